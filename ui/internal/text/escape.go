@@ -1,0 +1,67 @@
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+var shortEscapes = map[rune]string{'\n': `\n`, '\r': `\r`, '\t': `\t`, 0x1b: `\e`}
+
+// Escape spells out control characters, invisible ones such as direction overrides, and bytes that are not UTF-8.
+func Escape(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r == utf8.RuneError || !unicode.IsGraphic(r) }) {
+		return s
+	}
+	var b strings.Builder
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case shortEscapes[r] != "":
+			b.WriteString(shortEscapes[r])
+		case size == 1 && (r == utf8.RuneError || !unicode.IsGraphic(r)):
+			fmt.Fprintf(&b, `\x%02x`, s[0])
+		case !unicode.IsGraphic(r):
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			b.WriteRune(r)
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+// ExpandTabs replaces the tabs in one line by blanks, with a stop every size cells.
+func ExpandTabs(s string, size int) string {
+	var b strings.Builder
+	for column := 0; ; {
+		before, after, found := strings.Cut(s, "\t")
+		b.WriteString(before)
+		if !found {
+			return b.String()
+		}
+		column += width(Escape(before))
+		blanks := size - column%size
+		b.WriteString(strings.Repeat(" ", blanks))
+		column, s = column+blanks, after
+	}
+}
+
+// Count writes a number with its digits in groups of three.
+func Count[N int | uint64](n N) string {
+	digits := fmt.Sprint(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Plural writes a count and what is counted: one is the singular, many the plural.
+func Plural[N int | uint64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return Count(n) + " " + many
+}
