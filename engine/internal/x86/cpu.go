@@ -1,0 +1,120 @@
+package x86
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// CPU is the processor that a recorded program is shown. The zero value is this machine's, less what cannot be replayed.
+type CPU struct{ limit level }
+
+var cpuNames = map[string]level{"": 0, "native": 0, "x86-64-v2": v2, "x86-64-v3": v3, "x86-64-v4": v4}
+
+// ParseCPU returns the processor with the given name. This machine must have all of its features.
+func ParseCPU(name string) (CPU, error) {
+	limit, ok := cpuNames[name]
+	if !ok {
+		return CPU{}, fmt.Errorf("unknown CPU %q: choose native, x86-64-v2, x86-64-v3 or x86-64-v4", name)
+	}
+	if lacks := Missing(featureNames(limit)); len(lacks) > 0 {
+		return CPU{}, fmt.Errorf("this machine cannot run %s code: it lacks %s", name, strings.Join(lacks, ", "))
+	}
+	return CPU{limit}, nil
+}
+
+// featureNames lists the instruction sets up to a level.
+func featureNames(limit level) (names []string) {
+	for _, w := range featureWords {
+		for _, f := range w.features {
+			if f.level != always && f.level <= limit {
+				names = append(names, f.name)
+			}
+		}
+	}
+	return names
+}
+
+func (c CPU) top() level {
+	if c.limit == 0 {
+		return recorded
+	}
+	return c.limit
+}
+
+// Features lists the instruction sets that the program is shown and that replay therefore needs.
+func (c CPU) Features() []string {
+	return slices.DeleteFunc(featureNames(min(c.top(), native)), func(name string) bool {
+		return !hostHas(name) || name == "misalignsse" // a mode that AMD always offers and programs never ask for
+	})
+}
+
+// Missing returns those of the features that this machine lacks.
+func Missing(features []string) []string { return slices.DeleteFunc(slices.Clone(features), hostHas) }
+
+func hostHas(name string) bool { return hostFeatures()[name] }
+
+var hostFeatures = sync.OnceValue(func() map[string]bool {
+	has := map[string]bool{}
+	for _, w := range featureWords {
+		if !hostHasLeaf(w.leaf) {
+			continue
+		}
+		word := hostCPUID(w.leaf, w.subleaf)[w.register]
+		for _, f := range w.features {
+			has[f.name] = word>>f.bit&1 != 0
+		}
+	}
+	// Vector instructions also need the kernel to have enabled their registers.
+	var enabled uint64
+	if has["osxsave"] {
+		enabled = xgetbv()
+	}
+	for name := range has {
+		if strings.HasPrefix(name, "avx") && enabled&avxStates != avxStates ||
+			strings.HasPrefix(name, "avx512") && enabled&avx512States != avx512States {
+			has[name] = false
+		}
+	}
+	return has
+})
+
+// XCR0 returns the xsave components that the program is shown.
+func (c CPU) XCR0() uint64 {
+	shown := uint64(avx512States)
+	switch c.limit {
+	case v2:
+		shown = sseStates
+	case v3:
+		shown = avxStates
+	}
+	return hostLayout().enabled & shown
+}
+
+func (c CPU) cpuid(leaf, subleaf uint32) cpuidResult {
+	r := hostCPUID(leaf, subleaf)
+	subleaf = usedSubleaf(leaf, subleaf)
+	for _, w := range featureWords {
+		if w.leaf == leaf && w.subleaf == subleaf {
+			r[w.register] &= c.shownBits(w)
+		}
+	}
+	// The area's size and offsets stay the machine's: glibc's xsave asks for components without checking for them.
+	if leaf == leafXSave && subleaf == 0 {
+		r[eax], r[edx] = r[eax]&uint32(c.XCR0()), 0
+	}
+	return r
+}
+
+func (c CPU) shownBits(w featureWord) (shown uint32) {
+	if w.open || c.limit == 0 {
+		shown = ^shown
+	}
+	for _, f := range w.features {
+		if shown &^= 1 << f.bit; f.level <= c.top() {
+			shown |= 1 << f.bit
+		}
+	}
+	return shown
+}

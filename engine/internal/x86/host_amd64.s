@@ -1,0 +1,61 @@
+#include "textflag.h"
+
+// func cpuid(leaf, subleaf uint32) (a, b, c, d uint32)
+TEXT ·cpuid(SB), NOSPLIT, $0-24
+	MOVL leaf+0(FP), AX
+	MOVL subleaf+4(FP), CX
+	CPUID
+	MOVL AX, a+8(FP)
+	MOVL BX, b+12(FP)
+	MOVL CX, c+16(FP)
+	MOVL DX, d+20(FP)
+	RET
+
+// func xgetbv() uint64
+TEXT ·xgetbv(SB), NOSPLIT, $0-8
+	XORL CX, CX
+	XGETBV
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+// func rdtsc() uint64
+TEXT ·rdtsc(SB), NOSPLIT, $0-8
+	RDTSC
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+// func rdtscp() (time uint64, processor uint32)
+TEXT ·rdtscp(SB), NOSPLIT, $0-12
+	RDTSCP
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, time+0(FP)
+	MOVL CX, processor+8(FP)
+	RET
+
+// func rdrand() (value uint64, ok bool)
+TEXT ·rdrand(SB), NOSPLIT, $0-9
+	RDRANDQ AX
+	MOVQ    AX, value+0(FP)
+	SETCS   ok+8(FP)
+	RET
+
+// func rdseed() (value uint64, ok bool)
+TEXT ·rdseed(SB), NOSPLIT, $0-9
+	RDSEEDQ AX
+	MOVQ    AX, value+0(FP)
+	SETCS   ok+8(FP)
+	RET
+
+// func lsl(selector uint64) (limit uint64, ok bool)
+TEXT ·lsl(SB), NOSPLIT, $0-17
+	MOVQ  selector+0(FP), CX
+	XORL  AX, AX
+	LSLL  CX, AX
+	MOVQ  AX, limit+8(FP)
+	SETEQ ok+16(FP)
+	RET
