@@ -1,0 +1,218 @@
+package syscalls
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+)
+
+// Buffer is memory that the kernel may write, or a structure that points to such memory.
+// It is as long as the program claims, so it need not all be mapped.
+type Buffer struct {
+	base.Span
+	Parent int  // the earlier buffer that holds the pointer to this one, or -1 if an argument does
+	At     int  // the pointer's offset in Parent, or the argument's index
+	Pinned bool // its address matters to the kernel, so it cannot be moved
+	In     bool // the kernel also reads it, or may leave alone some bytes that Written reports
+
+	origin   base.Addr // Addr as planned
+	pointers bool      // it has pointer fields, so it is never reported whole
+	wrote    rule      // nil if the kernel only reads it
+}
+
+// Part is a range of a planned buffer that the kernel wrote.
+type Part struct {
+	Buffer      int
+	Offset, Len uint64
+}
+
+// A rule reports what the kernel wrote in buffer i. It holds on to any values from before the call that it needs.
+type rule func(r *report, i int)
+
+// Plan returns the buffers of a call that is about to be made, parents first.
+func (r *Row) Plan(c Call, mem base.Memory) []Buffer {
+	var p *planner
+	for at := range r.args {
+		if plan := r.args[at].plan; plan != nil && r.Policy != Refuse {
+			if p == nil {
+				p = &planner{reader: reader{mem}, args: c.Args}
+			}
+			plan(p, at)
+		}
+	}
+	if p == nil {
+		return nil
+	}
+	return p.buffers
+}
+
+// Written returns what the kernel wrote. It reads memory only at the plan's addresses, which the caller may have moved.
+func (r *Row) Written(c Call, plan []Buffer, result int64, mem base.Memory) []Part {
+	if len(plan) == 0 {
+		return nil
+	}
+	rep := &report{reader: reader{mem}, plan: plan, result: result}
+	for i := range plan {
+		switch b := &plan[i]; {
+		case b.wrote == nil:
+		case !rep.failedWith(unix.EFAULT) || b.pointers:
+			b.wrote(rep, i)
+		case b.In || b.Addr == b.origin:
+			// The kernel does not say how far it got. A moved buffer that was not copied in is left out:
+			// it would bring back bytes that neither the program nor the kernel wrote.
+			rep.add(i, 0, rep.readable(uint64(b.Addr), b.Len))
+		}
+	}
+	return rep.parts
+}
+
+type planner struct {
+	reader
+	args    [6]uint64
+	buffers []Buffer
+}
+
+// absent is the index of a buffer that was left out.
+const absent = -2
+
+// add appends a buffer and returns its index. Null and empty buffers are left out, with their children.
+func (p *planner) add(b Buffer) int {
+	b.Len = min(b.Len, ^uint64(b.Addr))
+	if b.Addr == 0 || b.Len == 0 || b.Parent == absent {
+		return absent
+	}
+	b.origin = b.Addr
+	if b.Parent >= 0 {
+		p.buffers[b.Parent].pointers = true
+	}
+	p.buffers = append(p.buffers, b)
+	return len(p.buffers) - 1
+}
+
+// arg adds the n bytes that an argument points to.
+func (p *planner) arg(at int, n uint64, b Buffer) int {
+	b.Span, b.Parent, b.At = span(p.args[at], n), -1, at
+	return p.add(b)
+}
+
+// child adds the n bytes that a field of another buffer points to.
+func (p *planner) child(parent int, offset, n uint64, b Buffer) int {
+	b.Span, b.Parent, b.At = span(p.field(parent, offset, 8), n), parent, int(offset)
+	return p.add(b)
+}
+
+// field reads a number from a buffer as it is before the call.
+func (p *planner) field(i int, offset, size uint64) uint64 {
+	if i == absent {
+		return 0
+	}
+	return p.word(uint64(p.buffers[i].Addr)+offset, size)
+}
+
+// compared makes buffer i report the bytes that differ after the call. It suits output whose shape is
+// irregular or depends on the kernel's version, in calls that never wait.
+func (p *planner) compared(i int) {
+	if i == absent {
+		return
+	}
+	b := &p.buffers[i]
+	b.Len = max(1, p.readable(uint64(b.Addr), b.Len))
+	before := p.bytes(uint64(b.Addr), b.Len)
+	b.In, b.Pinned = true, true
+	b.wrote = func(r *report, i int) { r.differences(i, before) }
+}
+
+// scatter adds the elements of the iovec array in buffer i. They are filled in turn with total bytes.
+func (p *planner) scatter(i int, in bool, total func(*report) uint64) {
+	if i == absent {
+		return
+	}
+	var planned uint64
+	for n, s := range p.iovecs(uint64(p.buffers[i].Addr), p.buffers[i].Len/iovecSize) {
+		before := planned
+		s.Len = min(s.Len, maxIO-planned)
+		planned += s.Len
+		p.add(Buffer{Span: s, Parent: i, At: n * iovecSize, In: in, wrote: func(r *report, i int) {
+			r.add(i, 0, max(total(r), before)-before)
+		}})
+	}
+}
+
+type report struct {
+	reader
+	plan   []Buffer
+	result int64
+	parts  []Part
+}
+
+// add reports a range, cut to its buffer.
+func (r *report) add(i int, offset, n uint64) {
+	if size := r.plan[i].Len; offset < size && n > 0 {
+		r.parts = append(r.parts, Part{i, offset, min(n, size-offset)})
+	}
+}
+
+func (r *report) all(i int) { r.add(i, 0, r.plan[i].Len) }
+
+// field reads a number from a buffer as it is after the call.
+func (r *report) field(i int, offset, size uint64) uint64 {
+	if i == absent {
+		return 0
+	}
+	return r.word(uint64(r.plan[i].Addr)+offset, size)
+}
+
+// differences reports the runs of changed bytes.
+func (r *report) differences(i int, before []byte) {
+	after := r.bytes(uint64(r.plan[i].Addr), uint64(len(before)))
+	for start := 0; start < len(after); start++ {
+		end := start
+		for end < len(after) && after[end] != before[end] {
+			end++
+		}
+		r.add(i, uint64(start), uint64(end-start))
+		start = end
+	}
+}
+
+func (r *report) failedWith(errno unix.Errno) bool { return r.result == -int64(errno) }
+
+func (r *report) amount() uint64 { return amount(r.result) }
+
+// A condition tells from its result whether a call wrote something.
+type condition func(result int64) bool
+
+func succeeded(result int64) bool { return result >= 0 || result < -maxErrno }
+func positive(result int64) bool  { return result > 0 }
+func always(int64) bool           { return true }
+
+func interrupted(result int64) bool {
+	return result == -int64(unix.EINTR) || -restartBlock <= result && result <= -restartSys
+}
+
+func successOr(errno unix.Errno) condition {
+	return func(result int64) bool { return result >= 0 || result == -int64(errno) }
+}
+
+// whole reports all of a buffer.
+func whole(when condition) rule {
+	return func(r *report, i int) {
+		if when(r.result) {
+			r.all(i)
+		}
+	}
+}
+
+// ranges reports parts of a buffer, given as pairs of offset and length.
+func ranges(when condition, pairs ...uint64) rule {
+	return func(r *report, i int) {
+		for n := 0; n < len(pairs) && when(r.result); n += 2 {
+			r.add(i, pairs[n], pairs[n+1])
+		}
+	}
+}
+
+// perResult reports as many elements as the result counts.
+func perResult(size uint64) rule {
+	return func(r *report, i int) { r.add(i, 0, min(r.amount(), maxIO)*size) }
+}
