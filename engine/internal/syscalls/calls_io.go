@@ -20,7 +20,7 @@ func ioCalls() []*Row {
 		call(1, "write", sinkFD, sentData, size).waits(Maybe).fast(),
 		call(3, "close", fd.is(isClosed)).with(changesDescriptors).causes(closes).fast(),
 		call(8, "lseek", fd, long, whence).fast(),
-		//IOCTL
+		ioctl(),
 		call(17, "pread64", streamFD, outBytes(2), size, long).waits(Maybe).fast(),
 		call(18, "pwrite64", sinkFD, sentData, size, long).waits(Maybe).fast(),
 		call(19, "readv", streamFD, outVector, integer).waits(Maybe),

@@ -35,7 +35,7 @@ func (r *Row) Plan(c Call, mem base.Memory) []Buffer {
 	for at := range r.args {
 		if plan := r.args[at].plan; plan != nil && r.Policy != Refuse {
 			if p == nil {
-				p = &planner{reader: reader{mem}, args: c.Args}
+				p = &planner{reader: reader{mem}, number: c.Number, args: c.Args}
 			}
 			plan(p, at)
 		}
@@ -68,6 +68,7 @@ func (r *Row) Written(c Call, plan []Buffer, result int64, mem base.Memory) []Pa
 
 type planner struct {
 	reader
+	number  uint64
 	args    [6]uint64
 	buffers []Buffer
 }

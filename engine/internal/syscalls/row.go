@@ -109,7 +109,9 @@ func init() {
 		{"Signals", signalCalls()},
 		{"Time", timeCalls()},
 		{"Waiting for events", waitCalls()},
-		//MORE
+		{"Sockets", socketCalls()},
+		{"System V and POSIX IPC", ipcCalls()},
+		{"The system", systemCalls()},
 	}
 	for _, f := range families {
 		for _, r := range f.rows {
