@@ -1,0 +1,54 @@
+// Ttd records Linux programs and debugs the recordings, forwards and backwards.
+//
+// This package is flags and wiring. Run "ttd help" for the commands.
+package main
+
+import (
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	os.Exit(execute(newRoot(), os.Args[1:]))
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ttd",
+		Short: "A time-travel debugger for Linux x86-64",
+		Long: `ttd records a program once, and lets you debug that run forwards and backwards.
+
+Recordings go under $TTD_DIR, else $XDG_DATA_HOME/ttd, else ~/.local/share/ttd. TRACE is a
+recording's folder, a packed file, or a name from "ttd ls". It defaults to the newest one there.`,
+		Example: `  ttd demo                          find the cause of a crash in a small program
+  ttd run ./server --port 8080      record, then debug
+  ttd record --until-fail ./test    hunt for a rare failure
+  ttd replay                        debug the newest recording`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("ttd {{.Version}}\n")
+	cobra.EnableCommandSorting = false
+	addGroup(root, "Record", recordCommand())
+	addGroup(root, "Debug", replayCommand())
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+// version is the module's version, which the go command derives from the commit when it builds a checkout.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

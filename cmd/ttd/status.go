@@ -1,0 +1,110 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ttd/ttd/cmd/ttd/internal/capture"
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session"
+)
+
+// The exit statuses that are ttd's own.
+const (
+	statusFailed       = 1
+	statusUsage        = 2
+	statusDiverged     = 3
+	statusCutShort     = 4
+	statusUnsupported  = 5
+	statusRecordFailed = 125
+	statusCannotRun    = 126
+	statusNotFound     = 127
+)
+
+// exit is an error that knows its exit status. With no cause it ends ttd silently.
+type exit struct {
+	status int
+	cause  error
+}
+
+func (e exit) Error() string {
+	if e.cause == nil {
+		return fmt.Sprintf("exit status %d", e.status)
+	}
+	return e.cause.Error()
+}
+
+// statusTable maps the causes of failure to exit statuses.
+type statusTable struct {
+	causes    []causeStatus
+	otherwise int
+}
+
+type causeStatus struct {
+	cause  error
+	status int
+}
+
+var (
+	recordStatuses = statusTable{otherwise: statusRecordFailed, causes: []causeStatus{
+		{engine.ErrNotFound, statusNotFound},
+		{engine.ErrCannotRun, statusCannotRun},
+	}}
+	replayStatuses = statusTable{otherwise: statusFailed, causes: []causeStatus{
+		{engine.ErrDiverged, statusDiverged},
+		{engine.ErrUnsupported, statusUnsupported},
+		{engine.ErrDamaged, statusFailed},
+		{engine.ErrCutShort, statusCutShort},
+	}}
+)
+
+// exit gives err its status, unless it has one.
+func (t statusTable) exit(err error) error {
+	if err == nil || errors.As(err, new(exit)) {
+		return err
+	}
+	if signalled, ok := errors.AsType[capture.Signalled](err); ok {
+		return exit{signalled.Status(), err}
+	}
+	for _, row := range t.causes {
+		if errors.Is(err, row.cause) {
+			return exit{row.status, err}
+		}
+	}
+	return exit{t.otherwise, err}
+}
+
+type runFunc = func(*cobra.Command, []string) error
+
+// action marks the errors of a command's work, so that any other error is known to be about usage.
+func action(run runFunc) runFunc {
+	return func(command *cobra.Command, args []string) error { return replayStatuses.exit(run(command, args)) }
+}
+
+// execute runs a command line, reports any failure and returns the exit status.
+func execute(root *cobra.Command, args []string) int {
+	root.SetArgs(args)
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	end, ok := errors.AsType[exit](err)
+	if !ok {
+		// Cobra spreads its suggestions over several lines.
+		say("%s (see %q)", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath()+" --help")
+		return statusUsage
+	}
+	if end.cause != nil {
+		say("%v", end.cause)
+	}
+	return end.status
+}
+
+// say prints one of ttd's own messages, on one line.
+func say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "ttd:", session.Escape(fmt.Sprintf(format, args...)))
+}
