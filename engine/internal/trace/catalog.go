@@ -72,7 +72,9 @@ func (c *catalog) read(index io.Reader, size int64, complete bool) error {
 	if complete {
 		c.mark.horizon = math.MaxUint64
 	}
-	c.selectImages()
+	if c.selectImages(); complete && c.mark.horizon != math.MaxUint64 {
+		return fmt.Errorf("the output of event %d belongs to an image that cannot be replayed", c.mark.horizon)
+	}
 	return nil
 }
 
