@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/disasm"
+)
+
+// What a replay shows and looks out for.
+type (
+	View       = probe.View
+	Mapping    = probe.Mapping
+	Thread     = probe.Thread
+	Registers  = x86.Regs
+	Vector     = x86.Vector
+	Register   = probe.Register
+	Probes     = probe.Set
+	Breakpoint = probe.Breakpoint
+	Watch      = probe.Watch
+	Condition  = probe.Condition
+	Comparison = probe.Comparison
+	Operand    = probe.Operand
+	Relation   = probe.Relation
+	Hit        = probe.Hit
+	Cause      = probe.Cause
+)
+
+// NoRegister is the Register of an operand at a fixed address.
+const NoRegister = x86.NoReg
+
+// The relations of a Comparison.
+const (
+	Equal          = probe.Equal
+	NotEqual       = probe.NotEqual
+	Less           = probe.Less
+	LessOrEqual    = probe.LessOrEqual
+	Greater        = probe.Greater
+	GreaterOrEqual = probe.GreaterOrEqual
+)
+
+// The causes of a Hit.
+const (
+	Done         = probe.Done
+	AtBreakpoint = probe.AtBreakpoint
+	AtWrite      = probe.AtWrite
+	AtSignal     = probe.AtSignal
+	AtStart      = probe.AtStart
+	AtEnd        = probe.AtEnd
+)
+
+// Direction is the way in time that a move goes.
+type Direction int
+
+// The directions.
+const (
+	Forward  Direction = 1
+	Backward Direction = -1
+)
+
+// ReplayOptions tune a replay. The zero value is right for most uses.
+type ReplayOptions struct {
+	// Memory is the budget for checkpoints in bytes. Zero means a quarter of what is available.
+	Memory uint64
+	// Reference turns the translator's optimisations and the fast path off.
+	Reference bool
+}
+
+// RunOptions say where a run stops.
+type RunOptions struct {
+	Direction Direction
+	Probes    Probes
+	// AfterWrite ends a forward run just after the write that it finds. Otherwise a run ends just before it.
+	AfterWrite bool
+	// SkipWrite makes a forward run pass over a write by the instruction or event at the cursor.
+	SkipWrite bool
+}
+
+// Progress says how far the work in hand has got, from 0 to 1.
+type Progress struct {
+	Indexed float64 // the background pass over the cursor's image, by ticks
+	Move    float64 // the running call
+}
+
+// Replayer is a cursor in a recording. Make one call at a time, from any goroutine; only Progress may be called
+// alongside. A call that fails or is cancelled leaves the cursor where it was.
+type Replayer struct{}
+
+// Replay returns a cursor that is nowhere yet: the first Seek starts the work.
+func (r *Recording) Replay(options ReplayOptions) *Replayer { return &Replayer{} }
+
+// Verify replays every image to its end, checking it, and writes what the program wrote to standard output and
+// error. It fails with ErrDiverged, ErrCutShort, ErrUnsupported or ErrDamaged.
+func (r *Recording) Verify(ctx context.Context, stdout, stderr io.Writer, options ReplayOptions) error {
+	return errors.ErrUnsupported
+}
+
+// Close ends the replay's processes.
+func (p *Replayer) Close() {}
+
+// View returns the state at the cursor, or nil before the first Seek.
+func (p *Replayer) View() View { return nil }
+
+// Seek moves to a position in any image. It fails if there is no such moment.
+func (p *Replayer) Seek(ctx context.Context, to Position) error { return errors.ErrUnsupported }
+
+// SeekTick moves to the first moment of an image that has the given count.
+func (p *Replayer) SeekTick(ctx context.Context, image ImageID, tick Tick) error {
+	return errors.ErrUnsupported
+}
+
+// Step moves over count instructions of one thread, and ends with that thread current. Entering a signal handler is
+// a step. The cause is Done, or AtStart or AtEnd if the thread or the image has no more.
+func (p *Replayer) Step(ctx context.Context, direction Direction, tid TID, count uint64) (Cause, error) {
+	return Done, errors.ErrUnsupported
+}
+
+// Run moves to the nearest hit in the cursor's image, else to its start or end.
+// A breakpoint or signal at the cursor itself is no hit.
+func (p *Replayer) Run(ctx context.Context, options RunOptions) (Hit, error) {
+	return Hit{}, errors.ErrUnsupported
+}
+
+// Scan counts the hits in the whole of the cursor's image, on all cores, and does not move. It calls visit for the
+// limit hits nearest the cursor, one at a time and roughly nearest first, with a view as for Probes.Accept.
+func (p *Replayer) Scan(ctx context.Context, probes Probes, limit int, visit func(View, Hit)) (uint64, error) {
+	return 0, errors.ErrUnsupported
+}
+
+// Index returns when the background pass has covered the cursor's image.
+func (p *Replayer) Index(ctx context.Context) error { return errors.ErrUnsupported }
+
+// Progress reports on the background pass and the running call.
+func (p *Replayer) Progress() Progress { return Progress{} }
+
+// Instruction is one line of disassembly.
+type Instruction struct {
+	PC     Addr
+	Len    int
+	Text   string
+	Target Addr // of a direct jump or call, else zero
+	Call   bool
+	Return bool
+	Jump   bool // of any kind, conditional or indirect too
+}
+
+// Disassemble decodes the instruction at the start of code. symbol names an address, and may be nil.
+func Disassemble(code []byte, pc Addr, att bool, symbol func(addr uint64) (name string, start uint64)) Instruction {
+	out := Instruction{PC: pc}
+	out.Text, out.Len = disasm.Text(code, uint64(pc), att, symbol)
+	var in x86.Inst
+	if x86.Decode(code, &in) != nil {
+		return out
+	}
+	direct := in.Flow == x86.Jump || in.Flow == x86.Branch || in.Flow == x86.CountBranch
+	if direct || in.Flow == x86.Call {
+		out.Target = in.Target(pc)
+	}
+	out.Call = in.Flow == x86.Call || in.Flow == x86.IndirectCall
+	out.Return = in.Flow == x86.Return
+	out.Jump = direct || in.Flow == x86.IndirectJump
+	return out
+}
