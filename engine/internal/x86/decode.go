@@ -3,6 +3,7 @@ package x86
 import (
 	"encoding/binary"
 	"errors"
+	"strings"
 )
 
 // MaxLen is the length of the longest instruction.
@@ -16,6 +17,9 @@ var (
 
 // A window is long enough for every field after MaxLen prefixes, so lengths are checked once, at the end.
 type window [32]byte
+
+// firstBytes[16-n:] is a mask of n bytes.
+var firstBytes = window([]byte(strings.Repeat("\xff", 16) + strings.Repeat("\x00", 16)))
 
 // The REX bits. The other schemes' bits are brought to this form.
 const (
@@ -36,7 +40,8 @@ func Decode(code []byte, in *Inst) error {
 		w = new(window)
 		copy(w[:], code)
 	}
-	*in = Inst{RM: NoReg, Mem: Mem{Base: NoReg, Index: NoReg}}
+	*in = Inst{}
+	in.RM, in.Mem.Base, in.Mem.Index = NoReg, NoReg, NoReg
 	n, ok := in.parse(w)
 	switch {
 	case n > len(code) && len(code) < MaxLen:
@@ -45,7 +50,10 @@ func Decode(code []byte, in *Inst) error {
 		return ErrInvalid
 	}
 	in.Len = uint8(n)
-	copy(in.Bytes[:], w[:n])
+	// Two masked words are quicker than a copy of varying length.
+	le, mask := binary.LittleEndian, firstBytes[16-n:]
+	le.PutUint64(in.Bytes[:], le.Uint64(w[:])&le.Uint64(mask))
+	le.PutUint64(in.Bytes[7:], le.Uint64(w[7:])&le.Uint64(mask[7:]))
 	// A lock prefix makes every transfer and query fault.
 	if int(in.Op) < len(flows) && flows[in.Op] != Plain && in.Scheme == Legacy && !in.Lock {
 		in.classify()
