@@ -13,7 +13,8 @@ type arg struct {
 	note   func(n *noter, at int)
 	plan   func(p *planner, at int)
 	sent   func(r reader, args [6]uint64, at int, result uint64) []base.Span
-	writes string // what plan covers, for the manual
+	writes string    // what plan covers, for the manual
+	filled condition // when a structure is overwritten, if it ever is
 
 	fastOut  *FastOut  // plan as plain data, where that is possible
 	fastNote *FastNote // likewise note
@@ -97,7 +98,13 @@ func noteVector(n *noter, at int) { n.addIovecs(n.args[at], uint64(uint32(n.args
 // in points to a structure that the kernel reads.
 func in(s shape) arg {
 	return arg{
-		show:     s.at,
+		show: func(p *printer, addr uint64) {
+			if p.overwritten(addr) {
+				showPointer(p, addr)
+			} else {
+				s.at(p, addr)
+			}
+		},
 		note:     func(n *noter, at int) { n.add(n.args[at], s.size) },
 		fastNote: &FastNote{Size: uint32(s.size)},
 	}
@@ -113,7 +120,7 @@ func out(s shape) arg {
 // outIf points to a structure that the kernel fills for some results.
 func outIf(when condition, s shape) arg {
 	a := planned(s, Buffer{wrote: whole(when)})
-	a.show = s.atIf(when)
+	a.show, a.filled = s.atIf(when), when
 	return a
 }
 

@@ -14,7 +14,7 @@ var (
 )
 
 func ioCalls() []*Row {
-	offset := inOut(succeeded, longBox)
+	offset := inOut(succeeded, longBox.after())
 	return []*Row{
 		call(0, "read", streamFD, outBytes(2), size).waits(Maybe).fast(),
 		call(1, "write", sinkFD, sentData, size).waits(Maybe).fast(),
@@ -29,7 +29,7 @@ func ioCalls() []*Row {
 		call(32, "dup", fd).causes(duplicates).fast(),
 		call(33, "dup2", fd, fd).with(changesDescriptors).causes(duplicates),
 		// sendfile stores the offset back even when it fails.
-		call(40, "sendfile", targetFD, sourceFD, inOut(always, longBox).is(isSourceOffset), size).waits(Maybe),
+		call(40, "sendfile", targetFD, sourceFD, inOut(always, longBox.after()).is(isSourceOffset), size).waits(Maybe),
 		call(72, "fcntl", fd, request, hex).requests(allBits, unix.EINVAL, fcntlRequests()...),
 		call(73, "flock", fd, flags("LOCK_", "SH EX NB UN")).waits(Maybe).fast().
 			unless("LOCK_NB", set(1, unix.LOCK_NB)).unless("LOCK_UN", set(1, unix.LOCK_UN)),
@@ -55,8 +55,8 @@ func ioCalls() []*Row {
 		call(295, "preadv", streamFD, outVector, integer, long).waits(Maybe),
 		call(296, "pwritev", sinkFD, sentVector, integer, long).waits(Maybe),
 		call(306, "syncfs", fd),
-		call(326, "copy_file_range", sourceFD, inOut(positive, longBox).is(isSourceOffset), targetFD,
-			inOut(positive, longBox), size, hex).fast(null(1), null(3)),
+		call(326, "copy_file_range", sourceFD, inOut(positive, longBox.after()).is(isSourceOffset), targetFD,
+			inOut(positive, longBox.after()), size, hex).fast(null(1), null(3)),
 		call(327, "preadv2", streamFD, outVector, integer, long, arg{show: showNothing}, rwFlags).waits(Maybe),
 		call(328, "pwritev2", sinkFD, sentVector, integer, long, arg{show: showNothing}, rwFlags).waits(Maybe),
 		call(333, "io_pgetevents", hex, long, long, pointer, pointer, pointer).refuse(unix.ENOSYS, writesLater),

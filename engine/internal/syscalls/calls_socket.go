@@ -42,7 +42,8 @@ func socketCalls() []*Row {
 		call(42, "connect", streamFD, inAddress, integer).waits(Maybe).causes(addresses("socket:to ")),
 		call(43, "accept", streamFD, outAddress, length).waits(Maybe).causes(accepts).fast(null(1)),
 		transfer(3, call(44, "sendto", sinkFD, sentData, size, messageFlags, inAddress, integer).fast(null(4))),
-		transfer(3, call(45, "recvfrom", streamFD, received, size, messageFlags, outAddress, length).fast(null(4))),
+		transfer(3, call(45, "recvfrom", streamFD, received, size, messageFlags, outAddress, length).
+			fast(null(4), Guard{Arg: 3, Mask: unix.MSG_TRUNC})),
 		transfer(2, call(46, "sendmsg", sinkFD, sentMessage, messageFlags)),
 		transfer(2, call(47, "recvmsg", streamFD, receivedMessage, messageFlags).causes(receivesRights(oneMessage))),
 		call(48, "shutdown", fd, enum("SHUT_", "RD WR RDWR")).fast(),
@@ -55,7 +56,7 @@ func socketCalls() []*Row {
 		setsockopt(),
 		getsockopt(),
 		call(288, "accept4", streamFD, outAddress, length, arg{show: socketBits.showSet}).waits(Maybe).causes(accepts).fast(null(1)),
-		transfer(3, call(299, "recvmmsg", streamFD, receivedMessages, unsigned, messageFlags, inOut(positive, timespec)).
+		transfer(3, call(299, "recvmmsg", streamFD, receivedMessages, unsigned, messageFlags, inOut(positive, timespec.after())).
 			causes(receivesRights(manyMessages))),
 		transfer(3, call(307, "sendmmsg", sinkFD, sentMessages, unsigned, messageFlags)),
 	}

@@ -61,6 +61,7 @@ func mountCalls() []*Row {
 		call(457, "statmount", pointer, outCompared(nextArg), size, hex),
 		call(458, "listmount", pointer, outArray(u64, 2), size, hex),
 		call(467, "open_tree_attr", dirFD, str, hex, pointer, size).causes(opensAt),
+		call(472, "fchroot", fd, hex),
 	}
 }
 

@@ -11,7 +11,9 @@ func timeCalls() []*Row {
 	itimerspec := record(32, field{"it_interval", 0, timespec}, field{"it_value", 16, timespec})
 	timezone := record(8, field{"tz_minuteswest", 0, i32}, field{"tz_dsttime", 4, i32})
 	timex := opaque(208)
+	// In, because a sleep that is cut short before it starts stores nothing.
 	remainder := outIf(interrupted, timespec)
+	remainder.plan, remainder.writes = inOut(interrupted, timespec).plan, "16 bytes, only when interrupted"
 	return []*Row{
 		call(35, "nanosleep", in(timespec), remainder).waits(Usually),
 		call(36, "getitimer", which, out(itimerval)).fast(),

@@ -87,17 +87,14 @@ func planFDSet(p *planner, at int) {
 		return
 	}
 	before := p.bytes(p.args[at], p.readable(p.args[at], size))
-	p.arg(at, uint64(len(before)), Buffer{In: true, wrote: func(r *report, i int) {
-		if r.result >= 0 {
-			r.differences(i, before)
-		}
-	}})
+	p.arg(at, uint64(len(before)), Buffer{In: true, precise: true, wrote: func(r *report, i int) { r.differences(i, before) }})
 }
 
 // showFDSet shows the descriptors that were ready: the kernel has overwritten the ones asked for.
 func showFDSet(p *printer, addr uint64) {
 	if size := fdSetSize(p.args[0]); p.succeeded() && size <= usualFDSet {
 		if set := p.bytes(addr, size); set != nil {
+			p.put("=> ")
 			p.bitSet(set, showFD)
 			return
 		}
@@ -107,7 +104,7 @@ func showFDSet(p *printer, addr uint64) {
 
 // timeLeft is a timeout that, unless it is zero, the kernel replaces with what is left of it.
 func timeLeft(s shape) arg {
-	a := in(s)
+	a := in(s.after())
 	a.writes = "the time left, whatever the result"
 	a.plan = func(p *planner, at int) {
 		b := Buffer{In: true}

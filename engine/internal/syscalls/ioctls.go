@@ -109,7 +109,7 @@ func fileRequests() []*Row {
 		on(0xc0045877, "FIFREEZE"),
 		on(0xc0045878, "FITHAW"),
 		on(0xc0185879, "FITRIM", inOut(succeeded, opaque(24))),
-		// These four are declared with a long and move an int.
+		// These are declared with a long, and most file systems move an int.
 		on(0x80086601, "FS_IOC_GETFLAGS", out(boxed(4, hex))),
 		on(0x40086602, "FS_IOC_SETFLAGS", in(boxed(4, hex))),
 		on(0x80087601, "FS_IOC_GETVERSION", outCompared(upTo(8))),
@@ -202,7 +202,7 @@ func networkRequests() []*Row {
 
 // planInterfaces covers a struct ifconf: a length, and a pointer at offset 8.
 func planInterfaces(p *planner, at int) {
-	conf := p.arg(at, 16, Buffer{In: true, pointers: true, wrote: ranges(succeeded, 0, 4)})
+	conf := p.arg(at, 16, Buffer{In: true, precise: true, wrote: ranges(succeeded, 0, 4)})
 	p.child(conf, 8, count(p.field(conf, 0, 4)), Buffer{wrote: func(r *report, i int) {
 		if r.result >= 0 {
 			r.add(i, 0, r.field(conf, 0, 4))

@@ -95,7 +95,7 @@ func planSentLengths(p *planner, at int) {
 			r.add(i, m*mmsghdrSize+msgLen, 4)
 		}
 	}}); i != absent {
-		p.buffers[i].pointers = true
+		p.buffers[i].precise = true
 	}
 }
 
@@ -153,7 +153,7 @@ func (p *planner) messageParts(header int, offset uint64, m msghdr, received fun
 	if header == absent {
 		return
 	}
-	p.buffers[header].pointers = true
+	p.buffers[header].precise = true
 	upToField := func(at, size uint64) Buffer {
 		return Buffer{In: true, wrote: func(r *report, i int) {
 			if received(r) {

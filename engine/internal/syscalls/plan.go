@@ -15,9 +15,9 @@ type Buffer struct {
 	Pinned bool // its address matters to the kernel, so it cannot be moved
 	In     bool // the kernel also reads it, or may leave alone some bytes that Written reports
 
-	origin   base.Addr // Addr as planned
-	pointers bool      // it has pointer fields, so it is never reported whole
-	wrote    rule      // nil if the kernel only reads it
+	origin  base.Addr // Addr as planned
+	precise bool      // never reported whole after EFAULT: it has pointer fields, or wrote can tell
+	wrote   rule      // nil if the kernel only reads it
 }
 
 // Part is a range of a planned buffer that the kernel wrote.
@@ -55,7 +55,7 @@ func (r *Row) Written(c Call, plan []Buffer, result int64, mem base.Memory) []Pa
 	for i := range plan {
 		switch b := &plan[i]; {
 		case b.wrote == nil:
-		case !rep.failedWith(unix.EFAULT) || b.pointers:
+		case !rep.failedWith(unix.EFAULT) || b.precise:
 			b.wrote(rep, i)
 		case b.In || b.Addr == b.origin:
 			// The kernel does not say how far it got. A moved buffer that was not copied in is left out:
@@ -84,7 +84,7 @@ func (p *planner) add(b Buffer) int {
 	}
 	b.origin = b.Addr
 	if b.Parent >= 0 {
-		p.buffers[b.Parent].pointers = true
+		p.buffers[b.Parent].precise = true
 	}
 	p.buffers = append(p.buffers, b)
 	return len(p.buffers) - 1
@@ -119,7 +119,7 @@ func (p *planner) compared(i int) {
 	b := &p.buffers[i]
 	b.Len = max(1, p.readable(uint64(b.Addr), b.Len))
 	before := p.bytes(uint64(b.Addr), b.Len)
-	b.In, b.Pinned = true, true
+	b.In, b.Pinned, b.precise = true, true, true
 	b.wrote = func(r *report, i int) { r.differences(i, before) }
 }
 

@@ -32,6 +32,14 @@ func (s shape) atIf(when condition) format {
 	}
 }
 
+// after marks a value that the kernel has replaced, lest it be taken for what the program passed.
+func (s shape) after() shape {
+	return shape{s.size, func(p *printer, b []byte) {
+		p.put("=> ")
+		s.show(p, b)
+	}}
+}
+
 // scalar is a number of the given size.
 func scalar(size uint64, a arg) shape {
 	return shape{size, func(p *printer, b []byte) { a.show(p, number(b)) }}

@@ -67,7 +67,9 @@ func getsockopt() *Row {
 	}
 	const no, solSCTP, mptcpFullInfo = unix.ENOPROTOOPT, 132, 4
 	return call(55, "getsockopt", fd, socketLevel, optionName, value("the value and its length", 1), arg{show: intBox.atIf(succeeded)}).
-		when("SO_GET_FILTER", func(r *Row) { r.args[3] = value("8 bytes for each instruction, and their number", 8) },
+		when("SO_GET_FILTER", func(r *Row) {
+			r.args[3] = value("8 bytes for each instruction, and their number", 8).shown(showPointer)
+		},
 			option(unix.SOL_SOCKET, unix.SO_GET_FILTER)...).
 		when("IP_MSFILTER", irregular, option(unix.SOL_IP, unix.IP_MSFILTER)...).
 		when("MCAST_MSFILTER of IPv4", irregular, option(unix.SOL_IP, unix.MCAST_MSFILTER)...).

@@ -65,6 +65,16 @@ func (p *printer) put(s string)    { p.text = append(p.text, s...) }
 func (p *printer) next() uint64    { return p.args[p.at+1] }
 func (p *printer) succeeded() bool { return succeeded(p.result) }
 
+// overwritten reports whether the call put a result where its input was. Notes are taken afterwards, so that input is lost.
+func (p *printer) overwritten(addr uint64) bool {
+	for at := range p.row.args {
+		if filled := p.row.args[at].filled; filled != nil && p.args[at] == addr && filled(p.result) {
+			return true
+		}
+	}
+	return false
+}
+
 // comma goes before item i of a list.
 func (p *printer) comma(i int) {
 	if i > 0 {
