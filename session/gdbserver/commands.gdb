@@ -1,0 +1,61 @@
+# Settings and commands for debugging a ttd recording. Load them before "target extended-remote".
+
+# Read the program and its libraries from the recording.
+set sysroot target:
+set non-stop off
+# A backward step names its thread only when gdb resumes that thread alone.
+set scheduler-locking step
+# A recording delivers its own signals.
+handle all nopass
+# A long replay is no sign of a dead link.
+set remotetimeout 100000
+
+define hook-quit
+  set confirm off
+end
+
+define when
+  monitor when
+end
+document when
+Print the position in the recording, which "seek" accepts.
+end
+
+define seek
+  if $argc < 1 || $argc > 2
+    help seek
+  else
+    with print inferior-events off -- detach
+    if $argc == 1
+      monitor goto $arg0
+    else
+      monitor goto $arg0 $arg1
+    end
+    with print thread-events off -- attach 1
+  end
+end
+document seek
+Go to another moment of the recording, in any process.
+Usage: seek POSITION | start | end | failure | N% | event N | tick N
+end
+
+define processes
+  monitor processes
+end
+document processes
+List the recorded processes.
+end
+
+define process
+  if $argc != 1
+    help process
+  else
+    with print inferior-events off -- detach
+    monitor process $arg0
+    with print thread-events off -- attach 1
+  end
+end
+document process
+Debug another of the recorded processes.
+Usage: process PID
+end

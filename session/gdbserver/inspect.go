@@ -1,0 +1,127 @@
+package gdbserver
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/session"
+)
+
+// mapped returns the bytes of a span up to the first that is not mapped.
+func (g *server) mapped(ctx context.Context, span session.Span) ([]byte, error) {
+	span.Len = min(span.Len, ^uint64(span.Addr))
+	memory, err := g.session.ReadMemory(ctx, span)
+	if gap := slices.Index(memory.Mapped, false); gap >= 0 {
+		return memory.Bytes[:gap], err
+	}
+	return memory.Bytes, err
+}
+
+func (g *server) readMemory(ctx context.Context, args string) (string, error) {
+	var addr, length uint64
+	if err := parseNumbers(args, &addr, &length); err != nil {
+		return "", err
+	}
+	data, err := g.mapped(ctx, session.Span{Addr: session.Addr(addr), Len: min(length, maxData)})
+	if len(data) == 0 {
+		return quietError, err
+	}
+	return hex.EncodeToString(data), err
+}
+
+// objects lists the documents that gdb reads in pieces, with qXfer.
+var objects = []struct {
+	name string
+	read func(*server, context.Context) ([]byte, error)
+}{
+	{"features", (*server).targetDescription},
+	{"threads", (*server).threadList},
+	{"libraries-svr4", (*server).libraryList},
+	{"auxv", func(g *server, ctx context.Context) ([]byte, error) {
+		program, err := g.session.Executable(ctx)
+		return program.Auxv, err
+	}},
+	{"exec-file", func(g *server, ctx context.Context) ([]byte, error) {
+		program, err := g.session.Executable(ctx)
+		return []byte(program.Path), err
+	}},
+}
+
+// transfer answers OBJECT:read:ANNEX:OFFSET,LENGTH.
+func (g *server) transfer(ctx context.Context, args string) (string, error) {
+	fields := strings.Split(args, ":")
+	for _, object := range objects {
+		if len(fields) != 4 || fields[0] != object.name || fields[1] != "read" {
+			continue
+		}
+		var offset, length uint64
+		if err := parseNumbers(fields[3], &offset, &length); err != nil {
+			return "", err
+		}
+		data, err := object.read(g, ctx)
+		data = data[min(offset, uint64(len(data))):]
+		if length = min(length, maxData); uint64(len(data)) > length {
+			return "m" + escapeBinary(data[:length]), err
+		}
+		return "l" + escapeBinary(data), err
+	}
+	return unsupported, nil
+}
+
+func (g *server) threadList(ctx context.Context) ([]byte, error) {
+	g.stepOver = nil // gdb lists the threads at every stop that it shows
+	if g.detached {
+		return []byte("<threads/>"), nil
+	}
+	threads, err := g.session.Threads(ctx)
+	xml := []byte("<threads>")
+	for _, thread := range threads {
+		xml = fmt.Appendf(xml, `<thread id="%x"/>`, thread.TID)
+	}
+	return append(xml, "</threads>"...), err
+}
+
+// parseThread returns zero for both "any thread" and "all threads".
+func parseThread(text string) (session.TID, error) {
+	var tid uint64
+	if text == "-1" || text == "" {
+		return 0, nil
+	}
+	if err := parseNumbers(text, &tid); err != nil || tid >= 1<<31 {
+		return 0, errMalformed
+	}
+	return session.TID(tid), nil
+}
+
+func (g *server) currentThread(_ context.Context, rest string) (string, error) {
+	if rest != "" {
+		return unsupported, nil // a longer name, such as qCRC
+	}
+	return "QC" + hexNumber(g.session.State().TID), nil
+}
+
+func (g *server) chooseThread(_ context.Context, args string) (string, error) {
+	choice := &g.inspected
+	id, ok := strings.CutPrefix(args, "g")
+	if !ok {
+		choice, id = &g.resumed, strings.TrimPrefix(args, "c")
+	}
+	tid, err := parseThread(id)
+	*choice = tid
+	return "OK", err
+}
+
+func (g *server) threadAlive(ctx context.Context, args string) (string, error) {
+	tid, err := parseThread(args)
+	if err != nil {
+		return "", err
+	}
+	threads, err := g.session.Threads(ctx)
+	if !slices.ContainsFunc(threads, func(t session.Thread) bool { return t.TID == tid }) {
+		return quietError, err
+	}
+	return "OK", nil
+}

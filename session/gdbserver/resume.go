@@ -1,0 +1,152 @@
+package gdbserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/ttd/ttd/session"
+)
+
+// A request is one resume. A signal that gdb asks to deliver is no part of it: the recording has its own.
+type request struct {
+	motion    session.Motion // StepInstruction or Continue
+	direction session.Direction
+	thread    session.TID // the one to step, or the only one whose breakpoints count; zero for no choice
+}
+
+// stepOver remembers a step that gdb may have taken only to get off a breakpoint. Other threads can run for a long
+// time during one step, so if gdb goes straight on, its run has to start from before the step or miss their hits.
+type stepOver struct {
+	from      session.State
+	direction session.Direction
+}
+
+func resumeWith(motion session.Motion, direction session.Direction) handler {
+	return func(g *server, ctx context.Context, address string) (string, error) {
+		if address != "" {
+			return "", errReadOnly
+		}
+		return g.resume(ctx, request{motion, direction, g.resumed})
+	}
+}
+
+// resumeThreads answers vCont, whose actions look like "s:1a2b;c".
+func (g *server) resumeThreads(ctx context.Context, args string) (string, error) {
+	r := request{motion: session.Continue, direction: session.Forward}
+	actions := strings.Split(strings.ToLower(args), ";")
+	for _, action := range actions {
+		verb, id, _ := strings.Cut(action, ":")
+		tid, err := parseThread(id)
+		switch {
+		case err == nil && strings.HasPrefix(verb, "s"):
+			return g.resume(ctx, request{session.StepInstruction, session.Forward, tid})
+		case err != nil || !strings.HasPrefix(verb, "c"):
+			return "", errMalformed
+		case len(actions) == 1:
+			r.thread = tid
+		}
+	}
+	return g.resume(ctx, r)
+}
+
+// resume always ends in a stop reply, since gdb makes little sense of anything else.
+func (g *server) resume(ctx context.Context, r request) (string, error) {
+	if g.detached {
+		return "", errors.New("gdb is not attached")
+	}
+	g.inspected = 0
+	from := g.session.State()
+	moving, done := g.link.interruptible(ctx)
+	reply, err := g.move(moving, r, from)
+	interrupted := moving.Err() != nil
+	done()
+	if err == nil {
+		if interrupted && r.motion == session.StepInstruction {
+			g.link.interrupt() // the step got there first, and gdb may be about to take a million more
+		}
+		return reply, nil
+	}
+	g.stepOver = nil
+	if g.session.State().At != from.At {
+		if _, err := g.session.Restore(ctx, from); err != nil {
+			return "", err
+		}
+	}
+	if interrupted {
+		g.link.print("ttd: interrupted; still at " + from.Position.String())
+	} else {
+		g.link.print("ttd: " + session.Escape(err.Error()))
+	}
+	// Of all signals, this one makes gdb stop whatever it was in the middle of.
+	return stopReply(signalInterrupt, from.TID, ""), nil
+}
+
+func (g *server) move(ctx context.Context, r request, from session.State) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	move := g.run
+	if r.motion == session.StepInstruction {
+		move = g.step
+	}
+	to, err := move(ctx, r, from)
+	if err != nil {
+		return "", err
+	}
+	return g.report(ctx, r, from, to)
+}
+
+func (g *server) run(ctx context.Context, r request, from session.State) (session.State, error) {
+	if over := g.stepOver; over != nil && over.direction == r.direction && g.traps.breakpointAt(over.from.PC) != "" {
+		if _, err := g.session.Restore(ctx, over.from); err != nil {
+			return from, err
+		}
+	}
+	g.stepOver = nil
+	for traps := g.traps.list(); ; {
+		to, err := g.session.RunTo(ctx, r.direction, traps)
+		if err != nil || to.Stop != session.StopBreakpoint || r.thread == 0 || to.TID == r.thread {
+			return to, err
+		}
+	}
+}
+
+func (g *server) step(ctx context.Context, r request, from session.State) (to session.State, err error) {
+	g.stepOver = nil
+	if tid := cmp.Or(r.thread, from.TID); tid != from.TID {
+		if from, err = g.session.SelectThread(ctx, tid); err != nil {
+			return to, err
+		}
+	}
+	watched, err := g.watchedValues(ctx)
+	if err != nil {
+		return to, err
+	}
+	if to, err = g.session.Move(ctx, r.motion, r.direction, 1); err != nil {
+		return to, err
+	}
+	if to.Position.Image != from.Position.Image {
+		// gdb passes an exec only when it is told of one, and only forwards.
+		to, err = g.session.Restore(ctx, from)
+		to.Stop = edge(r.direction)
+		return to, err
+	}
+	if to.Stop != session.StopDone {
+		return to, nil
+	}
+	if to.Write, err = g.firstChange(ctx, watched); to.Write != nil {
+		to.Stop = session.StopWatchpoint
+	} else if to.Position.Event != from.Position.Event && g.traps.breakpointAt(from.PC) == "" {
+		g.stepOver = &stepOver{from, r.direction}
+	}
+	return to, err
+}
+
+func edge(direction session.Direction) session.Stop {
+	if direction == session.Forward {
+		return session.StopEnd
+	}
+	return session.StopStart
+}

@@ -1,0 +1,123 @@
+package gdbserver
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ttd/ttd/session"
+)
+
+// trapKind is the first field of the Z and z packets.
+type trapKind uint64
+
+const (
+	softwareBreakpoint trapKind = iota
+	hardwareBreakpoint
+	writeWatch
+)
+
+type trap struct {
+	kind trapKind
+	span session.Span
+}
+
+// traps holds what gdb has inserted. Nothing is patched or set aside for one, so there is no limit to them.
+type traps map[trap]bool
+
+var errReadWatch = errors.New("reads cannot be watched, only writes: use watch, not rwatch or awatch")
+
+func parseTrap(args string) (trap, error) {
+	var kind, addr, length uint64
+	if err := parseNumbers(args, &kind, &addr, &length); err != nil {
+		return trap{}, err
+	}
+	switch kind := trapKind(kind); {
+	case kind < writeWatch:
+		return breakpoint(kind, session.Addr(addr)), nil
+	case kind > writeWatch:
+		return trap{}, errReadWatch
+	case addr+length <= addr:
+		return trap{}, errMalformed
+	}
+	return trap{writeWatch, session.Span{Addr: session.Addr(addr), Len: length}}, nil
+}
+
+func breakpoint(kind trapKind, addr session.Addr) trap {
+	return trap{kind, session.Span{Addr: addr, Len: 1}}
+}
+
+func (g *server) insertTrap(_ context.Context, args string) (string, error) {
+	t, err := parseTrap(args)
+	if err == nil {
+		g.traps[t] = true
+	}
+	return "OK", err
+}
+
+func (g *server) removeTrap(_ context.Context, args string) (string, error) {
+	t, err := parseTrap(args)
+	delete(g.traps, t)
+	return "OK", err
+}
+
+// breakpointAt returns the stop reason for a breakpoint at an address, or "" if there is none.
+func (ts traps) breakpointAt(addr session.Addr) string {
+	switch {
+	case ts[breakpoint(softwareBreakpoint, addr)]:
+		return "swbreak:;"
+	case ts[breakpoint(hardwareBreakpoint, addr)]:
+		return "hwbreak:;"
+	}
+	return ""
+}
+
+// list gives the traps in a fixed order, so that a write to two watches always reports the same one.
+func (ts traps) list() (list session.Traps) {
+	for t := range ts {
+		if t.kind == writeWatch {
+			list.Watches = append(list.Watches, t.span)
+		} else {
+			list.Breakpoints = append(list.Breakpoints, t.span.Addr)
+		}
+	}
+	slices.Sort(list.Breakpoints)
+	list.Breakpoints = slices.Compact(list.Breakpoints)
+	slices.SortFunc(list.Watches, func(a, b session.Span) int {
+		return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Len, b.Len))
+	})
+	return list
+}
+
+// watchedValue is what a watch held before a step.
+type watchedValue struct {
+	span  session.Span
+	bytes []byte
+}
+
+func (g *server) watchedValues(ctx context.Context) (values []watchedValue, err error) {
+	for _, span := range g.traps.list().Watches {
+		memory, err := g.session.ReadMemory(ctx, span)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, watchedValue{span, memory.Bytes})
+	}
+	return values, nil
+}
+
+// firstChange returns the first watch whose value is no longer the same, or nil.
+func (g *server) firstChange(ctx context.Context, before []watchedValue) (*session.Write, error) {
+	for _, old := range before {
+		memory, err := g.session.ReadMemory(ctx, old.span)
+		if err != nil {
+			return nil, err
+		}
+		if !bytes.Equal(memory.Bytes, old.bytes) {
+			return &session.Write{Span: old.span}, nil
+		}
+	}
+	return nil, nil
+}
