@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ttd/ttd/testdata/devtool"
+	"github.com/ttd/ttd/testdata/fixture"
+)
+
+type workload struct {
+	name    string
+	compute bool // it counts towards the geometric mean
+	command []string
+	prepare func(b bench, dir string) error
+}
+
+var workloads = []workload{
+	{"gzip", true, []string{"gzip", "-kf", "input"}, writeBinaryInput},
+	{"bzip2", true, []string{"bzip2", "-kf", "input"}, writeBinaryInput},
+	{"python3", true, []string{"python3", fixture.Path("workloads/interpreter.py")}, nil},
+	{"sqlite3", true, []string{"sqlite3", ":memory:", ".read '" + fixture.Path("workloads/index.sql") + "'"}, nil},
+	{"g++", true, []string{"g++", "-S", "r.cc"}, writeRegexProgram},
+	{"cp", false, []string{"sh", "-c", "cp -a tree copy && rm -r copy"}, writeTree},
+	{"dd", false, []string{"dd", "if=/dev/zero", "of=/dev/null", "bs=64", "count=2000000"}, nil},
+	{"make", false, []string{"make", "-sB", "-j2"}, writeProject},
+	{"go-server", false, []string{"./server"}, buildServer},
+	{"node", false, []string{"node", fixture.Path("bench/programs/loop.js")}, nil},
+}
+
+func write(dir, name, text string) error {
+	path := filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(text), 0o600)
+}
+
+// writeBinaryInput takes up to 12 MB of gdb, as data that is neither random nor regular.
+func writeBinaryInput(_ bench, dir string) error {
+	path, err := devtool.Tool("gdb")
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return write(dir, "input", string(data[:min(len(data), 12<<20)]))
+}
+
+func writeRegexProgram(_ bench, dir string) error {
+	return write(dir, "r.cc", "#include <regex>\nint main() { std::regex r(\"a+\"); }\n")
+}
+
+func writeTree(_ bench, dir string) error {
+	source := rand.NewChaCha8([32]byte{})
+	for n := range 8000 {
+		data := make([]byte, source.Uint64()%16000)
+		_, _ = source.Read(data)
+		if err := write(dir, fmt.Sprintf("tree/%d/%d", n%80, n), string(data)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeProject(_ bench, dir string) error {
+	for n := range 60 {
+		var text strings.Builder
+		text.WriteString("#include <stdio.h>\n#include <stdlib.h>\n")
+		for k := range 20 {
+			fmt.Fprintf(&text, "int f%d_%d(int x) { for (int i = 0; i < x; i++) printf(\"%%d\", i * %[2]d); return x; }\n", n, k)
+		}
+		if err := write(dir, fmt.Sprintf("f%d.c", n), text.String()); err != nil {
+			return err
+		}
+	}
+	return write(dir, "Makefile", "CFLAGS=-O2\nall: $(patsubst %.c,%.o,$(wildcard *.c))\n")
+}
+
+func buildServer(b bench, dir string) error {
+	program, err := b.Build("workloads/server.go")
+	if err != nil {
+		return err
+	}
+	return os.Rename(program, filepath.Join(dir, "server"))
+}

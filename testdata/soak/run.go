@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/testdata/devtool"
+)
+
+// dyingTime is how long a process may take to go once its ttd has.
+const dyingTime = 2 * time.Second
+
+// A runner adopts orphans, so any child that it did not start itself is one that a ttd has left behind.
+type runner struct {
+	shop devtool.Workshop
+
+	mu      sync.Mutex
+	started map[int]bool
+}
+
+func newRunner(shop devtool.Workshop) (*runner, error) {
+	return &runner{shop: shop, started: map[int]bool{}}, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+}
+
+// try records and replays once. The folder of a failure is kept.
+func (r *runner) try(ctx context.Context, program string, flags []string) error {
+	dir, err := os.MkdirTemp("", "ttd-soak-")
+	if err != nil {
+		return err
+	}
+	if err := r.roundTrip(ctx, dir, program, flags); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w (kept in %s)", err, dir)
+	}
+	return os.RemoveAll(dir)
+}
+
+func (r *runner) roundTrip(ctx context.Context, dir, program string, flags []string) error {
+	work, trace := filepath.Join(dir, "work"), filepath.Join(dir, "trace")
+	if err := os.Mkdir(work, 0o700); err != nil {
+		return err
+	}
+	recorded, err := r.ttd(ctx, work, slices.Concat([]string{"record", "-o", trace}, flags, []string{program}))
+	if err != nil {
+		return err
+	}
+	replayed, err := r.ttd(ctx, work, []string{"replay", "-a", trace})
+	if err == nil && !bytes.Equal(replayed, recorded) {
+		err = fmt.Errorf("the replay printed %.200q, not %.200q", replayed, recorded)
+	}
+	return err
+}
+
+// ttd runs a command that should succeed, and returns its standard output.
+func (r *runner) ttd(ctx context.Context, dir string, args []string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, *timeout)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	command := exec.CommandContext(ctx, r.shop.TTD, args...)
+	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = dir, &stdout, &stderr, dyingTime
+	command.SysProcAttr = &unix.SysProcAttr{Setsid: true} // some programs signal their whole group
+	err := r.run(command)
+	if ctx.Err() != nil {
+		err = fmt.Errorf("no end in %v", *timeout)
+	}
+	if err = errors.Join(err, r.endStrays()); err != nil {
+		return nil, fmt.Errorf("%s: %w: %.400q", args[0], err, stderr.Bytes())
+	}
+	return stdout.Bytes(), nil
+}
+
+func (r *runner) run(command *exec.Cmd) error {
+	r.mu.Lock()
+	err := command.Start()
+	if err == nil {
+		r.started[command.Process.Pid] = true
+	}
+	r.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	err = command.Wait()
+	r.mu.Lock()
+	delete(r.started, command.Process.Pid)
+	r.mu.Unlock()
+	return err
+}
+
+// endStrays reaps orphans, and kills and reports those that do not go of themselves. With several jobs, the run
+// that reports one may be the neighbour of the run that left it.
+func (r *runner) endStrays() (err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	deadline := time.Now().Add(dyingTime)
+	for _, p := range devtool.Processes() {
+		if p.Parent != os.Getpid() || r.started[p.PID] {
+			continue
+		}
+		for killed := false; !reap(p.PID); time.Sleep(5 * time.Millisecond) {
+			if !killed && time.Now().After(deadline) {
+				err, killed = errors.Join(err, fmt.Errorf("stray process %d (%s)", p.PID, p.Name)), true
+				_ = unix.Kill(p.PID, unix.SIGKILL)
+			}
+		}
+	}
+	return err
+}
+
+func reap(pid int) bool {
+	got, err := unix.Wait4(pid, nil, unix.WNOHANG|unix.WALL, nil)
+	return got == pid || err == unix.ECHILD
+}
