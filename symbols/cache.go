@@ -10,7 +10,17 @@
 // Damaged files give a warning and fewer answers, never a panic.
 package symbols
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ttd/ttd/symbols/internal/golang"
+	"github.com/ttd/ttd/symbols/internal/object"
+	"github.com/ttd/ttd/symbols/internal/space"
+)
 
 // Options say where to find the files that a recording does not hold.
 type Options struct {
@@ -26,39 +36,107 @@ type Options struct {
 type PathRule struct{ Old, New string }
 
 // Cache parses each file once, when it is first needed.
-type Cache struct{}
+type Cache struct {
+	options Options
+	library *space.Library
 
-// NewCache returns an empty cache.
-func NewCache(options Options) *Cache { return &Cache{} }
-
-// Close releases the cache's files. Nothing made from it may be used afterwards.
-func (c *Cache) Close() {}
-
-// Warnings returns the problems found in files since the last call, each once.
-func (c *Cache) Warnings() []string { return nil }
-
-// Program returns the view of an address space. It reads no file.
-func (c *Cache) Program(mappings []Mapping) *Program { return &Program{} }
-
-// ResolveFile is Program.Resolve for one file, mapped or not. Each PC in the result is an offset in the file.
-func (c *Cache) ResolveFile(copy, path, location string) ([]Location, error) { return nil, ErrNotFound }
-
-// Source is the text of a source file.
-type Source struct {
-	Path    string   // where it was found
-	Lines   []string // Lines[0] is line 1; control characters are not escaped
-	Warning string   // set if the file seems to have changed since the build
+	mu         sync.Mutex
+	warnings   []string
+	reported   int // how many warnings have been handed out
+	targets    map[space.Module]*golang.Target
+	preloaded  map[*space.File]bool
+	background sync.Mutex // held by the one preload that runs at a time
 }
 
-// Source finds the text of a file named by a Location.
-func (p *Program) Source(file string) (*Source, error) { return nil, ErrNotFound }
+// NewCache returns an empty cache.
+func NewCache(options Options) *Cache {
+	c := &Cache{options: options, targets: map[space.Module]*golang.Target{}, preloaded: map[*space.File]bool{}}
+	c.library = space.NewLibrary(object.Host{Locate: c.locate, Warn: c.warn})
+	return c
+}
 
-// HasSource reports whether Source would find the file, without reading it.
-func (p *Program) HasSource(file string) bool { return false }
+// Close releases the cache's files. Nothing made from it may be used afterwards.
+func (c *Cache) Close() {
+	c.library.Close()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range c.targets {
+		go t.Close() // it may have to wait for a load, and the caller need not
+	}
+}
 
-// DebugFiles names the separate debug files on this machine that belong to an ELF file.
-// These are the paths that Options.Locate will be asked for.
-func DebugFiles(copy, path string) []string { return nil }
+// Warnings returns the problems found in files since the last call, each once.
+func (c *Cache) Warnings() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	fresh := slices.Clone(c.warnings[c.reported:])
+	c.reported = len(c.warnings)
+	return fresh
+}
 
-// SourceFiles lists the source paths in an ELF file's debug information, whether they exist or not.
-func SourceFiles(copy, path string) []string { return nil }
+// Program returns the view of an address space. It reads no file.
+func (c *Cache) Program(mappings []Mapping) *Program {
+	converted := make([]space.Mapping, len(mappings))
+	for i, m := range mappings {
+		converted[i] = space.Mapping(m)
+	}
+	return &Program{cache: c, space: c.library.New(converted), mappings: converted}
+}
+
+func (c *Cache) locate(path string) string {
+	if c.options.Locate == nil {
+		return path
+	}
+	return cmp.Or(c.options.Locate(path), path)
+}
+
+func (c *Cache) warn(message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if message = printable(message); !slices.Contains(c.warnings, message) {
+		c.warnings = append(c.warnings, message)
+	}
+}
+
+// guard is deferred by each way into the package. The libraries that parse files and names can panic on damage;
+// that becomes the call's error if it has one, and otherwise a warning.
+func (c *Cache) guard(err *error) {
+	problem := recover()
+	if problem == nil {
+		return
+	}
+	failure := fmt.Errorf("the symbols cannot be read: %v", problem)
+	if err != nil {
+		*err = failure
+	} else {
+		c.warn(failure.Error())
+	}
+}
+
+// goTarget returns the reader of a module's Go values, which all views of the same load share.
+func (c *Cache) goTarget(m *space.Module) *golang.Target {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.targets[*m] == nil {
+		c.targets[*m] = golang.NewTarget(m)
+	}
+	return c.targets[*m]
+}
+
+// preload reads what the first questions about a module will need. A library's DWARF waits until it is wanted.
+func (c *Cache) preload(m *space.Module) {
+	defer c.guard(nil)
+	c.background.Lock()
+	defer c.background.Unlock()
+	if c.preloaded[m.File] {
+		return
+	}
+	c.preloaded[m.File] = true
+	m.Symbols()
+	if m.Main() {
+		m.Info().Index()
+	}
+	if m.Runtime() != nil {
+		_ = c.goTarget(m).Load() // the first use reports the error
+	}
+}

@@ -1,64 +1,53 @@
 package symbols
 
-// Thread is a stopped thread of the program.
-type Thread interface {
-	// ID is the thread id as recorded.
-	ID() int
-	// ReadMemory fills p, or returns how much it could read and an error.
-	ReadMemory(address uint64, p []byte) (n int, err error)
-	Registers() (Registers, error)
-	// FloatRegisters is called only when a value lives in one.
-	FloatRegisters() (FloatRegisters, error)
-}
+import (
+	"cmp"
+	"errors"
+	"fmt"
 
-// Register numbers a general register as instructions encode it.
-type Register uint8
-
-// The general registers.
-const (
-	RAX Register = iota
-	RCX
-	RDX
-	RBX
-	RSP
-	RBP
-	RSI
-	RDI
-	R8
-	R9
-	R10
-	R11
-	R12
-	R13
-	R14
-	R15
+	"github.com/ttd/ttd/symbols/internal/debuginfo"
+	"github.com/ttd/ttd/symbols/internal/eval"
+	"github.com/ttd/ttd/symbols/internal/golang"
+	"github.com/ttd/ttd/symbols/internal/space"
+	"github.com/ttd/ttd/symbols/internal/unwind"
 )
 
-// Registers is a thread's integer state.
-type Registers struct {
-	General        [16]uint64 // indexed by Register
-	RIP, EFlags    uint64
-	FSBase, GSBase uint64
-}
-
-// FloatRegisters is a thread's SSE and x87 state.
-type FloatRegisters struct {
-	XMM [16][16]byte
-	ST  [8][10]byte // ST[0] is the top of the stack
-}
-
 // Stack is the call stack of a thread or goroutine, unwound as far as it is asked for.
-type Stack struct{}
+type Stack struct {
+	program  *Program
+	thread   Thread
+	unwound  *unwind.Stack
+	frames   []*Frame
+	expanded int // how many machine frames are in frames
+	problem  error
+}
 
 // Stack returns a thread's stack. It reads nothing yet.
-func (p *Program) Stack(thread Thread) *Stack { return &Stack{} }
+func (p *Program) Stack(thread Thread) *Stack {
+	return &Stack{program: p, thread: thread}
+}
 
 // Frame returns frame n, counting from the innermost, or nil if there is none. There is always a frame 0.
-func (s *Stack) Frame(n int) *Frame { return nil }
+func (s *Stack) Frame(n int) *Frame {
+	for len(s.frames) <= n && s.extend() {
+	}
+	if n < 0 || n >= len(s.frames) {
+		return nil
+	}
+	return s.frames[n]
+}
 
 // Frames returns the innermost frames, at most limit. The note is empty if they are the whole stack,
 // and otherwise says why they end.
-func (s *Stack) Frames(limit int) (frames []*Frame, note string) { return nil, "" }
+func (s *Stack) Frames(limit int) (frames []*Frame, note string) {
+	if limit = max(limit, 0); s.Frame(limit) != nil {
+		return s.frames[:limit:limit], fmt.Sprintf("there are more than %d frames", limit)
+	}
+	if note = s.unwound.Note; s.problem != nil {
+		note = s.problem.Error()
+	}
+	return s.frames[:len(s.frames):len(s.frames)], note
+}
 
 // Frame is one call. Its PC is the thread's in frame 0 and the return address in callers, whose line is the call's.
 type Frame struct {
@@ -69,6 +58,11 @@ type Frame struct {
 	ReturnAddress uint64 // 0 if unknown
 	Inlined       bool
 	Signal        bool // the frame that the kernel built to run a signal handler
+
+	stack    *Stack
+	machine  *unwind.Frame
+	function *debuginfo.Function
+	delve    *golang.Frame
 }
 
 // FrameID tells one live call from another.
@@ -82,29 +76,81 @@ type FrameID struct {
 // FrameID identifies the thread's innermost frame that is not inlined, and gives its return address.
 // It reads no line or type information outside Go, so it is cheap enough to call at every stop of a step.
 func (p *Program) FrameID(thread Thread) (id FrameID, returnAddress uint64, err error) {
-	return FrameID{}, 0, ErrNotFound
+	defer p.cache.guard(&err)
+	t, err := snapshot(thread)
+	if err != nil {
+		return id, 0, err
+	}
+	stack := unwind.New(p.space, t)
+	top := stack.Frame(0)
+	if top.CFA == 0 {
+		return id, 0, errors.New(cmp.Or(stack.Note, "the frame cannot be found"))
+	}
+	return identify(stack, top), top.Return, nil
 }
 
 // ID identifies the frame, or for an inlined one the frame that holds it.
-func (f *Frame) ID() FrameID { return FrameID{} }
-
-// Goroutine is a live goroutine.
-type Goroutine struct {
-	ID       int64
-	State    string   // "running", "runnable", "syscall", or "waiting" with the reason
-	Thread   int      // the thread it is on, or 0
-	Location Location // its innermost frame outside the runtime
-	System   bool     // started by the runtime for its own work
+func (f *Frame) ID() FrameID {
+	return identify(f.stack.unwound, f.machine)
 }
 
-// IsGo reports whether the program has a Go runtime.
-func (p *Program) IsGo() bool { return false }
+func identify(stack *unwind.Stack, f *unwind.Frame) FrameID {
+	if stack.G.Owns(f.CFA) {
+		return FrameID{stack.G.ID, int64(f.CFA - stack.G.High)}
+	}
+	return FrameID{Base: int64(f.CFA)}
+}
 
-// Goroutines lists the live goroutines by id. It needs all the threads of the process.
-func (p *Program) Goroutines(threads []Thread) ([]Goroutine, error) { return nil, ErrNotFound }
+// extend adds the next machine frame, after the calls that are inlined in it.
+func (s *Stack) extend() (more bool) {
+	defer s.ensureFrame()
+	defer s.program.cache.guard(&s.problem)
+	if s.unwound == nil {
+		t, err := snapshot(s.thread)
+		s.unwound, s.problem = &unwind.Stack{Space: s.program.space, Thread: t}, err
+		if err == nil {
+			s.unwound = unwind.New(s.program.space, t)
+		}
+	}
+	if s.problem != nil {
+		return false
+	}
+	f := s.unwound.Frame(s.expanded)
+	if f == nil {
+		return false
+	}
+	s.expanded++
+	position, function := f.Module.Describe(f.Site())
+	if f.Signal {
+		position, function = space.Position{Function: "<signal handler called>"}, nil
+	}
+	for s.add(f, position, function); function != nil && function.Caller != nil; s.add(f, position, function) {
+		position.File, position.Line = function.CallSite()
+		function = function.Caller
+		position.Function = function.Name()
+	}
+	return true
+}
 
-// GoroutineStack returns the stack of any live goroutine. It needs all the threads of the process.
-func (p *Program) GoroutineStack(threads []Thread, id int64) (*Stack, error) { return nil, ErrNotFound }
+func (s *Stack) add(f *unwind.Frame, at space.Position, function *debuginfo.Function) {
+	s.frames = append(s.frames, &Frame{Location: locationOf(f.PC(), at, s.program.pathAt(f.Site())), CFA: f.CFA, ReturnAddress: f.Return,
+		Inlined: function != nil && function.Caller != nil, Signal: f.Signal, stack: s, machine: f, function: function})
+}
 
-// GoroutineID returns the goroutine that a thread is running or serving, or 0. It is cheap.
-func (p *Program) GoroutineID(thread Thread) int64 { return 0 }
+// ensureFrame keeps the promise of a frame 0, in which registers and globals can be read whatever went wrong.
+func (s *Stack) ensureFrame() {
+	if len(s.frames) == 0 {
+		s.add(&unwind.Frame{Registers: s.unwound.Thread.Registers, Exact: true}, space.Position{}, nil)
+	}
+}
+
+func (f *Frame) scope() *eval.Scope { return eval.InFrame(f.stack.unwound, f.machine, f.function) }
+
+// golang returns the frame as Delve sees it, or nil if the program has no Go debug information.
+func (f *Frame) golang() *golang.Frame {
+	p := f.stack.program
+	if m := p.space.Go(); f.delve == nil && m != nil && m.Runtime() != nil {
+		f.delve = p.cache.goTarget(m).Frame(f.stack.unwound, f.machine, f.scope())
+	}
+	return f.delve
+}

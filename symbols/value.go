@@ -1,23 +1,13 @@
 package symbols
 
-// Expression is a parsed expression or place. It can be evaluated in any frame.
-type Expression struct{ text string }
+import (
+	"math"
 
-// Parse checks an expression's syntax. It accepts C, C++, Rust and Go, "$rax", and the place "0xADDR:LENGTH".
-func Parse(text string) (*Expression, error) { return &Expression{text}, nil }
-
-// String returns the text that was parsed.
-func (e *Expression) String() string { return e.text }
-
-// Evaluate computes an expression in the frame's scope. Globals and ELF symbols are in scope everywhere.
-// Memory that cannot be read is an error; a value that was optimised out is a Value that says so.
-func (f *Frame) Evaluate(e *Expression) (*Value, error) { return nil, ErrNotFound }
-
-// Place is Evaluate for an expression that must have an address. The memory need not be readable yet.
-func (f *Frame) Place(e *Expression) (*Value, error) { return nil, ErrNotFound }
-
-// Locals returns the arguments, then the local variables in scope.
-func (f *Frame) Locals() []*Value { return nil }
+	"github.com/ttd/ttd/symbols/internal/eval"
+	"github.com/ttd/ttd/symbols/internal/golang"
+	"github.com/ttd/ttd/symbols/internal/machine"
+	"github.com/ttd/ttd/symbols/internal/value"
+)
 
 // Value is the result of an expression, a variable, or a part of either.
 type Value struct {
@@ -25,71 +15,139 @@ type Value struct {
 	Expression string // evaluates to this value in the same frame; empty if nothing does
 	Type       string
 	Argument   bool // a parameter of the frame's function
+
+	cache   *Cache
+	content content
 }
 
 // Text shows the value on one line, cut short if it is large, with control characters escaped.
-func (v *Value) Text() string { return "" }
+func (v *Value) Text() (text string) {
+	defer v.cache.guard(nil)
+	text = unreadable
+	return printable(v.content.Text())
+}
 
 // Address returns the bytes of memory that hold the value, if any do. For a bitfield they are the bytes it touches.
-func (v *Value) Address() (address, size uint64, ok bool) { return 0, 0, false }
+func (v *Value) Address() (address, size uint64, ok bool) {
+	defer v.cache.guard(nil)
+	return v.content.Address()
+}
 
 // Format shows the value as Text would if the bytes given by Address were data.
 // Unlike other methods it may be called after the thread has moved; it follows pointers in the thread's memory as it is then.
-func (v *Value) Format(data []byte) string { return "" }
+func (v *Value) Format(data []byte) (text string) {
+	defer v.cache.guard(nil)
+	text = unreadable
+	if _, size, ok := v.Address(); !ok || uint64(len(data)) < size {
+		return text
+	}
+	return printable(v.content.Format(data))
+}
 
 // Truth returns the value as a condition.
-func (v *Value) Truth() (bool, error) { return false, ErrNotFound }
+func (v *Value) Truth() (truth bool, err error) {
+	defer v.cache.guard(&err)
+	return v.content.Truth()
+}
 
 // Uint returns an integer, pointer, enum or boolean as 64 bits, sign-extended if it is signed.
 // For an array or function it returns the address.
-func (v *Value) Uint() (uint64, error) { return 0, ErrNotFound }
+func (v *Value) Uint() (n uint64, err error) {
+	defer v.cache.guard(&err)
+	return v.content.Uint()
+}
 
 // Len returns the number of children: members, elements, or what a pointer points to.
-func (v *Value) Len() int { return 0 }
+func (v *Value) Len() int {
+	defer v.cache.guard(nil)
+	return v.content.Len()
+}
 
 // Children returns up to count children, starting at first.
-func (v *Value) Children(first, count int) []*Value { return nil }
-
-// Comparison is a test of one integer against a constant.
-type Comparison struct {
-	Operand  Operand
-	Relation Relation
-	// Constant is within the operand's range, and extended to 64 bits as the operand is.
-	Constant uint64
+func (v *Value) Children(first, count int) []*Value {
+	defer v.cache.guard(nil)
+	if count = min(count, v.Len()-first); first < 0 || count <= 0 {
+		return nil
+	}
+	return v.content.children(v.cache, first, count)
 }
 
-// Relation is how an operand must compare with a constant.
-type Relation uint8
+const unreadable = "<unreadable>"
 
-// The relations.
-const (
-	Equal Relation = iota
-	NotEqual
-	Less
-	LessOrEqual
-	Greater
-	GreaterOrEqual
-)
-
-// OperandKind says where an Operand is.
-type OperandKind uint8
-
-// The kinds of operand.
-const (
-	AtAddress  OperandKind = iota // in memory at Offset
-	InRegister                    // in the low bytes of Register
-	AtRegister                    // in memory at Register + Offset
-)
-
-// Operand is an integer or pointer of 1, 2, 4 or 8 bytes.
-type Operand struct {
-	Kind     OperandKind
-	Register Register
-	Offset   int64
-	Size     int
-	Signed   bool
+// content is what differs between Go's values and the rest.
+type content interface {
+	Text() string
+	Address() (address, size uint64, ok bool)
+	Format(data []byte) string
+	Truth() (bool, error)
+	Uint() (uint64, error)
+	Len() int
+	children(c *Cache, first, count int) []*Value
+	problem() error
 }
 
-// Simple returns a condition as comparisons that must all hold, for a thread about to execute pc,
-// or false if it has no such form.
-func (p *Program) Simple(pc uint64, e *Expression) ([]Comparison, bool) { return nil, false }
+type goContent struct{ *golang.Value }
+
+func (c *Cache) goValue(v *golang.Value) *Value {
+	return &Value{Name: printable(v.Name), Expression: v.Path, Type: printable(v.Type()), Argument: v.Argument, cache: c, content: goContent{v}}
+}
+
+func (g goContent) problem() error { return g.Err() }
+
+func (g goContent) children(c *Cache, first, count int) (all []*Value) {
+	for _, child := range g.Children(first, count) {
+		all = append(all, c.goValue(child))
+	}
+	return all
+}
+
+type nativeContent struct {
+	value value.Value
+	path  string
+}
+
+func (c *Cache) nativeValue(v value.Value, name, path string) *Value {
+	return &Value{Name: printable(name), Expression: path, Type: printable(v.Type.String()), cache: c, content: nativeContent{v, path}}
+}
+
+func (n nativeContent) Text() string          { return n.value.Text() }
+func (n nativeContent) Truth() (bool, error)  { return eval.Truth(n.value) }
+func (n nativeContent) Uint() (uint64, error) { return eval.Decay(n.value).Uint() }
+
+func (n nativeContent) problem() error {
+	if n.value.Err != nil {
+		return n.value.Err
+	}
+	return n.value.Check()
+}
+
+func (n nativeContent) Address() (address, size uint64, ok bool) {
+	if v := n.value.Referent(); v.InMemory && v.Err == nil {
+		return v.Address, v.Size(), true
+	}
+	return 0, 0, false
+}
+
+func (n nativeContent) Format(data []byte) string {
+	v := n.value.Referent()
+	v.Process = &value.Process{Memory: machine.Overlay{Under: v.Process.Memory, Address: v.Address, Data: data}, Space: v.Process.Space}
+	return v.Text()
+}
+
+func (n nativeContent) Len() int {
+	count, _ := n.value.Children(n.path)
+	return int(min(count, math.MaxInt))
+}
+
+func (n nativeContent) children(c *Cache, first, count int) (all []*Value) {
+	_, at := n.value.Children(n.path)
+	for i := range count {
+		child := at(uint64(first + i))
+		v := c.nativeValue(child.Value, child.Name, child.Path)
+		if child.Partial {
+			v.Expression = ""
+		}
+		all = append(all, v)
+	}
+	return all
+}

@@ -1,0 +1,73 @@
+package symbols
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/symbols/internal/debuginfo"
+	"github.com/ttd/ttd/symbols/internal/names"
+	"github.com/ttd/ttd/symbols/internal/space"
+)
+
+// NameKind selects what Complete offers.
+type NameKind int
+
+// The kinds of name.
+const (
+	FunctionNames NameKind = iota
+	VariableNames
+	FileNames
+)
+
+// Complete returns up to limit sorted global names that start with prefix. A file also matches by its base name.
+// A limit of 0 means all of them.
+func (p *Program) Complete(kind NameKind, prefix string, limit int) []string {
+	defer p.cache.guard(nil)
+	found := map[string]bool{}
+	offer := func(name string) {
+		if name != "" && strings.HasPrefix(name, prefix) && printable(name) == name {
+			found[name] = true
+		}
+	}
+	for _, m := range p.space.Modules() {
+		if kind == FileNames {
+			offerFiles(m, prefix, offer)
+		} else {
+			offerSymbols(m, kind == FunctionNames, offer)
+		}
+	}
+	sorted := slices.Sorted(maps.Keys(found))
+	if limit > 0 && len(sorted) > limit {
+		return sorted[:limit]
+	}
+	return sorted
+}
+
+func offerFiles(m *space.Module, prefix string, offer func(string)) {
+	for _, f := range m.Info().Files() {
+		if offer(f.Path); prefix != "" {
+			offer(path.Base(f.Path))
+		}
+	}
+}
+
+// offerSymbols offers all the names of the program, but only the public ones of a library.
+func offerSymbols(m *space.Module, code bool, offer func(string)) {
+	for _, symbol := range m.Symbols() {
+		if symbol.IsCode() == code && (symbol.Global || m.Main()) && !symbol.IsFragment() && !strings.HasSuffix(symbol.Raw, "@plt") {
+			offer(names.Demangle(symbol.Raw))
+		}
+	}
+	if !m.Main() {
+		return
+	}
+	kind := debuginfo.Variables
+	if code {
+		kind = debuginfo.Functions
+	}
+	for name := range m.Info().Names(kind) {
+		offer(name)
+	}
+}

@@ -1,0 +1,167 @@
+// Package debuginfo answers questions about one file's DWARF: which function and line an address is in,
+// where a name is defined, and where a breakpoint belongs. Addresses are the file's own.
+//
+// A question about an address reads one unit. The first question about a name indexes all of them.
+package debuginfo
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+
+	"github.com/ttd/ttd/symbols/internal/die"
+	"github.com/ttd/ttd/symbols/internal/object"
+)
+
+// Language is the source language of a unit.
+type Language uint8
+
+// The languages. Anything unknown is read as C.
+const (
+	C Language = iota
+	CPlusPlus
+	Rust
+	Go
+	Assembly
+)
+
+var languages = map[uint64]Language{
+	0x04: CPlusPlus, 0x19: CPlusPlus, 0x1a: CPlusPlus, 0x21: CPlusPlus, 0x2a: CPlusPlus, 0x2b: CPlusPlus,
+	0x1c: Rust, 0x16: Go, 0x8001: Assembly,
+}
+
+// LanguageOf returns the language of the unit that holds an entry.
+func LanguageOf(e die.Entry) Language {
+	if !e.Valid() {
+		return C
+	}
+	return languages[e.Unit.Root().Attr(dwarf.AttrLanguage).Number]
+}
+
+// Info is the debug information of one file. It is safe for concurrent use.
+type Info struct {
+	file  *object.File
+	data  *die.Data
+	units []*Unit
+	byRaw map[*die.Unit]*Unit
+	code  spans[*Unit]
+	index func() *index
+}
+
+// Unit is a compilation unit.
+type Unit struct {
+	Root     die.Entry
+	Language Language
+	// tracked means that GCC optimised the unit: locations hold in prologues, and each statement row starts a statement.
+	tracked bool
+
+	info      *Info
+	program   func() *die.LineProgram
+	lines     func() *lineTable
+	functions func() spans[*Function]
+}
+
+// Load opens a file's DWARF, wherever it is kept. A file without any gives an Info that knows nothing.
+func Load(file *object.File) *Info {
+	in := &Info{file: file, data: &die.Data{}, byRaw: map[*die.Unit]*Unit{}}
+	in.index = sync.OnceValue(in.buildIndex)
+	debug := file.Debug()
+	if debug == nil {
+		return in
+	}
+	var supplement *die.Data
+	if other := debug.Supplement(); other != nil {
+		supplement = die.Open(other, nil)
+	}
+	in.data = die.Open(debug, supplement)
+	for _, raw := range in.data.Units {
+		in.addUnit(raw)
+	}
+	in.code.sort()
+	return in
+}
+
+func (in *Info) addUnit(raw *die.Unit) {
+	root := raw.Root()
+	if root.Tag() == dwarf.TagSkeletonUnit {
+		in.file.Warn("split DWARF (.dwo) is not supported: there are lines but no variables")
+	}
+	u := &Unit{Root: root, Language: LanguageOf(root), info: in}
+	u.tracked = optimisedByGCC(root.Attr(dwarf.AttrProducer).Text())
+	u.program = sync.OnceValue(raw.LineProgram)
+	u.lines = sync.OnceValue(u.readLines)
+	u.functions = sync.OnceValue(u.readFunctions)
+	in.units, in.byRaw[raw] = append(in.units, u), u
+	for _, r := range in.liveRanges(root) {
+		in.code = append(in.code, span[*Unit]{Range: r, item: u})
+	}
+}
+
+func optimisedByGCC(producer string) bool {
+	last := strings.LastIndex(producer, " -O")
+	return strings.HasPrefix(producer, "GNU ") && last >= 0 && !strings.HasPrefix(producer[last:], " -O0")
+}
+
+// liveRanges returns an entry's ranges without those of code that the linker dropped.
+func (in *Info) liveRanges(e die.Entry) []die.Range {
+	return slices.DeleteFunc(e.Ranges(), func(r die.Range) bool { return !in.file.IsCode(r.Start) })
+}
+
+// Empty reports whether the file has no DWARF.
+func (in *Info) Empty() bool { return len(in.units) == 0 }
+
+// UnitAt returns the unit whose code includes an address, or nil.
+func (in *Info) UnitAt(address uint64) *Unit { return in.code.find(address) }
+
+// Files returns the source files of all units, each once.
+func (in *Info) Files() []die.SourceFile {
+	var files []die.SourceFile
+	seen := map[string]bool{"": true}
+	for _, u := range in.units {
+		for _, f := range u.program().Files {
+			if !seen[f.Path] {
+				seen[f.Path], files = true, append(files, f)
+			}
+		}
+	}
+	return files
+}
+
+func (u *Unit) fileName(index uint64) string {
+	if files := u.program().Files; index < uint64(len(files)) {
+		return files[index].Path
+	}
+	return ""
+}
+
+// spans finds things by address.
+type spans[T any] []span[T]
+
+type span[T any] struct {
+	die.Range
+	reach uint64 // the highest End of this span and those before it
+	item  T
+}
+
+func (s spans[T]) sort() {
+	slices.SortStableFunc(s, func(a, b span[T]) int { return cmp.Compare(a.Start, b.Start) })
+	var reach uint64
+	for i := range s {
+		reach = max(reach, s[i].End)
+		s[i].reach = reach
+	}
+}
+
+// find returns the first item listed for the nearest range around an address. Several units can describe
+// one inline function, and the copy that the linker kept is the first.
+func (s spans[T]) find(address uint64) (item T) {
+	for i := sort.Search(len(s), func(i int) bool { return s[i].Start > address }) - 1; i >= 0 && s[i].reach > address; i-- {
+		if s[i].Contains(address) && (i == 0 || s[i-1].Range != s[i].Range) {
+			return s[i].item
+		}
+	}
+	return item
+}

@@ -1,0 +1,100 @@
+package debuginfo
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/ttd/ttd/symbols/internal/die"
+)
+
+// Row is a run of instructions that belong to one line.
+type Row struct {
+	die.Range
+	File      string
+	Line      int
+	Statement bool
+}
+
+type lineTable struct {
+	raw  []die.LineRow // by address, without End rows
+	rows []Row         // by address, not overlapping
+}
+
+func (u *Unit) readLines() *lineTable {
+	sequences := slices.DeleteFunc(u.program().Sequences(), func(s []die.LineRow) bool {
+		return !u.info.file.IsCode(s[0].Address)
+	})
+	slices.SortStableFunc(sequences, func(a, b []die.LineRow) int { return cmp.Compare(a[0].Address, b[0].Address) })
+	t := &lineTable{}
+	var covered uint64
+	for _, s := range sequences {
+		if s[0].Address < covered {
+			continue
+		}
+		covered = s[len(s)-1].Address
+		t.raw = append(t.raw, s[:sort.Search(len(s), func(i int) bool { return s[i].Address == covered })]...)
+		t.rows = append(t.rows, u.mergeRows(s)...)
+	}
+	return t
+}
+
+// mergeRows gives each address of a sequence one line, and joins the rows that start nothing new.
+func (u *Unit) mergeRows(sequence []die.LineRow) []Row {
+	var rows []Row
+	split := false // the current line has been divided into blocks
+	for len(sequence) > 1 {
+		chosen, count := pickRow(sequence)
+		if sequence = sequence[count:]; len(sequence) == 0 {
+			break
+		}
+		row := Row{die.Range{Start: chosen.Address, End: sequence[0].Address}, u.fileName(uint64(chosen.File)), int(chosen.Line), chosen.Statement}
+		if n := len(rows); n > 0 {
+			last := &rows[n-1]
+			same := last.Line == row.Line && last.File == row.File
+			split = same && split || chosen.Discriminated
+			if row.Line == 0 || same && (!row.Statement || split && last.Statement && !u.tracked) {
+				last.End = row.End
+				continue
+			}
+		}
+		if row.Line != 0 {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// pickRow chooses among the leading rows that share an address: the last statement, or else the last.
+func pickRow(rows []die.LineRow) (chosen die.LineRow, count int) {
+	for chosen = rows[0]; count < len(rows) && rows[count].Address == chosen.Address; count++ {
+		if row := rows[count]; row.Line != 0 && (row.Statement || !chosen.Statement || chosen.Line == 0) {
+			chosen = row
+		}
+	}
+	return chosen, count
+}
+
+// RowAt returns the row that holds an address.
+func (in *Info) RowAt(address uint64) (Row, bool) {
+	if rows := in.RowsIn(die.Range{Start: address, End: address + 1}); len(rows) > 0 {
+		return rows[0], true
+	}
+	return Row{}, false
+}
+
+// RowsIn returns the rows that overlap a range of one unit's code. The caller must not change them.
+func (in *Info) RowsIn(r die.Range) []Row {
+	u := in.UnitAt(r.Start)
+	if u == nil {
+		return nil
+	}
+	rows := u.lines().rows
+	rows = rows[sort.Search(len(rows), func(i int) bool { return rows[i].End > r.Start }):]
+	return rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Start >= r.End })]
+}
+
+func (t *lineTable) rawIn(r die.Range) []die.LineRow {
+	rows := t.raw[sort.Search(len(t.raw), func(i int) bool { return t.raw[i].Address >= r.Start }):]
+	return rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Address >= r.End })]
+}

@@ -1,0 +1,194 @@
+package eval
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/ttd/ttd/symbols/internal/debuginfo"
+	"github.com/ttd/ttd/symbols/internal/machine"
+	"github.com/ttd/ttd/symbols/internal/names"
+	"github.com/ttd/ttd/symbols/internal/syntax"
+	"github.com/ttd/ttd/symbols/internal/types"
+	"github.com/ttd/ttd/symbols/internal/value"
+)
+
+var nowhere machine.Nowhere
+
+// maxIndirection bounds how many pointers and wrappers "." looks through.
+const maxIndirection = 8
+
+// inward takes one step from a pointer or wrapper towards what it holds.
+func inward(v value.Value) (value.Value, bool) {
+	if v.Type.Is(types.Pointer) {
+		return v.Target(), true
+	}
+	inner := v.Unwrap()
+	return inner, inner.Type != v.Type || inner.Err != v.Err
+}
+
+// member takes "." and "->" alike, since what is on the left says which was meant.
+func (s *Scope) member(n *syntax.Member) (value.Value, error) {
+	v, err := s.Evaluate(n.X)
+	if name, ok := n.X.(*syntax.Name); ok && (err != nil || v.Type.Is(types.Function)) {
+		// The dot may be part of a symbol: "main.total", "count.0".
+		if whole, again := s.lookup(name.Text + "." + n.Name); again == nil || err == nil {
+			return whole, again
+		}
+	}
+	if err != nil {
+		return v, err
+	}
+	for steps, more := 0, true; more && steps < maxIndirection; steps++ {
+		if inner, wrapped := inward(v); wrapped && inner.Type.Underlying().Language == debuginfo.Rust {
+			if member, ok := inner.Member(n.Name); ok {
+				return member, nil
+			}
+		}
+		if member, ok := v.Member(n.Name); ok {
+			return member, nil
+		}
+		v, more = inward(v)
+	}
+	return s.noMember(v, n.Name)
+}
+
+// noMember tries a static member, and otherwise explains.
+func (s *Scope) noMember(v value.Value, name string) (value.Value, error) {
+	for _, e := range v.Type.Layout().Statics {
+		if e.Name() == name {
+			return s.lookup("::" + debuginfo.QualifiedName(e))
+		}
+	}
+	if v.Type.Incomplete() {
+		return v, fmt.Errorf("the members of %s are not in the debug information", v.Type)
+	}
+	if v.Err != nil && v.Container() != nil {
+		return v, v.Err
+	}
+	return v, fmt.Errorf("%s has no member %q%s", v.Type, name, names.Suggest(name, v.MemberNames()))
+}
+
+// collection evaluates something to be indexed or measured. Rust does that through references.
+func (s *Scope) collection(n syntax.Node) (value.Value, *value.Container, error) {
+	v, err := s.Evaluate(n)
+	if err != nil {
+		return v, nil, err
+	}
+	for range maxIndirection {
+		v = v.Unwrap()
+		t := v.Type.Underlying()
+		if t.Kind != types.Pointer || t.Language != debuginfo.Rust || !t.Elem.Is(types.Array) && v.Target().Container() == nil {
+			break
+		}
+		v = v.Target()
+	}
+	c := v.Container()
+	if t := v.Type.Underlying(); t.Kind == types.Array && t.Count >= 0 {
+		c = &value.Container{Len: uint64(t.Count), At: v.Element, Contiguous: v.InMemory}
+	}
+	if c != nil {
+		err = c.Err
+	}
+	return v, c, blame(n, err)
+}
+
+func (s *Scope) index(n *syntax.Index) (value.Value, error) {
+	v, c, err := s.collection(n.X)
+	if err != nil {
+		return v, err
+	}
+	if c != nil && c.Shape == value.Map {
+		return s.entry(c, n.At)
+	}
+	i, err := s.integer(n.At)
+	t := v.Type.Underlying()
+	switch {
+	case err != nil:
+		return v, err
+	case c != nil && uint64(i) < c.Len:
+		return c.At(uint64(i)), nil
+	case c != nil && (t.Kind != types.Array || t.Language == debuginfo.Rust || !v.InMemory):
+		return v, fmt.Errorf("index %d is out of range: the length is %d", i, c.Len)
+	}
+	// C lets an index run past an array, which is often the very thing to look at.
+	if v = Decay(v); !v.Type.Is(types.Pointer) {
+		return v, fmt.Errorf("a value of type %s cannot be indexed", v.Type)
+	}
+	target := v.Target()
+	if target.Size() == 0 {
+		return v, fmt.Errorf("the size of %s is not known", target.Type)
+	}
+	return target.Part(target.Type, uint64(i)*target.Size()), nil
+}
+
+func (s *Scope) entry(c *value.Container, key syntax.Node) (value.Value, error) {
+	const maxSearched = 1 << 20
+	wanted, err := s.Evaluate(key)
+	if err != nil {
+		return wanted, err
+	}
+	for i := range min(c.Len, maxSearched) {
+		key, item := c.Entry(i)
+		if same, err := s.compare("==", key, wanted); same || err != nil {
+			return item, cmp.Or(key.Err, err)
+		}
+	}
+	if c.Len > maxSearched {
+		return wanted, fmt.Errorf("the key is not among the first %d", maxSearched)
+	}
+	return wanted, errors.New("the key is not in the map")
+}
+
+func (s *Scope) slice(n *syntax.Slice) (value.Value, error) {
+	v, c, err := s.collection(n.X)
+	if err != nil {
+		return v, err
+	} else if c == nil || !c.Contiguous {
+		return v, fmt.Errorf("a value of type %s cannot be sliced", v.Type)
+	}
+	bounds := [2]int64{0, int64(c.Len)}
+	for i, bound := range []syntax.Node{n.Low, n.High} {
+		if bound != nil {
+			if bounds[i], err = s.integer(bound); err != nil {
+				return v, err
+			}
+		}
+	}
+	if bounds[0] < 0 || bounds[0] > bounds[1] || uint64(bounds[1]) > c.Len {
+		return v, fmt.Errorf("%d..%d is out of range: the length is %d", bounds[0], bounds[1], c.Len)
+	}
+	first := c.At(uint64(bounds[0]))
+	if c.Shape == value.Text {
+		first.Type = types.Char
+	}
+	return first.Part(types.ArrayOf(first.Type, bounds[1]-bounds[0]), 0), nil
+}
+
+// call answers the few calls that need no code to run.
+func (s *Scope) call(n *syntax.Call) (value.Value, error) {
+	var name string
+	var subject syntax.Node
+	if method, ok := n.X.(*syntax.Member); ok && len(n.Arguments) == 0 {
+		name, subject = method.Name, method.X
+	} else if function, ok := n.X.(*syntax.Name); ok && len(n.Arguments) == 1 {
+		name, subject = function.Text, n.Arguments[0]
+	}
+	empty := name == "empty" || name == "is_empty"
+	if !empty && name != "len" && name != "size" && name != "length" {
+		return value.Value{}, errors.New("a recorded program's functions cannot be called")
+	}
+	v, c, err := s.collection(subject)
+	if err == nil && v.Type.Is(types.Pointer) {
+		c = v.Target().Container()
+	}
+	switch {
+	case err != nil:
+		return v, err
+	case c == nil:
+		return v, fmt.Errorf("a value of type %s has no known length", v.Type)
+	case empty:
+		return s.Bool(c.Len == 0), c.Err
+	}
+	return s.Word(types.Size, c.Len), c.Err
+}

@@ -1,0 +1,154 @@
+package golang
+
+import (
+	"errors"
+	"fmt"
+	"go/parser"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-delve/delve/pkg/proc"
+
+	"github.com/ttd/ttd/symbols/internal/debuginfo"
+	"github.com/ttd/ttd/symbols/internal/dwarfexpr"
+	"github.com/ttd/ttd/symbols/internal/types"
+	"github.com/ttd/ttd/symbols/internal/value"
+)
+
+// ErrUndefined is wrapped by the error for a name that Go does not know.
+var ErrUndefined = errors.New("undefined")
+
+var errPartlyLost = fmt.Errorf("partly %w", dwarfexpr.ErrOptimisedOut)
+
+// loading limits what is read for one line of text.
+var loading = proc.LoadConfig{MaxVariableRecurse: 2, MaxStringLen: value.MaxString, MaxArrayValues: 64, MaxStructFields: -1, MaxMapBuckets: 1 << 16}
+
+// words matches literals, selectors, registers and identifiers, so that only the last two are ever rewritten.
+var words = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|` + "`[^`]*`" + `|\d[\w.]*|(\.\s*|\$)?[\pL_][\pL\d_]*`)
+
+// Parses reports whether text is a Go expression, registers allowed.
+func Parses(text string) bool {
+	_, err := parser.ParseExpr(strings.ReplaceAll(text, "$", "_"))
+	return err == nil
+}
+
+// Evaluate computes a Go expression.
+func (f *Frame) Evaluate(text string) (*Value, error) {
+	locals := f.ownLocals()
+	var problem error
+	rewritten := words.ReplaceAllStringFunc(text, func(word string) string {
+		word, err := f.rewrite(word, locals)
+		problem = errors.Join(problem, err)
+		return word
+	})
+	if problem != nil && (!errors.Is(problem, errPartlyLost) || !partlyLost(locals[text])) {
+		return nil, problem
+	}
+	result := &Value{frame: f, Name: text, Path: text}
+	err := f.with(func() error {
+		scope, err := f.currentScope()
+		if err == nil {
+			result.variable, err = scope.EvalExpression(rewritten, loading)
+		}
+		return err
+	})
+	if err != nil {
+		if name, ok := strings.CutPrefix(err.Error(), "could not find symbol "); ok {
+			return nil, fmt.Errorf("%w: %s", ErrUndefined, strings.TrimPrefix(name, "value for "))
+		}
+		return nil, fmt.Errorf("%s: %w", text, explain(err))
+	}
+	if problem != nil {
+		result.variable.Unreadable = errPartlyLost
+	}
+	return result, nil
+}
+
+// ownLocals returns the frame's variables as our own reader sees them.
+func (f *Frame) ownLocals() map[string]value.Value {
+	locals := map[string]value.Value{}
+	if f.inGo() {
+		for _, l := range f.own.Locals() {
+			locals[strings.TrimPrefix(l.Name, "&")] = l.Value
+		}
+	}
+	return locals
+}
+
+// rewrite replaces a register by its content, and puts a global of package main within reach of other frames.
+func (f *Frame) rewrite(word string, locals map[string]value.Value) (string, error) {
+	if name, ok := strings.CutPrefix(word, "$"); ok {
+		v, err := f.own.Register(name)
+		if err != nil {
+			return word, err
+		}
+		n, err := v.Int()
+		return fmt.Sprintf("(%d)", n), err
+	}
+	if local, ok := locals[word]; ok && partlyLost(local) {
+		return word, fmt.Errorf("%s: %w", word, errPartlyLost)
+	} else if ok || f.inGo() && strings.Contains(f.own.Function.Name(), "-range") {
+		return word, nil
+	}
+	isGlobalOf := func(pkg string) bool {
+		return len(f.target.module.Info().Lookup(debuginfo.Variables, "::"+pkg+"."+word)) > 0
+	}
+	if pkg := f.own.GoPackage(); isGlobalOf("main") && (pkg == "main" || !isGlobalOf(pkg)) {
+		return "main." + word, nil
+	}
+	return word, nil
+}
+
+// partlyLost reports whether some but not all of a variable is left. Delve would show the rest as zeros.
+func partlyLost(v value.Value) bool { return v.Lost != nil && lacks(v, 0) }
+
+func lacks(v value.Value, depth int) bool {
+	const maxDepth = 16
+	if !v.Type.Is(types.Struct) || depth == maxDepth {
+		_, err := v.Bytes()
+		return err != nil
+	}
+	isSlice := strings.HasPrefix(v.Type.Underlying().Name, "[]")
+	return slices.ContainsFunc(v.Type.Layout().Fields, func(f types.Field) bool {
+		return !(isSlice && f.Name == "cap") && lacks(v.Field(f), depth+1)
+	})
+}
+
+var gone = regexp.MustCompile(`loclist|empty OP stack|from register|[rR]egister \d+|optimized|no location attribute`)
+
+// explain turns Delve's many ways of not finding a variable into ours.
+func explain(err error) error {
+	if err != nil && gone.MatchString(err.Error()) {
+		return dwarfexpr.ErrOptimisedOut
+	}
+	return err
+}
+
+// Locals returns the parameters and results, and then the local variables.
+func (f *Frame) Locals() ([]*Value, error) {
+	var variables []*proc.Variable
+	err := f.with(func() error {
+		scope, err := f.currentScope()
+		if err != nil {
+			return err
+		}
+		arguments, errArguments := scope.FunctionArguments(loading)
+		locals, errLocals := scope.LocalVariables(loading)
+		variables = append(arguments, locals...)
+		return errors.Join(errArguments, errLocals)
+	})
+	own := f.ownLocals()
+	var all []*Value
+	for _, v := range variables {
+		local := &Value{frame: f, variable: v, Name: v.Name, Argument: v.Flags&proc.VariableArgument != 0}
+		if v.Flags&proc.VariableShadowed == 0 && !strings.HasPrefix(v.Name, "~") {
+			local.Path = v.Name
+		}
+		if partlyLost(own[v.Name]) || v.Flags&proc.VariableShadowed != 0 && v.Flags&proc.VariableFakeAddress != 0 {
+			v.Unreadable = errPartlyLost
+		}
+		all = append(all, local)
+	}
+	return all, err
+}

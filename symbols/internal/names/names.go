@@ -1,0 +1,148 @@
+// Package names demangles, splits and compares the qualified names of C++, Rust and Go.
+package names
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+// Demangle returns a linker name as source would spell it, without a parameter list.
+func Demangle(raw string) string {
+	if !strings.HasPrefix(raw, "_Z") && !strings.HasPrefix(raw, "_R") {
+		return raw
+	}
+	const limit = 12 // names longer than 1<<limit are cut
+	name, version, versioned := strings.Cut(raw, "@")
+	if before, _, renamed := strings.Cut(name, ".llvm."); renamed {
+		name = before
+	}
+	name = demangle.Filter(name, demangle.NoParams, demangle.MaxLength(limit))
+	if versioned {
+		name += "@" + version
+	}
+	return name
+}
+
+// Plain removes template arguments, Go type arguments and ABI tags, and the marks around a Go receiver.
+// A Rust method's "<Type as Trait>" becomes "Type".
+func Plain(name string) string {
+	if !strings.ContainsAny(name, "<[(") {
+		return name
+	}
+	if self, rest, ok := strings.Cut(name, " as "); ok && name[0] == '<' {
+		if end := strings.LastIndex(rest, ">::"); end >= 0 {
+			name = self[1:] + rest[end+1:]
+		}
+	} else if end := strings.LastIndex(name, ">::"); name[0] == '<' && end > 0 {
+		name = name[1:end] + name[end+1:]
+	}
+	var out []byte
+	depth := 0
+	for i := 0; i < len(name); i++ {
+		switch c := name[i]; {
+		case depth == 0 && isOperator(name, i):
+			return string(out) + name[i:]
+		case c == '<' || c == '[':
+			depth++
+		case depth > 0 && (c == ']' || c == '>' && name[i-1] != '-'):
+			depth--
+		case depth == 0 && c != '(' && c != ')' && c != '*':
+			out = append(out, c)
+		}
+	}
+	return string(out)
+}
+
+func isOperator(name string, at int) bool {
+	rest, ok := strings.CutPrefix(name[at:], "operator")
+	return ok && (at == 0 || name[at-1] == ':') && rest != "" && strings.IndexByte(" <>=!+-*/%&|^~([,", rest[0]) >= 0
+}
+
+// Base returns the last part of a qualified name, in its Plain form.
+func Base(name string) string {
+	name = Plain(name)
+	return name[strings.LastIndexAny(name, ":.")+1:]
+}
+
+// Matches reports whether what a user typed names the thing, given that leading scopes and
+// template arguments may be left out. A leading "::" allows no scope to be left out.
+func Matches(full, typed string) bool {
+	if rooted, ok := strings.CutPrefix(typed, "::"); ok {
+		return full == rooted || Plain(full) == rooted
+	}
+	if strings.ContainsAny(typed, "<[") {
+		return endsWith(Compact(full), Compact(typed)) || endsWith(Plain(full), typed)
+	}
+	return endsWith(Plain(full), Plain(typed))
+}
+
+// Compact removes the spaces, about which compilers and people disagree.
+func Compact(name string) string { return strings.ReplaceAll(name, " ", "") }
+
+func endsWith(full, tail string) bool {
+	head, ok := strings.CutSuffix(full, tail)
+	return ok && (head == "" || strings.IndexByte(":./", head[len(head)-1]) >= 0)
+}
+
+// GoPackage returns the import path at the start of a Go function's name.
+func GoPackage(function string) string {
+	function, _, _ = strings.Cut(function, "[")
+	directory := function[:strings.LastIndexByte(function, '/')+1]
+	last, _, _ := strings.Cut(function[len(directory):], ".")
+	return directory + last
+}
+
+// IsGoRuntime reports whether a package is part of Go's machinery rather than something a program calls.
+func IsGoRuntime(pkg string) bool {
+	return pkg == "runtime" || pkg == "syscall" || pkg == "" || strings.HasPrefix(pkg, "internal/") || strings.HasPrefix(pkg, "runtime/internal/")
+}
+
+// Near returns up to three candidates that a misspelt name may have meant, best first.
+func Near(name string, candidates []string) []string {
+	limit := min(1+len(name)/5, 3)
+	distances := map[string]int{}
+	var near []string
+	for _, c := range candidates {
+		if _, seen := distances[c]; seen || c == name || len(c) > len(name)+limit || len(name) > len(c)+limit {
+			continue
+		}
+		if d := distance(strings.ToLower(name), strings.ToLower(c)); d <= limit && d < len(name) {
+			distances[c], near = d, append(near, c)
+		}
+	}
+	slices.Sort(near)
+	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
+	return near[:min(len(near), 3)]
+}
+
+// Suggest returns the end of an error message that offers the Near names, if there are any.
+func Suggest(name string, candidates []string) string {
+	near := Near(name, candidates)
+	if len(near) == 0 {
+		return ""
+	}
+	return "; did you mean " + strings.Join(near, " or ") + "?"
+}
+
+// distance counts the insertions, deletions, substitutions and swaps of neighbours between two words.
+func distance(a, b string) int {
+	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range old {
+		old[j] = j
+	}
+	for i := 1; i <= len(a); i++ {
+		row[0] = i
+		for j := 1; j <= len(b); j++ {
+			row[j] = min(old[j], row[j-1], old[j-1]) + 1
+			if a[i-1] == b[j-1] {
+				row[j] = old[j-1]
+			} else if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				row[j] = min(row[j], older[j-2]+1)
+			}
+		}
+		older, old, row = old, row, older
+	}
+	return old[len(b)]
+}

@@ -1,0 +1,184 @@
+package object
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/ttd/ttd/symbols/internal/names"
+)
+
+// SymbolKind says what a symbol names.
+type SymbolKind uint8
+
+// The kinds of symbol.
+const (
+	Data        SymbolKind = iota
+	ThreadLocal            // Address is an offset in the file's TLS block
+	Function
+	Indirect // a function that the loader calls to choose an implementation
+	Stub     // a PLT entry
+)
+
+// Symbol is a named range of the file.
+type Symbol struct {
+	Raw           string // mangled, with no version
+	Address, Size uint64
+	Kind          SymbolKind
+	Global        bool
+	// Obsolete marks an old version that is kept for old programs.
+	Obsolete bool
+	end      uint64 // Address+Size, or for a label in code wherever the next symbol starts
+}
+
+// Name returns the demangled name.
+func (s Symbol) Name() string { return names.Demangle(s.Raw) }
+
+// IsCode reports whether the symbol names instructions.
+func (s Symbol) IsCode() bool { return s.Kind >= Function }
+
+// End returns the first address that the symbol does not cover.
+func (s Symbol) End() uint64 { return s.end }
+
+type symbolTable struct {
+	all       []Symbol
+	byAddress []Symbol // the best name for each address
+	byName    map[string][]int
+}
+
+func (f *File) readSymbols() *symbolTable {
+	t := &symbolTable{byName: map[string][]int{}}
+	t.all = append(f.convert(f.elf.DynamicSymbols()), f.convert(f.elf.Symbols())...)
+	if !f.Has(".symtab") {
+		if debug := f.Debug(); debug != nil && debug != f {
+			t.all = append(t.all, debug.convert(debug.elf.Symbols())...)
+		} else {
+			t.all = append(t.all, f.goFunctions()...)
+		}
+	}
+	t.all = append(t.all, f.stubs(t.all)...)
+	slices.SortStableFunc(t.all, func(a, b Symbol) int {
+		if a.Address != b.Address {
+			return cmp.Compare(a.Address, b.Address)
+		}
+		return cmp.Or(cmp.Compare(obscurity(a), obscurity(b)), strings.Compare(a.Raw, b.Raw))
+	})
+	for i, s := range t.all {
+		sameName := t.byName[s.Raw]
+		if n := len(sameName); n == 0 || t.all[sameName[n-1]].Address != s.Address {
+			t.byName[s.Raw] = append(sameName, i)
+		}
+		t.place(s)
+	}
+	return t
+}
+
+// place adds a symbol to byAddress unless it is an alias or a label inside the one before.
+func (t *symbolTable) place(s Symbol) {
+	if s.Kind == ThreadLocal {
+		return
+	}
+	if n := len(t.byAddress); n > 0 {
+		last := &t.byAddress[n-1]
+		if last.Address == s.Address || last.Size > 0 && s.end <= last.end || s.Size == 0 && s.Address < last.Address+last.Size {
+			return
+		}
+		last.end = min(last.end, s.Address)
+	}
+	t.byAddress = append(t.byAddress, s)
+}
+
+// obscurity ranks the aliases of an address: the name that a programmer would have written is lowest.
+func obscurity(s Symbol) int {
+	rank := len(s.Raw) + 1000*(len(s.Raw)-len(strings.TrimLeft(s.Raw, "_")))
+	for _, worse := range []bool{!s.Global, s.Obsolete, s.Size == 0, s.Size == 0} {
+		if worse {
+			rank += 100_000
+		}
+	}
+	return rank
+}
+
+func (f *File) convert(symbols []elf.Symbol, err error) []Symbol {
+	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
+		f.Warn("damaged symbol table: %v", err)
+	}
+	out := make([]Symbol, 0, len(symbols))
+	for _, s := range symbols {
+		kind := elf.ST_TYPE(s.Info)
+		if s.Name == "" || s.Section == elf.SHN_UNDEF || int(s.Section) >= len(f.elf.Sections) || kind == elf.STT_SECTION {
+			continue
+		}
+		section := f.elf.Sections[s.Section]
+		if section.Flags&elf.SHF_ALLOC == 0 {
+			continue
+		}
+		name, version, versioned := strings.Cut(s.Name, "@")
+		symbol := Symbol{Raw: name, Address: s.Value, Size: s.Size, end: s.Value + s.Size,
+			Global:   elf.ST_BIND(s.Info) != elf.STB_LOCAL,
+			Obsolete: s.HasVersion && s.VersionIndex.IsHidden() || versioned && !strings.HasPrefix(version, "@")}
+		switch {
+		case kind == elf.STT_TLS:
+			symbol.Kind = ThreadLocal
+		case kind == elf.STT_GNU_IFUNC:
+			symbol.Kind = Indirect
+		case kind != elf.STT_OBJECT && section.Flags&elf.SHF_EXECINSTR != 0:
+			symbol.Kind = Function
+		}
+		if symbol.IsCode() && s.Size == 0 {
+			symbol.end = section.Addr + section.Size
+		}
+		out = append(out, symbol)
+	}
+	return out
+}
+
+// Symbols returns every symbol, by address. The caller must not change them.
+func (f *File) Symbols() []Symbol { return f.symbols().all }
+
+// SymbolAt returns the symbol that covers an address.
+func (f *File) SymbolAt(address uint64) (Symbol, bool) {
+	table := f.symbols().byAddress
+	i := sort.Search(len(table), func(i int) bool { return table[i].Address > address })
+	if i == 0 || address >= table[i-1].end {
+		return Symbol{}, false
+	}
+	return table[i-1], true
+}
+
+// Lookup returns the symbols with exactly this name, mangled or not: current global ones first.
+func (f *File) Lookup(name string) []Symbol {
+	t := f.symbols()
+	var found []Symbol
+	for _, i := range t.byName[name] {
+		found = append(found, t.all[i])
+	}
+	if len(found) == 0 {
+		found = slices.DeleteFunc(f.Match(name), func(s Symbol) bool { return s.Name() != name })
+	}
+	slices.SortStableFunc(found, func(a, b Symbol) int { return cmp.Compare(obscurity(a), obscurity(b)) })
+	return found
+}
+
+// Match returns the symbols that a name matches when leading scopes are left out, as names.Matches allows.
+func (f *File) Match(name string) []Symbol {
+	word := names.Base(name)
+	if strings.HasPrefix(word, "operator") || strings.HasPrefix(word, "~") {
+		word = "" // mangling does not keep these as text
+	}
+	var found []Symbol
+	for _, s := range f.symbols().all {
+		if strings.Contains(s.Raw, word) && (s.Raw == name || names.Matches(s.Name(), name)) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// IsFragment reports whether the symbol is a piece that GCC split from a function, which calls do not arrive at.
+func (s Symbol) IsFragment() bool {
+	return strings.HasSuffix(s.Raw, ".cold") || strings.Contains(s.Raw, ".cold.") || strings.Contains(s.Raw, ".part.")
+}

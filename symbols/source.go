@@ -1,0 +1,121 @@
+package symbols
+
+import (
+	"bytes"
+	"crypto/md5"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Source is the text of a source file.
+type Source struct {
+	Path    string   // where it was found
+	Lines   []string // Lines[0] is line 1; control characters are not escaped
+	Warning string   // set if the file seems to have changed since the build
+}
+
+// Source finds the text of a file named by a Location.
+func (p *Program) Source(file string) (source *Source, err error) {
+	defer p.cache.guard(&err)
+	const maxSize = 64 << 20
+	path, info := p.cache.findSource(file)
+	if info == nil {
+		return nil, notFound(func() string { return file + " is not on this machine; if it has moved, use --source-map" })
+	} else if info.Size() > maxSize {
+		return nil, fmt.Errorf("%s is too large to be a source file", printable(path))
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	source = &Source{Path: path, Lines: strings.Split(strings.TrimSuffix(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n"), "\n")}
+	// A stand-in or a moved tree has the date of its copying, which says nothing.
+	recorded := p.cache.options.Recorded
+	changed := path == file && !recorded.IsZero() && info.ModTime().After(recorded)
+	if built, now := p.checksumOf(file), md5.Sum(text); built != nil {
+		changed = !bytes.Equal(built, now[:])
+	}
+	if changed {
+		source.Warning = printable(path) + " has changed since the program was built"
+	}
+	return source, nil
+}
+
+// HasSource reports whether Source would find the file, without reading it.
+func (p *Program) HasSource(file string) bool {
+	_, info := p.cache.findSource(file)
+	return info != nil
+}
+
+// DebugFiles names the separate debug files on this machine that belong to an ELF file.
+// These are the paths that Options.Locate will be asked for.
+func DebugFiles(copy, path string) []string {
+	c := NewCache(Options{})
+	defer c.Close()
+	defer c.guard(nil)
+	f := c.library.Open(copy, path)
+	if f == nil || f.Debug() == nil {
+		return nil
+	}
+	var paths []string
+	if f.Debug() != f.File {
+		paths = append(paths, f.Debug().Path)
+	}
+	if shared := f.Debug().Supplement(); shared != nil {
+		paths = append(paths, shared.Path)
+	}
+	return paths
+}
+
+// SourceFiles lists the source paths in an ELF file's debug information, whether they exist or not.
+func SourceFiles(copy, path string) []string {
+	c := NewCache(Options{})
+	defer c.Close()
+	defer c.guard(nil)
+	f := c.library.Open(copy, path)
+	if f == nil {
+		return nil
+	}
+	var paths []string
+	for _, source := range f.Info().Files() {
+		paths = append(paths, source.Path)
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// findSource tries the source map, then the stand-in, then the recorded path.
+func (c *Cache) findSource(file string) (string, os.FileInfo) {
+	var paths []string
+	for _, rule := range c.options.SourceMap {
+		old := strings.TrimSuffix(filepath.Clean(rule.Old), "/")
+		if rest, ok := strings.CutPrefix(file, old); ok && (rest == "" || rest[0] == '/') {
+			paths = append(paths, filepath.Join(rule.New, rest))
+		} else if old == "." && !filepath.IsAbs(file) {
+			paths = append(paths, filepath.Join(rule.New, file))
+		}
+	}
+	for _, path := range append(paths, c.locate(file), file) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			return path, info
+		}
+	}
+	return "", nil
+}
+
+// checksumOf returns the MD5 that the compiler noted for a source file, or nil.
+func (p *Program) checksumOf(file string) []byte {
+	for _, m := range p.space.Modules() {
+		for _, f := range m.Info().Files() {
+			if f.Path == file && len(bytes.Trim(f.MD5, "\x00")) > 0 {
+				return f.MD5
+			} else if f.Path == file {
+				return nil
+			}
+		}
+	}
+	return nil
+}
