@@ -88,7 +88,8 @@ func readSection(code, file *object.File, name string) []description {
 			damaged = damaged || c.Bad
 			continue
 		}
-		here, link := uint64(c.Pos), c.Uint(offsetSize)
+		here := uint64(c.Pos)
+		link := c.Uint(offsetSize)
 		if loaded && link == 0 || !loaded && wire.SignExtend(link, offsetSize*8) == -1 {
 			continue
 		}

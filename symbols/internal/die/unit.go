@@ -192,7 +192,8 @@ func (u *Unit) layOut() {
 	nodes := make([]node, 0, (uint64(len(u.section))-u.body)/12+1)
 	parent := int32(-1)
 	for c := wire.At(u.section, u.body); c.More() && (parent >= 0 || len(nodes) == 0); {
-		offset, code := uint64(c.Pos), c.ULEB()
+		offset := uint64(c.Pos)
+		code := c.ULEB()
 		if code == 0 && parent >= 0 {
 			nodes[parent].end = int32(len(nodes))
 			parent = nodes[parent].parent

@@ -89,7 +89,8 @@ func (c *Context) Number(code []byte, pushed ...uint64) (uint64, error) {
 		return wire.Uint(p.Bytes), nil
 	case InRegister:
 		r := run{Context: c}
-		return r.register(p.Register), r.err
+		content := r.register(p.Register)
+		return content, r.err
 	default:
 		return 0, p.Why
 	}
