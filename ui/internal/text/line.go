@@ -133,6 +133,18 @@ func (l Line) String() string {
 	return b.String()
 }
 
+// Without returns the text with a blank for each span that has one of the roles.
+func (l Line) Without(roles ...themes.Role) string {
+	var b strings.Builder
+	for _, s := range l {
+		if slices.Contains(roles, s.role) {
+			s.text = " "
+		}
+		b.WriteString(s.text)
+	}
+	return b.String()
+}
+
 // Wrap breaks text at blanks into lines no wider than width.
 func Wrap(role themes.Role, s string, width int) []Line {
 	var lines []Line

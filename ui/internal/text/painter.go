@@ -51,5 +51,8 @@ func (p *Painter) style(role, back themes.Role) lipgloss.Style {
 	if ground.GetReverse() {
 		return ground // reversed, each colour of the text would become a patch of background
 	}
+	if back == themes.Selection && (role == themes.Faint || role == themes.Comment) {
+		return ground // grey would be lost on it
+	}
 	return p.theme.Style(role).Inherit(ground)
 }

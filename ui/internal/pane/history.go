@@ -1,0 +1,205 @@
+package pane
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ttd/ttd/session"
+	"github.com/ttd/ttd/themes"
+	"github.com/ttd/ttd/ui/internal/action"
+	"github.com/ttd/ttd/ui/internal/text"
+)
+
+// History shows every write to one place, under a sparkline if the values are numbers.
+type History struct {
+	list
+	ShowThread bool // there is more than one
+	history    session.History
+	progress   Scan
+	now        session.Position
+	numbers    []float64 // the new values, or nil if they are not numbers
+	fullHeight int
+	browsing   bool // the user has moved the selection, so new rows must not
+}
+
+// Begin empties the pane for a new place.
+func (p *History) Begin(place string) {
+	p.history, p.progress, p.browsing, p.shift = session.History{Place: place}, Scanning, false, 0
+	p.Add(nil)
+}
+
+// Add lists writes as they are found, in any order.
+func (p *History) Add(writes []session.Write) {
+	old, _ := selected(&p.list, p.history.Writes)
+	p.history.Writes = append(p.history.Writes, writes...)
+	slices.SortStableFunc(p.history.Writes, func(a, b session.Write) int { return a.At.Position.Compare(b.At.Position) })
+	p.update(old.At.Position)
+}
+
+// End gives the whole answer.
+func (p *History) End(history session.History) {
+	old, _ := selected(&p.list, p.history.Writes)
+	p.history, p.progress = history, Complete
+	p.update(old.At.Position)
+}
+
+// Stop marks the list as incomplete.
+func (p *History) Stop() { p.progress = Stopped }
+
+// Writes returns the listed writes, oldest first.
+func (p *History) Writes() []session.Write { return p.history.Writes }
+
+// Follow selects the write at the cursor, or the last before it.
+func (p *History) Follow(now session.Position) {
+	p.now, p.browsing = now, false
+	p.jump(p.latest(now))
+}
+
+// latest is the index of the last write at or before a position, or -1.
+func (p *History) latest(at session.Position) int {
+	i, exact := slices.BinarySearchFunc(p.history.Writes, at, func(w session.Write, at session.Position) int { return w.At.Position.Compare(at) })
+	if exact {
+		return i
+	}
+	return i - 1
+}
+
+func (p *History) update(wasSelected session.Position) {
+	p.length, p.numbers = len(p.history.Writes), numbers(p.history.Writes)
+	p.Resize(p.width, p.fullHeight)
+	if !p.browsing {
+		p.jump(p.latest(p.now))
+		return
+	}
+	row := p.latest(wasSelected)
+	p.top += row - p.cursor
+	p.moveTo(row)
+}
+
+func numbers(writes []session.Write) []float64 {
+	var values []float64
+	for _, w := range writes {
+		first, _, _ := strings.Cut(w.New, " ")
+		value, err := strconv.ParseFloat(first, 64)
+		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+			return nil
+		}
+		values = append(values, value)
+	}
+	return values
+}
+
+// Resize implements Pane.
+func (p *History) Resize(width, height int) {
+	p.fullHeight = height
+	if len(p.numbers) > 1 && height > 2 {
+		height--
+	}
+	p.list.Resize(width, height)
+}
+
+// Click implements Pane.
+func (p *History) Click(x, y int) (again bool) {
+	p.browsing = true
+	return p.list.Click(x, y-(p.fullHeight-p.height))
+}
+
+// View implements Pane.
+func (p *History) View(focused bool) []text.Line {
+	switch {
+	case p.history.Place == "":
+		return message(p.width, themes.Faint, "Ask for the history of a variable or of some bytes to see every write here.")
+	case p.length == 0 && p.progress == Complete:
+		return message(p.width, themes.Faint, "Nothing writes to "+p.history.Place+".")
+	}
+	var lines []text.Line
+	if p.fullHeight > p.height {
+		lines = append(lines, p.sparkline())
+	}
+	changeWidth := 0
+	for _, w := range p.history.Writes[p.top:min(p.top+p.height, p.length)] {
+		changeWidth = max(changeWidth, change(w).Width())
+	}
+	latest := p.latest(p.now)
+	return append(lines, p.draw(focused, func(i int) row {
+		w := p.history.Writes[i]
+		gutter := mark(i == latest, themes.Cursor, markNear)
+		if w.At.Position == p.now {
+			gutter = text.New(themes.Cursor, markNow)
+		}
+		body := change(w).Pad(min(changeWidth, p.width*2/3)).Space(2)
+		if by := cmp.Or(w.Syscall, w.Event); by != "" {
+			body = body.Add(themes.Keyword, by).Add(themes.Faint, " in ")
+		}
+		if body = body.Join(whereAt(w.At)); p.ShowThread {
+			body = body.Addf(themes.Address, "  thread %d", w.At.TID)
+		}
+		return row{gutter.Space(1), body.Add(themes.Faint, "  tick "+text.Count(uint64(w.At.Position.Tick))), w.At.Position == p.now}
+	})...)
+}
+
+func change(w session.Write) text.Line {
+	return text.New(themes.Faint, w.Old+" → ").Add(valueRole(w.New), w.New)
+}
+
+// bars are the heights of a sparkline.
+var bars = []string{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}
+
+// sparkline draws the values in the order written. Where a column has several it shows the one farthest from the
+// middle value, so that a single stray write stands out.
+func (p *History) sparkline() text.Line {
+	low, high := slices.Min(p.numbers), slices.Max(p.numbers)
+	lowest, highest := p.history.Writes[slices.Index(p.numbers, low)], p.history.Writes[slices.Index(p.numbers, high)]
+	scale := text.New(themes.Faint, " "+lowest.New+" to "+highest.New).Clip(p.width / 2)
+	columns := min(p.width-3-scale.Width(), p.length)
+	line := text.Line(nil).Space(2)
+	for column := range columns {
+		from, to := column*p.length/columns, (column+1)*p.length/columns
+		middle := p.numbers[(from+to)/2]
+		value := slices.MaxFunc(p.numbers[from:to], func(a, b float64) int { return cmp.Compare(math.Abs(a-middle), math.Abs(b-middle)) })
+		level, role := 0, themes.Lane
+		if high > low {
+			level = int((value/2 - low/2) / (high/2 - low/2) * float64(len(bars)-1)) // halved so as not to overflow
+		}
+		if from <= p.cursor && p.cursor < to {
+			role = themes.Cursor
+		}
+		line = append(line, text.New(role, bars[max(level, 0)])...)
+	}
+	return line.Join(scale)
+}
+
+// Caption implements Pane.
+func (p *History) Caption(bool) (title, footer text.Line) {
+	if p.history.Place == "" {
+		return nil, nil
+	}
+	return text.New(themes.Text, p.history.Place), p.progress.summary(p.length, p.history.Count, "write", "writes")
+}
+
+// Act implements Pane.
+func (p *History) Act(a action.Action) Request {
+	if w, ok := selected(&p.list, p.history.Writes); ok && a == action.Enter {
+		return GoToWrite{w}
+	}
+	p.browsing = p.move(a) || p.browsing
+	return nil
+}
+
+// Selection implements Pane.
+func (p *History) Selection() Selection {
+	w, ok := selected(&p.list, p.history.Writes)
+	if !ok {
+		return Selection{}
+	}
+	return Selection{Address: fmt.Sprintf("%#x", uint64(w.Span.Addr)), Text: w.New}
+}
+
+// Hints implements Pane.
+func (p *History) Hints() []Hint {
+	return []Hint{{action.Enter, "go to the write"}, {Action: action.Undo}, {Action: action.History}, {Action: action.Maximise}}
+}

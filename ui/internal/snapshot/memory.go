@@ -1,0 +1,73 @@
+package snapshot
+
+import (
+	"context"
+	"math"
+
+	"github.com/ttd/ttd/session"
+)
+
+// memoryReach is how much is read on each side of the address in view.
+const memoryReach = 4096
+
+// MemoryWants says what memory to read.
+type MemoryWants struct {
+	// Expression is what to follow. If it is empty the camera chooses: the bytes last asked about, else the stack.
+	Expression string
+	// While the expression still means Target, memory is read around the address that the user has moved to.
+	Target, Around session.Addr
+}
+
+// Memory is the bytes around what the Memory pane follows.
+type Memory struct {
+	session.Memory
+	Label    string
+	Target   session.Span
+	Lost     bool // the expression means nothing here, and Target is where it last led
+	Mappings []session.Mapping
+	Err      error
+}
+
+// subject is the bytes that the user last asked about. They stay in view while stepping around a write to them.
+type subject struct {
+	image session.ImageID
+	label string
+	span  session.Span
+}
+
+func (c *Camera) memory(ctx context.Context, s *Snapshot, wants MemoryWants) Memory {
+	m := c.target(ctx, s, wants)
+	if m.Err != nil {
+		return m
+	}
+	centre := m.Target.Addr
+	if wants.Target == centre && wants.Around != 0 {
+		centre = wants.Around
+	}
+	centre = min(max(centre&^0xff, memoryReach), math.MaxUint64-memoryReach-0xff)
+	if m.Memory, m.Err = c.session.ReadMemory(ctx, session.Span{Addr: centre - memoryReach, Len: 2 * memoryReach}); m.Err == nil {
+		m.Mappings, m.Err = c.session.Mappings(ctx)
+	}
+	return m
+}
+
+func (c *Camera) target(ctx context.Context, s *Snapshot, wants MemoryWants) Memory {
+	image := s.State.Position.Image
+	if write := s.State.Write; write != nil {
+		c.subject = subject{image, write.Place, write.Span}
+	} else if bad, ok := s.BadPointer(); ok {
+		c.subject = subject{image, bad.Expression, bad.Span}
+	}
+	expression := wants.Expression
+	if expression == "" {
+		if c.subject.image == image {
+			return Memory{Label: c.subject.label, Target: c.subject.span}
+		}
+		expression = "$rsp"
+	}
+	m := Memory{Label: expression, Target: session.Span{Len: 8}}
+	if m.Target.Addr, m.Err = c.session.Address(ctx, expression); m.Err != nil && wants.Target != 0 {
+		m.Target.Addr, m.Lost, m.Err = wants.Target, true, nil
+	}
+	return m
+}

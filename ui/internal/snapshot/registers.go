@@ -1,0 +1,52 @@
+package snapshot
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ttd/ttd/session"
+)
+
+// Register is an integer register, and what its value points to if anything.
+type Register struct {
+	Name    string
+	Value   uint64
+	Meaning string
+}
+
+// Registers is the registers of the thread in focus.
+type Registers struct {
+	General []Register
+	Flags   uint64
+	Vectors []session.Vector
+	Err     error
+}
+
+func (c *Camera) registers(ctx context.Context) Registers {
+	r, err := c.session.Registers(ctx, 0)
+	if err != nil {
+		return Registers{Err: err}
+	}
+	names := []string{
+		"rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
+		"rip", "fs_base", "gs_base",
+	}
+	values := []uint64{
+		r.Rax, r.Rbx, r.Rcx, r.Rdx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15,
+		r.Rip, r.FSBase, r.GSBase,
+	}
+	// The values are worth showing even if what they mean, or the vectors, cannot be had.
+	meanings, _ := c.session.Explain(ctx, values...)
+	out := Registers{Flags: r.Eflags}
+	out.Vectors, _ = c.session.Vectors(ctx, 0)
+	if i := slices.IndexFunc(out.Vectors, func(v session.Vector) bool { return v.Name == "xmm0" }); i > 0 {
+		out.Vectors = slices.Concat(out.Vectors[i:], out.Vectors[:i]) // the x87's are seldom wanted
+	}
+	for i, name := range names {
+		out.General = append(out.General, Register{Name: name, Value: values[i]})
+		if i < len(meanings) {
+			out.General[i].Meaning = meanings[i]
+		}
+	}
+	return out
+}

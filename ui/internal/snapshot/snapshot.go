@@ -1,0 +1,153 @@
+// Package snapshot copies out of a session all that the panes show of one moment.
+//
+// The panes never call the session. They say what they want, a Camera takes it off the UI's loop, and they draw from
+// the copy, so all of them show the same moment however the cursor moves meanwhile.
+package snapshot
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/ttd/ttd/session"
+	"github.com/ttd/ttd/ui/internal/syntax"
+)
+
+const (
+	maxFrames  = 500
+	maxSources = 64
+	codeBefore = 80
+	codeAfter  = 160
+)
+
+// Wants is the part of a snapshot that depends on the panes. It must not change once given to Take.
+type Wants struct {
+	Variables VariableWants
+	Memory    MemoryWants
+	Code      CodeWants
+	Threads   bool // there may be thousands, so only when they are in view
+}
+
+// Equal reports whether other, which may be nil, asks for the same.
+func (w *Wants) Equal(other *Wants) bool {
+	return other != nil && w.Memory == other.Memory && w.Code == other.Code && w.Threads == other.Threads &&
+		slices.Equal(w.Variables.Pins, other.Variables.Pins) && maps.Equal(w.Variables.Open, other.Variables.Open)
+}
+
+// CodeWants says what to disassemble: around an address, else the selected frame's pc, else the thread's.
+type CodeWants struct {
+	Around  session.Addr
+	AtFrame bool
+	ATT     bool
+}
+
+// Snapshot is one moment. A part that could not be read has its error in its place.
+type Snapshot struct {
+	State  session.State
+	Err    error // the moment itself could not be reached
+	Source *Source
+
+	Frames     []session.Frame
+	FramesNote string
+
+	Threads    []session.Thread
+	Goroutines []session.Goroutine
+	ThreadsErr error
+
+	Variables    []Variable
+	VariablesErr error
+
+	Registers Registers
+	Code      Code
+	Memory    Memory
+}
+
+// Source is a source file, or why it cannot be shown.
+type Source struct {
+	File    string // as the debug information names it
+	Text    *syntax.File
+	Warning string
+	Err     error
+}
+
+// Code is a run of instructions.
+type Code struct {
+	Instructions []session.Instruction
+	Sources      map[string]*Source
+	Focus        session.Addr // the address that they were taken around
+	Err          error
+}
+
+// Camera takes snapshots of a session, one at a time.
+type Camera struct {
+	session *session.Session
+	sources map[string]*Source
+	subject subject
+}
+
+// NewCamera returns a camera on a session.
+func NewCamera(s *session.Session) *Camera {
+	return &Camera{session: s, sources: map[string]*Source{}}
+}
+
+// Take reads the moment at the cursor. If ctx ends meanwhile the result is incomplete and must be dropped.
+func (c *Camera) Take(ctx context.Context, wants Wants) *Snapshot {
+	state, err := c.session.Where(ctx)
+	if err != nil {
+		return &Snapshot{
+			State: c.session.State(), Err: err, FramesNote: err.Error(), ThreadsErr: err, VariablesErr: err,
+			Registers: Registers{Err: err}, Code: Code{Err: err}, Memory: Memory{Err: err},
+		}
+	}
+	s := &Snapshot{State: state, Source: c.Source(state.Frame.File)}
+	if s.Frames, s.FramesNote, err = c.session.Frames(ctx, maxFrames); err != nil {
+		s.FramesNote = err.Error()
+	}
+	if wants.Threads {
+		if s.Threads, s.ThreadsErr = c.session.Threads(ctx); s.ThreadsErr == nil {
+			s.Goroutines, s.ThreadsErr = c.session.Goroutines(ctx)
+		}
+	}
+	s.Variables, s.VariablesErr = c.variables(ctx, s, wants.Variables)
+	s.Registers = c.registers(ctx)
+	s.Code = c.code(ctx, state, wants.Code)
+	s.Memory = c.memory(ctx, s, wants.Memory)
+	return s
+}
+
+// Source reads and colours a file, or returns nil if the name is empty.
+func (c *Camera) Source(file string) *Source {
+	if source, ok := c.sources[file]; ok || file == "" {
+		return source
+	}
+	if len(c.sources) >= maxSources {
+		clear(c.sources)
+	}
+	source := &Source{File: file}
+	if found, err := c.session.Source(file); err != nil {
+		source.Err = err
+	} else {
+		source.Text, source.Warning = syntax.Colour(file, found.Lines), found.Warning
+	}
+	c.sources[file] = source
+	return source
+}
+
+// Has reports whether the source is at hand and has a line, counting from 1.
+func (s *Source) Has(line int) bool {
+	return s != nil && s.Text != nil && line >= 1 && line <= s.Text.Len()
+}
+
+func (c *Camera) code(ctx context.Context, state session.State, wants CodeWants) Code {
+	code := Code{Focus: state.PC, Sources: map[string]*Source{}}
+	if wants.Around != 0 {
+		code.Focus = wants.Around
+	} else if wants.AtFrame {
+		code.Focus = session.Addr(state.Frame.PC)
+	}
+	code.Instructions, code.Err = c.session.Disassemble(ctx, code.Focus, codeBefore, codeAfter, wants.ATT)
+	for _, in := range code.Instructions {
+		code.Sources[in.File] = c.Source(in.File)
+	}
+	return code
+}
