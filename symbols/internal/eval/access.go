@@ -55,10 +55,8 @@ func (s *Scope) member(n *syntax.Member) (value.Value, error) {
 
 // noMember tries a static member, and otherwise explains.
 func (s *Scope) noMember(v value.Value, name string) (value.Value, error) {
-	for _, e := range v.Type.Layout().Statics {
-		if e.Name() == name {
-			return s.lookup("::" + debuginfo.QualifiedName(e))
-		}
+	if e := v.Static(name); e.Valid() {
+		return s.lookup("::" + debuginfo.QualifiedName(e))
 	}
 	if v.Type.Incomplete() {
 		return v, fmt.Errorf("the members of %s are not in the debug information", v.Type)

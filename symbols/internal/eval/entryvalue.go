@@ -14,6 +14,7 @@ import (
 const (
 	tagOldCallSite   dwarf.Tag  = 0x4109
 	attrOldCallValue dwarf.Attr = 0x2111
+	attrOldTarget    dwarf.Attr = 0x2113
 	attrOldTailCall  dwarf.Attr = 0x2115
 )
 
@@ -35,7 +36,7 @@ func (s *Scope) entryValue(register machine.Register) (uint64, error) {
 	caller := InFrame(s.stack, frame, frame.Module.Info().FunctionAt(frame.Site()-frame.Module.Bias))
 	caller.nested = s.nested + 1
 	site := caller.callSite()
-	if !calls(site, callee) {
+	if !calls(site, callee) && caller.indirectTarget(site) != callee.Entry+s.module.Bias {
 		return 0, dwarfexpr.ErrOptimisedOut
 	}
 	for parameter := range site.Children() {
@@ -70,6 +71,16 @@ func (s *Scope) callSite() die.Entry {
 		}
 	}
 	return die.Entry{}
+}
+
+// indirectTarget returns where a call through a pointer went, or 0.
+func (s *Scope) indirectTarget(site die.Entry) uint64 {
+	code := append(site.Attr(dwarf.AttrCallTarget).Bytes, site.Attr(attrOldTarget).Bytes...)
+	if len(code) == 0 {
+		return 0
+	}
+	target, _ := s.context(s.module, site.Unit).Number(code)
+	return target
 }
 
 func calls(site die.Entry, callee *debuginfo.Function) bool {

@@ -84,6 +84,8 @@ func (s *Scope) lookup(name string) (value.Value, error) {
 	if this, ok := s.this(); ok {
 		if member, ok := this.Member(name); ok {
 			return member, nil
+		} else if e := this.Static(name); e.Valid() {
+			name = "::" + debuginfo.QualifiedName(e)
 		}
 	}
 	switch name {

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/parser"
@@ -42,7 +43,8 @@ func (f *Frame) Evaluate(text string) (*Value, error) {
 		problem = errors.Join(problem, err)
 		return word
 	})
-	if problem != nil && (!errors.Is(problem, errPartlyLost) || !partlyLost(locals[text])) {
+	absent := loss(locals[text])
+	if problem != nil && absent == nil {
 		return nil, problem
 	}
 	result := &Value{frame: f, Name: text, Path: text}
@@ -59,8 +61,8 @@ func (f *Frame) Evaluate(text string) (*Value, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", text, explain(err))
 	}
-	if problem != nil {
-		result.variable.Unreadable = errPartlyLost
+	if absent != nil {
+		result.variable.Unreadable = absent
 	}
 	return result, nil
 }
@@ -86,8 +88,8 @@ func (f *Frame) rewrite(word string, locals map[string]value.Value) (string, err
 		n, err := v.Int()
 		return fmt.Sprintf("(%d)", n), err
 	}
-	if local, ok := locals[word]; ok && partlyLost(local) {
-		return word, fmt.Errorf("%s: %w", word, errPartlyLost)
+	if local, ok := locals[word]; ok && loss(local) != nil {
+		return word, fmt.Errorf("%s: %w", word, loss(local))
 	} else if ok || f.inGo() && strings.Contains(f.own.Function.Name(), "-range") {
 		return word, nil
 	}
@@ -100,8 +102,15 @@ func (f *Frame) rewrite(word string, locals map[string]value.Value) (string, err
 	return word, nil
 }
 
-// partlyLost reports whether some but not all of a variable is left. Delve would show the rest as zeros.
-func partlyLost(v value.Value) bool { return v.Lost != nil && lacks(v, 0) }
+// loss returns an error if any of a variable is optimised out. Delve would show a missing part as zeros.
+func loss(v value.Value) error {
+	if v.Err == dwarfexpr.ErrOptimisedOut {
+		return v.Err
+	} else if v.Lost != nil && lacks(v, 0) {
+		return errPartlyLost
+	}
+	return nil
+}
 
 func lacks(v value.Value, depth int) bool {
 	const maxDepth = 16
@@ -115,7 +124,7 @@ func lacks(v value.Value, depth int) bool {
 	})
 }
 
-var gone = regexp.MustCompile(`loclist|empty OP stack|from register|[rR]egister \d+|optimized|no location attribute`)
+var gone = regexp.MustCompile(`loclist|read out of bounds|empty OP stack|from register|[rR]egister \d+|optimized|no location attribute`)
 
 // explain turns Delve's many ways of not finding a variable into ours.
 func explain(err error) error {
@@ -145,8 +154,11 @@ func (f *Frame) Locals() ([]*Value, error) {
 		if v.Flags&proc.VariableShadowed == 0 && !strings.HasPrefix(v.Name, "~") {
 			local.Path = v.Name
 		}
-		if partlyLost(own[v.Name]) || v.Flags&proc.VariableShadowed != 0 && v.Flags&proc.VariableFakeAddress != 0 {
-			v.Unreadable = errPartlyLost
+		// Our view has only the innermost variable of each name, so a hidden one in pieces cannot be vouched for.
+		if hidden := v.Flags&proc.VariableShadowed != 0; hidden && v.Flags&proc.VariableFakeAddress != 0 {
+			v.Unreadable = errors.New("unsupported: shadowed and in registers")
+		} else if !hidden {
+			v.Unreadable = cmp.Or(loss(own[v.Name]), v.Unreadable)
 		}
 		all = append(all, local)
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ttd/ttd/symbols/internal/die"
 	"github.com/ttd/ttd/symbols/internal/dwarfexpr"
 	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/space"
@@ -151,6 +152,22 @@ func (v Value) search(wanted, enter func(types.Field) bool) (Value, bool) {
 		return Value{}, false
 	}
 	return in(v, 0)
+}
+
+// Static returns the declaration of a static member of the value's class or of a base.
+func (v Value) Static(name string) (found die.Entry) {
+	declares := func(t *types.Type) bool {
+		for _, e := range t.Layout().Statics {
+			if e.Name() == name {
+				found = e
+			}
+		}
+		return found.Valid()
+	}
+	if !declares(v.Type) {
+		v.search(func(f types.Field) bool { return f.Base && declares(f.Type) }, isTransparent)
+	}
+	return found
 }
 
 // MemberNames lists what Member would find.
