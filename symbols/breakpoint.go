@@ -94,10 +94,12 @@ func describe(m *space.Module, address uint64) Location {
 }
 
 func resolveLine(modules []*space.Module, file string, line int) ([]Location, error) {
-	// A library that only happens to have a file of the same name, as libc has many, gives way to the program.
 	var found []Location
 	known, best := false, 0
 	for _, m := range modules {
+		if known && isSystem(m.Path) {
+			continue
+		}
 		match := m.Info().MatchLine(file, line)
 		if known = known || match.KnownFile; len(match.Sites) > 0 && (best == 0 || match.Line <= best) {
 			if match.Line != best {
@@ -108,9 +110,6 @@ func resolveLine(modules []*space.Module, file string, line int) ([]Location, er
 				l.File, l.Line = site.File, match.Line
 				found = append(found, l)
 			}
-		}
-		if ownSource := !strings.Contains(path.Ext(file), "h"); known && ownSource && m.Main() {
-			break
 		}
 	}
 	switch {
@@ -130,17 +129,32 @@ func resolveLine(modules []*space.Module, file string, line int) ([]Location, er
 	})
 }
 
+// systemPrefixes are where libraries and headers that the user did not write are.
+var systemPrefixes = []string{"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/", "/rustc/", "/rust/deps/", "library/"}
+
+func isSystem(path string) bool {
+	return slices.ContainsFunc(systemPrefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+}
+
+// resolveFunction prefers the user's own functions to whatever in the system shares their name.
 func resolveFunction(modules []*space.Module, file, name string) ([]Location, error) {
-	var found []Location
+	var own, found []Location
 	for _, m := range modules {
-		for _, address := range functionSites(m, name) {
-			if l := describe(m, address); file == "" || debuginfo.FileMatches(l.File, file) {
-				found = append(found, l)
+		if len(own) > 0 && isSystem(m.Path) {
+			continue
+		}
+		for _, site := range functionSites(m, name) {
+			l := describe(m, site.address)
+			if file != "" && !debuginfo.FileMatches(site.file, file) {
+				continue
+			}
+			if found = append(found, l); !isSystem(m.Path) && !isSystem(site.file) {
+				own = append(own, l)
 			}
 		}
-		if name == "main" && len(found) > 0 {
-			break
-		}
+	}
+	if len(own) > 0 {
+		return own, nil
 	}
 	if len(found) > 0 {
 		return found, nil
@@ -158,29 +172,38 @@ func resolveFunction(modules []*space.Module, file, name string) ([]Location, er
 	})
 }
 
-// functionSites returns where calls to a function arrive, in the module's own addresses.
-func functionSites(m *space.Module, name string) (sites []uint64) {
+// site is where calls to a function arrive, in its module's own addresses.
+type site struct {
+	address uint64
+	file    string // in which the function is written, if that is known
+}
+
+func functionSites(m *space.Module, name string) (sites []site) {
+	add := func(f *debuginfo.Function) {
+		if !f.IsTrampoline() {
+			sites = append(sites, site{f.Body(), f.File()})
+		}
+	}
 	if m.IsGo() && len(m.Lookup("main."+name)) > 0 {
 		name = "::main." + name // not every function and method of that name in the standard library
 	}
 	for _, f := range m.Info().FunctionsNamed(name) {
-		if !f.Outermost().IsTrampoline() {
-			sites = append(sites, f.Body())
-		}
+		add(f)
 	}
 	if name == "main" && len(sites) > 0 {
 		return sites // Rust has a C main too, which only starts its runtime
 	}
 	for _, symbol := range m.Match(name) {
-		f := m.Info().FunctionAt(symbol.Address)
-		switch {
+		switch f := m.Info().FunctionAt(symbol.Address); {
 		case symbol.Kind == object.Indirect:
-			sites = append(sites, m.Implementations(symbol)...)
+			for _, address := range m.Implementations(symbol) {
+				sites = append(sites, site{address: address})
+			}
 		case !symbol.IsCode() || symbol.IsFragment():
 		case f == nil || f.Entry != symbol.Address:
-			sites = append(sites, symbol.Address)
-		case !f.IsTrampoline():
-			sites = append(sites, f.Body())
+			sites = append(sites, site{address: symbol.Address})
+		default:
+			add(f)
 		}
 	}
 	return sites

@@ -57,7 +57,7 @@ func (p *Program) FunctionAt(pc uint64) (Function, bool) {
 	_, hasLines := m.Info().RowAt(pc - m.Bias)
 	if f := m.Info().FunctionAt(pc - m.Bias); f != nil {
 		return Function{Name: printable(f.Name()), Entry: f.Entry + m.Bias, Body: f.Body() + m.Bias, Ranges: exportRanges(m, f.Ranges),
-			HasLines: hasLines, Go: f.Unit.Language == debuginfo.Go, Trampoline: f.IsTrampoline()}, true
+			HasLines: hasLines, Go: f.Unit.Language == debuginfo.Go, Trampoline: m.Info().InnermostAt(pc - m.Bias).IsTrampoline()}, true
 	}
 	symbol, named := m.SymbolAt(pc - m.Bias)
 	start, end, stub := m.StubSection(pc - m.Bias)

@@ -70,18 +70,19 @@ func (f *Frame) Locals() []*Value {
 	cache := f.stack.program.cache
 	defer cache.guard(nil)
 	var all []*Value
+	var problem error // why Delve cannot read the variables, which are then only named
 	scope := f.scope()
 	if scope.Language() == debuginfo.Go && f.golang() != nil {
 		locals, err := f.golang().Locals()
-		if err != nil {
-			cache.warn(fmt.Sprintf("the variables of %s: %v", f.Function, err))
-		}
 		for _, l := range locals {
 			all = append(all, cache.goValue(l))
 		}
-		return all
+		if problem = err; err == nil {
+			return all
+		}
 	}
 	for _, l := range scope.Locals() {
+		l.Err = cmp.Or(problem, l.Err)
 		path := l.Name
 		if l.Shadowed || !syntax.IsIdentifier(path) {
 			path = ""

@@ -177,6 +177,30 @@ func exercise(d *debuggee, program *symbols.Program) bool {
 	return symbol.Name == "measure"
 }
 
+func TestDamagedGoProgram(t *testing.T) {
+	t.Parallel()
+	d := stopped(t, goSource, "stop", unoptimised)
+	path, copy := d.mappings[0].Path, filepath.Join(t.TempDir(), "damaged")
+	content, err := os.ReadFile(path)
+	check(t, err)
+	f, err := elf.NewFile(bytes.NewReader(content))
+	check(t, err)
+	for i := range d.mappings {
+		d.mappings[i].Copy = copy
+	}
+	for _, name := range []string{".debug_frame", ".debug_line", ".debug_info"} {
+		s := f.Section(name)
+		content[s.Offset+s.FileSize/2] ^= 0x55
+		check(t, os.WriteFile(copy, content, 0o600))
+		cache := symbols.NewCache(symbols.Options{})
+		expect(t, cache.Program(d.mappings).Stack(d.threads[0]).Frame(0), `main.witness => 48`)
+		if warnings := strings.Join(cache.Warnings(), "\n"); !strings.Contains(warnings, name) {
+			t.Errorf("with %s damaged: warnings %q", name, warnings)
+		}
+		cache.Close()
+	}
+}
+
 func TestDamagedFiles(t *testing.T) {
 	t.Parallel()
 	d := stopped(t, "symbols/walk.c", "square", "-O2")

@@ -101,6 +101,18 @@ func TestGoCallingC(t *testing.T) {
 	}
 }
 
+func TestGoFunctionInlinedInAWrapper(t *testing.T) {
+	t.Parallel()
+	const source = "symbols/inlined.go"
+	d := stopped(t, source, "count")
+	for _, location := range []string{"count", d.at("count")} {
+		if found, err := d.Resolve(location); !slices.ContainsFunc(found, func(l symbols.Location) bool { return l.Function == "main.count" }) {
+			t.Errorf("%s is at %+v (%v)", location, found, err)
+		}
+	}
+	expectStack(t, d.stack, "main.count < …runtime.goexit")
+}
+
 func TestStrippedGo(t *testing.T) {
 	t.Parallel()
 	d := launch(t, goSource, fixture.Build(t, goSource, "-ldflags=-s -w"), "crash")

@@ -59,7 +59,7 @@ func (c *tally) compareVariables(t testing.TB, f *symbols.Frame, variables map[s
 			c.agreed++
 		case err == nil && want != "none":
 			t.Errorf("in %+v: %s is %d, but gdb has %s", f.Location, expression, n, want)
-		case err != nil && want != "none" && !strings.Contains(err.Error(), "prologue"):
+		case err != nil && want != "none" && !strings.Contains(err.Error(), "the function is"):
 			c.withheld++
 			t.Logf("in %s: %s: %v", f.Function, expression, err)
 		}
@@ -113,6 +113,9 @@ func TestBreakpointsAgreeWithGDB(t *testing.T) {
 			t.Parallel()
 			d := launch(t, c.source, fixture.Build(t, c.source, strings.Fields(c.flags)...))
 			d.do("tbreak main", "run")
+			if found, _ := d.Resolve("sum"); c.source == "symbols/kinds.rs" && len(found) != 1 {
+				t.Errorf("the standard library's functions named sum were not left out: %+v", found)
+			}
 			for location := range strings.FieldsSeq(c.locations) {
 				if mark, ok := strings.CutPrefix(location, "@"); ok {
 					location = d.at(mark)

@@ -37,6 +37,8 @@ func (p *Program) Source(file string) (source *Source, err error) {
 	changed := path == file && !recorded.IsZero() && info.ModTime().After(recorded)
 	if built, now := p.checksumOf(file), md5.Sum(text); built != nil {
 		changed = !bytes.Equal(built, now[:])
+		slices.Reverse(now[:]) // the GNU assembler stores the sum backwards
+		changed = changed && !bytes.Equal(built, now[:])
 	}
 	if changed {
 		source.Warning = printable(path) + " has changed since the program was built"

@@ -150,7 +150,12 @@ func (f *Frame) scope() *eval.Scope { return eval.InFrame(f.stack.unwound, f.mac
 func (f *Frame) golang() *golang.Frame {
 	p := f.stack.program
 	if m := p.space.Go(); f.delve == nil && m != nil && m.Runtime() != nil {
-		f.delve = p.cache.goTarget(m).Frame(f.stack.unwound, f.machine, f.scope())
+		target := p.cache.goTarget(m)
+		if err := target.Load(); err != nil {
+			m.Warn("%v", err)
+			return nil
+		}
+		f.delve = target.Frame(f.stack.unwound, f.machine, f.scope())
 	}
 	return f.delve
 }

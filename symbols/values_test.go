@@ -225,6 +225,10 @@ func TestRust(t *testing.T) {
 	d.do("tbreak "+d.at("sum"), "continue")
 	expectStack(t, d.stack, "kinds::Point::sum < kinds::main < …_start")
 	expect(t, d.top(), `self.x => 3`)
+	for back := d.top().CFA - 8; d.threads[0].(*thread).Integer.General[symbols.RSP] != back; {
+		d.do("stepi")
+	}
+	expect(t, d.top(), `self => <gone: the function is returning>`)
 }
 
 func TestSymbolsWithoutDebugInformation(t *testing.T) {

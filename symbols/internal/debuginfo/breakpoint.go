@@ -128,7 +128,7 @@ func (u *Unit) sites(rows []die.LineRow) []Site {
 		}
 		site := Site{row.Address, u.fileName(uint64(row.File))}
 		if f != nil && site.Address >= f.Entry {
-			if f.Unit.Language == Go && f.Outermost().IsTrampoline() {
+			if f.Unit.Language == Go && f.IsTrampoline() {
 				continue
 			}
 			site.Address = max(site.Address, f.Body())

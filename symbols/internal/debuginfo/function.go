@@ -140,7 +140,9 @@ func (f *Function) CallSite() (file string, line int) {
 }
 
 // IsTrampoline reports whether the compiler made the function only to pass a call on.
-func (f *Function) IsTrampoline() bool { return f.DIE.Find(dwarf.AttrTrampoline).Present() }
+func (f *Function) IsTrampoline() bool {
+	return f.Caller == nil && f.DIE.Find(dwarf.AttrTrampoline).Present()
+}
 
 // Body returns the first address at which the parameters can be read.
 func (f *Function) Body() uint64 { return f.body() }
@@ -218,6 +220,16 @@ const tagParameterPack dwarf.Tag = 0x4108
 
 func isVariable(e die.Entry) bool {
 	return (e.Tag() == dwarf.TagVariable || e.Tag() == dwarf.TagFormalParameter) && !e.Has(dwarf.AttrDeclaration)
+}
+
+// File returns the source file in which the function is written.
+func (f *Function) File() string {
+	index := f.DIE.Find(dwarf.AttrDeclFile)
+	if u := f.Unit.info.byRaw[index.Unit]; u != nil {
+		return u.fileName(index.Number)
+	}
+	row, _ := f.Unit.info.RowAt(f.Entry)
+	return row.File
 }
 
 func (f *Function) declarationLine() int { return int(f.DIE.Find(dwarf.AttrDeclLine).Number) }

@@ -40,7 +40,7 @@ func (s *Scope) member(n *syntax.Member) (value.Value, error) {
 		return v, err
 	}
 	for steps, more := 0, true; more && steps < maxIndirection; steps++ {
-		if inner, wrapped := inward(v); wrapped && inner.Type.Underlying().Language == debuginfo.Rust {
+		if inner, wrapped := inward(v); wrapped && inner.Err == nil && inner.Type.Underlying().Language == debuginfo.Rust {
 			if member, ok := inner.Member(n.Name); ok {
 				return member, nil
 			}

@@ -107,7 +107,10 @@ func (s *Scope) local(name string) die.Entry {
 	return die.Entry{}
 }
 
-var errInPrologue = errors.New("not set up yet: the function is in its prologue")
+var (
+	errInPrologue = errors.New("not set up yet: the function is in its prologue")
+	errInEpilogue = errors.New("gone: the function is returning")
+)
 
 // variable returns the value of a variable, parameter or constant in a module.
 func (s *Scope) variable(m *space.Module, e die.Entry) value.Value {
@@ -198,13 +201,29 @@ func (s *Scope) context(m *space.Module, unit *die.Unit) *dwarfexpr.Context {
 	c.ThreadLocal = func(offset uint64) (uint64, error) { return s.threadLocal(m, offset) }
 	if s.Function != nil {
 		plain := *c
-		c.FrameBase = func() (uint64, error) { return plain.Number(s.frameBase()) }
+		c.FrameBase = func() (uint64, error) {
+			if s.frameIsGone() {
+				return 0, errInEpilogue
+			}
+			return plain.Number(s.frameBase())
+		}
 	}
 	return c
 }
 
 func (s *Scope) frameBase() []byte {
 	return s.expression(s.Function.Outermost().DIE.Attr(dwarf.AttrFrameBase))
+}
+
+// frameIsGone reports whether the epilogue has already restored the register that LLVM counts variables from.
+func (s *Scope) frameIsGone() bool {
+	base := dwarfexpr.Classify(s.frameBase())
+	if base.Kind != dwarfexpr.IsRegister {
+		return false
+	}
+	body, now := s.module.Frames.At(s.Function.Outermost().Body()), s.module.Frames.At(s.site)
+	return body != nil && now != nil && body.CFA.Register == base.Register &&
+		(now.CFA.Register != body.CFA.Register || now.CFA.Offset < body.CFA.Offset)
 }
 
 func (s *Scope) threadLocal(m *space.Module, offset uint64) (uint64, error) {

@@ -135,7 +135,7 @@ func (s *Scope) meansWhatItSeems(name string) bool {
 }
 
 func (s *Scope) localOperand(e die.Entry) (Operand, bool) {
-	if !e.Valid() || s.inPrologue() {
+	if !e.Valid() || s.inPrologue() || s.frameIsGone() {
 		return Operand{}, false
 	}
 	t := s.module.Types().Of(e)

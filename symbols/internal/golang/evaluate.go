@@ -147,6 +147,9 @@ func (f *Frame) Locals() ([]*Value, error) {
 		variables = append(arguments, locals...)
 		return errors.Join(errArguments, errLocals)
 	})
+	if err != nil {
+		return nil, err
+	}
 	own := f.ownLocals()
 	var all []*Value
 	for _, v := range variables {
@@ -162,5 +165,5 @@ func (f *Frame) Locals() ([]*Value, error) {
 		}
 		all = append(all, local)
 	}
-	return all, err
+	return all, nil
 }

@@ -53,7 +53,7 @@ func (t *Target) load() error {
 	// Delve parses in goroutines of its own, where a panic cannot be caught, so it gets only sound files.
 	t.err = errors.New("the debug information for Go is missing or damaged")
 	debug := t.module.Debug()
-	if t.module.Runtime() == nil || debug != t.module.File.File || !debug.Sound() {
+	if t.module.Runtime() == nil || !debug.Sound() {
 		return t.err
 	}
 	silenceLog()
@@ -61,7 +61,7 @@ func (t *Target) load() error {
 	t.process = &process{info: info, entry: t.module.Entry + t.module.Bias, breakpoints: proc.NewBreakpointMap(),
 		thread: &thread{Thread: &machine.Thread{Memory: machine.Nowhere{}}, info: info}}
 	_, add := proc.NewGroup(nil, proc.NewTargetGroupConfig{})
-	if t.delve, t.err = add(t.process, 1, t.process.thread, t.module.Copy, proc.StopAttached, ""); t.err != nil {
+	if t.delve, t.err = add(t.process, 1, t.process.thread, debug.Copy, proc.StopAttached, ""); t.err != nil {
 		t.err = fmt.Errorf("cannot read the debug information for Go: %w", t.err)
 	}
 	return t.err
@@ -146,15 +146,16 @@ func (f *Frame) currentScope() (*proc.EvalScope, error) {
 
 // delveFrames returns Delve's frames from this one outwards, if it finds the same frame.
 func (f *Frame) delveFrames() (g *proc.G, frames []proc.Stackframe) {
-	if f.stack.G == nil {
-		return nil, nil
-	}
-	if g, _ = proc.FindGoroutine(f.target.delve, f.stack.G.ID); g == nil {
-		return nil, nil
+	if f.stack.G != nil {
+		g, _ = proc.FindGoroutine(f.target.delve, f.stack.G.ID)
 	}
 	const inlinedPerFrame = 16
 	for _, depth := range []int{f.frame.Index + 4, (f.frame.Index + 4) * inlinedPerFrame} {
-		frames, _ = proc.GoroutineStacktrace(f.target.delve, g, depth, 0)
+		if g != nil {
+			frames, _ = proc.GoroutineStacktrace(f.target.delve, g, depth, 0)
+		} else {
+			frames, _ = proc.ThreadStacktrace(f.target.delve, f.target.process.thread, depth)
+		}
 		for i, candidate := range frames {
 			// Inlined calls come just before the frame that holds them.
 			first := i - f.own.Function.Depth()

@@ -24,7 +24,7 @@ type Runtime struct {
 
 var wantedFields = []string{
 	"g.goid", "g.stack.lo", "g.stack.hi", "g.m", "g.sched.sp", "g.sched.pc", "g.atomicstatus", "g.waitreason",
-	"g.startpc", "m.curg", "m.vdsoSP", "m.vdsoPC",
+	"g.startpc", "m.curg",
 }
 
 // Load returns the layout of a file's runtime, or nil if it has none or no DWARF.
@@ -112,13 +112,6 @@ func (r *Runtime) Current(memory machine.Memory, slot uint64) *G {
 		g, _ = r.read(memory, address)
 	}
 	return g
-}
-
-// ClockCaller returns where a goroutine called the clock, which runs on the system stack without saving it.
-func (r *Runtime) ClockCaller(memory machine.Memory, g *G) Context {
-	pc, _ := machine.Word(memory, g.m+r.offsets["m.vdsoPC"])
-	sp, _ := machine.Word(memory, g.m+r.offsets["m.vdsoSP"])
-	return Context{pc, sp}
 }
 
 // states is indexed by a goroutine's status. The dead have no name.

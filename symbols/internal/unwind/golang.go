@@ -15,9 +15,8 @@ type role uint8
 const (
 	ordinary  role = iota
 	outermost      // nothing called it
-	borrower       // runs its callee on the system stack, having saved its own stack pointer
+	borrower       // moves to the system stack for a while, so only its frame pointer leads back
 	leaver         // moves to the system stack for good, having saved its caller
-	clock          // moves to the system stack to read the time
 	injected       // a signal handler made it look as if the interrupted instruction had called it
 )
 
@@ -26,7 +25,7 @@ var roles = map[string]role{
 	"_rt0_amd64_linux": outermost, "_rt0_amd64": outermost,
 	"runtime.systemstack": borrower, "runtime.asmcgocall": borrower,
 	"runtime.mcall": leaver, "runtime.morestack": leaver,
-	"runtime.nanotime1": clock, "time.now": clock, "runtime.vgetrandom1": clock,
+	"runtime.nanotime1": borrower, "time.now": borrower, "runtime.vgetrandom1": borrower,
 	"runtime.sigpanic": injected, "runtime.sigpanic0": injected, "runtime.asyncPreempt": injected,
 }
 
@@ -41,24 +40,16 @@ func resume(c goruntime.Context) *Frame {
 func (s *Stack) unwindGo(f *Frame, row *cfi.Row) (*Frame, error) {
 	symbol, _, _ := s.Space.SymbolAt(f.Site())
 	role := roles[strings.TrimSuffix(symbol.Raw, ".abi0")]
-	away := !s.G.Owns(f.Registers.SP())
+	left := role == leaver && !s.G.Owns(f.Registers.SP())
 	switch {
-	case role == outermost, away && s.G == nil && (role == leaver || role == borrower && !f.Exact && s.Space.Go().Runtime() == nil):
+	case role == outermost || left && s.G == nil:
 		f.CFA = f.Registers.SP() + 8
 		return nil, nil
-	case away && role == leaver:
+	case left:
 		f.CFA = f.Registers.SP() + 8
 		return resume(s.G.Saved), nil
-	case away && s.G != nil && role == clock:
-		if c := f.Module.Runtime().ClockCaller(s.Thread, s.G); s.G.Owns(c.SP) {
-			f.CFA = c.SP
-			return resume(c), nil
-		}
-	case away && s.G != nil && role == borrower && !s.onSignalStack(f):
-		// A nested call finds itself on the system stack already, and neither saves nor switches.
-		if saved, _, _ := s.Space.SymbolAt(s.G.Saved.PC); strings.HasPrefix(saved.Raw, "runtime.systemstack_switch") {
-			return s.returnFrom(f, s.G.Saved.SP+16, machine.Registers{})
-		}
+	case role == borrower && s.hasFramePointer(f, row):
+		return s.byFramePointer(f)
 	}
 	caller, err := s.byRow(f, row)
 	if u := f.Module.Info().UnitAt(f.Site() - f.Module.Bias); caller != nil && row != nil && u != nil && u.Language == debuginfo.Go {
@@ -70,17 +61,11 @@ func (s *Stack) unwindGo(f *Frame, row *cfi.Row) (*Frame, error) {
 	return caller, err
 }
 
-// onSignalStack reports whether a frame may be a signal handler's, which never leaves its stack.
-func (s *Stack) onSignalStack(f *Frame) bool {
-	for rbp, known := f.Registers.Get(machine.RBP); known && rbp >= f.Registers.SP() && !s.G.Owns(rbp); {
-		pc, _ := machine.Word(s.Thread, rbp+8)
-		if symbol, _, _ := s.Space.SymbolAt(pc); strings.HasPrefix(symbol.Raw, "runtime.sigtramp") {
-			return true
-		}
-		next, err := machine.Word(s.Thread, rbp)
-		rbp, known = next, err == nil && next > rbp
-	}
-	return false
+// hasFramePointer reports whether a Go function is past the start of its prologue, and before the end of its epilogue.
+func (s *Stack) hasFramePointer(f *Frame, row *cfi.Row) bool {
+	const setFramePointer = 0xe58948 // mov %rsp, %rbp
+	next, _ := machine.Uint(s.Thread, f.PC(), 3)
+	return row != nil && row.CFA.Offset >= 16 && next != setFramePointer
 }
 
 // goCaller returns what survives a call to Go code: no register but the frame pointer, which the tables leave out.

@@ -89,12 +89,16 @@ func (s *Stack) byGuess(f *Frame) (*Frame, error) {
 	if f.Exact && s.hasNoFrameYet(f) {
 		return s.returnFrom(f, sp+8, f.Registers)
 	}
+	if rbp, _ := f.Registers.Get(machine.RBP); rbp == 0 && f.Module != nil && f.Site()-f.Module.Bias-f.Module.Entry < 64 {
+		return nil, nil // the loader's entry point has no table, and no caller
+	}
+	return s.byFramePointer(f)
+}
+
+func (s *Stack) byFramePointer(f *Frame) (*Frame, error) {
 	rbp, _ := f.Registers.Get(machine.RBP)
 	saved, err := machine.Word(s.Thread, rbp)
-	if err != nil || rbp < sp || rbp%8 != 0 {
-		if f.Module != nil && f.Site()-f.Module.Bias-f.Module.Entry < 64 {
-			return nil, nil // the loader's entry point has no table, and no caller
-		}
+	if err != nil || rbp%8 != 0 || rbp < f.Registers.SP() && !s.G.Owns(rbp) {
 		return nil, fmt.Errorf("there is no frame information for %#x", f.PC())
 	}
 	var kept machine.Registers
