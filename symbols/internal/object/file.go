@@ -3,9 +3,11 @@
 package object
 
 import (
+	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -162,12 +164,19 @@ func (f *File) readSection(name string) []byte {
 	if s == nil {
 		return nil
 	}
-	data, err := s.Data()
+	// Section.Data stops at the stated size, just short of the checksum of a compressed section.
+	const maxTrusted = 1 << 28
+	content := s.Open()
+	data := bytes.NewBuffer(make([]byte, 0, min(s.Size, maxTrusted)+bytes.MinRead))
+	_, err := data.ReadFrom(io.LimitReader(content, int64(s.Size)+1))
+	if err == nil && uint64(data.Len()) != s.Size {
+		err = errors.New("its size is wrong")
+	}
 	if err != nil {
-		f.Warn("cannot read %s: %v", name, err)
+		f.Warn("damaged %s: %v", name, err)
 		return nil
 	}
-	return data
+	return data.Bytes()
 }
 
 // Sound reports whether all the debug sections can be read, and nothing has been found wrong with the file.
