@@ -32,6 +32,7 @@ func TestCExpressions(t *testing.T) {
 		&grid[1] => 0x… <grid+6>
 		per_thread => 77
 		errno => 2
+		**(char ***)&environ => 0x… "…=…"
 		ratio * 2 + 0.5 => 5.5
 		(int)ratio => 2
 		text => 0x… "hello"

@@ -233,9 +233,16 @@ func (s *Scope) global(m *space.Module, e die.Entry) value.Value {
 	if e.Tag() == dwarf.TagEnumerator {
 		return s.constant(m.Types().Read(e.Parent()), e.Attr(dwarf.AttrConstValue))
 	}
-	// A program that uses a library's variable may have the copy of it that everyone uses.
-	if e.Find(dwarf.AttrExternal).True() && !m.Main() {
-		if v, ok := s.linked(e, m.Types().Of(e), s.Space.Modules()[:1]); ok {
+	// A program that uses a library's variable may have the copy of it that everyone uses,
+	// and an alias has no location but its symbol's.
+	var owners []*space.Module
+	if !e.Has(dwarf.AttrLocation) && !e.Find(dwarf.AttrConstValue).Present() {
+		owners = s.Space.Modules()
+	} else if !m.Main() {
+		owners = s.Space.Modules()[:1]
+	}
+	if e.Find(dwarf.AttrExternal).True() {
+		if v, ok := s.linked(e, m.Types().Of(e), owners); ok {
 			return v
 		}
 	}
