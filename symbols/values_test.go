@@ -251,3 +251,28 @@ func TestSymbolsWithoutDebugInformation(t *testing.T) {
 		t.Errorf("completions: %q", got)
 	}
 }
+
+func TestSampleBugs(t *testing.T) {
+	t.Parallel()
+	expect(t, stopped(t, "bugs/values.rs", "stop").top(), `
+		wide => 1267650600228229401496703205376
+		pair => (3, -4)
+		pair.1 => -4
+		some => Some(5)
+		title => "ferris"`)
+	expect(t, stopped(t, "bugs/values.cc", "weight").top(), `
+		pages => 200
+		this->price => 30
+		scale + 1 => 3`)
+
+	d := stopped(t, "bugs/ledger.go", "clear", unoptimised)
+	expect(t, d.top(), `id => 5`)
+	if owner := place(t, d.top(), "ledger.Owner"); owner.Format(make([]byte, 8)) != "0x0" || owner.Type != "*string" {
+		t.Errorf("the place is %+v", owner)
+	}
+	d.do("tbreak "+d.at("crash"), "continue")
+	expect(t, d.top(), `
+		ledger.Totals["rent"] => 900
+		len(ledger.Recent) => 3
+		owner => "treasury"`)
+}
