@@ -1,9 +1,19 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/ttd/ttd/engine/internal/record"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/x86"
 )
 
 // RecordOptions say what to record and how.
@@ -31,5 +41,70 @@ type RecordOptions struct {
 // Cancelling ctx kills the program's processes and closes the recording cleanly.
 // The error wraps ErrNotFound or ErrCannotRun if the program never started; then no recording is left.
 func Record(ctx context.Context, options RecordOptions) (status int, err error) {
-	return 0, errors.ErrUnsupported
+	if len(options.Command) == 0 {
+		return 0, trace.Errorf(ErrNotFound, "no program was named")
+	}
+	cpu, err := x86.ParseCPU(options.CPU)
+	if err != nil {
+		return 0, err
+	}
+	name := options.Command[0]
+	path, err := findProgram(name)
+	if err != nil {
+		return 0, err
+	}
+	status, err = record.Record(ctx, record.Options{
+		Dir: options.Dir, Path: path, Command: options.Command, Env: environment(options.Env),
+		Files: [3]*os.File{cmp.Or(options.Stdin, os.Stdin), cmp.Or(options.Stdout, os.Stdout), cmp.Or(options.Stderr, os.Stderr)},
+		CPU:   cpu, CPUName: options.CPU, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
+		Reference: options.Reference, MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
+	})
+	if start, ok := errors.AsType[record.StartError](err); ok {
+		return 0, cannotStart(name, path, start.Err)
+	}
+	return status, err
+}
+
+func findProgram(name string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	path, err := exec.LookPath(name)
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return "", trace.Errorf(ErrNotFound, "cannot run %q: it is not in PATH", name)
+	}
+	return path, nil
+}
+
+func cannotStart(name, path string, cause error) error {
+	info, statErr := os.Stat(path)
+	switch {
+	case errors.Is(cause, fs.ErrNotExist) && statErr == nil:
+		return trace.Errorf(ErrNotFound, "cannot run %q: its interpreter or loader is missing", name)
+	case errors.Is(cause, fs.ErrNotExist), cause == syscall.ENOTDIR:
+		return trace.Errorf(ErrNotFound, "cannot run %q: there is no such file", name)
+	case statErr == nil && info.IsDir():
+		return trace.Errorf(ErrCannotRun, "cannot run %q: it is a directory", name)
+	case cause == syscall.EACCES:
+		return trace.Errorf(ErrCannotRun, "cannot run %q: it is not executable", name)
+	case cause == syscall.ENOEXEC:
+		return trace.Errorf(ErrCannotRun, "cannot run %q: it is neither an x86-64 program (a 32-bit one, say) nor a script that starts with #!", name)
+	}
+	return trace.Errorf(ErrCannotRun, "cannot record %q: %v", name, cause)
+}
+
+// environment turns LeakSanitizer off, as it cannot work under ptrace. The user's own options come later, and win.
+func environment(env []string) []string {
+	const prefix, setting = "ASAN_OPTIONS=", "detect_leaks=0"
+	if env == nil {
+		env = os.Environ()
+	}
+	env = slices.Clone(env)
+	for i, entry := range env {
+		if own, ok := strings.CutPrefix(entry, prefix); ok {
+			env[i] = prefix + setting + ":" + own
+			return env
+		}
+	}
+	return append(env, prefix+setting)
 }

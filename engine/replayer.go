@@ -6,8 +6,10 @@ import (
 	"io"
 
 	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/replay"
+	"github.com/ttd/ttd/engine/internal/timeline"
+	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/x86"
-	"github.com/ttd/ttd/engine/internal/x86/disasm"
 )
 
 // What a replay shows and looks out for.
@@ -87,80 +89,111 @@ type Progress struct {
 
 // Replayer is a cursor in a recording. Make one call at a time, from any goroutine; only Progress may be called
 // alongside. A call that fails or is cancelled leaves the cursor where it was.
-type Replayer struct{}
+type Replayer struct {
+	timeline *timeline.Timeline
+	err      error // why there is no timeline
+}
 
 // Replay returns a cursor that is nowhere yet: the first Seek starts the work.
-func (r *Recording) Replay(options ReplayOptions) *Replayer { return &Replayer{} }
+func (r *Recording) Replay(options ReplayOptions) *Replayer {
+	env, err := replay.NewEnv(r.trace, options.Reference)
+	if err != nil {
+		return &Replayer{err: err}
+	}
+	return &Replayer{timeline: timeline.New(env, options.Memory)}
+}
 
 // Verify replays every image to its end, checking it, and writes what the program wrote to standard output and
 // error. It fails with ErrDiverged, ErrCutShort, ErrUnsupported or ErrDamaged.
 func (r *Recording) Verify(ctx context.Context, stdout, stderr io.Writer, options ReplayOptions) error {
-	return errors.ErrUnsupported
+	env, err := replay.NewEnv(r.trace, options.Reference)
+	if err != nil {
+		return err
+	}
+	defer env.Close()
+	if err := env.Verify(ctx, [2]io.Writer{stdout, stderr}); err != nil {
+		return err
+	}
+	if !r.trace.Complete() {
+		return trace.Errorf(ErrCutShort, "the recording is cut short; the replay was faithful as far as it goes")
+	}
+	return nil
 }
 
 // Close ends the replay's processes.
-func (p *Replayer) Close() {}
+func (p *Replayer) Close() {
+	if p.err == nil {
+		p.timeline.Close()
+		p.err = errors.New("the replay is closed")
+	}
+}
 
 // View returns the state at the cursor, or nil before the first Seek.
-func (p *Replayer) View() View { return nil }
+func (p *Replayer) View() View {
+	if p.err != nil {
+		return nil
+	}
+	return p.timeline.View()
+}
 
 // Seek moves to a position in any image. It fails if there is no such moment.
-func (p *Replayer) Seek(ctx context.Context, to Position) error { return errors.ErrUnsupported }
+func (p *Replayer) Seek(ctx context.Context, to Position) error {
+	if p.err != nil {
+		return p.err
+	}
+	return p.timeline.Seek(ctx, replay.Goal{Position: to})
+}
 
 // SeekTick moves to the first moment of an image that has the given count.
 func (p *Replayer) SeekTick(ctx context.Context, image ImageID, tick Tick) error {
-	return errors.ErrUnsupported
+	return p.Seek(ctx, replay.AtTick(image, tick).Position)
 }
 
 // Step moves over count instructions of one thread, and ends with that thread current. Entering a signal handler is
 // a step. The cause is Done, or AtStart or AtEnd if the thread or the image has no more.
 func (p *Replayer) Step(ctx context.Context, direction Direction, tid TID, count uint64) (Cause, error) {
-	return Done, errors.ErrUnsupported
+	switch {
+	case p.err != nil:
+		return Done, p.err
+	case direction == Backward:
+		return p.timeline.StepBack(ctx, tid, count)
+	}
+	return p.timeline.Step(ctx, tid, count)
 }
 
 // Run moves to the nearest hit in the cursor's image, else to its start or end.
 // A breakpoint or signal at the cursor itself is no hit.
 func (p *Replayer) Run(ctx context.Context, options RunOptions) (Hit, error) {
-	return Hit{}, errors.ErrUnsupported
+	switch {
+	case p.err != nil:
+		return Hit{}, p.err
+	case options.Direction == Backward:
+		return p.timeline.RunBack(ctx, options.Probes)
+	}
+	return p.timeline.Run(ctx, options.Probes, options.AfterWrite, options.SkipWrite)
 }
 
 // Scan counts the hits in the whole of the cursor's image, on all cores, and does not move. It calls visit for the
 // limit hits nearest the cursor, one at a time and roughly nearest first, with a view as for Probes.Accept.
 func (p *Replayer) Scan(ctx context.Context, probes Probes, limit int, visit func(View, Hit)) (uint64, error) {
-	return 0, errors.ErrUnsupported
+	if p.err != nil {
+		return 0, p.err
+	}
+	return p.timeline.Scan(ctx, probes, uint64(max(limit, 0)), visit)
 }
 
 // Index returns when the background pass has covered the cursor's image.
-func (p *Replayer) Index(ctx context.Context) error { return errors.ErrUnsupported }
-
-// Progress reports on the background pass and the running call.
-func (p *Replayer) Progress() Progress { return Progress{} }
-
-// Instruction is one line of disassembly.
-type Instruction struct {
-	PC     Addr
-	Len    int
-	Text   string
-	Target Addr // of a direct jump or call, else zero
-	Call   bool
-	Return bool
-	Jump   bool // of any kind, conditional or indirect too
+func (p *Replayer) Index(ctx context.Context) error {
+	if p.err != nil {
+		return p.err
+	}
+	return p.timeline.Index(ctx)
 }
 
-// Disassemble decodes the instruction at the start of code. symbol names an address, and may be nil.
-func Disassemble(code []byte, pc Addr, att bool, symbol func(addr uint64) (name string, start uint64)) Instruction {
-	out := Instruction{PC: pc}
-	out.Text, out.Len = disasm.Text(code, uint64(pc), att, symbol)
-	var in x86.Inst
-	if x86.Decode(code, &in) != nil {
-		return out
+// Progress reports on the background pass and the running call.
+func (p *Replayer) Progress() (progress Progress) {
+	if p.timeline != nil {
+		progress.Indexed, progress.Move = p.timeline.Progress()
 	}
-	direct := in.Flow == x86.Jump || in.Flow == x86.Branch || in.Flow == x86.CountBranch
-	if direct || in.Flow == x86.Call {
-		out.Target = in.Target(pc)
-	}
-	out.Call = in.Flow == x86.Call || in.Flow == x86.IndirectCall
-	out.Return = in.Flow == x86.Return
-	out.Jump = direct || in.Flow == x86.IndirectJump
-	return out
+	return progress
 }

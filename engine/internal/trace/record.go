@@ -3,6 +3,7 @@ package trace
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"github.com/ttd/ttd/engine/internal/base"
 )
@@ -64,7 +65,7 @@ const (
 	Mapping                   // a MapOp
 	Spawn                     // a Child
 	Next                      // no data; Addr is the thread that has the turn after this one ends
-	Checksum                  // a hash for each page from Addr on, before the event: 4 bytes each
+	Checksum                  // a hash for each page from Addr on, after the event: 4 bytes each
 	Vectors                   // an xsave area: the thread's vector state after the event
 
 	roleLimit // stays last
@@ -215,4 +216,19 @@ func (r Record) Find(role Role) (Chunk, bool) {
 		}
 	}
 	return Chunk{}, false
+}
+
+// Size returns the size that the record's head states.
+func (r Record) Size() int { return int(le.Uint32(r[SizeAt:])) }
+
+// AddFrom appends a chunk with the readable start of a span, if there is any, and returns how much that is.
+func (r Record) AddFrom(role Role, span base.Span, mem base.Memory) (Record, uint64) {
+	at := len(r) + ChunkHeadSize
+	grown := slices.Grow(r, ChunkHeadSize+int(span.Len)+7)
+	n, _ := mem.ReadMemory(span.Addr, grown[at:at+int(span.Len)])
+	if n == 0 {
+		return r, 0
+	}
+	grown = grown.addHead(role, base.Span{Addr: span.Addr, Len: uint64(n)})[:at+n]
+	return append(grown, make([]byte, -n&7)...).sized(), uint64(n)
 }

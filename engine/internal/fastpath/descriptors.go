@@ -1,0 +1,132 @@
+package fastpath
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/syscalls"
+	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
+)
+
+// A descriptor's word holds these bits, and above them the generation in which they were found.
+const (
+	neverBlocks = 1 << iota // a regular file, a directory, or O_NONBLOCK
+	unwatched               // neither the program's output nor a mapped file
+
+	// GenerationStep is what the shared Generation word grows by. It must not be zero, as blank words are.
+	GenerationStep = 4
+)
+
+const maxDescriptor = 1 << 16
+
+// Where struct stat keeps its fields.
+const (
+	statInodeAt = 8
+	statModeAt  = 24
+)
+
+func descriptorWord(fd x86.Reg) x86.Mem { return asm.Indexed(x86.NoReg, fd, 2, layout.Descriptors) }
+
+// emitAdmission leaves for the slow path if the call might block while others wait, or write to a file that ttd follows.
+func (r *recorder) emitAdmission(call *syscalls.Fast) {
+	require := func(fdArg int, bit uint32) {
+		r.Load32(rdi, arg(fdArg))
+		r.Gosub(&r.classify)
+		r.TestImm32(rax, bit)
+		r.GotoIf(x86.Equal, &r.slow)
+	}
+	if call.Wait == syscalls.Usually { // ttd knows how to keep its timeout when a signal that is ignored ends it
+		r.Goto(&r.slow)
+	}
+	if call.Wait == syscalls.Maybe {
+		var admitted asm.Label
+		r.DoMemImm(asm.Cmp, asm.Abs(layout.Mode), int32(Alone))
+		r.GotoIf(x86.Equal, &admitted)
+		if call.FDArg >= 0 {
+			require(call.FDArg, neverBlocks)
+		} else {
+			r.Goto(&r.slow)
+		}
+		r.Bind(&admitted)
+	}
+	if call.TargetArg >= 0 {
+		require(call.TargetArg, unwatched)
+	}
+	if call.ClosesArg >= 0 {
+		r.LoadSized(rdi, arg(call.ClosesArg), 2, false)
+		r.StoreImm32(descriptorWord(rdi), 0)
+	}
+}
+
+// emitAftermath hands a successful call to ttd if it may have changed a mapped file.
+func (r *recorder) emitAftermath(call *syscalls.Fast) {
+	if call.TargetArg >= 0 {
+		r.DoMem(asm.Cmp, before, asm.Abs(layout.Generation))
+		r.GotoIf(x86.NotEqual, &r.made)
+	}
+	if call.TruncateArg >= 0 {
+		var harmless asm.Label
+		r.Load(rax, arg(call.TruncateArg))
+		r.TestImm32(rax, unix.O_TRUNC)
+		r.GotoIf(x86.Equal, &harmless)
+		r.Mov(rdi, result)
+		r.Gosub(&r.classify)
+		r.TestImm32(rax, unwatched)
+		r.GotoIf(x86.Equal, &r.made)
+		r.Bind(&harmless)
+	}
+}
+
+// emitClassify emits the subroutine that returns the bits of descriptor rdi in eax. It loses the argument registers.
+func (r *recorder) emitClassify() {
+	const bits = x86.R8
+	var unknown, special, watched, store asm.Label
+	r.Bind(&r.classify)
+	r.DoImm(asm.Cmp, rdi, maxDescriptor)
+	r.GotoIf(x86.AboveOrEqual, &unknown)
+	r.Load32(rax, descriptorWord(rdi))
+	r.Mov32(rcx, before)
+	r.Do(asm.Xor, rax, rcx)
+	r.DoImm32(asm.Cmp, rax, GenerationStep)
+	r.GotoIf(x86.AboveOrEqual, &r.examine)
+	r.Ret()
+	r.Bind(&unknown)
+	r.MovImm(rax, 0)
+	r.Ret()
+
+	r.Bind(&r.examine)
+	r.MovImm(rax, unix.SYS_FSTAT)
+	r.MovImm(rsi, layout.Arguments)
+	r.Call(layout.FreeGate)
+	r.Test(rax, rax)
+	r.GotoIf(x86.NotEqual, &unknown)
+	r.MovImm(bits, 0)
+	r.LoadSized(rax, asm.Abs(layout.Arguments+statInodeAt), 2, false)
+	r.BitTest(asm.Abs(layout.InodeFilter), rax)
+	r.GotoIf(x86.Below, &watched)
+	r.MovImm(bits, unwatched)
+	r.Bind(&watched)
+	r.Load32(rax, asm.Abs(layout.Arguments+statModeAt))
+	r.DoImm32(asm.And, rax, unix.S_IFMT)
+	r.DoImm32(asm.Cmp, rax, unix.S_IFREG)
+	r.GotoIf(x86.NotEqual, &special)
+	var immediate asm.Label
+	r.Bind(&immediate)
+	r.DoImm32(asm.Or, bits, neverBlocks)
+	r.Bind(&store)
+	r.Lea32(rax, asm.Indexed(before, bits, 0, 0))
+	r.Store32(descriptorWord(rdi), rax)
+	r.Mov32(rax, bits)
+	r.Ret()
+
+	r.Bind(&special)
+	r.DoImm32(asm.Cmp, rax, unix.S_IFDIR)
+	r.GotoIf(x86.Equal, &immediate)
+	r.MovImm(rax, unix.SYS_FCNTL)
+	r.MovImm(rsi, unix.F_GETFL)
+	r.Call(layout.FreeGate)
+	r.TestImm32(rax, unix.O_NONBLOCK)
+	r.GotoIf(x86.NotEqual, &immediate)
+	r.Goto(&store)
+}

@@ -1,0 +1,127 @@
+// Package layout places what ttd adds to a program's address space.
+//
+// The data range lies below 2 GB, so that translated code reaches it from anywhere by an absolute address and needs
+// no register for it. One copy serves an image, because only one of its threads runs program code at a time. A fork
+// wipes it. The sanitizers leave both ranges alone.
+package layout
+
+import "github.com/ttd/ttd/engine/internal/base"
+
+// The data range.
+const (
+	Data = 0x7000_0000
+
+	Context   = Data
+	SavedRegs = Data + 0x200 // 16 words: the fast path's copy of the general registers
+	Watched   = Data + 0x300 // MaxWatched pairs of words: a small watch's present and previous value
+	Stack     = Data + 0x1000
+	Modules   = Data + 0x1000 // a zero-terminated list: see ModuleSize
+	Arguments = Data + 0x8000 // strings and structures for injected system calls
+
+	// Descriptors has a 32-bit word for each file descriptor: what the fast path knows of it.
+	Descriptors = Data + 0x1_0000
+	// Filters has, for each size of store from 1 to 64 bytes, a byte for each low half-word of an address:
+	// not zero if such a store might touch a watch.
+	Filters    = Data + 0x6_0000
+	FilterSize = 0x1_0000
+
+	// The lookup tables are indexed by the low 16 bits of a program address.
+	Tables      = Data + 0x10_0000
+	ReturnTable = Tables             // 16 bytes an entry: cache address, program address
+	JumpTable   = Tables + 0x11_0000 // 8 bytes an entry: negated program address, and in the next the cache address
+	CallTable   = Tables + 0x1a_0000
+	TablesSize  = 0x23_0000
+
+	Buffer     = Data + 0x40_0000 // the fast path's records
+	BufferSize = 0x10_0000
+
+	Scratch     = Data + 0x50_0000 // results of calls that block
+	ScratchSize = 0xb0_0000
+
+	DataSize = 0x100_0000
+
+	// Shared is memory that the recorder and all recorded processes have in common.
+	Shared      = Data + DataSize
+	EventCount  = Shared
+	Generation  = Shared + 0x40   // changes when Descriptors goes stale
+	InodeFilter = Shared + 0x1000 // a bit for each low half-word of an inode number: set if writes need the recorder
+	SharedSize  = 0x4000
+)
+
+// The code range. It maps the same file as Shared, which takes up that file's start.
+const (
+	Code     = 0x7e80_0000_0000
+	CodeSize = 0x2000_0000
+
+	// Gate holds the system call through which translated code leaves, and by which calls are injected.
+	Gate = Code + SharedSize
+	// FreeGate holds the only system call that the seccomp filter does not send to ttd.
+	FreeGate = Gate + 0x40
+	// Forked is where an injected fork returns: the parent reports as at Gate, and the child goes on to Park.
+	Forked = Gate + 0x80
+	// Park waits, with no tracer, until descriptor Lifeline ends, and then exits.
+	Park = Gate + 0xc0
+
+	// LargeScratch is mapped piece by piece, for blocking calls too large for Scratch.
+	LargeScratch     = Code + 0x4000_0000
+	LargeScratchSize = 0x10_0000_0000
+)
+
+// LeaveCall is the system call that leaves translated code: getpid, which ttd then skips.
+// It has to be a real one, as a container's filter refuses others before ttd hears of them.
+const LeaveCall = 39
+
+// Lifeline is a replay process's only descriptor: a pipe that ends when ttd does.
+const Lifeline = 0
+
+// Limits and sizes.
+const (
+	MaxWatched = 32
+	MaxModules = 1000
+	ModuleSize = 24 // start, length, and the address of the word that locates its table
+)
+
+// The words of the context. Code spills registers to the first few.
+const (
+	RAX = Context + 8*iota
+	RCX
+	R11
+	RSP
+	Spare     // any other borrowed register
+	Exit      // the cache offset of the exit's descriptor
+	From      // the cache offset of the site that entered a shared routine
+	Next      // where a routine goes on
+	Target    // a program address that goes with an exit
+	StoreAddr // the address of a store that may have touched a watch
+	Counter   // ticks until the next stop
+	LastTick  // the image's tick count when Counter is zero
+	Spins     // pause instructions until the next stop
+	Cursor    // the next record in Buffer
+	Limit     // the end of the records or room in Buffer
+	Mode      // of the fast path; zero turns it off
+	Thread    // the recorded id of the running thread
+	Skip      // probe hits to pass over
+	FSBase
+	GSBase
+	OnBreak    // the routine that a breakpoint site calls
+	OnStore    // the routine that a store calls once it is done
+	OnMayStore // the routine that a store of uncertain extent calls first
+	ContextEnd
+)
+
+// Reserved lists the ranges that a recorded program cannot have.
+var Reserved = []base.Span{
+	{Addr: Data, Len: DataSize + SharedSize},
+	{Addr: Code, Len: CodeSize},
+	{Addr: LargeScratch, Len: LargeScratchSize},
+}
+
+// Collides reports whether a span touches a reserved range.
+func Collides(s base.Span) bool {
+	for _, r := range Reserved {
+		if r.Overlaps(s) {
+			return true
+		}
+	}
+	return false
+}

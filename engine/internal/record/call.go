@@ -1,0 +1,191 @@
+package record
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/fastpath"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/runner"
+	"github.com/ttd/ttd/engine/internal/syscalls"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+)
+
+// call is a system call in progress.
+type call struct {
+	syscalls.Call
+	row    *syscalls.Row
+	actual [6]uint64 // the arguments as the kernel gets them
+	plan   []syscalls.Buffer
+	homes  []base.Addr // where the program has each of the plan's buffers, if any was moved to scratch
+	room   base.Span   // of scratch
+	target
+
+	began  time.Time
+	result int64
+	// instead is the result if a handler interrupts a call that ttd, not the kernel, chose to restart.
+	instead int64
+	// trap is a stop that came with the call's end and has yet to be dealt with.
+	trap tracee.Stop
+}
+
+func (c *call) failed() bool { return tracee.Errno(c.result) != nil }
+
+// handlers has the code for each policy. Each makes the call, if it is to be made, and logs it.
+var handlers map[syscalls.Policy]func(*thread, *call)
+
+func init() {
+	handlers = map[syscalls.Policy]func(*thread, *call){
+		syscalls.Emulate: (*thread).emulate, syscalls.Refuse: (*thread).refuseRow,
+		syscalls.Mmap: (*thread).mmap, syscalls.Munmap: (*thread).munmap, syscalls.Mprotect: (*thread).mprotect,
+		syscalls.Mremap: (*thread).mremap, syscalls.Brk: (*thread).setBreak, syscalls.Madvise: (*thread).madvise,
+		syscalls.Shmat: (*thread).shmat, syscalls.Shmdt: (*thread).shmdt,
+		syscalls.Clone: (*thread).clone, syscalls.Exec: (*thread).exec,
+		syscalls.Exit: (*thread).exit, syscalls.ExitGroup: (*thread).exit,
+		syscalls.SigReturn: (*thread).sigreturn, syscalls.SetSegment: (*thread).setSegment,
+		syscalls.SetTIDAddress: (*thread).setTIDAddress, syscalls.Dumpable: (*thread).dumpable,
+	}
+}
+
+func (t *thread) newCall() *call {
+	// The kernel looks only at the low half of rax.
+	c := &call{Call: syscalls.Call{Number: uint64(uint32(t.regs.Rax)), Args: t.regs.Args()}}
+	c.row, c.actual = syscalls.Lookup(c.Call), c.Args
+	return c
+}
+
+// syscall records the call that the thread stands before.
+func (t *thread) syscall() {
+	c := t.newCall()
+	handlers[c.row.Policy](t, c)
+	t.afterCall(c)
+}
+
+func (t *thread) afterCall(c *call) {
+	if c.trap.Kind != 0 {
+		t.trap(c.trap, c.restartAs())
+	} else if c.row.Yields || t.image.contended() && t.rec.policy.preemptsAfterCall() {
+		t.passTurn(c.row.Yields)
+	}
+}
+
+func (t *thread) emulate(c *call) {
+	if !t.findTarget(c) {
+		t.refuse(c, unix.EINVAL)
+		return
+	}
+	c.plan = c.row.Plan(c.Call, t.image.Mem)
+	if c.row.Wait != syscalls.Never && t.image.contended() {
+		t.moveToScratch(c)
+	}
+	t.perform(c)
+	t.finish(c)
+}
+
+// adopt logs a call that the fast path has made.
+func (t *thread) adopt(result int64) {
+	c := t.newCall()
+	c.plan, c.result = c.row.Plan(c.Call, t.image.Mem), result
+	t.identifyTarget(c)
+	t.finish(c)
+}
+
+// takeOver carries on with a call of the fast path that the kernel has stopped at its end, as if it were ttd's own.
+func (t *thread) takeOver(stop runner.Stop) {
+	img := t.image
+	t.regs = img.Raw
+	fastpath.ProgramRegs(img.Mem, &t.regs)
+	t.regs.Rip = uint64(img.Cache.Exit(img.Context.Get(layout.From)).PC)
+	img.settled(t.regs.Rip)
+	c := t.newCall()
+	c.plan = c.row.Plan(c.Call, img.Mem)
+	t.identifyTarget(c)
+	if t.goesOn(c, int64(img.Raw.Rax), stop.Trap) {
+		t.follow(c, stop.Trap)
+	} else {
+		c.trap = stop.Trap
+	}
+	t.finish(c)
+	t.afterCall(c)
+}
+
+// beginCall starts the event for a call that has returned, and leaves the thread after it.
+func (t *thread) beginCall(c *call) *event {
+	e := t.begin(trace.Head{Kind: trace.Syscall, Number: uint16(min(c.Number, 0xffff)), Result: c.result, Args: c.Args})
+	runner.FinishCall(&t.regs, c.result)
+	for _, span := range c.row.Notes(c.Call, c.result, t.image.Mem) {
+		e.addMemory(trace.Note, span)
+	}
+	return e
+}
+
+// finish logs a call that only has a result and fills memory.
+func (t *thread) finish(c *call) {
+	written := t.collect(c)
+	t.noteFileChange(c)
+	e := t.beginCall(c)
+	for _, span := range written {
+		e.addMemory(trace.Write, span)
+	}
+	for _, span := range c.row.Sent(c.Call, c.result, t.image.Mem) {
+		e.addSent(span, c.stream)
+	}
+	if data := t.bypassed(c); len(data) > 0 {
+		e.addOutput(c.stream, data)
+	}
+	e.addPending()
+	e.commit()
+	t.unlockOutput()
+	if c.row.ChangesDescriptors() {
+		t.rec.shared.forgetDescriptors()
+	}
+}
+
+func (t *thread) refuseRow(c *call) {
+	if !c.row.Quiet {
+		t.rec.warn("%s", c.row.Refusal(c.Call))
+	}
+	t.refuse(c, c.row.Errno)
+}
+
+// refuse fails a call without making it.
+func (t *thread) refuse(c *call, errno unix.Errno) { t.answer(c, -int64(errno)) }
+
+func (t *thread) answer(c *call, result int64) {
+	c.result = result
+	t.beginCall(c).commit()
+}
+
+func (t *thread) setSegment(c *call) {
+	t.perform(c)
+	e := t.beginCall(c)
+	if !c.failed() {
+		t.Regs(&t.image.Raw)
+		t.regs.FSBase, t.regs.GSBase = t.image.Raw.FSBase, t.image.Raw.GSBase
+		e.addRegisters(&t.regs)
+	}
+	e.commit()
+}
+
+func (t *thread) setTIDAddress(c *call) {
+	t.clearTID = base.Addr(c.Args[0])
+	t.emulate(c)
+}
+
+// dumpable keeps the flag for the program. If the kernel had it, ttd would be locked out of the process.
+func (t *thread) dumpable(c *call) {
+	switch img := t.image; {
+	case uint32(c.Args[0]) == unix.PR_GET_DUMPABLE && img.undumpable:
+		t.answer(c, 0)
+	case uint32(c.Args[0]) == unix.PR_GET_DUMPABLE:
+		t.answer(c, 1)
+	case c.Args[1] > 1:
+		t.refuse(c, unix.EINVAL)
+	default:
+		img.undumpable = c.Args[1] == 0
+		t.answer(c, 0)
+	}
+}

@@ -1,0 +1,85 @@
+package record
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/tracee"
+)
+
+// action is what the delivery of a signal does.
+type action uint8
+
+const (
+	kills action = iota
+	ignored
+	stops
+	handled
+)
+
+// interrupts reports whether the program would know of the signal.
+func (a action) interrupts() bool { return a == kills || a == handled }
+
+var defaultActions = map[unix.Signal]action{
+	unix.SIGCHLD: ignored, unix.SIGURG: ignored, unix.SIGWINCH: ignored, unix.SIGCONT: ignored,
+	unix.SIGSTOP: stops, unix.SIGTSTP: stops, unix.SIGTTIN: stops, unix.SIGTTOU: stops,
+}
+
+// procStatus is the text of /proc/TID/status. Asking the kernel cannot go out of step with it, as a copy could.
+type procStatus []byte
+
+func readStatus(tid int) procStatus {
+	fd, err := unix.Open(fmt.Sprintf("/proc/%d/status", tid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	for text := make([]byte, 4096); ; text = make([]byte, 16*len(text)) { // a long list of groups needs more
+		if n, _ := unix.Pread(fd, text, 0); n < len(text) {
+			return text[:max(n, 0)]
+		}
+	}
+}
+
+func (s procStatus) field(name string) []byte {
+	_, rest, _ := bytes.Cut(s, []byte("\n"+name+":\t"))
+	value, _, _ := bytes.Cut(rest, []byte("\n"))
+	return value
+}
+
+func (s procStatus) set(name string) tracee.SignalSet {
+	set, _ := strconv.ParseUint(string(s.field(name)), 16, 64) // a dead thread has none
+	return tracee.SignalSet(set)
+}
+
+func (s procStatus) action(signal unix.Signal) action {
+	if s.set("SigCgt").Has(signal) {
+		return handled
+	} else if s.set("SigIgn").Has(signal) {
+		return ignored
+	}
+	return defaultActions[signal]
+}
+
+func (t *thread) disposition(signal unix.Signal) action { return readStatus(t.ID).action(signal) }
+
+// state returns the letter that ps shows for the thread.
+func (t *thread) state() byte { return append(readStatus(t.ID).field("State"), 'X')[0] }
+
+// onlyIgnoredSignals reports whether signals are waiting, and none of them would natively have ended a call.
+func (t *thread) onlyIgnoredSignals(stop tracee.Stop) bool {
+	status := readStatus(t.ID)
+	waiting := (status.set("SigPnd") | status.set("ShdPnd")) &^ status.set("SigBlk")
+	if stop.Kind == tracee.AtSignal {
+		waiting |= tracee.SignalBit(stop.Signal)
+	}
+	for signal := unix.Signal(1); signal <= 64; signal++ {
+		if waiting.Has(signal) && status.action(signal) != ignored {
+			return false
+		}
+	}
+	return waiting != 0 || stop.Kind == tracee.Interrupted
+}

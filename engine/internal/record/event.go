@@ -1,0 +1,121 @@
+package record
+
+import (
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+// event is a record in the making. The thread must not yield between begin and commit.
+type event struct {
+	trace.Record
+	t      *thread
+	simple bool
+	rest   []overflow
+}
+
+// overflow is memory that did not fit in the record, and follows it in Continued events.
+type overflow struct {
+	base.Span
+	stream int // of output, or zero for a write
+}
+
+// recordRoom leaves room under trace.MaxRecord for the chunks that cannot be put off.
+const recordRoom = trace.MaxRecord / 2
+
+// begin starts an event of this thread, where it stands.
+func (t *thread) begin(head trace.Head) *event {
+	head.Tick, head.PC, head.TID = t.image.Tick, base.Addr(t.regs.Rip), t.tid
+	return &event{Record: trace.NewRecord(t.rec.buffer, head), t: t, simple: head.Kind == trace.Syscall}
+}
+
+// addMemory logs the readable start of a span, and returns how much that is.
+func (e *event) addMemory(role trace.Role, span base.Span) (logged uint64) {
+	if role == trace.Write && len(e.Record)+int(span.Len) > recordRoom {
+		e.rest = append(e.rest, overflow{Span: span})
+		return span.Len
+	}
+	e.Record, logged = e.AddFrom(role, span, e.t.image.Mem)
+	return logged
+}
+
+// addSent logs what a call wrote out: its hash, and for the program's output the bytes too.
+func (e *event) addSent(span base.Span, stream int) {
+	img := e.t.image
+	e.Record = e.AddSent(span)
+	e.SetHash(img.Hash(e.Hash(), span))
+	if stream != 0 && (len(e.rest) > 0 || len(e.Record)+int(span.Len) > recordRoom) {
+		e.rest = append(e.rest, overflow{span, stream})
+	} else if stream != 0 {
+		e.addOutput(stream, img.Mem.Bytes(span))
+	}
+}
+
+func (e *event) addOutput(stream int, data []byte) {
+	e.Record, e.simple = e.Add(trace.Output, base.Addr(stream), data), false
+}
+
+func (e *event) addRegisters(regs *x86.Regs) { e.Record, e.simple = e.AddRegisters(regs), false }
+
+func (e *event) addChild(child trace.Child) { e.Record, e.simple = e.AddChild(child), false }
+
+// addMapping logs a change to the address space, and makes it in the model.
+func (e *event) addMapping(op trace.MapOp) {
+	if op.Span.Len > 0 {
+		e.Record, e.simple = e.AddMapping(op), false
+		e.t.image.apply(op)
+	}
+}
+
+// commit gives the event its number and logs it. The thread's registers may by now be those after the event.
+func (e *event) commit() base.EventNumber {
+	t, img := e.t, e.t.image
+	if img.ended {
+		return 0
+	}
+	if e.simple && len(e.rest) == 0 && !t.rec.Checksum {
+		e.Set(trace.Simple)
+	}
+	if t.rec.Checksum && len(e.rest) == 0 && !e.Has(trace.Last|trace.Continued) {
+		e.addChecksums()
+	}
+	number := t.rec.shared.nextEvent()
+	e.SetEvent(number)
+	img.stream.Append(e.Record)
+	t.rec.buffer, img.quiet, img.ended = e.Record, 0, e.Has(trace.Last)
+	img.settled(img.current.regs.Rip)
+	for _, rest := range e.rest {
+		t.logOverflow(rest, e.Number())
+	}
+	return number
+}
+
+func (t *thread) logOverflow(rest overflow, call uint16) {
+	const size = recordRoom / 2
+	for at := rest.Addr; at < rest.End(); at += size {
+		part := base.Between(at, min(at+size, rest.End()))
+		e := t.begin(trace.Head{Kind: trace.Memory, Flags: trace.Continued, Number: call, Hash: trace.HashRegs(&t.regs)})
+		if rest.stream != 0 {
+			e.addOutput(rest.stream, t.image.Mem.Bytes(part))
+		} else {
+			e.addMemory(trace.Write, part)
+		}
+		e.commit()
+	}
+}
+
+// addChecksums logs a hash of every page that the program has used and can write.
+func (e *event) addChecksums() {
+	img := e.t.image
+	for _, region := range img.Space.Regions() {
+		// What another process has changed is logged only after a switch.
+		if !region.Writable() || region.Object != 0 && len(img.group.images) > 1 && region.Shared() || len(img.pending) > 0 && region.Object != 0 {
+			continue
+		}
+		for _, part := range img.Mem.Touched(region.Span) {
+			if hashes := img.PageHashes(part); len(hashes) > 0 && len(e.Record)+len(hashes) < trace.MaxRecord-base.PageSize {
+				e.Record = e.Add(trace.Checksum, part.Addr, hashes)
+			}
+		}
+	}
+}

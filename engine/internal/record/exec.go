@@ -1,0 +1,195 @@
+package record
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/space"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+)
+
+// exec records execve. If it succeeds, the thread goes on in a new image.
+func (t *thread) exec(c *call) {
+	old, p := t.image, t.process
+	// The memory is gone afterwards, so the event is made ready now.
+	old.publish()
+	e := t.begin(trace.Head{Kind: trace.Exec, Number: uint16(c.Number), Args: c.Args})
+	for _, span := range c.row.Notes(c.Call, 0, old.Mem) {
+		e.addMemory(trace.Note, span)
+	}
+	e.Record = bytes.Clone(e.Record)
+
+	p.execing = true
+	stop := t.perform(c)
+	if p.execing = false; stop.Kind != tracee.Execed {
+		old.unpublished = true
+		t.beginCall(c).commit()
+		return
+	}
+	id := t.rec.nextImage()
+	e.addChild(trace.Child{TID: p.pid, PID: p.pid, Image: id})
+	at := t.depart(e, true).commit()
+	p.ending, old.execed = false, old.execed || p == old.process
+	old.leave(t)
+	t.image, t.tid, t.clearTID, t.sliceEnd, t.steps = nil, p.pid, 0, 0, 0
+	t.Run(tracee.ToBoundary, 0)
+	t.beginProgram(trace.ImageInfo{ID: id, Parent: old.id, ParentEvent: at})
+}
+
+// beginProgram opens the image of a thread that stands at a new program's first instruction.
+func (t *thread) beginProgram(info trace.ImageInfo) {
+	const codeSegment64 = 0x33
+	r := t.rec
+	t.Regs(&t.regs)
+	t.regs.OrigRax = tracee.NoCall
+	info.Program, _ = os.Readlink(fmt.Sprintf("/proc/%d/exe", t.ID)) // these two are only for display
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", t.ID))
+	info.Command = strings.Split(strings.TrimSuffix(string(command), "\x00"), "\x00")
+	if t.regs.Cs != codeSegment64 {
+		tracee.Fail("cannot record %q: %w", info.Program, errNot64Bit)
+	}
+	areas := t.readMaps()
+	mem := tracee.OpenMemory(t.ID)
+	defer func() {
+		if t.image == nil {
+			mem.Close()
+		}
+	}()
+	t.prepare(mem, areas, info.Parent == 0)
+
+	if info.ID == 0 {
+		info.ID = r.nextImage()
+	}
+	r.newImage(info, t, &space.Space{}, mem)
+	var ops []trace.MapOp
+	for i, a := range areas {
+		if !a.special() {
+			ops = append(ops, t.firstMapping(a, areas[max(i-1, 0)], info.Program))
+		}
+	}
+	e := t.begin(trace.Head{Kind: trace.Start, Args: [6]uint64{uint64(t.process.pid)}})
+	for _, op := range ops {
+		e.addMapping(op)
+		if op.Span.Contains(base.Addr(t.regs.Rsp)) {
+			e.addMemory(trace.Write, base.Between(base.Addr(t.regs.Rsp).PageDown(), op.Span.End()))
+		} else if op.Object != 0 && op.Prot&unix.PROT_WRITE != 0 { // the kernel clears what follows the data
+			e.addMemory(trace.Write, base.Span{Addr: op.Span.End() - base.PageSize, Len: base.PageSize})
+		}
+	}
+	e.addRegisters(&t.regs)
+	e.commit()
+}
+
+// prepare gives a new program ttd's ranges and takes away its vDSO, so that reading a clock is a system call.
+func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool) {
+	for _, a := range areas {
+		if layout.Collides(a.Span) {
+			tracee.Fail("cannot record process %d: it has %q at %#x, where ttd keeps its own code and data", t.process.pid, a.name, uint64(a.Addr))
+		}
+	}
+	mask := t.Mask()
+	t.SetMask(^tracee.SignalSet(0))
+	setup := tracee.Setup{Code: t.rec.cache.File(), Recording: true}
+	if first {
+		setup.Filter = tracee.RecordFilter()
+	}
+	t.Boot(mem, setup)
+	for _, a := range areas {
+		if a.special() && a.name != "[vsyscall]" {
+			t.Inject(unix.SYS_MUNMAP, uint64(a.Addr), a.Len) // where it is sealed, hiding it has to do
+		}
+	}
+	t.SetMask(mask)
+
+	const atIgnore, atVDSO = 1, 33
+	stack := mem.Bytes(base.Between(base.Addr(t.regs.Rsp), stackOf(areas, t.regs.Rsp).End()))
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(stack[8*i:]) }
+	if len(stack) == 0 {
+		panic(tracee.Gone{})
+	}
+	i := int(word(0)) + 2 // past argc and argv
+	for word(i) != 0 {
+		i++
+	}
+	for i++; word(i) != 0; i += 2 {
+		if word(i) == atVDSO {
+			mem.Store(base.Addr(t.regs.Rsp)+base.Addr(8*i), binary.LittleEndian.AppendUint64(nil, atIgnore))
+		}
+	}
+}
+
+// area is a line of /proc/PID/maps.
+type area struct {
+	base.Span
+	prot          uint8
+	offset, inode uint64
+	name          string
+}
+
+func (a area) special() bool { return strings.HasPrefix(a.name, "[v") }
+
+func stackOf(areas []area, rsp uint64) area {
+	for _, a := range areas {
+		if a.Contains(base.Addr(rsp)) {
+			return a
+		}
+	}
+	panic(tracee.Gone{})
+}
+
+func (t *thread) readMaps() (areas []area) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", t.ID))
+	if err != nil {
+		tracee.Fail("cannot record process %d (its program must be readable): %w", t.process.pid, err)
+	}
+	for lines := bufio.NewScanner(bytes.NewReader(text)); lines.Scan(); {
+		var a area
+		var end base.Addr
+		var perms, device string
+		line := strings.NewReader(lines.Text())
+		if _, err := fmt.Fscanf(line, "%x-%x %s %x %s %d", &a.Addr, &end, &perms, &a.offset, &device, &a.inode); err != nil {
+			tracee.Fail("cannot read /proc/%d/maps: %w", t.ID, err)
+		}
+		a.Span, a.name = base.Between(a.Addr, end), strings.TrimSpace(lines.Text()[len(lines.Text())-line.Len():])
+		for i, bit := range []uint8{unix.PROT_READ, unix.PROT_WRITE, unix.PROT_EXEC} {
+			if perms[i] != '-' {
+				a.prot |= bit
+			}
+		}
+		areas = append(areas, a)
+	}
+	return areas
+}
+
+// firstMapping describes an area that exec has made.
+func (t *thread) firstMapping(a, below area, program string) trace.MapOp {
+	const usualStack = 8 << 20
+	op := trace.MapOp{MapFields: trace.MapFields{Action: trace.Map, Span: a.Span, Prot: a.prot, Offset: a.offset}, Name: a.name}
+	if a.Contains(base.Addr(t.regs.Rsp)) {
+		op.Attrs = trace.GrowsDown
+		op.Span = base.Between(min(a.Addr, max(a.End()-usualStack, below.End())), a.End())
+	}
+	if a.inode == 0 {
+		return op
+	}
+	path := fmt.Sprintf("/proc/%d/root%s", t.ID, a.name)
+	if a.name == program {
+		path = fmt.Sprintf("/proc/%d/exe", t.ID)
+	}
+	var st unix.Stat_t
+	if unix.Stat(path, &st) != nil || a.name != program && st.Ino != a.inode {
+		op.Blob = t.snapshot(a.Span)
+		return op
+	}
+	t.fill(&op, t.objectFor(&st, path, false))
+	return op
+}

@@ -1,0 +1,161 @@
+package record
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/syscalls"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+)
+
+// depart completes the event by which the thread, or with whole its process, leaves the image.
+func (t *thread) depart(e *event, whole bool) *event {
+	img := t.image
+	img.publish()
+	img.threads = slices.DeleteFunc(img.threads, func(other *thread) bool { return other == t || whole && other.process == t.process })
+	t.process.ending = t.process.ending || whole
+	if len(img.threads) == 0 {
+		e.Set(trace.Last)
+	} else if !slices.Contains(img.threads, img.current) {
+		img.current = img.threads[0]
+		e.Record = e.Add(trace.Next, base.Addr(img.current.tid), nil)
+	}
+	return e
+}
+
+// exit records exit and exit_group.
+func (t *thread) exit(c *call) {
+	head := trace.Head{Kind: trace.Exit, Number: uint16(c.Number), Args: c.Args, Result: int64(c.Args[0] & 0xff << 8)}
+	others := slices.ContainsFunc(t.image.threads, func(o *thread) bool { return o != t && o.process == t.process })
+	if c.row.Policy == syscalls.ExitGroup || !others {
+		head.Flags = trace.Group
+		t.depart(t.begin(head), true).commit()
+		t.launch(c)
+		t.Next()
+		return
+	}
+
+	// The kernel clears the thread's id and releases its robust futexes. The turn is kept until it has.
+	words := t.wordsAtDeath()
+	t.launch(c)
+	_ = tracee.Catch(func() { t.Next() }) // it ends at the stop before death
+	t.vanish()
+	if t.Status.Signaled() {
+		panic(tracee.Gone{})
+	}
+	e := t.begin(head)
+	for _, word := range words {
+		e.addMemory(trace.Write, word)
+	}
+	t.depart(e, false).commit()
+	panic(tracee.Gone{})
+}
+
+func dying(status unix.WaitStatus) bool {
+	return !status.Stopped() || tracee.Event(status) == unix.PTRACE_EVENT_EXIT
+}
+
+// vanish lets a dying thread go on until the kernel is done with its memory.
+func (t *thread) vanish() {
+	if !t.Status.Stopped() {
+		return
+	}
+	tracee.Release(t.ID)
+	if t.ID != int(t.process.pid) || t.process.threads == 1 || t.process.ending || t.process.execing {
+		t.awaitDeath()
+		return
+	}
+	for state := t.state(); state != 'Z' && state != 'X'; state = t.state() { // a leader's death is reported last
+		tracee.Yield()
+	}
+}
+
+func (t *thread) awaitDeath() {
+	for t.Status.Stopped() {
+		if t.Status = t.wait(); t.Status.Stopped() {
+			tracee.Release(t.ID)
+		}
+	}
+}
+
+// wordsAtDeath returns the words that the kernel may write when the thread dies.
+func (t *thread) wordsAtDeath() (words []base.Span) {
+	const most = 2048 // as in the kernel
+	if t.clearTID != 0 {
+		words = append(words, idWord(t.clearTID))
+	}
+	head, mem := t.RobustList(), t.image.Mem
+	offset, ok := mem.Word(head + 8)
+	if head == 0 || !ok {
+		return words
+	}
+	if pending, _ := mem.Word(head + 16); pending != 0 {
+		words = append(words, idWord(base.Addr(pending&^1+offset)))
+	}
+	for entry, ok := mem.Word(head); ok && base.Addr(entry&^1) != head && len(words) < most; entry, ok = mem.Word(base.Addr(entry &^ 1)) {
+		words = append(words, idWord(base.Addr(entry&^1+offset)))
+	}
+	return words
+}
+
+// die sees a thread out, however its end has come, and logs that if nothing has yet.
+func (t *thread) die() {
+	r, p, img := t.rec, t.process, t.image
+	for t.hasMail || !dying(t.Status) {
+		t.Status = t.wait()
+	}
+	t.unlockOutput()
+	var words []base.Span
+	if img != nil {
+		if len(img.group.images) > 1 {
+			words = t.wordsAtDeath()
+		}
+		if slices.Contains(img.threads, t) && (!p.execing || t.hasTurn) {
+			t.logKilled()
+		}
+		if img.running == t {
+			img.running = nil
+		}
+		if t.hasTurn && !img.ended && !p.ending {
+			t.release() // a leader that has exited alone waits below for all the others
+		}
+	}
+	if t.Status.Stopped() {
+		tracee.Release(t.ID)
+	}
+	t.awaitDeath()
+	if t.ID == int(p.pid) {
+		p.status = t.Status
+	}
+	if img != nil {
+		for _, word := range words {
+			img.wroteShared(word)
+		}
+		img.leave(t)
+	}
+	delete(r.threads, t.ID)
+	if p.threads--; p.threads == 0 && p == r.root && len(r.threads) > 0 && !r.killing && r.Outlived != nil {
+		r.Outlived()
+	}
+}
+
+// logKilled ends the process at the last moment that is known to have happened. A signal such as SIGKILL gives no warning.
+func (t *thread) logKilled() {
+	img := t.image
+	img.drainRunning()
+	signal := unix.SIGKILL
+	_ = tracee.Catch(func() { // the status is there only at the stop before death
+		if status := unix.WaitStatus(t.Message()); status.Signaled() {
+			signal = status.Signal()
+		}
+	})
+	head := trace.Head{
+		Kind: trace.Exit, Flags: trace.Killed | trace.Group, Number: uint16(signal), Result: int64(signal),
+		Tick: img.known.tick, PC: img.known.pc, TID: img.current.tid, Args: [6]uint64{uint64(t.process.pid)},
+	}
+	img.unpublished = img.unpublished || img.running != nil
+	t.depart(&event{Record: trace.NewRecord(t.rec.buffer, head), t: t}, true).commit()
+}

@@ -1,0 +1,164 @@
+package record
+
+import (
+	"syscall"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/runner"
+	"github.com/ttd/ttd/engine/internal/space"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+)
+
+// image is one address space and its stream.
+type image struct {
+	*runner.Runner
+	rec     *recorder
+	id      base.ImageID
+	info    trace.ImageInfo
+	stream  *trace.Stream
+	process *process
+	group   *group
+	threads []*thread // those that are alive as far as the log goes, oldest first
+	tenants int       // threads that the kernel still has in it
+	ended   bool
+	execed  bool // its process lives on in another image
+
+	current     *thread // the one that the log has running
+	running     *thread // the one that is in translated code now
+	placeholder *thread
+	// known is the last moment that is sure to be in the log's past. A killed image ends there.
+	known struct {
+		tick base.Tick
+		pc   base.Addr
+	}
+
+	drained     base.Addr // how far the fast path's buffer has been logged
+	sharesFiles bool      // with another image
+	quiet       int       // flushes since its last event
+	stuck       bool      // no stop since the last flush
+
+	scratch     scratch
+	brk         base.Addr
+	undumpable  bool
+	pending     map[*object][]base.Span // what others have changed, in each object
+	unpublished bool                    // it has run since others were told of its changes
+}
+
+func (r *recorder) newImage(info trace.ImageInfo, t *thread, s *space.Space, mem *tracee.Memory) *image {
+	info.PID = t.process.pid
+	img := &image{
+		Runner: runner.New(r.cache, s, mem, 0), rec: r, id: info.ID, stream: r.writer.NewStream(info),
+		process: t.process, current: t, drained: layout.Buffer, info: info,
+	}
+	img.group = &group{images: []*image{img}}
+	img.enter(t)
+	r.images[img] = true
+	return img
+}
+
+func (r *recorder) nextImage() base.ImageID {
+	r.lastImage++
+	return r.lastImage
+}
+
+func (img *image) enter(t *thread) {
+	t.image, img.threads = img, append(img.threads, t)
+	img.tenants++
+}
+
+// leave lets go of a thread that has died or called exec, and of the image with the last.
+func (img *image) leave(t *thread) {
+	img.threads = without(img.threads, t)
+	g := img.group
+	if img.tenants--; img.tenants > 0 {
+		if img.ended && t.hasTurn {
+			// The turn stays taken until the last is gone, for the kernel writes to shared memory as threads die.
+			g.holders, t.hasTurn = append(without(g.holders, t), img.keeper()), false
+		}
+		t.release()
+		return
+	}
+	img.stream.End(syscall.WaitStatus(img.process.status), !img.execed)
+	img.rec.objects.forget(img)
+	img.Close()
+	delete(img.rec.images, img)
+	g.images, g.holders = without(g.images, img), without(g.holders, img.placeholder)
+	t.release()
+}
+
+// keeper returns a stand-in that holds the turn for an image that has ended.
+func (img *image) keeper() *thread {
+	if img.placeholder == nil {
+		img.placeholder = &thread{image: img}
+	}
+	return img.placeholder
+}
+
+// contended reports whether another thread may want the turn.
+func (img *image) contended() bool { return len(img.threads) > 1 || len(img.group.images) > 1 }
+
+func (img *image) settled(pc uint64) { img.known.tick, img.known.pc = img.Tick, base.Addr(pc) }
+
+// rewind empties the fast path's buffer, which has been drained.
+func (img *image) rewind() {
+	img.drained = layout.Buffer
+	img.Context.Set(layout.Cursor, layout.Buffer)
+}
+
+// drain logs what the fast path has put in the buffer. The program may be running.
+func (img *image) drain(cursor base.Addr) {
+	if cursor <= img.drained || cursor > layout.Buffer+layout.BufferSize || img.ended {
+		return
+	}
+	records := img.rec.scratchBytes(int(cursor - img.drained))
+	if _, err := img.Mem.ReadMemory(img.drained, records); err != nil {
+		return // it has been killed
+	}
+	img.stream.Append(records)
+	img.drained, img.quiet = cursor, 0
+	if img.running == nil {
+		return
+	}
+	for len(records) >= trace.HeadSize { // the writer reports a buffer that the program has damaged
+		head := trace.Record(records)
+		img.known.tick, img.known.pc = head.Tick(), head.PC()+2
+		records = records[min(max(head.Size(), trace.HeadSize), len(records)):]
+	}
+}
+
+// drainRunning drains the buffer of a thread that is in translated code.
+func (img *image) drainRunning() {
+	if cursor, ok := img.Mem.Word(layout.Cursor); ok && img.running != nil {
+		img.drain(base.Addr(cursor))
+	}
+}
+
+// checkOn is called at each flush.
+func (img *image) checkOn() {
+	img.quiet++
+	img.drainRunning()
+	if img.running != nil && len(img.group.queue) > 0 {
+		// A call that the fast path took to be unable to block may have, if an outside process cleared O_NONBLOCK.
+		if img.stuck {
+			img.rec.shared.forgetDescriptors()
+			img.running.Interrupt()
+		}
+		img.stuck = true
+	}
+}
+
+// noteProgress logs how far a long computation has got, so that a recording that is cut short has it.
+func (img *image) noteProgress(t *thread) {
+	if img.quiet >= 2 {
+		t.begin(trace.Head{Kind: trace.Progress, Hash: trace.HashRegs(&t.regs)}).commit()
+	}
+}
+
+func (r *recorder) scratchBytes(n int) []byte {
+	if cap(r.buffer) < n {
+		r.buffer = make([]byte, n)
+	}
+	return r.buffer[:n]
+}

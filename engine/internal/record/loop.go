@@ -1,0 +1,130 @@
+package record
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/tracee"
+)
+
+// flushEvery bounds what a killed recorder loses.
+const flushEvery = 300 * time.Millisecond
+
+// loop hands wait statuses to the threads' coroutines.
+type loop struct {
+	threads map[int]*thread
+	ready   []*thread               // coroutines that can go on with no news from the kernel
+	strays  map[int]unix.WaitStatus // new threads that stopped before their parents told of them
+	killing bool
+
+	tracer int
+	woken  atomic.Bool
+	ended  atomic.Bool
+}
+
+// wake makes the loop look up from its wait. It may be called from any goroutine.
+func (l *loop) wake() {
+	// A signal that arrives just before the wait begins is lost, so it is sent until it has been noticed.
+	for l.woken.Store(true); l.woken.Load() && !l.ended.Load(); time.Sleep(time.Millisecond) {
+		_ = unix.Tgkill(unix.Getpid(), l.tracer, tracee.WakeSignal) // the thread lives until ended is set
+	}
+}
+
+func (r *recorder) run(ctx context.Context) {
+	r.tracer, r.strays = unix.Gettid(), map[int]unix.WaitStatus{}
+	defer r.ended.Store(true)
+	defer context.AfterFunc(ctx, r.wake)()
+	flush := time.AfterFunc(flushEvery, r.wake)
+	defer flush.Stop()
+	nextFlush := time.Now().Add(flushEvery)
+
+	for r.runReady(); len(r.threads) > 0; r.runReady() {
+		if r.woken.Swap(false) {
+			if ctx.Err() != nil {
+				r.killAll()
+			}
+			if now := time.Now(); !now.Before(nextFlush.Add(-time.Millisecond)) {
+				r.flush()
+				nextFlush = now.Add(flushEvery)
+				flush.Reset(flushEvery)
+			}
+			for img := range r.images {
+				r.dispatch(img.group)
+			}
+			continue
+		}
+		if err := r.writer.Err(); err != nil && !r.killing {
+			r.fail(err)
+		}
+		if id, status, err := tracee.WaitAny(); err == nil {
+			r.deliver(id, status)
+		} else if err != unix.EINTR {
+			r.fail(err)
+			return
+		}
+	}
+	for id := range r.strays {
+		tracee.Kill(id)
+	}
+}
+
+func (r *recorder) runReady() {
+	for i := 0; i < len(r.ready); i++ {
+		r.ready[i].step()
+	}
+	clear(r.ready)
+	r.ready = r.ready[:0]
+}
+
+func (r *recorder) deliver(id int, status unix.WaitStatus) {
+	if tracee.Event(status) == unix.PTRACE_EVENT_EXEC {
+		r.takeLeadersID(id)
+	}
+	t := r.threads[id]
+	switch {
+	case t != nil:
+		t.post(status)
+		t.step()
+	case tracee.Event(status) == unix.PTRACE_EVENT_EXIT:
+		tracee.Release(id)
+	case status.Stopped():
+		r.strays[id] = status
+	default:
+		delete(r.strays, id)
+	}
+}
+
+// takeLeadersID follows an exec by a thread other than the leader, which vanishes without a last status.
+func (r *recorder) takeLeadersID(id int) {
+	var former int
+	if tracee.Catch(func() { former = int((&tracee.Thread{ID: id}).Message()) }) != nil || former == id {
+		return
+	}
+	heir := r.threads[former]
+	if leader := r.threads[id]; leader != nil {
+		leader.post(0)
+		leader.step()
+	}
+	if heir != nil {
+		delete(r.threads, former)
+		heir.ID, r.threads[id] = id, heir
+	}
+}
+
+func (r *recorder) killAll() {
+	r.killing = true
+	for _, t := range r.threads {
+		t.kill()
+	}
+}
+
+// flush puts on disk what every image has done so far.
+func (r *recorder) flush() {
+	for img := range r.images {
+		img.checkOn()
+	}
+	r.writer.Flush()
+}

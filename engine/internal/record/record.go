@@ -1,0 +1,185 @@
+// Package record runs a program under ptrace and logs all that it takes in from outside.
+//
+// One operating-system thread traces the whole tree. Each traced thread is a coroutine on it, so the code for a thread
+// reads straight down and needs no locks: it yields only where it waits for the kernel or for its turn.
+//
+// One thread of an image runs program code at a time, and images that share writable memory take turns as a group.
+// All else runs in parallel. A system call is logged whole when it returns; while it blocks, its thread stands just
+// before the call, and the kernel writes its results to scratch memory.
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/fastpath"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+	"github.com/ttd/ttd/engine/internal/translate"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+// Options say what to record and how.
+type Options struct {
+	Dir          string
+	Path         string
+	Command, Env []string
+	Files        [3]*os.File
+	CPU          x86.CPU
+	CPUName      string
+	Chaos        bool
+	Seed         uint64
+	Checksum     bool
+	Reference    bool
+	MaxSize      uint64
+	Warn         func(string)
+	Outlived     func()
+}
+
+// StartError says that the program never ran. No recording is left.
+type StartError struct{ Err error }
+
+func (e StartError) Error() string { return e.Err.Error() }
+func (e StartError) Unwrap() error { return e.Err }
+
+var errNot64Bit = errors.New("it is a 32-bit program, and ttd records only x86-64")
+
+// recorder is the state of one recording.
+type recorder struct {
+	Options
+	loop
+	writer    *trace.Writer
+	cache     *translate.Cache
+	landmarks fastpath.Landmarks
+	shared    sharedPage
+	policy    policy
+	outputs   outputs
+	objects   objects
+	jobs      jobControl
+	started   time.Time
+
+	images    map[*image]bool // those that have not ended
+	lastImage base.ImageID
+	root      *process
+	warned    map[string]bool
+	buffer    []byte // for the record in hand
+	err       error
+}
+
+// Record runs the program to its end, and returns its status as a shell gives it.
+func Record(ctx context.Context, options Options) (status int, err error) {
+	done := make(chan struct{})
+	tracee.Go(func() {
+		defer close(done)
+		r := &recorder{Options: options, images: map[*image]bool{}, warned: map[string]bool{}, started: time.Now()}
+		status, err = r.record(ctx)
+	})
+	<-done
+	return status, err
+}
+
+func (r *recorder) record(ctx context.Context) (int, error) {
+	if err := r.open(); err != nil {
+		return 0, err
+	}
+	defer r.cache.Close()
+	defer r.objects.close()
+	defer r.jobs.watch()()
+
+	first, err := r.start()
+	if err != nil {
+		r.writer.Discard()
+		return 0, err
+	}
+	r.root = &process{pid: base.TID(first.ID)}
+	t := r.newThread(first, r.root)
+	t.start(func() { t.beginProgram(trace.ImageInfo{}) })
+	r.run(ctx)
+
+	if r.lastImage == 0 {
+		r.writer.Discard()
+		if errors.Is(r.err, errNot64Bit) {
+			return 0, StartError{errNot64Bit}
+		}
+		return 0, errors.Join(r.err, context.Cause(ctx))
+	}
+	status := r.root.status.ExitStatus()
+	if r.root.status.Signaled() {
+		status = 128 + int(r.root.status.Signal())
+	}
+	if r.err != nil {
+		r.writer.Warn("the program was ended early: " + r.err.Error())
+	}
+	if err := r.writer.Close(status); r.err == nil {
+		r.err = err
+	}
+	if r.err != nil {
+		return status, fmt.Errorf("%w; the program was ended, and the recording is kept up to there", r.err)
+	}
+	return status, nil
+}
+
+func (r *recorder) open() (err error) {
+	options := translate.Options{Reference: r.Reference, CountPauses: true}
+	if !r.Reference && !r.Checksum {
+		options.Syscalls = r.landmarks.EmitRecord
+	}
+	if r.cache, err = translate.NewCache(options); err != nil {
+		return err
+	}
+	dir, _ := os.Getwd() // it is only for display
+	r.writer, err = trace.Create(r.Dir, trace.Header{
+		Command: r.Command, Dir: dir, Started: r.started, CPU: r.CPUName, Model: x86.Model(), Features: r.CPU.Features(),
+		Chaos: r.Chaos, Seed: r.Seed, Checksum: r.Checksum, Reserved: layout.Reserved,
+	}, r.MaxSize)
+	if err != nil {
+		r.cache.Close()
+		return err
+	}
+	r.shared.init(r.cache.Shared())
+	r.outputs.init(r.Files[1], r.Files[2], &r.shared)
+	r.policy = newPolicy(r.Chaos, r.Seed)
+	return nil
+}
+
+func (r *recorder) start() (*tracee.Thread, error) {
+	// Fixed addresses let processes share translations. Where this is refused, recording works without.
+	const query, noRandomise = 0xffff_ffff, 0x0004_0000
+	if old, _, errno := unix.RawSyscall(unix.SYS_PERSONALITY, query, 0, 0); errno == 0 {
+		_, _, _ = unix.RawSyscall(unix.SYS_PERSONALITY, old|noRandomise, 0, 0)
+	}
+	first, err := tracee.Start(tracee.Program{Path: r.Path, Args: r.Command, Env: r.Env, Files: r.Files[:], Follow: true})
+	if errno, ok := err.(unix.Errno); ok {
+		return nil, StartError{errno}
+	}
+	return first, err
+}
+
+// warn tells the user something once, and keeps it with the recording.
+func (r *recorder) warn(format string, args ...any) {
+	const most = 200
+	text := fmt.Sprintf(format, args...)
+	if r.warned[text] || len(r.warned) >= most {
+		return
+	}
+	r.warned[text] = true
+	r.writer.Warn(text)
+	if r.Warn != nil {
+		r.Warn(text)
+	}
+}
+
+// fail ends the recording early.
+func (r *recorder) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+	r.killAll()
+}

@@ -1,0 +1,228 @@
+package record
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/fastpath"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/runner"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+// holding is what has been put off because it came in the middle of ttd's own code.
+type holding struct {
+	masked    bool // all signals are blocked, and the program's own mask is in mask
+	mask      tracee.SignalSet
+	suspended bool
+	// Holding a real-time signal sends it to the back of its queue. Until it comes round, each delivery
+	// takes the description of the one before, which keeps them in order.
+	requeued, carried *tracee.SigInfo
+}
+
+const firstRealTime = 32
+
+// steer brings a thread that is adrift to a point where the program's state is known, or to the end of a fast call.
+func (t *thread) steer(stop runner.Stop) runner.Stop {
+	img, landmarks := t.image, &t.rec.landmarks
+	for stop.Adrift && !landmarks.Returning(&img.Raw) {
+		var signal unix.Signal
+		switch inside := landmarks.Inside(&img.Raw); {
+		case stop.Faulted() && inside:
+			landmarks.HandOver(&img.Raw)
+		case stop.Faulted():
+			tracee.Fail("process %d got %v at %#x, in ttd's own code; has it written over ttd's memory?", t.process.pid, stop.Trap.Signal, img.Raw.Rip)
+		default:
+			signal = t.hold(stop)
+			img.Context.Set(layout.Mode, uint64(fastpath.Off))
+			if landmarks.Recheck(&img.Raw); !inside {
+				img.Hurry()
+			}
+		}
+		stop = img.Continue(t.Thread, &t.regs, signal)
+	}
+	return stop
+}
+
+// hold puts off a trap, and returns the signal to resume with. The kernel queues it again, as it is now blocked.
+func (t *thread) hold(stop runner.Stop) unix.Signal {
+	if stop.Trap.Kind != tracee.AtSignal {
+		t.suspended = t.suspended || stop.Trap.Kind == tracee.Suspended
+		return 0
+	}
+	mask := t.Mask()
+	if !t.masked {
+		t.masked, t.mask = true, mask
+	}
+	t.SetMask(mask | ^tracee.Faults | tracee.SignalBit(stop.Trap.Signal))
+	if stop.Trap.Signal >= firstRealTime && t.requeued == nil && t.process.threads == 1 {
+		t.requeued, t.carried = &stop.Info, &stop.Info
+	}
+	return stop.Trap.Signal
+}
+
+// letGo lets what was put off happen as soon as the thread is resumed. It reports whether there is any such thing.
+func (t *thread) letGo() bool {
+	waiting := t.masked || t.suspended
+	if t.masked {
+		t.SetMask(t.mask)
+	}
+	if t.suspended {
+		t.Interrupt()
+	}
+	t.masked, t.suspended = false, false
+	return waiting
+}
+
+// trap deals with a stop by the kernel at which the registers are the program's.
+// restartAs is the call that the signal has interrupted, if any.
+func (t *thread) trap(stop tracee.Stop, restartAs uint64) {
+	switch stop.Kind {
+	case tracee.Suspended:
+		for stop.Kind == tracee.Suspended {
+			stop = t.suspend(stop)
+		}
+	case tracee.AtSignal:
+		t.deliver(stop.Signal, restartAs, false)
+	}
+}
+
+// suspend leaves a thread stopped along with its process, and lets others have the turn.
+func (t *thread) suspend(stop tracee.Stop) tracee.Stop {
+	t.Resume(tracee.Listening, 0)
+	t.release()
+	if t.process == t.rec.root && t.ID == int(t.process.pid) {
+		t.rec.flush()
+		t.rec.jobs.follow(stop.Signal)
+	}
+	return t.Next()
+}
+
+// deliver carries out the signal that the thread is stopped for. below says that a fault may have pushed a word.
+func (t *thread) deliver(signal unix.Signal, restartAs uint64, below bool) {
+	img, info := t.image, t.nextInOrder(t.SigInfo())
+	action := t.disposition(signal)
+	if action == stops {
+		// It takes effect at the gate, where the thread can do no harm if its group cannot be stopped.
+		t.stopAtGate(signal)
+		return
+	} else if !action.interrupts() {
+		return
+	}
+	head := trace.Head{Kind: trace.Signal, Number: uint16(signal), Hash: trace.HashRegs(&t.regs), Args: [6]uint64{uint64(info.Code), 0, 0}}
+	if info.IsFault() {
+		head.Flags, head.Args[1], head.Args[3] = trace.Fault, uint64(info.Addr), t.regs.Rcx
+	} else {
+		head.Args[2] = uint64(uint32(info.Addr))
+	}
+	regs := t.regs
+	if regs.OrigRax = restartAs; below && signal == unix.SIGTRAP {
+		t.Regs(&regs) // a trap is reported after its instruction
+	}
+	t.SetRegs(&regs)
+	if action == kills {
+		t.dieOf(head, signal)
+	}
+
+	// The kernel builds the frame, and stops before the handler's first instruction.
+	stop := t.Run(tracee.OneStep, signal)
+	for stop.Kind != tracee.AtSignal {
+		t.suspended = t.suspended || stop.Kind == tracee.Suspended
+		stop = t.Run(tracee.OneStep, 0)
+	}
+	if stop.Signal != unix.SIGTRAP { // there was no room for the frame
+		t.deliver(stop.Signal, tracee.NoCall, below)
+		return
+	}
+	e := t.begin(head)
+	if below {
+		e.addMemory(trace.Write, base.Span{Addr: base.Addr(t.regs.Rsp - 8), Len: 8})
+	}
+	t.Regs(&t.regs)
+	t.regs.OrigRax = tracee.NoCall
+	frame, _ := img.SignalFrame(base.Addr(t.regs.Rsp))
+	e.addMemory(trace.Write, frame)
+	e.addRegisters(&t.regs)
+	e.commit()
+	t.letGo()
+}
+
+func (t *thread) nextInOrder(info tracee.SigInfo) tracee.SigInfo {
+	if t.requeued == nil || t.requeued.Signal != info.Signal {
+		return info
+	}
+	due := *t.carried
+	if t.carried = &info; info == *t.requeued {
+		t.requeued, t.carried = nil, nil
+	}
+	t.SetSigInfo(due)
+	return due
+}
+
+// stopAtGate delivers a signal that stops the process. Other signals wait until the thread is back in the program.
+func (t *thread) stopAtGate(signal unix.Signal) {
+	mask, regs := t.Mask(), t.regs
+	t.SetMask(^tracee.SignalBit(signal))
+	regs.Rip, regs.Rax = layout.Gate, layout.LeaveCall
+	t.SetRegs(&regs)
+	for stop := t.Run(tracee.Freely, signal); stop.Kind != tracee.AtCall; {
+		switch t.SetMask(^tracee.SignalSet(0)); stop.Kind {
+		case tracee.Suspended:
+			stop = t.suspend(stop)
+		case tracee.AtSignal:
+			stop = t.Run(tracee.Freely, stop.Signal)
+		default:
+			stop = t.Run(tracee.Freely, 0)
+		}
+	}
+	t.SetMask(mask)
+}
+
+// dieOf logs a fatal signal and delivers it.
+func (t *thread) dieOf(head trace.Head, signal unix.Signal) {
+	head.Flags |= trace.Fatal
+	t.depart(t.begin(head), true).commit()
+	t.Run(tracee.OneStep, signal)
+	tracee.Fail("process %d outlived %v, as the first process of a PID namespace does", t.process.pid, signal)
+}
+
+// raise runs the program's own instruction in its own place, where it is sure to fault.
+// That makes the kernel describe the fault exactly as it would without ttd.
+func (t *thread) raise() {
+	how := tracee.OneStep
+	in, _ := t.image.Decode(base.Addr(t.regs.Rip))
+	if in.Flow == x86.Trap {
+		how = tracee.Freely
+	}
+	t.SetRegs(&t.regs)
+	stop := t.Run(how, 0)
+	if stop.Kind == tracee.AtSignal {
+		if info := t.SigInfo(); info.IsFault() && stop.Signal == unix.SIGTRAP && in.Flow != x86.Trap {
+			t.unsupported()
+		} else if info.IsFault() {
+			t.deliver(stop.Signal, tracee.NoCall, true)
+			return
+		}
+	} else if stop.Kind == tracee.AtCall { // the vsyscall page
+		t.unsupported()
+	}
+	t.trap(stop, tracee.NoCall)
+}
+
+// sigreturn lets the kernel restore the context, and logs the registers. Replay finds the vector state in the frame.
+func (t *thread) sigreturn(c *call) {
+	t.launch(c)
+	t.Next()
+	var regs x86.Regs
+	t.Regs(&regs)
+	c.result = int64(regs.Rax)
+	e := t.beginCall(c)
+	if regs.Rip != layout.Gate+2 { // otherwise the frame is bad, and SIGSEGV follows
+		t.regs = regs
+		t.regs.OrigRax, t.regs.Eflags = tracee.NoCall, regs.Eflags&^runner.ResumeFlag
+	}
+	e.addRegisters(&t.regs)
+	e.commit()
+}

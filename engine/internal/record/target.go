@@ -1,0 +1,171 @@
+package record
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+)
+
+// target is what ttd has to know about the file that a call writes to.
+type target struct {
+	fd     int32
+	stream int     // 1 or 2 if it is the program's output
+	object *object // if it is mapped
+	source *os.File
+}
+
+// fileID identifies a file for as long as it is open or mapped.
+type fileID struct{ dev, ino uint64 }
+
+func idOf(st *unix.Stat_t) fileID { return fileID{st.Dev, st.Ino} }
+
+func (t *thread) fdPath(fd int32) string { return fmt.Sprintf("/proc/%d/fd/%d", t.ID, fd) }
+
+// statFD describes one of the thread's descriptors.
+func (t *thread) statFD(fd int32) (st unix.Stat_t, ok bool) {
+	if err := unix.Stat(t.fdPath(fd), &st); err == nil || err == unix.ENOENT {
+		return st, err == nil
+	}
+	f, err := t.Borrow(int(t.process.pid), int(fd))
+	if err != nil {
+		return st, false
+	}
+	defer f.Close()
+	return st, unix.Fstat(int(f.Fd()), &st) == nil
+}
+
+func (t *thread) identifyTarget(c *call) *outputFile {
+	fd, writes := c.row.Target(c.Call)
+	if !writes {
+		return nil
+	}
+	st, ok := t.statFD(fd)
+	if !ok {
+		return nil
+	}
+	c.fd, c.object = fd, t.rec.objects.byFile[idOf(&st)]
+	file, stream := t.rec.outputs.match(t, fd, &st)
+	c.stream = stream
+	return file
+}
+
+// findTarget prepares for a call that writes to output or to a mapped file. It fails if the call must be refused.
+func (t *thread) findTarget(c *call) bool {
+	if file := t.identifyTarget(c); file != nil {
+		if !t.prepareBypass(c) {
+			return false
+		}
+		t.lockOutput(file)
+	}
+	if c.object != nil {
+		t.join(c.object)
+	}
+	return true
+}
+
+// countArg says which argument holds the length, in the calls whose bytes bypass memory.
+var countArg = map[uint64]int{unix.SYS_SENDFILE: 3, unix.SYS_SPLICE: 4, unix.SYS_COPY_FILE_RANGE: 4}
+
+// prepareBypass opens the source of output that bypasses memory, so that it can be read afterwards.
+// Only a regular file can be. Programs answer a refusal for anything else by reading and writing.
+func (t *thread) prepareBypass(c *call) bool {
+	const most = recordRoom / 2
+	fd, _, bypasses := c.row.Source(c.Call)
+	if !bypasses {
+		return true
+	}
+	st, ok := t.statFD(fd)
+	arg, counted := countArg[c.Number]
+	if !ok || !counted || st.Mode&unix.S_IFMT != unix.S_IFREG || st.Size == 0 {
+		return !ok
+	}
+	c.actual[arg] = min(c.actual[arg], most)
+	c.source, _ = os.Open(t.fdPath(fd))
+	return c.source != nil
+}
+
+// bypassed returns the output that a call took straight from a file.
+func (t *thread) bypassed(c *call) []byte {
+	if c.source == nil {
+		return nil
+	}
+	defer c.source.Close()
+	fd, pointer, _ := c.row.Source(c.Call)
+	end := t.position(fd)
+	if pointer != 0 {
+		end, _ = t.image.Mem.Word(pointer)
+	}
+	data := make([]byte, max(c.result, 0))
+	n, _ := c.source.ReadAt(data, int64(end)-c.result) // a file that has shrunk since has no more to give
+	return data[:n]
+}
+
+// position returns a descriptor's file offset.
+func (t *thread) position(fd int32) (pos uint64) {
+	info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%d", t.ID, fd))
+	_, _ = fmt.Sscanf(string(info), "pos: %d", &pos) // zero if a sibling has closed it
+	return pos
+}
+
+// noteFileChange tells all who map a file what a call has done to it.
+func (t *thread) noteFileChange(c *call) {
+	if c.failed() {
+		return
+	}
+	var st unix.Stat_t
+	ok := false
+	if c.object != nil {
+		st, ok = t.statFD(c.fd)
+	} else if c.row.Truncates(c.Call) {
+		if st, ok = t.statTruncated(c); ok {
+			c.object = t.rec.objects.byFile[idOf(&st)]
+		}
+	}
+	o := c.object
+	if !ok || o == nil {
+		return
+	}
+	t.join(o)
+	old, size := o.size, uint64(st.Size)
+	if o.size = size; size < old {
+		o.changed(base.Between(base.Addr(size), base.Addr(old)), nil)
+	}
+	written := uint64(c.result)
+	switch c.Number {
+	case unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_SENDFILE:
+		o.changed(base.Span{Addr: base.Addr(t.position(c.fd) - written), Len: written}, nil)
+	case unix.SYS_PWRITE64, unix.SYS_PWRITEV:
+		o.changed(base.Span{Addr: base.Addr(c.Args[3]), Len: written}, nil)
+		if size > old { // O_APPEND overrides the offset
+			o.changed(base.Span{Addr: base.Addr(size - min(size, written)), Len: written}, nil)
+		}
+	case unix.SYS_FTRUNCATE:
+	case unix.SYS_FALLOCATE:
+		if mode := uint32(c.Args[1]) &^ unix.FALLOC_FL_KEEP_SIZE; mode == unix.FALLOC_FL_PUNCH_HOLE || mode == unix.FALLOC_FL_ZERO_RANGE {
+			o.changed(base.Span{Addr: base.Addr(c.Args[2]), Len: c.Args[3]}, nil)
+		} else if mode != 0 {
+			o.changed(base.Span{Len: max(old, size)}, nil)
+		}
+	default:
+		if !c.row.Truncates(c.Call) {
+			o.changed(base.Span{Len: size}, nil)
+		}
+	}
+}
+
+func (t *thread) statTruncated(c *call) (st unix.Stat_t, ok bool) {
+	if c.Number != unix.SYS_TRUNCATE {
+		return t.statFD(int32(c.result))
+	}
+	name, _, _ := strings.Cut(string(t.image.Mem.Bytes(base.Span{Addr: base.Addr(c.Args[0]), Len: unix.PathMax})), "\x00")
+	from := "cwd"
+	if filepath.IsAbs(name) {
+		from = "root"
+	}
+	return st, unix.Stat(fmt.Sprintf("/proc/%d/%s/%s", t.ID, from, name), &st) == nil
+}

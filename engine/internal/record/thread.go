@@ -1,0 +1,228 @@
+package record
+
+import (
+	"iter"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/fastpath"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/runner"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+	"github.com/ttd/ttd/engine/internal/translate"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+// process is a thread group.
+type process struct {
+	pid     base.TID
+	threads int
+	ending  bool // its end is logged
+	execing bool // so its other threads may die unlogged
+	status  unix.WaitStatus
+}
+
+// thread is a recorded thread, and the coroutine that looks after it.
+type thread struct {
+	*tracee.Thread
+	rec     *recorder
+	process *process
+	image   *image
+	tid     base.TID
+	regs    x86.Regs // the program's, as of its last stop
+
+	next    func() (struct{}, bool)
+	yield   func(struct{}) bool
+	mail    unix.WaitStatus
+	hasMail bool
+
+	hasTurn  bool
+	blocked  bool      // in a call that it has given up the turn for
+	sliceEnd base.Tick // when its turn is up
+	standing
+
+	holding
+	clearTID base.Addr
+	output   *outputFile // the one that it is writing to
+}
+
+func (r *recorder) newThread(traced *tracee.Thread, p *process) *thread {
+	t := &thread{Thread: traced, rec: r, process: p, tid: base.TID(traced.ID)}
+	if r.threads == nil {
+		r.threads = map[int]*thread{}
+	}
+	traced.Wait, r.threads[t.ID] = t.wait, t
+	p.threads++
+	r.policy.admit(t)
+	if r.killing {
+		t.kill()
+	}
+	return t
+}
+
+// start makes the thread's coroutine, which calls first and then runs the program.
+func (t *thread) start(first func()) {
+	t.next, _ = iter.Pull(func(yield func(struct{}) bool) {
+		t.yield = yield
+		err := tracee.Catch(func() {
+			for first(); ; {
+				t.acquire()
+				t.advance()
+			}
+		})
+		if err != tracee.ErrGone {
+			t.rec.fail(err)
+		}
+		t.die()
+	})
+	t.wakeUp()
+}
+
+func (t *thread) step() { t.next() }
+
+func (t *thread) wakeUp() { t.rec.ready = append(t.rec.ready, t) }
+
+func (t *thread) post(status unix.WaitStatus) { t.mail, t.hasMail = status, true }
+
+func (t *thread) kill() { _ = unix.Kill(int(t.process.pid), unix.SIGKILL) } // it may be dead already
+
+// wait yields until the kernel has news of the thread.
+func (t *thread) wait() unix.WaitStatus {
+	for !t.hasMail {
+		t.yield(struct{}{})
+	}
+	t.hasMail = false
+	return t.mail
+}
+
+// await yields, with the thread stopped, until whoever makes a condition true wakes it up.
+func (t *thread) await(condition func() bool) {
+	for !condition() {
+		if t.hasMail {
+			t.Next() // a stopped thread has only its death to report, so this unwinds
+		}
+		t.yield(struct{}{})
+	}
+}
+
+// returnsAtOnce gives a call that seldom blocks a moment in which to prove it.
+func (t *thread) returnsAtOnce() bool {
+	const grace = 100 * time.Microsecond
+	for start := time.Now(); !t.hasMail && time.Since(start) < grace; {
+		if id, status, _ := tracee.WaitFor(t.ID, unix.WNOHANG); id == t.ID {
+			t.post(status)
+		} else {
+			tracee.Yield()
+		}
+	}
+	return t.hasMail
+}
+
+// maxSpins is how many pause instructions show that a thread is waiting for another.
+const maxSpins = 200
+
+// advance runs the thread, which has the turn, up to its next stop, and deals with that.
+func (t *thread) advance() {
+	img := t.image
+	if t.sliceEnd <= img.Tick && t.steps == 0 {
+		t.rec.policy.beginSlice(t)
+	}
+	img.Context.Set(layout.Mode, uint64(t.mode()))
+	img.Context.Set(layout.Thread, uint64(t.tid))
+	img.Context.Set(layout.Spins, maxSpins)
+	img.rewind()
+
+	var stop runner.Stop
+	img.running = t
+	if t.sliceEnd > img.Tick {
+		stop = img.Run(t.Thread, &t.regs, t.sliceEnd-img.Tick)
+	} else {
+		stop = t.stepSome()
+	}
+	if stop = t.steer(stop); stop.Kind == translate.AtEdge {
+		stop = t.steer(img.Step(t.Thread, &t.regs, func(base.Addr, *x86.Inst) bool { return false }))
+	}
+	img.running, img.stuck = nil, false
+	img.drain(base.Addr(img.Context.Get(layout.Cursor)))
+	if !stop.Adrift {
+		img.settled(t.regs.Rip)
+	}
+	t.handle(stop)
+}
+
+func (t *thread) mode() fastpath.Mode {
+	switch img := t.image; {
+	case t.process != img.process || img.sharesFiles: // the fast path knows one table of descriptors
+		return fastpath.Off
+	case img.contended():
+		return fastpath.Together
+	}
+	return fastpath.Alone
+}
+
+// stepSome runs the few instructions past a tick after which chaos mode wants the thread preempted.
+func (t *thread) stepSome() runner.Stop {
+	stop := t.image.Step(t.Thread, &t.regs, func(base.Addr, *x86.Inst) bool {
+		if t.steps == 0 {
+			return false
+		}
+		t.steps--
+		return true
+	})
+	if stop.Kind != translate.Reached {
+		t.steps = 0
+	}
+	return stop
+}
+
+func (t *thread) handle(stop runner.Stop) {
+	waiting := t.letGo()
+	switch {
+	case stop.Adrift:
+		t.takeOver(stop)
+	case stop.Trap.Kind != 0:
+		t.trap(stop.Trap, tracee.NoCall)
+	case stop.Kind == translate.AtSyscall && !waiting: // a held signal comes before the call
+		t.syscall()
+	case stop.Kind == translate.CallMade:
+		t.adopt(int64(t.image.Context.Get(layout.Target)))
+	case stop.Kind == translate.AtQuery:
+		t.query()
+	case stop.Kind == translate.AtFault:
+		t.raise()
+	case stop.Kind == translate.AtForeign:
+		t.unsupported()
+	case stop.Kind == translate.Spun:
+		t.passTurn(true)
+	case stop.Kind == translate.Reached:
+		t.image.noteProgress(t)
+		if t.sliceEnd <= t.image.Tick && t.steps == 0 {
+			t.passTurn(false)
+		}
+	}
+	if t.hasTurn && len(t.image.group.holders) > 1 {
+		t.passTurn(true) // groups have merged
+	}
+}
+
+// query carries out an instruction such as cpuid.
+func (t *thread) query() {
+	in, _ := t.image.Decode(base.Addr(t.regs.Rip))
+	if in.Flow != x86.Query || !in.CanAnswer(&t.regs) {
+		t.raise()
+		return
+	}
+	e := t.begin(trace.Head{Kind: trace.Query, Number: uint16(in.Query), Args: [6]uint64{t.regs.Rax, t.regs.Rcx}, Hash: trace.HashRegs(&t.regs)})
+	in.Answer(&t.regs, t.rec.CPU)
+	t.regs.Rip += uint64(in.Len)
+	e.addRegisters(&t.regs)
+	e.commit()
+}
+
+func (t *thread) unsupported() {
+	code := t.image.Code.Fetch(base.Addr(t.regs.Rip), make([]byte, 6))
+	tracee.Fail("process %d reached an instruction that ttd cannot record, at %#x (% x ...)", t.process.pid, t.regs.Rip, code)
+}

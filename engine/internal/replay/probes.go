@@ -1,0 +1,194 @@
+package replay
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/translate"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+// probes is a probe.Set as armed in one machine. Its methods accept nil, which stands for none.
+//
+// Compiled routines in the program weed out what is surely no hit, and count hits that are to be skipped.
+// Every stop is then judged here in full, by the same code that judges single steps and events.
+type probes struct {
+	*probe.Set
+	m           *Machine
+	breakpoints map[base.Addr][]probe.Breakpoint
+	all         []*watch
+	outdated    bool // the mappings have changed under it
+	unsynced    bool // the program's copies of small watches are stale
+	exact       bool // the routines' verdict is final, so they can count
+
+	skip, lent uint64            // hits to pass over; of those, how many the routines may
+	onFault    map[uint64]uint64 // where a routine goes on if a load faults
+}
+
+// Arm makes Advance look out for a set of probes, or for nothing if it is nil.
+// The position itself counts as not yet examined.
+func (m *Machine) Arm(set *probe.Set) {
+	m.examined = false
+	if set == nil {
+		if m.probes != nil {
+			m.probes = nil
+			m.run.Code.SetVariant(translate.Variant{})
+		}
+		return
+	}
+	m.probes = &probes{Set: set, m: m}
+	m.probes.resolve()
+}
+
+func (p *probes) resolve() {
+	m := p.m
+	p.breakpoints, p.all, p.outdated, p.unsynced, p.exact = map[base.Addr][]probe.Breakpoint{}, nil, false, true, true
+	if p.Breakpoints != nil {
+		for _, b := range p.Breakpoints(m.Mappings()) {
+			p.breakpoints[b.Addr] = append(p.breakpoints[b.Addr], b)
+			p.exact = p.exact && !b.Ask
+		}
+	}
+	for _, w := range p.Watches {
+		if w.Span.Len > 0 {
+			armed := p.newWatch(w)
+			p.all, p.exact = append(p.all, armed), p.exact && !w.Ask && (armed.small || !w.Changes && w.Thread == 0 && len(w.When) == 0)
+		}
+	}
+	addrs := slices.Sorted(maps.Keys(p.breakpoints))
+	m.run.Code.SetVariant(translate.Variant{Breakpoints: addrs, Stores: len(p.all) > 0})
+	p.compile(addrs)
+	if len(p.all) > 0 {
+		m.run.Mem.Store(layout.Filters, p.filters())
+	}
+}
+
+// Skip makes Advance pass over the next n hits.
+func (m *Machine) Skip(n uint64) { m.probes.skip = n }
+
+// Unskipped returns how many of those have yet to come.
+func (m *Machine) Unskipped() uint64 { return m.probes.skip }
+
+// MarkExamined keeps a breakpoint or signal at the position from being a hit.
+func (m *Machine) MarkExamined() { m.examined = true }
+
+func (p *probes) breaksAt(pc base.Addr) bool { return p != nil && p.breakpoints[pc] != nil }
+
+func (p *probes) watching() bool { return p != nil && len(p.all) > 0 }
+
+func (p *probes) beforeRun() {
+	if p == nil {
+		return
+	}
+	if p.lent = 0; p.exact && p.skip > 0 {
+		p.lent = p.skip - 1 // the last comes here, to bring the copies of large watches up to date
+	}
+	p.m.run.Context.Set(layout.Skip, p.lent)
+	if p.unsynced {
+		p.syncSmall()
+	}
+}
+
+func (p *probes) afterRun() {
+	if p != nil {
+		p.skip -= p.lent - min(p.lent, p.m.run.Context.Get(layout.Skip))
+	}
+}
+
+// recover lets a routine go on after one of its loads has faulted.
+func (p *probes) recover(raw *x86.Regs) bool {
+	if p == nil || p.onFault[raw.Rip] == 0 {
+		return false
+	}
+	raw.Rip = p.onFault[raw.Rip]
+	return true
+}
+
+// report returns a hit, unless it is to be skipped.
+func (p *probes) report(hit *probe.Hit) *probe.Hit {
+	if hit == nil || p.skip == 0 {
+		return hit
+	}
+	if p.skip--; p.skip == 0 {
+		for _, w := range p.all {
+			w.reload(p.m)
+		}
+	}
+	return nil
+}
+
+// Examine returns the breakpoint or signal that is at the position, the first time that it is asked.
+func (m *Machine) Examine() *probe.Hit {
+	p := m.probes
+	if p != nil && p.outdated {
+		p.resolve()
+	}
+	if p == nil || m.examined {
+		return nil
+	}
+	m.examined = true
+	hit := probe.Hit{At: m.Position(), TID: m.current.TID}
+	if r := m.next; m.due() && r.Kind() == trace.Signal && r.Has(trace.Fault|trace.Fatal) && p.Signals {
+		hit.Cause = probe.AtSignal
+		return p.report(&hit)
+	} else if m.due() && (comesBetween(r) || r.Kind() == trace.Signal && !r.Has(trace.Fault)) {
+		return nil // the instruction does not run now
+	}
+	for _, b := range p.breakpoints[hit.At.PC] {
+		if hit.Cause, hit.ID = probe.AtBreakpoint, b.ID; p.holds(&b.Condition, &hit) {
+			return p.report(&hit)
+		}
+	}
+	return nil
+}
+
+func (p *probes) holds(c *probe.Condition, hit *probe.Hit) bool {
+	if c.Thread != 0 && c.Thread != hit.TID {
+		return false
+	}
+	for _, comparison := range c.When {
+		if value, ok := p.value(comparison.Operand); !ok || !compare(comparison, value) {
+			return false
+		}
+	}
+	return !c.Ask || p.Accept == nil || p.Accept(p.m, *hit)
+}
+
+func (p *probes) value(o probe.Operand) (uint64, bool) {
+	var value uint64
+	if o.Register != x86.NoReg {
+		value = *p.m.current.regs.At(o.Register)
+	}
+	if o.InMemory {
+		var word [8]byte
+		if _, err := p.m.ReadMemory(base.Addr(value+uint64(o.Offset)), word[:o.Size]); err != nil {
+			return 0, false
+		}
+		value = binary.LittleEndian.Uint64(word[:])
+	}
+	unused := 64 - 8*o.Size
+	if o.Signed {
+		return uint64(int64(value<<unused) >> unused), true
+	}
+	return value << unused >> unused, true
+}
+
+func compare(c probe.Comparison, value uint64) bool {
+	less := value < c.Constant
+	if c.Operand.Signed {
+		less = int64(value) < int64(c.Constant)
+	}
+	equal := value == c.Constant
+	return [...]bool{
+		probe.Equal: equal, probe.NotEqual: !equal, probe.Less: less, probe.LessOrEqual: less || equal,
+		probe.Greater: !less && !equal, probe.GreaterOrEqual: !less,
+	}[c.Relation]
+}
+
+// Counts reports whether hits can be skipped at full speed.
+func (m *Machine) Counts() bool { return m.probes.exact }

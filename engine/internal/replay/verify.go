@@ -1,0 +1,190 @@
+package replay
+
+import (
+	"context"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+)
+
+// maxWaiting bounds the forked images that wait, each as a process, for a worker.
+const maxWaiting = 32
+
+// task is an image to verify. A forked one comes with a checkpoint of its parent.
+type task struct {
+	image  base.ImageID
+	parent *Checkpoint
+}
+
+// verifier replays all images, on all cores.
+type verifier struct {
+	env *Env
+	ctx context.Context
+
+	mu       sync.Mutex
+	changed  sync.Cond
+	roots    []task
+	forks    []task
+	working  int
+	verified map[base.ImageID]base.EventNumber // the events below it are checked
+	err      error
+}
+
+// Verify replays every image to its end. It writes each piece of output once the replay has produced the same bytes.
+func (e *Env) Verify(ctx context.Context, streams [2]io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	v := &verifier{env: e, ctx: ctx, verified: map[base.ImageID]base.EventNumber{}}
+	v.changed.L = &v.mu
+	images := e.Trace.Images()
+	for _, image := range images {
+		if !image.Forked {
+			v.roots = append(v.roots, task{image: image.ID})
+		}
+	}
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(images)) {
+		workers.Add(1)
+		tracee.Go(func() {
+			defer workers.Done()
+			for t, ok := v.take(); ok; t, ok = v.take() {
+				v.done(tracee.Catch(func() { v.verify(t) }))
+			}
+		})
+	}
+	printErr := v.print(streams)
+	if printErr != nil {
+		cancel()
+	}
+	workers.Wait()
+	for _, t := range v.forks {
+		t.parent.Close()
+	}
+	if printErr != nil {
+		return printErr
+	}
+	return v.err
+}
+
+func (v *verifier) idle() bool {
+	return v.working == 0 && (v.err != nil || len(v.roots)+len(v.forks) == 0)
+}
+
+func (v *verifier) take() (t task, ok bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for v.err == nil && v.working > 0 && len(v.roots)+len(v.forks) == 0 {
+		v.changed.Wait()
+	}
+	queue := &v.forks
+	if len(v.forks) == 0 {
+		queue = &v.roots
+	}
+	if v.err != nil || len(*queue) == 0 {
+		return t, false
+	}
+	t, *queue = (*queue)[0], (*queue)[1:]
+	v.working++
+	return t, true
+}
+
+func (v *verifier) update(change func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	change()
+	v.changed.Broadcast()
+}
+
+func (v *verifier) done(err error) {
+	v.update(func() {
+		if v.working--; v.err == nil {
+			v.err = err
+		}
+	})
+}
+
+func (v *verifier) verify(t task) {
+	var m *Machine
+	if t.parent == nil {
+		m = v.env.Start(t.image)
+	} else {
+		func() {
+			defer t.parent.Close()
+			m = t.parent.Restore()
+		}()
+	}
+	defer m.Close()
+	if t.parent != nil {
+		m.BecomeChild(t.image)
+	}
+	for end := (Goal{m.image.End}); !m.AtEnd(); {
+		tracee.Check(v.ctx.Err())
+		r, due := m.next, m.due()
+		if due {
+			v.fork(m)
+		}
+		m.Advance(end)
+		if _, prints := r.Find(trace.Output); due && prints {
+			v.update(func() { v.verified[t.image] = r.Event() + 1 })
+		}
+	}
+	m.VerifyEnd()
+	v.fork(m)
+	v.update(func() { v.verified[t.image] = m.next.Event() + 1 })
+}
+
+// fork sees to the child of the event that is due, if it has one in the recording.
+func (v *verifier) fork(m *Machine) {
+	spawn, ok := m.next.Find(trace.Spawn)
+	if !ok {
+		return
+	}
+	child, ok := v.env.Trace.Image(spawn.Child().Image)
+	if !ok || !child.Forked || child.Parent != m.image.ID {
+		return
+	}
+	t, queued := task{child.ID, m.Checkpoint()}, false
+	v.update(func() {
+		if queued = len(v.forks) < maxWaiting; queued {
+			v.forks = append(v.forks, t)
+		}
+	})
+	if !queued {
+		v.verify(t)
+	}
+}
+
+// print writes the output in the recorded order, as far as it has been verified.
+func (v *verifier) print(streams [2]io.Writer) error {
+	for ref, err := range v.env.Trace.Outputs() {
+		if err != nil {
+			return err
+		}
+		v.mu.Lock()
+		for v.verified[ref.Image] <= ref.Event && !v.idle() {
+			v.changed.Wait()
+		}
+		ready := v.verified[ref.Image] > ref.Event
+		v.mu.Unlock()
+		if !ready {
+			return nil
+		}
+		record, err := v.env.Trace.Cursor(ref.Image, ref.Event).Peek()
+		if err != nil {
+			return err
+		}
+		for c := range record.Chunks() {
+			if c.Role != trace.Output {
+				continue
+			}
+			if _, err := streams[c.Addr-1].Write(c.Data); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package replay
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/translate"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+// watch is an armed probe.Watch.
+type watch struct {
+	probe.Watch
+	places []base.Span // the span and its aliases
+	// small says that it is one integer, whose present and previous value the routines keep at slot.
+	small bool
+	slot  base.Addr
+	old   []byte // the bytes before the write in hand; nil if too large to be of use
+}
+
+func (p *probes) newWatch(w probe.Watch) *watch {
+	armed := &watch{Watch: w, places: p.m.withAliases(w.Span), slot: layout.Watched + base.Addr(16*len(p.all))}
+	size := w.Span.Len
+	armed.small = size <= 8 && size&(size-1) == 0 && len(armed.places) == 1 && len(p.all) < layout.MaxWatched
+	if size <= probe.MaxValue || w.Changes {
+		armed.old = make([]byte, size)
+	}
+	armed.reload(p.m)
+	return armed
+}
+
+// read fills p from memory, with zeros for what is not mapped.
+func (m *Machine) read(addr base.Addr, p []byte) {
+	clear(p)
+	for r := range m.run.Space.Within(base.Span{Addr: addr, Len: uint64(len(p))}) {
+		m.run.Mem.Load(r.Addr, p[r.Addr-addr:][:r.Len])
+	}
+}
+
+func (w *watch) reload(m *Machine) { m.read(w.Span.Addr, w.old) }
+
+// touched returns the part of the watch that a write may have changed.
+func (w *watch) touched(written []base.Span) (part base.Span) {
+	for _, span := range written {
+		for i, place := range w.places {
+			if !place.Overlaps(span) {
+				continue
+			} else if i > 0 || part.Len > 0 {
+				return w.Span
+			}
+			part = place.Intersect(span)
+		}
+	}
+	return part
+}
+
+// watches reports whether an event writes to a watch.
+func (p *probes) watches(r trace.Record) bool {
+	if !p.watching() {
+		return false
+	}
+	written := p.m.written(r)
+	return slices.ContainsFunc(p.all, func(w *watch) bool { return w.touched(written).Len > 0 })
+}
+
+func (p *probes) syncSmall() {
+	slots := make([]byte, 16*min(len(p.all), layout.MaxWatched))
+	for _, w := range p.all {
+		if w.small {
+			p.m.read(w.Span.Addr, slots[w.slot-layout.Watched:][:w.Span.Len])
+		}
+	}
+	p.m.run.Mem.Store(layout.Watched, slots)
+	p.unsynced = false
+}
+
+// filters returns the tables that let most stores pass with one look.
+func (p *probes) filters() []byte {
+	var tables []byte
+	for size := uint64(1); size <= translate.MaxFiltered; size *= 2 {
+		table := make([]byte, layout.FilterSize)
+		for _, w := range p.all {
+			for _, place := range w.places {
+				for i := range min(place.Len+size-1, layout.FilterSize) {
+					table[uint16(uint64(place.Addr)-(size-1)+i)] = 1
+				}
+			}
+		}
+		tables = append(tables, table...)
+	}
+	return tables
+}
+
+// observe makes a write happen that the routines do not see, and judges it.
+func (m *Machine) observe(written []base.Span, hit probe.Hit, onlyChanges bool, write func()) *probe.Hit {
+	p := m.probes
+	for _, w := range p.all {
+		if (w.small || p.exact) && w.touched(written).Len > 0 { // the routines may have let writes pass
+			w.reload(m)
+			p.unsynced = true
+		}
+	}
+	write()
+	return p.judge(written, hit, onlyChanges)
+}
+
+// watchInstruction runs one instruction.
+func (m *Machine) watchInstruction() *probe.Hit {
+	step := func() { m.checkCourse(m.block(func(base.Addr, *x86.Inst) bool { return false })) }
+	if !m.probes.watching() {
+		step()
+		return nil
+	}
+	in, _ := m.Decode()
+	return m.observe(in.Writes(m.pc(), &m.current.regs, m.XState), probe.Hit{At: m.Position(), TID: m.current.TID}, false, step)
+}
+
+// watchEvent completes the event that is due.
+func (m *Machine) watchEvent() *probe.Hit {
+	if !m.probes.watching() {
+		m.applyEvent()
+		return nil
+	}
+	r, written := m.next, m.written(m.next)
+	if count, ok := m.repeatsDone(); ok {
+		regs := m.current.regs
+		regs.Rcx = count
+		in, _ := m.Decode()
+		written = append(written, in.Writes(m.pc(), &regs, m.XState)...)
+	}
+	// What another process has changed is logged in whole stretches, of which only the bytes that differ are its work.
+	outside := r.Kind() == trace.Memory && !r.Has(trace.Continued)
+	return m.observe(written, probe.Hit{At: m.Position(), TID: m.current.TID, ByEvent: true}, outside, m.applyEvent)
+}
+
+// stored judges a store that the routines have stopped after.
+func (m *Machine) stored(exit translate.Exit) *probe.Hit {
+	p := m.probes
+	written := []base.Span{{Addr: base.Addr(m.run.Context.Get(layout.StoreAddr)), Len: uint64(exit.Size)}}
+	hit := probe.Hit{At: m.Position(), TID: m.current.TID}
+	hit.At.PC = exit.PC
+	for _, w := range p.all {
+		if w.small && w.touched(written).Len > 0 {
+			m.run.Mem.Load(w.slot+8, w.old)
+		}
+	}
+	if exit.Kind == translate.Pushed {
+		m.checkCourse(m.block(func(base.Addr, *x86.Inst) bool { return false }))
+	}
+	return p.judge(written, hit, false)
+}
+
+// judge returns the first watch's hit by a write that has just happened. Each watch has its old bytes.
+func (p *probes) judge(written []base.Span, hit probe.Hit, onlyChanges bool) *probe.Hit {
+	var first *probe.Hit
+	hit.Cause, hit.After = probe.AtWrite, p.m.Position()
+	for _, w := range p.all {
+		part := w.touched(written)
+		if part.Len == 0 {
+			continue
+		}
+		own, changed := hit, true
+		if own.ID = w.ID; w.old != nil {
+			if w.Span.Len <= probe.MaxValue {
+				own.Old = bytes.Clone(w.old)
+			}
+			now, was := make([]byte, part.Len), w.old[part.Addr-w.Span.Addr:][:part.Len]
+			p.m.read(part.Addr, now)
+			changed = !bytes.Equal(now, was)
+			if copy(was, now); own.Old != nil {
+				own.New = bytes.Clone(w.old)
+			}
+		}
+		if first == nil && (changed || !w.Changes && !onlyChanges) && p.holds(&w.Condition, &own) {
+			first = &own
+		}
+	}
+	return p.report(first)
+}

@@ -1,0 +1,255 @@
+// Package runner runs a program's threads through translated code, for the recorder and the replayer alike.
+//
+// It takes the program's registers and gives them back: callers never see a cache address. Translation on demand
+// happens inside it, and does not count as a stop.
+package runner
+
+import (
+	"encoding/binary"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/space"
+	"github.com/ttd/ttd/engine/internal/tracee"
+	"github.com/ttd/ttd/engine/internal/translate"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+// Context is ttd's copy of an image's context words. It is read at every stop and written at every resume.
+type Context [layout.ContextEnd - layout.Context]byte
+
+// Get returns a word.
+func (c *Context) Get(word base.Addr) uint64 {
+	return binary.LittleEndian.Uint64(c[word-layout.Context:])
+}
+
+// Set changes a word.
+func (c *Context) Set(word base.Addr, v uint64) {
+	binary.LittleEndian.PutUint64(c[word-layout.Context:], v)
+}
+
+// Runner runs one image.
+type Runner struct {
+	Cache   *translate.Cache
+	Code    *translate.View
+	Space   *space.Space
+	Mem     *tracee.Memory
+	Context Context
+	Tick    base.Tick
+	// Raw holds the machine's own registers at the last stop.
+	Raw x86.Regs
+
+	began     x86.Regs // the program's registers when it was last resumed
+	beganTick base.Tick
+	piece     []byte
+}
+
+// New returns the runner for a booted or freshly forked process.
+func New(cache *translate.Cache, s *space.Space, mem *tracee.Memory, tick base.Tick) *Runner {
+	return &Runner{Cache: cache, Code: cache.NewView(s, mem), Space: s, Mem: mem, Tick: tick}
+}
+
+// Close frees what the runner holds, once its process can run no more.
+func (r *Runner) Close() {
+	r.Code.Close()
+	r.Mem.Close()
+}
+
+// Stop says why a run ended. Either Exit.Kind or Trap.Kind is set.
+type Stop struct {
+	translate.Exit
+	// Trap is a signal or another interruption by the kernel.
+	Trap tracee.Stop
+	Info tracee.SigInfo // of a signal
+	// Adrift says that the trap came in the middle of ttd's own code. The program's registers are then unchanged,
+	// and the thread can only be continued.
+	Adrift bool
+}
+
+// Faulted reports whether an instruction raised a signal.
+func (s *Stop) Faulted() bool { return s.Trap.Kind == tracee.AtSignal && s.Info.IsFault() }
+
+func exit(kind translate.ExitKind, regs *x86.Regs) Stop {
+	return Stop{Exit: translate.Exit{Kind: kind, PC: base.Addr(regs.Rip)}}
+}
+
+// Run runs a thread for up to budget ticks, which is at least one.
+func (r *Runner) Run(t *tracee.Thread, regs *x86.Regs, budget base.Tick) Stop {
+	entry, ok := r.Code.Entry(base.Addr(regs.Rip))
+	if !ok {
+		return exit(translate.AtFault, regs)
+	}
+	if reset, due := r.Code.Reset(); due {
+		r.Context.Set(layout.Next, uint64(entry))
+		entry = reset
+	}
+	return r.enter(t, regs, entry, budget)
+}
+
+// Step runs a one-off block: at least one instruction, and then those that take accepts, up to a transfer of control.
+// It makes one tick at most. It runs nothing if the first instruction has an exit of its own.
+func (r *Runner) Step(t *tracee.Thread, regs *x86.Regs, take func(base.Addr, *x86.Inst) bool) Stop {
+	entry, kind := r.Code.Block(base.Addr(regs.Rip), take)
+	if kind != 0 {
+		return exit(kind, regs)
+	}
+	return r.enter(t, regs, entry, 1)
+}
+
+func (r *Runner) enter(t *tracee.Thread, regs *x86.Regs, entry translate.CacheAddr, budget base.Tick) Stop {
+	r.began, r.beganTick = *regs, r.Tick
+	r.Context.Set(layout.Counter, uint64(budget))
+	r.Context.Set(layout.LastTick, uint64(r.Tick+budget))
+	r.Context.Set(layout.FSBase, regs.FSBase)
+	r.Context.Set(layout.GSBase, regs.GSBase)
+	r.Raw = *regs
+	r.Raw.Rip = uint64(entry)
+	return r.Continue(t, regs, 0)
+}
+
+// Continue resumes a thread with the registers in Raw, and delivers a signal if it stopped for one.
+func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) Stop {
+	for ; ; signal = 0 {
+		if list := r.Code.ModuleList(); list != nil {
+			r.Mem.Store(layout.Modules, list)
+		}
+		r.Mem.Store(layout.Context, r.Context[:])
+		r.Raw.OrigRax = tracee.NoCall
+		t.SetRegs(&r.Raw)
+		trap := t.Run(tracee.Freely, signal)
+		t.Regs(&r.Raw)
+		r.Mem.Load(layout.Context, r.Context[:])
+		r.Tick = base.Tick(r.Context.Get(layout.LastTick) - r.Context.Get(layout.Counter))
+		if trap.Kind != tracee.AtCall {
+			return r.trapped(t, regs, trap)
+		}
+		if stop, done := r.left(regs); done {
+			return stop
+		}
+	}
+}
+
+// left deals with an exit, and reports whether the caller has to hear of it.
+func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
+	if r.Raw.Rip != layout.Gate+2 {
+		tracee.Fail("a system call was made at %#x, outside translated code; has the program written over ttd's memory?", r.Raw.Rip)
+	}
+	ctx := &r.Context
+	r.Raw.Rax, r.Raw.Rcx, r.Raw.R11 = ctx.Get(layout.RAX), ctx.Get(layout.RCX), ctx.Get(layout.R11)
+	e := r.Cache.Exit(ctx.Get(layout.Exit))
+	to := ctx.Get(layout.Target)
+	switch e.Kind {
+	case translate.Reached:
+		r.Tick += base.Tick(e.Size)
+	case translate.CallMade:
+		e.PC = r.Cache.Exit(ctx.Get(layout.From)).PC
+	case translate.Transferred:
+		r.Tick++
+		if !canonical(to) {
+			return r.takeBack(regs, e.PC), true
+		}
+		e = translate.Exit{Kind: translate.Reached, PC: base.Addr(to)}
+	case translate.Missed, translate.Unlinked, translate.Outdated:
+		if e.Kind == translate.Missed && !canonical(to) {
+			pc, _ := r.Code.Site(ctx.Get(layout.From))
+			return r.takeBack(regs, pc), true
+		}
+		pc := base.Addr(to)
+		if e.Kind != translate.Missed || ctx.Get(layout.Counter) != 0 {
+			entry, at, ok := r.Code.Resolve(e, to)
+			if pc = at; ok {
+				r.Raw.Rip = uint64(entry)
+				return Stop{}, false
+			}
+		}
+		e = translate.Exit{Kind: translate.Reached, PC: pc}
+	}
+	r.settle(regs, e.PC)
+	if e.Kind == translate.Stored {
+		regs.Rip += uint64(e.Len)
+	}
+	return Stop{Exit: e}, true
+}
+
+// ResumeFlag is set by a fault. It is the processor's business, and the program never sees it.
+const ResumeFlag = 1 << 16
+
+// settle makes the machine's registers the program's, at pc.
+func (r *Runner) settle(regs *x86.Regs, pc base.Addr) {
+	*regs = r.Raw
+	regs.Rip, regs.OrigRax = uint64(pc), tracee.NoCall
+	regs.Eflags &^= ResumeFlag
+}
+
+func canonical(addr uint64) bool { return int64(addr)<<16>>16 == int64(addr) }
+
+// takeBack undoes the indirect transfer at pc. One to a non-canonical address faults where it is, not where it leads.
+func (r *Runner) takeBack(regs *x86.Regs, pc base.Addr) Stop {
+	r.settle(regs, pc)
+	r.Tick--
+	switch in, _ := r.Decode(pc); in.Flow {
+	case x86.IndirectCall:
+		regs.Rsp += 8
+	case x86.Return:
+		regs.Rsp -= 8 + uint64(in.Rel)
+	}
+	return exit(translate.AtFault, regs)
+}
+
+// Decode decodes the program's instruction at pc.
+func (r *Runner) Decode(pc base.Addr) (in x86.Inst, ok bool) {
+	var buf [15]byte
+	if x86.Decode(r.Code.Fetch(pc, buf[:]), &in) != nil {
+		return x86.Inst{}, false
+	}
+	return in, true
+}
+
+// trapped works out the program's state where the kernel stopped the thread.
+func (r *Runner) trapped(t *tracee.Thread, regs *x86.Regs, trap tracee.Stop) Stop {
+	stop := Stop{Trap: trap}
+	if trap.Kind == tracee.AtSignal {
+		stop.Info = t.SigInfo()
+	}
+	place, known := r.Code.Locate(translate.CacheAddr(r.Raw.Rip), r.Context.Get(layout.From))
+	if stop.Adrift = !known || !stop.Faulted() && (!place.Exact || r.mayBeHalfDone(place.PC)); stop.Adrift {
+		return stop
+	}
+	r.settle(regs, place.PC)
+	for _, saved := range place.Saved {
+		*regs.At(saved.Reg) = r.Context.Get(saved.Word)
+	}
+	return stop
+}
+
+// mayBeHalfDone reports whether the instruction at pc is one that can be interrupted part way, and may have begun.
+func (r *Runner) mayBeHalfDone(pc base.Addr) bool {
+	if r.Tick == r.beganTick && uint64(pc) == r.began.Rip && r.Raw.Rcx == r.began.Rcx {
+		return false
+	}
+	in, _ := r.Decode(pc)
+	return in.IsRep() || in.Bytes[0] == 0x62 || in.Bytes[0] == 0xc4 // gathers and scatters have these prefixes
+}
+
+// Hurry makes a thread that is adrift stop at its next tick. The caller must know that it is not in the fast path.
+func (r *Runner) Hurry() {
+	left := r.Context.Get(layout.Counter)
+	if left <= 1 {
+		return
+	}
+	if held, decremented := r.Cache.CounterInRCX(translate.CacheAddr(r.Raw.Rip)); decremented {
+		r.Raw.Rcx = 0
+	} else if held {
+		r.Raw.Rcx = 1
+	}
+	r.Context.Set(layout.Counter, 1)
+	r.Context.Set(layout.LastTick, uint64(r.Tick)+1)
+}
+
+// FinishCall sets the registers as a syscall instruction leaves them.
+func FinishCall(regs *x86.Regs, result int64) {
+	regs.Rip += 2
+	regs.Rax, regs.Rcx, regs.R11 = uint64(result), regs.Rip, regs.Eflags
+}

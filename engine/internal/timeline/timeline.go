@@ -1,0 +1,148 @@
+// Package timeline moves a cursor to any moment of a recording, in either direction.
+//
+// Replay only runs forwards. To go back is to restore the nearest earlier checkpoint and run on from there, and to
+// search backwards is to replay the stretches between checkpoints, nearest first. Whatever runs leaves checkpoints
+// where there are none; a background pass does so while the user is idle. The costs that matter are a fork (about
+// 20 µs for each megabyte in use) and the replay of one stretch.
+package timeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/replay"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+)
+
+// Timeline is a cursor and the checkpoints that serve it. One call may run at a time, Progress aside.
+type Timeline struct {
+	env   *replay.Env
+	store store
+	jobs  chan func() // for the cursor's thread
+	ended sync.WaitGroup
+
+	cursor *walker
+	trail  trail
+	move   atomic.Uint64 // the running call's progress, as the bits of a float
+	indexer
+}
+
+// New returns a timeline whose cursor is nowhere yet. It takes over env. budget is the memory for checkpoints.
+func New(env *replay.Env, budget uint64) *Timeline {
+	if budget == 0 {
+		budget = availableMemory() / 4
+	}
+	tl := &Timeline{env: env, jobs: make(chan func()), store: store{budget: budget, tracks: map[base.ImageID]*track{}}}
+	tl.store.changed.L = &tl.store.mu
+	tl.ended.Add(2)
+	tracee.Go(func() {
+		defer tl.ended.Done()
+		for job := range tl.jobs {
+			job()
+		}
+		tl.cursor.close()
+	})
+	tracee.Go(func() {
+		defer tl.ended.Done()
+		tl.indexAll()
+	})
+	return tl
+}
+
+// Close ends every process of the replay.
+func (tl *Timeline) Close() {
+	tl.store.update(func() { tl.closing = true })
+	close(tl.jobs)
+	tl.ended.Wait()
+	tl.store.close()
+	tl.env.Close()
+}
+
+// View returns the state at the cursor, or nil if it is nowhere.
+func (tl *Timeline) View() probe.View {
+	if tl.cursor == nil {
+		return nil
+	}
+	return tl.cursor.Machine
+}
+
+// Progress returns how much of the cursor's image is indexed, and how far the running call has got.
+func (tl *Timeline) Progress() (indexed, move float64) {
+	return tl.store.indexed(), math.Float64frombits(tl.move.Load())
+}
+
+func (tl *Timeline) report(done, of float64) {
+	tl.move.Store(math.Float64bits(min(max(done/max(of, 1), 0), 1)))
+}
+
+var errNowhere = errors.New("the replay has no position yet")
+
+// do runs work on the cursor's thread. If it fails, the cursor goes back to where it was.
+func (tl *Timeline) do(needsCursor bool, work func()) (err error) {
+	if needsCursor && tl.cursor == nil {
+		return errNowhere
+	}
+	done := make(chan struct{})
+	tl.store.update(func() { tl.busy = true })
+	tl.report(0, 1)
+	tl.jobs <- func() {
+		defer close(done)
+		var origin base.Position
+		if tl.cursor != nil {
+			origin = tl.cursor.Position()
+		}
+		if err = tracee.Catch(func() { work(); tl.cursor.XState() }); err != nil && origin.Image != 0 {
+			tl.retreat(origin, err)
+		}
+	}
+	<-done
+	tl.store.update(func() {
+		if tl.busy = false; tl.cursor != nil {
+			tl.store.focus = tl.cursor.Position()
+		}
+	})
+	return err
+}
+
+// retreat puts the cursor back after a failure.
+func (tl *Timeline) retreat(origin base.Position, cause error) {
+	if tl.cursor.Position() == origin && !errors.Is(cause, trace.ErrDiverged) && tracee.Catch(func() { tl.cursor.XState() }) == nil {
+		return
+	}
+	tl.cursor.close()
+	tl.cursor = nil
+	_ = tracee.Catch(func() { // if even this fails, the cursor is nowhere, and the first failure says why
+		tl.seek(context.Background(), replay.Goal{Position: origin})
+		tl.cursor.XState()
+	})
+}
+
+// Seek moves the cursor to a goal.
+func (tl *Timeline) Seek(ctx context.Context, goal replay.Goal) error {
+	image, ok := tl.env.Trace.Image(goal.Image)
+	switch {
+	case !ok:
+		return fmt.Errorf("the recording has no image %d", goal.Image)
+	case goal.ByTick() && goal.Tick > image.End.Tick:
+		return fmt.Errorf("there is no tick %d: image %d ends at tick %d", goal.Tick, image.ID, image.End.Tick)
+	case goal.ByTick():
+	case goal.Compare(image.Start) < 0 || goal.Compare(image.End) > 0 || goal.Tick > image.End.Tick:
+		return fmt.Errorf("%v is outside image %d, which runs from %v to %v", goal.Position, image.ID, image.Start, image.End)
+	}
+	return tl.do(false, func() { tl.seek(ctx, goal) })
+}
+
+// seek moves the cursor. The old one stays until the new has arrived, unless it can simply run on.
+func (tl *Timeline) seek(ctx context.Context, goal replay.Goal) {
+	if w := tl.reach(ctx, tl.cursor, goal, forCursor); w != tl.cursor {
+		tl.cursor.close()
+		tl.cursor = w
+	}
+}

@@ -1,0 +1,147 @@
+package tracee
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+// Setup is what Boot gives a process.
+type Setup struct {
+	Code *os.File // the code cache
+	// Recording also maps the memory that recorded processes share.
+	Recording bool
+	// Filter, if not nil, is installed. Children inherit it.
+	Filter []bpf.Instruction
+}
+
+// booter injects calls into a process that has no gate yet, through a syscall instruction put at its entry point.
+type booter struct {
+	*Thread
+	mem  *Memory
+	regs x86.Regs
+}
+
+// Boot maps ttd's ranges into a process that has just been through exec. Afterwards Inject works.
+// The process's signals must be blocked, and its registers are lost.
+func (t *Thread) Boot(mem *Memory, setup Setup) {
+	const syscall = 0x050f
+	b := booter{Thread: t, mem: mem}
+	t.Regs(&b.regs)
+	word := t.peek(b.regs.Rip)
+	t.poke(b.regs.Rip, syscall)
+
+	const fresh = unix.MAP_FIXED_NOREPLACE | unix.MAP_NORESERVE
+	const writable = unix.PROT_READ | unix.PROT_WRITE
+	b.must("reserve memory", unix.SYS_MMAP, layout.Data, layout.DataSize, writable, fresh|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, NoCall, 0)
+	b.must("reserve memory", unix.SYS_MADVISE, layout.Data, layout.DataSize, unix.MADV_WIPEONFORK)
+	b.call(unix.SYS_MADVISE, layout.Data, layout.DataSize, unix.MADV_NOHUGEPAGE)
+	fd := b.open(setup.Code)
+	b.must("map the code cache", unix.SYS_MMAP, layout.Code, layout.CodeSize, unix.PROT_READ|unix.PROT_EXEC, fresh|unix.MAP_SHARED, fd, 0)
+	if setup.Recording {
+		b.must("map the code cache", unix.SYS_MMAP, layout.Shared, layout.SharedSize, writable, fresh|unix.MAP_SHARED, fd, 0)
+	}
+	b.call(unix.SYS_CLOSE, fd)
+	if setup.Filter != nil {
+		b.install(setup.Filter)
+	}
+	t.poke(b.regs.Rip, word)
+}
+
+func (b *booter) call(number uint64, args ...uint64) int64 {
+	regs := b.regs
+	var all [6]uint64
+	copy(all[:], args)
+	regs.SetArgs(all)
+	regs.Rax, regs.OrigRax = number, NoCall
+	b.SetRegs(&regs)
+	b.runTo(ToBoundary, AtBoundary)
+	b.runTo(ToBoundary, AtBoundary)
+	b.Regs(&regs)
+	return int64(regs.Rax)
+}
+
+func (b *booter) must(what string, number uint64, args ...uint64) uint64 {
+	result := b.call(number, args...)
+	if err := Errno(result); err != nil {
+		Fail("cannot %s in process %d: %w", what, b.ID, err)
+	}
+	return uint64(result)
+}
+
+// PathOf returns a path by which a child can open one of ttd's files, with its NUL.
+func PathOf(f *os.File) []byte { return fmt.Appendf(nil, "/proc/%d/fd/%d\x00", os.Getpid(), f.Fd()) }
+
+// open gives the process a descriptor for one of ttd's files.
+func (b *booter) open(f *os.File) uint64 {
+	b.mem.Store(layout.Arguments, PathOf(f))
+	if fd := b.call(unix.SYS_OPEN, layout.Arguments, unix.O_RDWR|unix.O_CLOEXEC); fd >= 0 {
+		var ours, theirs unix.Stat_t
+		if unix.Fstat(int(f.Fd()), &ours) == nil && unix.Stat(fmt.Sprintf("/proc/%d/fd/%d", b.ID, fd), &theirs) == nil &&
+			ours.Dev == theirs.Dev && ours.Ino == theirs.Ino {
+			return uint64(fd)
+		}
+		b.call(unix.SYS_CLOSE, uint64(fd))
+	}
+	return b.receive(f)
+}
+
+// receive passes a file over a socket, for a process that has changed its user or has no view of ttd in /proc.
+func (b *booter) receive(f *os.File) uint64 {
+	const header, control, vec, body = layout.Arguments, layout.Arguments + 64, layout.Arguments + 128, layout.Arguments + 160
+	b.must("pass the code cache", unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0, header)
+	ends, _ := b.mem.Word(header)
+	near, far := ends&0xffff_ffff, ends>>32
+	socket, err := b.Borrow(b.ID, int(near))
+	if err == nil {
+		err = unix.Sendmsg(int(socket.Fd()), []byte{0}, unix.UnixRights(int(f.Fd())), nil, 0)
+		socket.Close()
+	}
+	if err != nil {
+		Fail("cannot pass the code cache to process %d: %w", b.ID, err)
+	}
+	b.mem.Store(vec, words(body, 1))
+	b.mem.Store(header, words(0, 0, vec, 1, control, uint64(unix.CmsgSpace(4)), 0))
+	b.must("pass the code cache", unix.SYS_RECVMSG, far, header, unix.MSG_CMSG_CLOEXEC)
+	b.call(unix.SYS_CLOSE, near)
+	b.call(unix.SYS_CLOSE, far)
+	fd, _ := b.mem.Word(control + unix.SizeofCmsghdr)
+	return fd & 0xffff_ffff
+}
+
+// Borrow duplicates one of a process's descriptors into ttd.
+func (t *Thread) Borrow(pid, fd int) (*os.File, error) {
+	process, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(process)
+	ours, err := unix.PidfdGetfd(process, fd, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(ours), "borrowed"), nil
+}
+
+func words(values ...uint64) (p []byte) {
+	for _, v := range values {
+		p = binary.LittleEndian.AppendUint64(p, v)
+	}
+	return p
+}
+
+func (b *booter) install(filter []bpf.Instruction) {
+	raw, err := bpf.Assemble(filter)
+	Check(err)
+	program, err := binary.Append(words(uint64(len(raw)), layout.Arguments+16), binary.LittleEndian, raw)
+	Check(err)
+	b.mem.Store(layout.Arguments, program)
+	b.must("set no_new_privs", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
+	b.must("install a seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, layout.Arguments)
+}

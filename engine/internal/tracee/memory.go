@@ -1,0 +1,137 @@
+package tracee
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+)
+
+// Memory is an address space. It outlasts any one thread, and may be read from any goroutine.
+type Memory struct {
+	pid         int
+	fd, pagemap int
+}
+
+// OpenMemory opens the address space that a traced thread has now.
+func OpenMemory(tid int) *Memory {
+	fd, err := unix.Open(fmt.Sprintf("/proc/%d/mem", tid), unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err == unix.ESRCH {
+		panic(Gone{})
+	} else if err != nil {
+		Fail("cannot open /proc/%d/mem (the program must be readable, and /proc mounted): %w", tid, err)
+	}
+	return &Memory{pid: tid, fd: fd, pagemap: -1}
+}
+
+// Close frees the descriptors.
+func (m *Memory) Close() {
+	unix.Close(m.fd)
+	if m.pagemap >= 0 {
+		unix.Close(m.pagemap)
+	}
+	m.fd, m.pagemap = -1, -1
+}
+
+// ReadMemory reads as much as is mapped, whatever its protection.
+func (m *Memory) ReadMemory(addr base.Addr, p []byte) (int, error) {
+	return m.transfer(unix.SYS_PREAD64, addr, p)
+}
+
+// WriteMemory writes as much as is mapped.
+func (m *Memory) WriteMemory(addr base.Addr, p []byte) (int, error) {
+	return m.transfer(unix.SYS_PWRITE64, addr, p)
+}
+
+// Unmapped is the error for the first address that could not be read or written.
+type Unmapped base.Addr
+
+func (u Unmapped) Error() string { return fmt.Sprintf("no memory at %#x", uint64(u)) }
+
+func (m *Memory) transfer(call uintptr, addr base.Addr, p []byte) (int, error) {
+	done := 0
+	for done < len(p) {
+		n, errno := transferAt(call, m.fd, p[done:], addr+base.Addr(done))
+		if errno == unix.EINTR {
+			continue
+		} else if errno != 0 || n == 0 {
+			return done, Unmapped(addr + base.Addr(done))
+		}
+		done += n
+	}
+	return done, nil
+}
+
+// Load reads memory that is there for as long as the process lives.
+func (m *Memory) Load(addr base.Addr, p []byte) {
+	if _, err := m.ReadMemory(addr, p); err != nil {
+		panic(Gone{})
+	}
+}
+
+// Store writes memory that is there for as long as the process lives.
+func (m *Memory) Store(addr base.Addr, p []byte) {
+	if _, err := m.WriteMemory(addr, p); err != nil {
+		panic(Gone{})
+	}
+}
+
+// Bytes returns the readable start of a span.
+func (m *Memory) Bytes(span base.Span) []byte {
+	p := make([]byte, span.Len)
+	n, _ := m.ReadMemory(span.Addr, p)
+	return p[:n]
+}
+
+// Word reads eight bytes.
+func (m *Memory) Word(addr base.Addr) (uint64, bool) {
+	var p [8]byte
+	_, err := m.ReadMemory(addr, p[:])
+	return binary.LittleEndian.Uint64(p[:]), err == nil
+}
+
+// WriteAsKernel writes to a thread's memory only where the program itself could. It returns how much it wrote.
+func (t *Thread) WriteAsKernel(addr base.Addr, p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	local := []unix.Iovec{{Base: &p[0], Len: uint64(len(p))}}
+	return unix.ProcessVMWritev(t.ID, local, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(p)}}, 0)
+}
+
+// Touched returns the parts of a page-aligned span that the process has used.
+func (m *Memory) Touched(span base.Span) (parts []base.Span) {
+	if m.pagemap < 0 {
+		fd, err := unix.Open(fmt.Sprintf("/proc/%d/pagemap", m.pid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return []base.Span{span}
+		}
+		m.pagemap = fd
+	}
+	add := func(s base.Span) {
+		if last := len(parts) - 1; last >= 0 && parts[last].End() == s.Addr {
+			parts[last].Len += s.Len
+		} else {
+			parts = append(parts, s)
+		}
+	}
+	if scanPages(m.pagemap, span, add) {
+		return parts
+	}
+	parts = nil
+	entries := make([]byte, min(span.Len/base.PageSize*8, 1<<20))
+	for at := span.Addr; at < span.End(); {
+		n, _ := unix.Pread(m.pagemap, entries[:min(len(entries), int(span.End()-at)/base.PageSize*8)], int64(at/base.PageSize*8))
+		if n <= 0 {
+			return append(parts, base.Between(at, span.End()))
+		}
+		for i := 0; i < n; i, at = i+8, at+base.PageSize {
+			if entries[i+7]&0xc0 != 0 { // present or swapped
+				add(base.Span{Addr: at, Len: base.PageSize})
+			}
+		}
+	}
+	return parts
+}

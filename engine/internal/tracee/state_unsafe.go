@@ -1,0 +1,147 @@
+package tracee
+
+import (
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+func (t *Thread) transfer(request int, addr uintptr, data unsafe.Pointer) {
+	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(t.ID), addr, uintptr(data), 0, 0)
+	t.check(request, errno)
+}
+
+// Regs reads the general registers.
+func (t *Thread) Regs(regs *x86.Regs) { t.transfer(unix.PTRACE_GETREGS, 0, unsafe.Pointer(regs)) }
+
+// SetRegs writes the general registers.
+func (t *Thread) SetRegs(regs *x86.Regs) { t.transfer(unix.PTRACE_SETREGS, 0, unsafe.Pointer(regs)) }
+
+// XState reads the floating-point and vector state.
+func (t *Thread) XState() x86.XState {
+	state := make(x86.XState, x86.XStateSize())
+	vec := unix.Iovec{Base: &state[0], Len: uint64(len(state))}
+	t.transfer(unix.PTRACE_GETREGSET, unix.NT_X86_XSTATE, unsafe.Pointer(&vec))
+	return state[:vec.Len]
+}
+
+// SetXState writes the floating-point and vector state.
+func (t *Thread) SetXState(state x86.XState) {
+	t.transfer(unix.PTRACE_SETREGSET, unix.NT_X86_XSTATE, unsafe.Pointer(&unix.Iovec{Base: &state[0], Len: uint64(len(state))}))
+}
+
+// SignalSet has bit n-1 set for signal n.
+type SignalSet uint64
+
+// SignalBit returns the set of one signal.
+func SignalBit(signal unix.Signal) SignalSet { return 1 << (signal - 1) }
+
+// Has reports whether a signal is in the set.
+func (s SignalSet) Has(signal unix.Signal) bool { return s&SignalBit(signal) != 0 }
+
+// Faults are the signals that an instruction can raise. If one is raised while blocked, the kernel drops its handler.
+const Faults SignalSet = 1<<(unix.SIGSEGV-1) | 1<<(unix.SIGBUS-1) | 1<<(unix.SIGFPE-1) | 1<<(unix.SIGILL-1) | 1<<(unix.SIGTRAP-1)
+
+// Mask returns the blocked signals.
+func (t *Thread) Mask() (mask SignalSet) {
+	t.transfer(unix.PTRACE_GETSIGMASK, 8, unsafe.Pointer(&mask))
+	return mask
+}
+
+// SetMask sets the blocked signals.
+func (t *Thread) SetMask(mask SignalSet) {
+	t.transfer(unix.PTRACE_SETSIGMASK, 8, unsafe.Pointer(&mask))
+}
+
+// SigInfo is the kernel's siginfo_t.
+type SigInfo struct {
+	Signal, Errno, Code, _ int32
+	Addr                   base.Addr // for a sent signal, the sender's process id and user id
+	Rest                   [13]uint64
+}
+
+// IsFault reports whether an instruction of this thread raised the signal.
+func (i *SigInfo) IsFault() bool { return i.Code > 0 && Faults.Has(unix.Signal(i.Signal)) }
+
+// SigInfo describes the signal that is about to be delivered.
+func (t *Thread) SigInfo() (info SigInfo) {
+	t.transfer(unix.PTRACE_GETSIGINFO, 0, unsafe.Pointer(&info))
+	return info
+}
+
+// SetSigInfo changes the description of the signal that is about to be delivered.
+func (t *Thread) SetSigInfo(info SigInfo) {
+	t.transfer(unix.PTRACE_SETSIGINFO, 0, unsafe.Pointer(&info))
+}
+
+// Message returns the number that goes with a ptrace event.
+func (t *Thread) Message() (message uint64) {
+	t.transfer(unix.PTRACE_GETEVENTMSG, 0, unsafe.Pointer(&message))
+	return message
+}
+
+func (t *Thread) peek(addr uint64) (word uint64) {
+	t.transfer(unix.PTRACE_PEEKTEXT, uintptr(addr), unsafe.Pointer(&word))
+	return word
+}
+
+// RobustList returns the head of the thread's list of robust futexes, or zero.
+func (t *Thread) RobustList() (head base.Addr) {
+	var size uint64
+	_, _, _ = unix.RawSyscall(unix.SYS_GET_ROBUST_LIST, uintptr(t.ID), uintptr(unsafe.Pointer(&head)), uintptr(unsafe.Pointer(&size)))
+	return head
+}
+
+// transferAt is pread or pwrite without the scheduler's bookkeeping, which costs as much as a small transfer.
+func transferAt(call uintptr, fd int, p []byte, addr base.Addr) (int, unix.Errno) {
+	n, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), uintptr(addr), 0, 0)
+	return int(n), errno
+}
+
+// changeHandlerFlags edits the flags of the handler that the Go runtime has installed for a signal.
+func changeHandlerFlags(signal unix.Signal, set, unset uint64) {
+	var action struct{ handler, flags, restorer, mask uint64 }
+	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), 0, uintptr(unsafe.Pointer(&action)), 8, 0, 0)
+	if errno == 0 {
+		action.flags = action.flags&^unset | set
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
+	}
+}
+
+// WakeSignal, sent to a tracer's thread, makes its wait4 fail with EINTR. The Go runtime otherwise ignores it.
+const WakeSignal = unix.Signal(61)
+
+// tuneSignals also spares ttd a SIGCHLD for every stop.
+var tuneSignals = sync.OnceFunc(func() {
+	const noChildStop, restart = 0x1, 0x1000_0000
+	changeHandlerFlags(unix.SIGCHLD, noChildStop, 0)
+	changeHandlerFlags(WakeSignal, 0, restart)
+})
+
+// scanPages is the PAGEMAP_SCAN request of Linux 6.7. It finds pages that are in memory or swapped out.
+func scanPages(pagemap int, span base.Span, visit func(base.Span)) bool {
+	const request, present, swapped = 0xc0606610, 1 << 3, 1 << 4
+	type region struct{ start, end, categories uint64 }
+	found := make([]region, 256)
+	arg := struct {
+		size, flags, start, end, walkEnd uint64
+		vec                              *region
+		vecLen, maxPages                 uint64
+		inverted, all, anyOf, returned   uint64
+	}{size: 96, start: uint64(span.Addr), end: uint64(span.End()), vec: &found[0], vecLen: uint64(len(found)), anyOf: present | swapped}
+	for arg.start < arg.end {
+		n, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(pagemap), request, uintptr(unsafe.Pointer(&arg)))
+		if errno != 0 {
+			return false
+		}
+		for _, r := range found[:n] {
+			visit(base.Between(base.Addr(r.start), base.Addr(r.end)))
+		}
+		arg.start = arg.walkEnd
+	}
+	return true
+}

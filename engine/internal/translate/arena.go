@@ -1,0 +1,65 @@
+package translate
+
+import "github.com/ttd/ttd/engine/internal/layout"
+
+// granule is the unit in which the cache is handed out.
+const granule = 16 << 10
+
+// chunk is a piece of the cache that is filled from its start.
+type chunk struct {
+	start, next, end offset
+	owner            *module // nil for a view's own
+	marks            []mark  // in order
+}
+
+func (ch *chunk) room() int {
+	if ch == nil {
+		return 0
+	}
+	return int(ch.end - ch.next)
+}
+
+// arena hands out chunks by first fit.
+type arena struct {
+	granules []*chunk
+	lowest   int // no granule below it is free
+	used     int
+}
+
+func (a *arena) init(reserved offset) {
+	a.granules = make([]*chunk, layout.CodeSize/granule)
+	a.allocate(int(reserved), nil)
+}
+
+func (a *arena) allocate(size int, owner *module) *chunk {
+	for a.lowest < len(a.granules) && a.granules[a.lowest] != nil {
+		a.lowest++
+	}
+	need, run := (size+granule-1)/granule, 0
+	for i := a.lowest; i < len(a.granules); i++ {
+		if run++; a.granules[i] != nil {
+			run = 0
+		} else if run == need {
+			start := offset((i + 1 - need) * granule)
+			ch := &chunk{start: start, next: start, end: offset((i + 1) * granule), owner: owner}
+			a.set(ch, ch)
+			a.used += need * granule
+			return ch
+		}
+	}
+	return nil
+}
+
+func (a *arena) free(chunks ...*chunk) {
+	for _, ch := range chunks {
+		a.set(ch, nil)
+		a.used -= int(ch.end - ch.start)
+		a.lowest = min(a.lowest, int(ch.start/granule))
+	}
+}
+
+func (a *arena) set(where, to *chunk) {
+	for i := where.start / granule; i < where.end/granule; i++ {
+		a.granules[i] = to
+	}
+}

@@ -1,0 +1,156 @@
+// Package translate turns a program's code into code that counts ticks and leaves for ttd at every outside input.
+//
+// A Cache is a memory file that ttd writes and every process of a recording or replay maps at layout.Code. Code is
+// kept by module: one executable range, translated for one Variant. A module of an unmodified file is shared by all
+// processes that map it at the same address; any other belongs to one process. Modules never link to each other, so
+// each can be dropped alone: transfers between them go through a process's private lookup tables.
+//
+// A View is one process's set of modules. Translated code borrows no register and, where a stop could see it, changes
+// no flag. Marks lead back from a cache address to the program's state.
+package translate
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/tracee"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
+)
+
+// CacheAddr is an address of translated code.
+type CacheAddr uint64
+
+// offset is a place in the cache, counted from its start.
+type offset uint32
+
+func (o offset) addr() CacheAddr { return layout.Code + CacheAddr(o) }
+
+func offsetOf[T CacheAddr | uint64](addr T) offset { return offset(addr - layout.Code) }
+
+// InCache reports whether an instruction pointer is in translated code or its routines.
+func InCache(rip uint64) bool { return rip-layout.Code < layout.CodeSize }
+
+// Options are fixed for the life of a Cache.
+type Options struct {
+	// Reference asks for the plain translation, against which the optimised one is tested.
+	Reference bool
+	// CountPauses makes a spin loop leave when the context's Spins word runs out.
+	CountPauses bool
+	// Syscalls, if set, emits the routine that every syscall instruction enters first, and returns its address.
+	Syscalls func(a *asm.Asm, links Links) uint64
+}
+
+// Cache holds the translations for any number of processes. It is safe for concurrent use.
+type Cache struct {
+	options  Options
+	file     *os.File
+	bytes    []byte
+	routines routines
+
+	mu     sync.Mutex
+	arena  arena
+	shared map[moduleKey]*module
+	idle   []*module // shared modules that no view uses, oldest first
+}
+
+// maxIdle bounds the unused modules that are kept in case another process wants them.
+const maxIdle = 400
+
+// NewCache makes an empty cache.
+func NewCache(options Options) (*Cache, error) {
+	fd, err := unix.MemfdCreate("ttd-code", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("cannot create the code cache: %w", err)
+	}
+	c := &Cache{options: options, file: os.NewFile(uintptr(fd), "ttd-code"), shared: map[moduleKey]*module{}}
+	if err = c.file.Truncate(layout.CodeSize); err == nil {
+		c.bytes, err = unix.Mmap(fd, 0, layout.CodeSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err != nil {
+		c.file.Close()
+		return nil, fmt.Errorf("cannot make room for the code cache (are ulimit -f or -v set?): %w", err)
+	}
+	a := &asm.Asm{Origin: layout.Gate}
+	c.routines = emitRoutines(a, options)
+	copy(c.bytes[offsetOf(a.Origin):], a.Buf)
+	c.arena.init(offsetOf(a.Here()))
+	return c, nil
+}
+
+// File returns the file that a process must map.
+func (c *Cache) File() *os.File { return c.file }
+
+// Shared returns the memory that processes see at layout.Shared.
+func (c *Cache) Shared() []byte { return c.bytes[:layout.SharedSize] }
+
+// Close frees the cache. No view may be in use.
+func (c *Cache) Close() {
+	_ = unix.Munmap(c.bytes) // it fails only for a range that is not mapped
+	c.file.Close()
+}
+
+// acquire returns the module for a key, and counts one more user of it.
+func (c *Cache) acquire(key moduleKey, variant Variant) *module {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	m := c.shared[key]
+	if m == nil {
+		m = &module{cache: c, moduleKey: key, breakpoints: variant.within(key.span)}
+		if key.shareable() {
+			c.shared[key] = m
+		}
+	} else if m.users == 0 {
+		c.idle = slices.DeleteFunc(c.idle, func(o *module) bool { return o == m })
+	}
+	m.users++
+	return m
+}
+
+func (c *Cache) release(m *module) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if m.users--; m.users > 0 {
+		return
+	}
+	if !m.shareable() {
+		c.arena.free(m.chunks...)
+		return
+	}
+	c.idle = append(c.idle, m)
+	for len(c.idle) > 0 && (len(c.idle) > maxIdle || c.arena.used > layout.CodeSize/4) {
+		c.evictOldest()
+	}
+}
+
+func (c *Cache) evictOldest() {
+	m := c.idle[0]
+	c.idle = c.idle[1:]
+	delete(c.shared, m.moduleKey)
+	c.arena.free(m.chunks...)
+}
+
+// allocate returns a chunk of at least size bytes.
+func (c *Cache) allocate(size int, owner *module) *chunk {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for {
+		if ch := c.arena.allocate(size, owner); ch != nil {
+			return ch
+		}
+		if len(c.idle) == 0 {
+			tracee.Fail("the running code needs more than the %d MB of the code cache", layout.CodeSize>>20)
+		}
+		c.evictOldest()
+	}
+}
+
+func (c *Cache) chunkAt(o offset) *chunk {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.arena.granules[o/granule]
+}

@@ -1,0 +1,224 @@
+package translate
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
+)
+
+const (
+	// window is how much code around its first instruction a unit may take in. The rest is linked when reached.
+	window   = 1 << 17
+	maxSteps = 3000
+	readSize = 2 * base.PageSize
+)
+
+// step is one instruction of a unit.
+type step struct {
+	x86.Inst
+	pc   base.Addr
+	stop ExitKind // if not zero it cannot be translated, and this exit takes its place
+}
+
+func (s *step) end() base.Addr { return s.pc + base.Addr(s.Len) }
+
+// goesOn reports whether the next instruction can follow.
+func (s *step) goesOn() bool {
+	return s.stop == 0 && s.Flow != x86.Jump && s.Flow != x86.IndirectJump && s.Flow != x86.Return
+}
+
+// stretch is a run of consecutive steps.
+type stretch struct{ first, end int }
+
+// What a unit knows of an address in its window.
+const (
+	isStart  = 1 << iota // one of its instructions starts here
+	isLeader             // and is entered other than from the one before
+)
+
+// translator makes units: the code that direct jumps reach from one address, as a rule a function.
+// It is large, and so is reused.
+type translator struct {
+	cache  *Cache
+	module *module // nil for a one-off block
+	source base.Memory
+	renew  bool // translate the first instruction even though the index has it
+
+	origin  base.Addr // of the window
+	code    [window + readSize]byte
+	read    [window/readSize + 1]int // how many bytes of each piece of code are there, or -1 if not yet known
+	known   [window]uint8
+	placed  [window]offset // where each leader's translation is
+	steps   []step
+	runs    []stretch
+	pending []base.Addr
+
+	emitter
+}
+
+var translators = sync.Pool{New: func() any { return new(translator) }}
+
+func newTranslator(m *module, source base.Memory) *translator {
+	t := translators.Get().(*translator)
+	t.cache, t.module, t.source, t.renew, t.calls = m.cache, m, source, false, t.calls[:0]
+	t.origin = 1 // no window is loaded
+	return t
+}
+
+func (t *translator) recycle() {
+	t.cache, t.module, t.source = nil, nil, nil
+	translators.Put(t)
+}
+
+// translate adds the unit at pc to the module, and returns its entry.
+func (t *translator) translate(pc base.Addr, kind entryKind) offset {
+	m := t.module
+	t.steps, t.runs = t.steps[:0], t.runs[:0]
+	if t.renew || m.find(pc, jumpedTo) == 0 {
+		t.discover(pc)
+	}
+	defer t.forget()
+	for {
+		t.hot = asm.Asm{Buf: t.hot.Buf[:0]}
+		t.cold = asm.Asm{Buf: t.cold.Buf[:0]}
+		if m.hot != nil {
+			t.hot.Origin, t.cold.Origin = uint64(m.hot.next.addr()), uint64(m.cold.next.addr())
+		}
+		calls := len(t.calls)
+		if m.hot != nil {
+			entry := t.emitUnit(pc, kind)
+			if len(t.hot.Buf) <= m.hot.room() && len(t.cold.Buf) <= m.cold.room() {
+				t.commit()
+				m.insert(pc, kind, entry)
+				return entry
+			}
+		}
+		t.calls = t.calls[:calls]
+		// Chunks grow with the module, so that a small library stays small and a compiler stays contiguous.
+		size := min(max(m.size/4, 2*granule), 1<<20)
+		if need := len(t.hot.Buf); need >= m.hot.room() {
+			m.hot = m.newChunk(max(size, 2*need))
+		}
+		if need := len(t.cold.Buf); need >= m.cold.room() {
+			m.cold = m.newChunk(max(size, 2*need))
+		}
+	}
+}
+
+// commit copies the unit into the cache and makes its leaders known.
+func (t *translator) commit() {
+	m := t.module
+	m.hot.next += offset(copy(t.cache.bytes[m.hot.next:], t.hot.Buf))
+	m.cold.next += offset(copy(t.cache.bytes[m.cold.next:], t.cold.Buf))
+	m.hot.marks = append(m.hot.marks, t.marks...)
+	for _, pc := range t.leaders {
+		m.insert(pc, jumpedTo, t.placed[pc-t.origin])
+	}
+}
+
+func (t *translator) forget() {
+	for i := range t.steps {
+		t.known[t.steps[i].pc-t.origin] = 0
+	}
+}
+
+func (t *translator) inWindow(pc base.Addr) bool { return pc-t.origin < window }
+
+func (t *translator) has(pc base.Addr, what uint8) bool {
+	return t.inWindow(pc) && t.known[pc-t.origin]&what != 0
+}
+
+// discover decodes the unit, and orders its runs as the program has them, starting from root.
+func (t *translator) discover(root base.Addr) {
+	if origin := (root - min(root, window/4)) &^ (window/4 - 1); origin != t.origin {
+		t.origin = origin
+		for i := range t.read {
+			t.read[i] = -1
+		}
+	}
+	t.pending = t.pending[:0]
+	t.decodeRun(root)
+	for len(t.pending) > 0 {
+		pc := t.pending[len(t.pending)-1]
+		t.pending = t.pending[:len(t.pending)-1]
+		if t.has(pc, isStart) {
+			t.known[pc-t.origin] |= isLeader
+		} else if t.wanted(pc) && t.module.find(pc, jumpedTo) == 0 {
+			t.decodeRun(pc)
+		}
+	}
+	slices.SortFunc(t.runs, func(a, b stretch) int { return cmp.Compare(t.steps[a.first].pc-root, t.steps[b.first].pc-root) })
+}
+
+func (t *translator) wanted(pc base.Addr) bool {
+	return t.inWindow(pc) && t.module.span.Contains(pc) && len(t.steps) < maxSteps
+}
+
+func (t *translator) decodeRun(pc base.Addr) {
+	first := len(t.steps)
+	for leader := uint8(isLeader); ; {
+		t.known[pc-t.origin] = isStart | leader
+		t.steps = append(t.steps, step{})
+		s := &t.steps[len(t.steps)-1]
+		s.decode(pc, t.bytesAt(pc))
+		leader = 0
+		switch s.Flow {
+		case x86.Jump, x86.Branch, x86.CountBranch:
+			t.pending = append(t.pending, s.Target(pc))
+		case x86.Syscall, x86.Query:
+			leader = isLeader
+		}
+		if pc = s.end(); !s.goesOn() || !t.wanted(pc) {
+			break
+		}
+		if t.has(pc, isStart) {
+			t.known[pc-t.origin] |= isLeader
+			break
+		}
+		if s.Flow != x86.Plain && t.module.find(pc, jumpedTo) != 0 {
+			break
+		}
+	}
+	t.runs = append(t.runs, stretch{first, len(t.steps)})
+}
+
+func (s *step) decode(pc base.Addr, code []byte) {
+	s.pc = pc
+	switch err := x86.Decode(code, &s.Inst); {
+	case err == nil && s.Flow == x86.Trap:
+		s.stop = AtFault
+	case err == nil && s.Flow == x86.Unsupported:
+		s.stop = AtForeign
+	case errors.Is(err, x86.ErrTruncated):
+		s.Inst, s.stop = x86.Inst{}, AtEdge
+	case err != nil:
+		s.Inst, s.stop = x86.Inst{}, AtFault
+	}
+}
+
+// bytesAt returns the module's bytes from pc on, as many as one instruction can have.
+func (t *translator) bytesAt(pc base.Addr) []byte {
+	at := int(pc - t.origin)
+	end := at + int(min(15, t.module.span.End()-pc))
+	for piece := at / readSize; piece <= (end-1)/readSize; piece++ {
+		if t.read[piece] < 0 {
+			t.load(piece)
+		}
+		if t.read[piece] < readSize {
+			return t.code[at:max(at, min(end, piece*readSize+t.read[piece]))]
+		}
+	}
+	return t.code[at:end]
+}
+
+func (t *translator) load(piece int) {
+	start := t.origin + base.Addr(piece*readSize)
+	span := t.module.span.Intersect(base.Span{Addr: start, Len: readSize})
+	n, _ := t.source.ReadMemory(span.Addr, t.code[span.Addr-t.origin:][:span.Len]) // what is missing faults when it runs
+	t.read[piece] = int(span.Addr-start) + n
+}

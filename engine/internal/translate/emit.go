@@ -1,0 +1,189 @@
+package translate
+
+import (
+	"slices"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
+)
+
+// emitter holds a unit's code as it is made. What seldom runs goes to cold, away from the instruction cache.
+type emitter struct {
+	hot, cold asm.Asm
+	marks     []mark
+	copying   bool // the last mark is a run of copied instructions that the next can join
+	leaders   []base.Addr
+	forwards  []forward
+	calls     []unlinkedCall
+}
+
+// forward is a jump to a leader of the unit that has yet to be placed.
+type forward struct {
+	to    base.Addr
+	end   int
+	short bool
+}
+
+type unlinkedCall struct {
+	pc   base.Addr
+	kind entryKind
+	end  offset
+}
+
+// emitUnit emits the discovered steps, and returns the entry for root.
+func (t *translator) emitUnit(root base.Addr, kind entryKind) offset {
+	t.marks, t.leaders, t.forwards, t.copying = t.marks[:0], t.leaders[:0], t.forwards[:0], false
+	for i := range t.steps {
+		t.placed[t.steps[i].pc-t.origin] = 0
+	}
+	entry := t.emitEntry(root, kind)
+	if len(t.steps) == 0 {
+		t.jumpTo(root)
+	}
+	for i, run := range t.runs {
+		steps := t.steps[run.first:run.end]
+		t.emitRun(steps)
+		last := &steps[len(steps)-1]
+		if last.goesOn() && (i+1 == len(t.runs) || t.steps[t.runs[i+1].first].pc != last.end()) {
+			t.mark(last.end(), atStart)
+			t.jumpTo(last.end())
+		}
+	}
+	for _, f := range t.forwards {
+		if to := uint64(t.placed[f.to-t.origin].addr()); f.short {
+			t.hot.Aim(asm.Short(f.end), to)
+		} else {
+			t.hot.Retarget(f.end, to)
+		}
+	}
+	return entry
+}
+
+// emitEntry emits what a call runs before the callee's first instruction.
+func (t *translator) emitEntry(pc base.Addr, kind entryKind) offset {
+	a := &t.hot
+	t.mark(pc, inside)
+	expired := a.Here()
+	if kind == calledBack {
+		a.Jump(t.cold.Here())
+		t.cold.Load(rcx, savedRCX)
+		t.cold.Load(rsp, savedRSP)
+		t.leave(Exit{Kind: Reached, PC: pc})
+	}
+	entry := offsetOf(a.Here())
+	if kind == calledBack {
+		a.Store(savedRCX, rcx)
+		a.Aim(emitCountdown(a, counter), expired)
+		a.Load(rcx, savedRCX)
+	}
+	if kind != jumpedTo {
+		a.Load(rsp, savedRSP)
+	}
+	return entry
+}
+
+func (t *translator) emitRun(steps []step) {
+	guardedTo := 0
+	for i := 0; i < len(steps); i++ {
+		s := &steps[i]
+		if t.has(s.pc, isLeader) {
+			t.placed[s.pc-t.origin] = offsetOf(t.hot.Here())
+			t.leaders = append(t.leaders, s.pc)
+		}
+		if t.module.guarded && i >= guardedTo {
+			guardedTo = i + t.emitGuard(steps[i:])
+		}
+		if t.breaksAt(s.pc) {
+			t.emitBreakpoint(s)
+		}
+		if s.Flow != x86.Plain || s.stop != 0 {
+			t.emitSpecial(steps[i:])
+		} else if n := t.hoistable(steps[i:]); n > 0 {
+			t.emitHoisted(steps[i : i+n])
+			i += n - 1
+		} else if t.cache.options.CountPauses && s.Len == 2 && s.Bytes[0] == 0xf3 && s.Bytes[1] == 0x90 {
+			t.emitPause(s)
+		} else if t.module.stores {
+			t.emitWatched(s)
+		} else {
+			t.emitPlain(s)
+		}
+	}
+}
+
+func (t *translator) breaksAt(pc base.Addr) bool {
+	if len(t.module.breakpoints) == 0 {
+		return false
+	}
+	_, found := slices.BinarySearch(t.module.breakpoints, pc)
+	return found
+}
+
+// emitPlain emits an instruction that does not transfer control.
+func (t *translator) emitPlain(s *step) {
+	if s.HasMem && s.Mem.RIP {
+		t.mark(s.pc, atStart)
+		relocate(&t.hot, s, func(borrowed x86.Reg) { t.mark(s.pc, borrowing+state(borrowed)) })
+		return
+	}
+	if !t.copying {
+		t.mark(s.pc, copied)
+		t.copying = true
+	}
+	t.hot.Buf = append(t.hot.Buf, s.Bytes[:s.Len]...)
+}
+
+// emitCopy emits a plain instruction with no marks.
+func emitCopy(a *asm.Asm, s *step) {
+	if s.HasMem && s.Mem.RIP {
+		relocate(a, s, func(x86.Reg) {})
+	} else {
+		a.Bytes(s.Bytes[:s.Len]...)
+	}
+}
+
+// relocate emits an instruction whose operand is relative to rip. It calls borrow just before the instruction itself,
+// if that has to go through a borrowed register.
+func relocate(a *asm.Asm, s *step, borrow func(x86.Reg)) {
+	addr := uint64(s.RIPTarget(s.pc))
+	if dst, ok := s.LEA(); ok {
+		a.MovImm(dst, addr)
+		return
+	}
+	if asm.Fits32(addr) {
+		if buf, ok := s.AppendAbsolute(a.Buf, int32(addr)); ok {
+			a.Buf = buf
+			return
+		}
+	}
+	reg := s.FreeReg()
+	a.Store(spare, reg)
+	a.MovImm(reg, addr)
+	borrow(reg)
+	a.Buf = s.AppendWithBase(a.Buf, reg)
+	a.Load(reg, spare)
+}
+
+// emitPause replaces a pause instruction: a thread that spins is waiting for one that cannot run until it stops.
+func (t *translator) emitPause(s *step) {
+	a := &t.hot
+	t.mark(s.pc, atStart)
+	a.Store(savedRCX, rcx)
+	zero := emitCountdown(a, asm.Abs(layout.Spins))
+	more := a.Skip()
+	a.Land(zero)
+	a.Jump(t.cold.Here())
+	t.cold.Load(rcx, savedRCX)
+	t.leave(Exit{Kind: Spun, PC: s.end()})
+	a.Land(more)
+	a.Load(rcx, savedRCX)
+}
+
+// leave emits a way out into the cold code, and returns its address.
+func (t *translator) leave(e Exit) uint64 {
+	start := t.cold.Here()
+	emitLeave(&t.cold, t.cache.routines.Leave, e)
+	return start
+}

@@ -1,0 +1,139 @@
+package translate
+
+import (
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
+)
+
+// constant is a value that one instruction can push.
+type constant struct {
+	value   uint64
+	storage uint64 // where it is kept, if it is too wide for an immediate
+}
+
+func (t *translator) constant(value base.Addr) constant {
+	c := constant{value: uint64(value)}
+	if !asm.Fits32(c.value) {
+		c.storage = t.cold.Here()
+		t.cold.Word64(c.value)
+	}
+	return c
+}
+
+func (c constant) push(a *asm.Asm) {
+	if c.storage == 0 {
+		a.PushImm(int32(c.value))
+	} else {
+		a.PushFrom(c.storage)
+	}
+}
+
+// emitCall emits a direct call.
+func (t *translator) emitCall(s *step) {
+	a, to, back := &t.hot, s.Target(s.pc), t.constant(s.end())
+	back.push(a)
+	switch {
+	case !t.module.span.Contains(to) || t.cache.options.Reference:
+		a.Store(savedRAX, rax)
+		a.MovImm(rax, uint64(to))
+		t.emitDispatch(s, back)
+		return
+	case to == s.end(): // it only fetches its own address, and no ret will match it
+		return
+	}
+	kind := called
+	if s.Ticks(s.pc) {
+		kind = calledBack
+	}
+	emitPrimeReturn(a, back)
+	if known := t.module.find(to, kind); known != 0 {
+		a.Call(uint64(known.addr()))
+	} else {
+		t.alignForPatch(6)
+		a.Call(t.cold.Here())
+		t.leave(Exit{Kind: Unlinked, PC: to, entry: kind, site: offsetOf(a.Here())})
+		t.calls = append(t.calls, unlinkedCall{to, kind, offsetOf(a.Here())})
+	}
+	a.Load(rsp, savedRSP)
+}
+
+// emitPrimeReturn moves rsp to the return table, so that the call that follows completes an entry there.
+func emitPrimeReturn(a *asm.Asm, back constant) {
+	a.Store(savedRSP, rsp)
+	a.MovImm(rsp, layout.ReturnTable+16*(back.value&0xffff+1))
+	back.push(a)
+}
+
+// emitIndirect emits an indirect jump, an indirect call or a return.
+func (t *translator) emitIndirect(s *step) {
+	if s.Flow == x86.Return && s.Rel == 0 && !t.cache.options.Reference {
+		t.hot.StoreImm32(from, uint32(offsetOf(t.hot.Here())))
+		t.hot.Jump(t.cache.routines.ret)
+		return
+	}
+	t.emitDispatch(s, t.emitFetchTarget(s))
+}
+
+// emitFetchTarget does all that an indirect transfer does to the stack, and leaves its target in rax.
+func (t *translator) emitFetchTarget(s *step) (back constant) {
+	a := &t.hot
+	a.Store(savedRAX, rax)
+	t.mark(s.pc, raxSaved)
+	switch {
+	case s.Flow == x86.Return:
+		a.Pop(rax)
+		if s.Rel != 0 {
+			a.Lea(rsp, asm.At(rsp, s.Rel))
+		}
+	case !s.HasMem:
+		if s.RM != rax {
+			a.Mov(rax, s.RM)
+		}
+	case s.Mem.RIP && s.Mem.Segment == x86.Flat:
+		a.LoadFar(uint64(s.RIPTarget(s.pc)), 8)
+	case s.Mem.RIP:
+		a.MovImm(rax, uint64(s.RIPTarget(s.pc)))
+		a.Load(rax, x86.Mem{Base: rax, Index: x86.NoReg, Segment: s.Mem.Segment})
+	default:
+		a.Load(rax, s.Mem)
+	}
+	if s.Flow == x86.IndirectCall {
+		back = t.constant(s.end())
+		back.push(a)
+	}
+	return back
+}
+
+// emitDispatch goes to the program address in rax. Each site has a lookup of its own, and so a prediction of its own.
+func (t *translator) emitDispatch(s *step, back constant) {
+	a := &t.hot
+	predict := back.value != 0 && !t.cache.options.Reference
+	table, miss := int32(layout.JumpTable), t.cache.routines.missJump
+	if predict {
+		table, miss = layout.CallTable, t.cache.routines.missCall
+	}
+	a.Store(savedRCX, rcx)
+	var zero asm.Short
+	if s.Ticks(s.pc) {
+		zero = emitCountdown(a, counter)
+	}
+	found := emitProbeTable(a, table)
+	if zero != 0 {
+		a.Land(zero)
+	}
+	a.Jump(t.cold.Here())
+	a.Land(found)
+	t.cold.StoreImm32(from, uint32(offsetOf(a.Here())))
+	t.cold.Jump(miss)
+
+	emitTakeEntry(a, table)
+	if !predict {
+		a.JumpMem(next)
+		return
+	}
+	emitPrimeReturn(a, back)
+	a.CallMem(next)
+	a.Load(rsp, savedRSP)
+}

@@ -1,0 +1,236 @@
+package translate
+
+import (
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
+)
+
+// always stands for the condition of an unconditional jump.
+const always x86.Cond = 16
+
+// emitSpecial emits the first of steps, which is not a plain instruction.
+func (t *translator) emitSpecial(steps []step) {
+	s := &steps[0]
+	if t.module.stores && s.stop == 0 && (s.Flow == x86.Call || s.Flow == x86.IndirectCall) {
+		t.emitWatchedPush(s)
+	}
+	t.mark(s.pc, atStart)
+	switch {
+	case s.stop != 0:
+		t.hot.Jump(t.leave(Exit{Kind: s.stop, PC: s.pc}))
+	case s.Flow == x86.Query:
+		t.hot.Jump(t.leave(Exit{Kind: AtQuery, PC: s.pc}))
+	case s.Flow == x86.Syscall:
+		t.emitSyscall(s)
+	case s.Flow == x86.Call:
+		t.emitCall(s)
+	case s.Flow == x86.IndirectCall, s.Flow == x86.IndirectJump, s.Flow == x86.Return:
+		t.emitIndirect(s)
+	case s.Ticks(s.pc):
+		t.emitBackward(s)
+	case s.Flow == x86.CountBranch:
+		t.emitCountBranch(s)
+	default:
+		t.branchTo(s.condition(), s.Target(s.pc), t.nearAhead(steps))
+	}
+}
+
+func (s *step) condition() x86.Cond {
+	if s.Flow == x86.Jump {
+		return always
+	}
+	return s.Cond
+}
+
+func (t *translator) emitSyscall(s *step) {
+	a, exit := &t.hot, Exit{Kind: AtSyscall, PC: s.pc}
+	if t.cache.routines.syscall == 0 {
+		a.Jump(t.leave(exit))
+		return
+	}
+	a.StoreImm32(from, uint32(offsetOf(t.cold.Here())))
+	a.Jump(t.cache.routines.syscall)
+	exit.site = offsetOf(a.Here())
+	emitDescriptor(&t.cold, exit)
+}
+
+// nearAhead reports whether the forward jump that starts steps is sure to be within reach of a short one.
+func (t *translator) nearAhead(steps []step) bool {
+	const reach, longestJump = 127, 6 + 4
+	to := steps[0].Target(steps[0].pc)
+	if to-steps[0].pc > reach || t.module.guarded || t.module.stores || len(t.module.breakpoints) > 0 {
+		return false
+	}
+	size := 0
+	for i := 1; i < len(steps) && size <= reach; i++ {
+		switch s := &steps[i]; {
+		case s.pc == to:
+			// A tick may be hoisted from beyond the target only to the target itself, which is a leader.
+			return true
+		case s.Flow == x86.Plain && s.stop == 0 && !(s.HasMem && s.Mem.RIP) && s.Bytes[0] != 0xf3:
+			size += int(s.Len)
+		case s.Flow == x86.Branch && !s.Ticks(s.pc):
+			size += longestJump
+		default:
+			return false
+		}
+	}
+	return false
+}
+
+func (t *translator) jumpTo(to base.Addr) { t.branchTo(always, to, false) }
+
+// branchTo emits a jump to a program address. It counts no tick.
+func (t *translator) branchTo(cond x86.Cond, to base.Addr, near bool) {
+	a := &t.hot
+	var known offset
+	switch {
+	case t.has(to, isLeader):
+		if known = t.placed[to-t.origin]; known == 0 {
+			emitJump(a, cond, a.Here(), near)
+			t.forwards = append(t.forwards, forward{to, len(a.Buf), near})
+			return
+		}
+	case t.module.span.Contains(to):
+		known = t.module.find(to, jumpedTo)
+	default:
+		emitJump(a, cond, t.cold.Here(), false)
+		t.cold.Store(savedRAX, rax)
+		t.cold.Store(savedRCX, rcx)
+		t.cold.MovImm(rax, uint64(to))
+		t.cold.Jump(t.cache.routines.jump)
+		return
+	}
+	if known != 0 {
+		emitJump(a, cond, uint64(known.addr()), a.Near(uint64(known.addr())))
+		return
+	}
+	t.alignForPatch(6)
+	emitJump(a, cond, t.cold.Here(), false)
+	t.leave(Exit{Kind: Unlinked, PC: to, site: offsetOf(a.Here())})
+}
+
+// alignForPatch keeps the displacement of a transfer of up to size bytes within one cache line,
+// so that a process that is running it never sees half of a patch.
+func (t *translator) alignForPatch(size int) {
+	const line = 64
+	if room := line - int(t.hot.Here()%line); room < size && room > 1 {
+		t.hot.Nop(room - 1)
+	}
+}
+
+func emitJump(a *asm.Asm, cond x86.Cond, to uint64, short bool) {
+	switch {
+	case short && cond == always:
+		a.Aim(a.Skip(), to)
+	case short:
+		a.Aim(a.SkipIf(cond), to)
+	case cond == always:
+		a.Jump(to)
+	default:
+		a.JumpIf(cond, to)
+	}
+}
+
+// emitOwnBranch emits a conditional branch of any kind with a displacement that is yet to be set.
+func emitOwnBranch(a *asm.Asm, s *step) asm.Short {
+	if s.Flow == x86.CountBranch {
+		a.Bytes(s.Bytes[:s.Len]...)
+		return asm.Short(len(a.Buf))
+	}
+	return a.SkipIf(s.Cond)
+}
+
+// emitCountBranch emits loop or jrcxz, which have no long form.
+func (t *translator) emitCountBranch(s *step) {
+	a := &t.hot
+	taken := emitOwnBranch(a, s)
+	onward := a.Skip()
+	a.Land(taken)
+	t.jumpTo(s.Target(s.pc))
+	a.Land(onward)
+}
+
+// emitBackward emits a jump that ticks. It keeps the flags.
+func (t *translator) emitBackward(s *step) {
+	a := &t.hot
+	last := t.cold.Here()
+	t.cold.Load(rcx, savedRCX)
+	t.leaveAfter(s, 0)
+
+	a.Store(savedRCX, rcx)
+	zero := emitCountdown(a, counter)
+	a.Load(rcx, savedRCX)
+	if s.Flow == x86.CountBranch {
+		t.emitCountBranch(s)
+	} else {
+		t.branchTo(s.condition(), s.Target(s.pc), false)
+	}
+	var onward asm.Short
+	if s.goesOn() {
+		onward = a.Skip()
+	}
+	a.Land(zero)
+	a.Jump(last)
+	if s.goesOn() {
+		a.Land(onward)
+	}
+}
+
+// leaveAfter emits cold code that takes a direct jump and leaves on whichever side it lands.
+func (t *translator) leaveAfter(s *step, ticks uint8) {
+	if s.goesOn() {
+		taken := emitOwnBranch(&t.cold, s)
+		t.leave(Exit{Kind: Reached, PC: s.end(), Size: ticks})
+		t.cold.Land(taken)
+	}
+	t.leave(Exit{Kind: Reached, PC: s.Target(s.pc), Size: ticks})
+}
+
+// hoistable returns the length of the sequence that starts steps, if its first instruction sets the flags and its last
+// is a jump that ticks, and nothing between them can fault or be entered. Otherwise it returns zero.
+func (t *translator) hoistable(steps []step) int {
+	const farthest = 5
+	n := 1
+	for n < len(steps) && n < farthest && steps[n].Flow == x86.Plain {
+		n++
+	}
+	if n == len(steps) || t.cache.options.Reference {
+		return 0
+	}
+	jump := &steps[n]
+	if jump.Flow != x86.Branch && jump.Flow != x86.Jump || jump.stop != 0 || !jump.Ticks(jump.pc) {
+		return 0
+	}
+	if use := steps[0].FlagUse(); use != x86.FlagsReplaced && use != x86.FlagsCompared {
+		return 0
+	}
+	for i := 1; i <= n; i++ {
+		s := &steps[i]
+		if s.stop != 0 || i < n && s.FlagUse() != x86.FlagsIgnored || t.has(s.pc, isLeader) || t.breaksAt(s.pc) {
+			return 0
+		}
+	}
+	return n + 1
+}
+
+// emitHoisted counts a jump's tick before the instruction that sets its flags, where a plain dec does no harm.
+// When the counter runs out, a cold copy finishes the sequence before it leaves.
+func (t *translator) emitHoisted(steps []step) {
+	a, body, jump := &t.hot, steps[:len(steps)-1], &steps[len(steps)-1]
+	if steps[0].FlagUse() == x86.FlagsCompared {
+		t.emitPlain(&steps[0]) // if it faults, it must do so with the program's flags
+		t.mark(steps[0].pc, inside)
+	} else {
+		t.mark(steps[0].pc, atStart)
+	}
+	a.DecMem(counter)
+	a.JumpIf(x86.Equal, t.cold.Here())
+	for i := range body {
+		emitCopy(a, &body[i])
+		emitCopy(&t.cold, &body[i])
+	}
+	t.leaveAfter(jump, 0)
+	t.branchTo(jump.condition(), jump.Target(jump.pc), false)
+}

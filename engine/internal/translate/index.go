@@ -1,0 +1,99 @@
+package translate
+
+import (
+	"encoding/binary"
+
+	"github.com/ttd/ttd/engine/internal/base"
+)
+
+var le = binary.LittleEndian
+
+// entryKind says in what state a way into translated code expects the machine.
+type entryKind uint8
+
+const (
+	jumpedTo   entryKind = iota // the program's own
+	called                      // the program's rsp is in the context
+	calledBack                  // as called, and the call's tick has yet to be counted
+)
+
+// index is a module's hash table from program address to translation. It lives in the cache, because the miss
+// routine reads it too: a process that shares a module then needs no stop to find what another has translated.
+// An entry is a 32-bit key and a 32-bit cache offset.
+type index struct {
+	header offset // of the word that holds table in its low half and mask in its high half
+	table  offset
+	mask   uint32
+	count  uint32
+}
+
+const (
+	firstSlots = granule / 8 / 2 // leaves room for the header
+	golden     = 0x9e3779b1
+)
+
+func (m *module) key(pc base.Addr, kind entryKind) uint32 {
+	return uint32(pc-m.span.Addr)*4 + uint32(kind) + 1
+}
+
+// home keeps neighbouring addresses in neighbouring slots, so that translating a function touches few cache lines.
+func home(key uint32) uint32 { return (key>>10)*golden>>8 + key>>4 }
+
+// slot returns the entry that holds key, or the empty one where it belongs.
+func (m *module) slot(key uint32) []byte {
+	for i := home(key); ; i++ {
+		entry := m.cache.bytes[m.index.table+offset(i&m.index.mask)*8:][:8]
+		if k := le.Uint32(entry); k == key || k == 0 {
+			return entry
+		}
+	}
+}
+
+// find returns the translation for an address in the module, or zero.
+func (m *module) find(pc base.Addr, kind entryKind) offset {
+	return offset(le.Uint32(m.slot(m.key(pc, kind))[4:]))
+}
+
+func (m *module) insert(pc base.Addr, kind entryKind, to offset) {
+	if m.index.count > m.index.mask/2 {
+		m.growIndex()
+	}
+	m.put(m.key(pc, kind), to)
+}
+
+func (m *module) put(key uint32, to offset) {
+	entry := m.slot(key)
+	if le.Uint32(entry) == 0 {
+		m.index.count++
+	}
+	le.PutUint64(entry, uint64(to)<<32|uint64(key)) // one store, as other processes may be looking
+}
+
+func (m *module) openIndex() {
+	ch := m.blankChunk(granule)
+	m.index = index{header: ch.end - 8, table: ch.start, mask: firstSlots - 1}
+	m.publishIndex()
+}
+
+// growIndex leaves the old table in place for any process that is in the middle of it.
+func (m *module) growIndex() {
+	old := m.cache.bytes[m.index.table:][:8*(m.index.mask+1)]
+	m.index.table = m.blankChunk(4 * len(old)).start
+	m.index.mask, m.index.count = 4*(m.index.mask+1)-1, 0
+	for ; len(old) > 0; old = old[8:] {
+		if key := le.Uint32(old); key != 0 {
+			m.put(key, offset(le.Uint32(old[4:])))
+		}
+	}
+	m.publishIndex()
+}
+
+func (m *module) publishIndex() {
+	le.PutUint64(m.cache.bytes[m.index.header:], uint64(m.index.mask)<<32|uint64(m.index.table))
+}
+
+func (m *module) blankChunk(size int) *chunk {
+	ch := m.newChunk(size)
+	clear(m.cache.bytes[ch.start:ch.end])
+	return ch
+}

@@ -1,0 +1,114 @@
+package translate
+
+import (
+	"bytes"
+	"sort"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
+)
+
+// state says how the machine relates to the program over a stretch of translated code. Wherever an instruction can
+// fault, the mark is enough to rebuild the program's state before the instruction at the mark's pc.
+type state uint8
+
+const (
+	inside    state = 0      // within a sequence
+	raxSaved  state = 1 << 0 // within a sequence, and the program's rax is in the context
+	rcxSaved  state = 1 << 1 // likewise for rcx
+	atStart   state = 1 << 2 // the machine is the program at the mark itself, and within a sequence after it
+	copied    state = 1 << 3 // instructions follow as the program has them, and the machine is the program at each
+	borrowing state = 1 << 4 // plus a register, whose value is in the Spare word
+)
+
+// mark starts a stretch of translated code.
+type mark struct {
+	at    offset
+	pc    int32 // from the start of the module
+	state state
+}
+
+func (t *translator) mark(pc base.Addr, s state) {
+	m := mark{offsetOf(t.hot.Here()), int32(pc - t.module.span.Addr), s}
+	if last := len(t.marks) - 1; last >= 0 && t.marks[last].at == m.at {
+		t.marks = t.marks[:last]
+	}
+	t.marks, t.copying = append(t.marks, m), false
+}
+
+// Place is the program's side of an address in translated code.
+type Place struct {
+	PC base.Addr
+	// Exact says that the registers are the program's, just before PC.
+	// Otherwise they are so only at a fault, and once those in Saved are restored.
+	Exact bool
+	Saved []SavedReg
+}
+
+// SavedReg names the context word that holds a register's value.
+type SavedReg struct {
+	Reg  x86.Reg
+	Word base.Addr
+}
+
+// Locate finds the program's side of an address. fromWord is the context's From word.
+func (v *View) Locate(rip CacheAddr, fromWord uint64) (Place, bool) {
+	if uint64(rip) == v.cache.routines.retPop {
+		pc, ok := v.Site(fromWord)
+		return Place{PC: pc}, ok
+	}
+	if !InCache(uint64(rip)) {
+		return Place{}, false
+	}
+	at := offsetOf(rip)
+	ch := v.cache.chunkAt(at)
+	if ch == nil || ch.owner == nil {
+		return Place{}, false
+	}
+	ch.owner.mu.Lock()
+	defer ch.owner.mu.Unlock()
+	i := sort.Search(len(ch.marks), func(i int) bool { return ch.marks[i].at > at }) - 1
+	if i < 0 {
+		return Place{}, false
+	}
+	m := ch.marks[i]
+	place := Place{PC: ch.owner.span.Addr + base.Addr(m.pc), Exact: m.state == atStart && m.at == at}
+	switch {
+	case m.state >= borrowing:
+		place.Saved = []SavedReg{{x86.Reg(m.state - borrowing), layout.Spare}}
+	case m.state == copied:
+		place.PC += base.Addr(at - m.at)
+		place.Exact = true
+	case m.state&raxSaved != 0:
+		place.Saved = []SavedReg{{rax, layout.RAX}}
+		if m.state&rcxSaved != 0 {
+			place.Saved = append(place.Saved, SavedReg{rcx, layout.RCX})
+		}
+	}
+	return place, true
+}
+
+// Site returns the address of the indirect transfer that the context's From word names.
+func (v *View) Site(fromWord uint64) (base.Addr, bool) {
+	at := offset(fromWord).addr()
+	if uint64(at) == v.cache.routines.retPop {
+		return 0, false
+	}
+	place, ok := v.Locate(at, 0)
+	return place.PC, ok
+}
+
+var countdownCode, countdownLea, countdownStore = func() ([]byte, int, int) {
+	var load, whole asm.Asm
+	load.Load(rcx, counter)
+	end := int(emitCountdown(&whole, counter)) - 2
+	return whole.Buf[:end], len(load.Buf), end - len(load.Buf)
+}()
+
+// CounterInRCX reports whether a thread stopped at rip has the counter in rcx, and if so whether it is decremented.
+func (c *Cache) CounterInRCX(rip CacheAddr) (held, decremented bool) {
+	within := func(at int) bool { return bytes.HasPrefix(c.bytes[int(offsetOf(rip))-at:], countdownCode) }
+	return within(countdownLea) || within(countdownStore), within(countdownStore)
+}

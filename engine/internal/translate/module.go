@@ -1,0 +1,103 @@
+package translate
+
+import (
+	"sync"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/trace"
+)
+
+// maxModule bounds a module's span, so that an address in it fits an index key.
+const maxModule = 1 << 29
+
+// moduleKey is all that a module's translation depends on.
+type moduleKey struct {
+	span       base.Span
+	blob       trace.BlobID // zero unless the bytes are known to be those of this file
+	blobOffset uint64
+	guarded    bool // the bytes can change unnoticed, so the code compares them as it runs
+	stores     bool
+	breaks     string
+}
+
+func (k moduleKey) shareable() bool { return k.blob != trace.BlobID{} }
+
+// module is the translation of one executable range.
+type module struct {
+	moduleKey
+	cache       *Cache
+	breakpoints []base.Addr
+	users       int // guarded by the cache's lock
+
+	mu        sync.Mutex
+	index     index
+	chunks    []*chunk
+	hot, cold *chunk
+	size      int
+	firstHead map[base.Addr]offset // of guarded code that has been replaced
+	replaced  int
+}
+
+func (m *module) newChunk(size int) *chunk {
+	ch := m.cache.allocate(size, m)
+	m.chunks = append(m.chunks, ch)
+	m.size += int(ch.end - ch.start)
+	return ch
+}
+
+// lookAhead is how many instructions of callees are translated along with a function.
+// It trades the cost of a stop against that of translating code that never runs.
+const lookAhead = 300
+
+// entry returns the translation of an address in the module, making it if need be.
+func (m *module) entry(pc base.Addr, kind entryKind, source base.Memory) offset {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if to := m.find(pc, kind); to != 0 {
+		return to
+	}
+	t := newTranslator(m, source)
+	defer t.recycle()
+	to := t.translate(pc, kind)
+	for spent, i := 0, 0; i < len(t.calls) && spent < lookAhead; i++ {
+		call := t.calls[i]
+		callee := m.find(call.pc, call.kind)
+		if callee == 0 {
+			callee = t.translate(call.pc, call.kind)
+			spent += len(t.steps)
+		}
+		m.cache.link(call.end, callee)
+	}
+	return to
+}
+
+// link points the transfer that ends at an offset at a translation.
+func (c *Cache) link(end, to offset) { le.PutUint32(c.bytes[end-4:], uint32(to-end)) }
+
+// replace translates guarded code anew after the guard at head found other bytes.
+// Only the module's one process can be in it, and that is stopped.
+func (m *module) replace(pc base.Addr, head offset, source base.Memory) offset {
+	to := m.find(pc, jumpedTo)
+	if to == 0 || to == head {
+		t := newTranslator(m, source)
+		defer t.recycle()
+		t.renew = true
+		to = t.translate(pc, jumpedTo)
+	}
+	if m.firstHead == nil {
+		m.firstHead = map[base.Addr]offset{}
+	}
+	if m.firstHead[pc] == 0 {
+		m.firstHead[pc] = head
+	}
+	// Most links lead to the first version. Redirecting it too keeps them from walking through every later one.
+	for _, old := range []offset{head, m.firstHead[pc]} {
+		m.cache.bytes[old] = 0xe9
+		m.cache.link(old+5, to)
+	}
+	m.replaced++
+	return to
+}
+
+// wornOut reports whether so much of the module is dead code that it is better dropped.
+func (m *module) wornOut() bool { return m.replaced > 0 && m.size > 32<<20 || m.replaced > 5000 }

@@ -1,0 +1,285 @@
+package translate
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
+)
+
+// Links are the routines that other packages' machine code ends in.
+type Links struct {
+	// Leave leaves by the descriptor that the Exit word names. Registers and flags must be the program's.
+	Leave uint64
+	// LeaveSite leaves by the descriptor that the From word names, after restoring rcx and rsp from the context.
+	LeaveSite uint64
+	// LeaveMade leaves as CallMade. Registers and flags must be the program's, before the call.
+	LeaveMade uint64
+}
+
+// routines are the addresses of the code that all modules share.
+type routines struct {
+	Links
+	syscall uint64 // zero if there is no fast path
+	reset   uint64
+
+	// The rest take a program address in rax, with the program's rax and rcx in the context.
+	jump               uint64
+	missJump, missCall uint64 // go back to the From word's offset once the table has the address
+
+	ret, retPop uint64 // ret expects nothing but the From word; retPop is its one instruction that can fault
+}
+
+// Links returns the shared routines.
+func (c *Cache) Links() Links { return c.routines.Links }
+
+func emitRoutines(a *asm.Asm, options Options) routines {
+	var r routines
+	emitGates(a)
+
+	r.LeaveSite = a.Here()
+	a.Load32(rcx, from)
+	a.Store32(asm.Abs(layout.Exit), rcx)
+	a.Load(rcx, savedRCX)
+	a.Load(rsp, savedRSP)
+	r.Leave = a.Here()
+	a.Store(savedRAX, rax)
+	a.Store(savedRCX, rcx)
+	a.Store(asm.Abs(layout.R11), x86.R11)
+	a.MovImm(rax, layout.LeaveCall)
+	a.Jump(layout.Gate)
+
+	r.LeaveMade = a.Here()
+	emitLeave(a, r.Leave, Exit{Kind: CallMade})
+	r.reset = emitReset(a)
+	var toSite, hit asm.Label
+	r.missJump = emitMiss(a, r.Leave, jumpedTo, layout.JumpTable, &toSite)
+	r.missCall = emitMiss(a, r.Leave, called, layout.CallTable, &toSite)
+	miss := emitMiss(a, r.Leave, jumpedTo, layout.JumpTable, &hit)
+
+	a.Bind(&toSite)
+	a.MovImm(rcx, layout.Code)
+	a.Store(next, rcx)
+	a.Load32(rcx, from)
+	a.Store32(next, rcx) // the cache's start has a low half of zero
+	a.JumpMem(next)
+
+	r.jump = a.Here()
+	found := emitProbeTable(a, layout.JumpTable)
+	a.Jump(miss)
+	a.Land(found)
+	a.Bind(&hit)
+	emitTakeEntry(a, layout.JumpTable)
+	a.JumpMem(next)
+
+	emitReturn(a, &r, miss)
+	if options.Syscalls != nil {
+		r.syscall = options.Syscalls(a, r.Links)
+	}
+	return r
+}
+
+func padTo(a *asm.Asm, addr uint64) {
+	for a.Here() < addr {
+		a.Nop(1)
+	}
+}
+
+// emitGates emits the code at layout's fixed addresses.
+func emitGates(a *asm.Asm) {
+	a.Syscall()
+	report := a.Here()
+	a.Mov(rdi, rax)
+	a.MovImm(rax, layout.LeaveCall)
+	a.Jump(layout.Gate)
+
+	padTo(a, layout.FreeGate)
+	a.Syscall()
+	a.Ret()
+
+	padTo(a, layout.Forked-2)
+	a.Syscall() // reached only if the kernel restarts the fork
+	a.Test(rax, rax)
+	a.JumpIf(x86.NotEqual, report)
+
+	padTo(a, layout.Park)
+	a.MovImm(rsp, layout.Stack)
+	a.MovImm(rax, unix.SYS_READ)
+	a.MovImm(rdi, layout.Lifeline)
+	a.MovImm(rsi, layout.Arguments)
+	a.MovImm(rdx, 1)
+	a.Call(layout.FreeGate)
+	a.MovImm(rax, unix.SYS_EXIT_GROUP)
+	a.Call(layout.FreeGate)
+}
+
+// emitReset emits the routine that empties the lookup tables and goes on at the Next word. It keeps everything.
+func emitReset(a *asm.Asm) uint64 {
+	start := a.Here()
+	kept := []x86.Reg{rax, rcx, rdx, rsi, rdi, x86.R11}
+	a.Store(savedRSP, rsp)
+	a.MovImm(rsp, layout.Stack)
+	for _, reg := range kept {
+		a.Push(reg)
+	}
+	a.MovImm(rax, unix.SYS_MADVISE)
+	a.MovImm(rdi, layout.Tables)
+	a.MovImm(rsi, layout.TablesSize)
+	a.MovImm(rdx, unix.MADV_DONTNEED)
+	a.Call(layout.FreeGate)
+	// An empty first entry would otherwise pass for the translation of address zero.
+	for _, key := range []int32{layout.ReturnTable + 8, layout.JumpTable, layout.CallTable} {
+		a.StoreImm(asm.Abs(key), 1)
+	}
+	for i := range kept {
+		a.Pop(kept[len(kept)-1-i])
+	}
+	a.Load(rsp, savedRSP)
+	a.JumpMem(next)
+	return start
+}
+
+// emitReturn emits the routine behind every ret. A translated call runs a real call instruction with rsp pointing
+// into the return table. That primes the processor's return predictor and fills the table, yet puts no cache address
+// on the program's stack. This routine checks the entry and returns through it.
+func emitReturn(a *asm.Asm, r *routines, expired uint64) {
+	var balanced asm.Label
+	a.Bind(&balanced)
+	a.Load(rsp, savedRSP)
+	a.Jump(r.jump)
+	pointer := a.Here()
+	a.Word64(balanced.Addr)
+
+	padTo(a, (a.Here()+63)&^63)
+	r.ret = a.Here()
+	a.Store(savedRAX, rax)
+	a.Store(savedRCX, rcx)
+	r.retPop = a.Here()
+	a.Pop(rax)
+	zero := emitCountdown(a, counter)
+	a.Store(savedRSP, rsp)
+	a.Low16(rcx, rax)
+	a.Lea32(rcx, asm.Indexed(rcx, rcx, 0, 0))
+	a.Lea32(rsp, asm.Indexed(x86.NoReg, rcx, 3, layout.ReturnTable))
+	a.Load(rcx, asm.At(rsp, 8))
+	a.Not(rcx)
+	other := emitSkipUnlessZero(a, asm.Indexed(rcx, rax, 0, 1))
+	a.Load(rax, savedRAX)
+	a.Load(rcx, savedRCX)
+	a.Ret()
+
+	a.Land(other)
+	a.MovImm(rsp, layout.Stack)
+	a.PushFrom(pointer)
+	a.Ret() // keeps the predictor's stack in step
+	a.Land(zero)
+	a.Jump(expired)
+}
+
+// emitSkipUnlessZero starts a jump that is taken, with rcx not zero, unless sum is zero. It keeps the flags.
+func emitSkipUnlessZero(a *asm.Asm, sum x86.Mem) asm.Short {
+	if x86.FastLoop() {
+		sum.Disp++
+		a.Lea(rcx, sum)
+		return a.SkipUnlessRCXOne()
+	}
+	a.Lea(rcx, sum)
+	zero := a.SkipIfRCXZero()
+	other := a.Skip()
+	a.Land(zero)
+	return other
+}
+
+// emitMiss emits a routine that copies rax's translation from its module's index into a lookup table and goes to
+// done. It leaves instead if there is none, or if the counter has run out. It keeps all but rcx.
+func emitMiss(a *asm.Asm, leave uint64, kind entryKind, table int32, done *asm.Label) uint64 {
+	var start, out, absent, nextModule, probe, found asm.Label
+	kept := []x86.Reg{rdx, rbx, rsi, rdi}
+	restore := func() {
+		a.FlagsFromAX()
+		for i := range kept {
+			a.Pop(kept[len(kept)-1-i])
+		}
+		a.Load(rsp, savedRSP)
+		a.Load(rax, target)
+	}
+
+	retry := a.Here()
+	a.Store(savedRAX, rax)
+	a.Store(savedRCX, rcx)
+	a.Load(rax, target)
+	a.Bind(&start)
+	a.Store(target, rax)
+	a.Load(rcx, counter)
+	expired := a.SkipIfRCXZero()
+	running := a.Skip()
+	a.Land(expired)
+	a.Bind(&out)
+	a.Load(rax, savedRAX)
+	a.Load(rcx, savedRCX)
+	emitLeave(a, leave, Exit{Kind: Missed, entry: kind, site: offsetOf(retry)})
+	a.Land(running)
+
+	a.Store(savedRSP, rsp)
+	a.MovImm(rsp, layout.Stack)
+	for _, reg := range kept {
+		a.Push(reg)
+	}
+	a.Mov(rdx, rax)
+	a.FlagsToAX()
+	a.MovImm(rsi, layout.Modules-layout.ModuleSize)
+	a.Bind(&nextModule)
+	a.DoImm(asm.Add, rsi, layout.ModuleSize)
+	a.DoMemImm(asm.Cmp, asm.At(rsi, 8), 0)
+	a.GotoIf(x86.Equal, &absent)
+	a.Mov(rcx, rdx)
+	a.DoMem(asm.Sub, rcx, asm.At(rsi, 0))
+	a.DoMem(asm.Cmp, rcx, asm.At(rsi, 8))
+	a.GotoIf(x86.AboveOrEqual, &nextModule)
+
+	// As module.key and home do.
+	a.Lea32(rcx, asm.Indexed(x86.NoReg, rcx, 2, int32(kind)+1))
+	a.Mov32(rbx, rcx)
+	a.ShiftRight(rbx, 10)
+	a.MulImm32(rbx, rbx, golden)
+	a.ShiftRight(rbx, 8)
+	a.Mov32(rdi, rcx)
+	a.ShiftRight(rdi, 4)
+	a.Do(asm.Add, rbx, rdi)
+	a.Load(rsi, asm.At(rsi, 16))
+	a.Load(rdi, asm.At(rsi, 0))
+	a.Mov32(rdx, rdi)
+	a.ShiftRight(rdi, 32)
+	a.MovImm(rsi, layout.Code)
+	a.Do(asm.Add, rsi, rdx)
+	a.Bind(&probe)
+	a.Do(asm.And, rbx, rdi)
+	a.DoMem32(asm.Cmp, rcx, asm.Indexed(rsi, rbx, 3, 0))
+	a.GotoIf(x86.Equal, &found)
+	a.DoMemImm(asm.Cmp, asm.Indexed(rsi, rbx, 3, 0), 0)
+	a.Lea(rbx, asm.At(rbx, 1))
+	a.GotoIf(x86.NotEqual, &probe)
+	a.Bind(&absent)
+	restore()
+	a.Goto(&out)
+
+	a.Bind(&found)
+	a.Load32(rcx, asm.Indexed(rsi, rbx, 3, 4))
+	a.MovImm(rsi, layout.Code)
+	a.Do(asm.Add, rcx, rsi)
+	a.Load(rdx, target)
+	a.Low16(rbx, rdx)
+	a.Neg(rdx)
+	a.Store(asm.Indexed(x86.NoReg, rbx, 3, table), rdx)
+	a.Store(asm.Indexed(x86.NoReg, rbx, 3, table+8), rcx)
+	// The key has taken the place of the entry before's value. Keys are negative, and values are not.
+	before := asm.Indexed(x86.NoReg, rbx, 3, table-8)
+	a.DoMemImm(asm.Cmp, before, 0)
+	noKey := a.SkipIf(x86.GreaterOrEqual)
+	a.StoreImm(before, 1)
+	a.Land(noKey)
+	restore()
+	a.Goto(done)
+	return start.Addr
+}

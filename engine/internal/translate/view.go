@@ -1,0 +1,196 @@
+package translate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/space"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
+)
+
+// Variant is the instrumentation of a translation. It changes neither ticks nor anything that the program can see.
+type Variant struct {
+	Breakpoints []base.Addr // sorted
+	Stores      bool        // stores consult the filters
+}
+
+func (v Variant) within(span base.Span) []base.Addr {
+	first, _ := slices.BinarySearch(v.Breakpoints, span.Addr)
+	end, _ := slices.BinarySearch(v.Breakpoints, span.End())
+	return v.Breakpoints[first:end]
+}
+
+func (v Variant) keyed(key moduleKey) moduleKey {
+	key.stores, key.breaks = v.Stores, ""
+	if inside := v.within(key.span); len(inside) > 0 {
+		key.breaks = fmt.Sprint(inside)
+	}
+	return key
+}
+
+// View is the translated code of one process. Only that process's tracer may use it, while the process is stopped.
+type View struct {
+	cache   *Cache
+	space   *space.Space
+	source  base.Memory
+	variant Variant
+	modules []*module
+
+	listStale   bool // the process's module list is out of date
+	tablesStale bool // its lookup tables may lead to dropped modules
+
+	block    *module // owns the one-off block
+	routines *chunk
+}
+
+// NewView returns the view of a process whose data range is blank. It listens to the address space for changes.
+func (c *Cache) NewView(s *space.Space, source base.Memory) *View {
+	v := &View{cache: c, space: s, source: source, tablesStale: true}
+	s.OnCodeChange = func(span base.Span) { v.drop(func(m *module) bool { return m.span.Overlaps(span) }) }
+	return v
+}
+
+// Close gives up the view's modules, once its process can run no more.
+func (v *View) Close() {
+	v.drop(func(*module) bool { return true })
+	v.cache.mu.Lock()
+	defer v.cache.mu.Unlock()
+	if v.block != nil {
+		v.cache.arena.free(v.block.chunks...)
+	}
+	if v.routines != nil {
+		v.cache.arena.free(v.routines)
+	}
+	v.block, v.routines = nil, nil
+}
+
+func (v *View) drop(doomed func(*module) bool) {
+	v.modules = slices.DeleteFunc(v.modules, func(m *module) bool {
+		if !doomed(m) {
+			return false
+		}
+		v.cache.release(m)
+		v.listStale, v.tablesStale = true, true
+		return true
+	})
+}
+
+// SetVariant changes the instrumentation of the code that runs from now on.
+func (v *View) SetVariant(variant Variant) {
+	v.variant = variant
+	v.drop(func(m *module) bool { return variant.keyed(m.moduleKey) != m.moduleKey })
+}
+
+// moduleAt returns the module for an address, or nil if that is not executable.
+func (v *View) moduleAt(pc base.Addr) *module {
+	for _, m := range v.modules {
+		if m.span.Contains(pc) {
+			return m
+		}
+	}
+	region, ok := v.space.Find(pc)
+	if !ok || !region.Executable() {
+		return nil
+	}
+	span := region.Intersect(base.Span{Addr: pc &^ (maxModule - 1), Len: maxModule})
+	for _, m := range v.modules { // the region may have grown around them
+		if m.span.Overlaps(span) && m.span.Addr < pc {
+			span = base.Between(m.span.End(), span.End())
+		} else if m.span.Overlaps(span) {
+			span = base.Between(span.Addr, m.span.Addr)
+		}
+	}
+	key := moduleKey{span: span, guarded: region.Writable() || region.Shared()}
+	if region.Pristine {
+		key.blob, key.blobOffset = region.Blob, region.Slice(span).BlobOffset
+	}
+	m := v.cache.acquire(v.variant.keyed(key), v.variant)
+	v.modules, v.listStale = append(v.modules, m), true
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.index.header == 0 {
+		m.openIndex()
+	}
+	return m
+}
+
+// Entry returns where to run the program from pc. It fails if pc is not executable.
+func (v *View) Entry(pc base.Addr) (CacheAddr, bool) {
+	if len(v.modules) >= layout.MaxModules {
+		v.drop(func(*module) bool { return true })
+	}
+	m := v.moduleAt(pc)
+	if m == nil {
+		return 0, false
+	}
+	return m.entry(pc, jumpedTo, v.source).addr(), true
+}
+
+// Resolve deals with an Unlinked, Missed or Outdated exit, and returns where to go on with the registers as they are.
+// If it fails, the registers are the program's before the address that it returns.
+func (v *View) Resolve(e Exit, targetWord uint64) (CacheAddr, base.Addr, bool) {
+	if e.Kind == Missed {
+		e.PC = base.Addr(targetWord)
+	}
+	m := v.moduleAt(e.PC)
+	if m == nil || e.Kind == Missed && len(v.modules) > layout.MaxModules {
+		return 0, e.PC, false
+	}
+	switch {
+	case e.Kind == Missed:
+		m.entry(e.PC, e.entry, v.source)
+		return e.site.addr(), 0, true
+	case e.Kind == Unlinked:
+		to := m.entry(e.PC, e.entry, v.source)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		v.cache.link(e.site, to)
+		return to.addr(), 0, true
+	case m.wornOut():
+		v.drop(func(o *module) bool { return o == m })
+		return 0, e.PC, false
+	}
+	return m.replace(e.PC, e.site, v.source).addr(), 0, true
+}
+
+// ModuleList returns what must be written at layout.Modules before the process runs again, or nil.
+func (v *View) ModuleList() []byte {
+	if !v.listStale {
+		return nil
+	}
+	v.listStale = false
+	var list []byte
+	for _, m := range v.modules {
+		list = le.AppendUint64(le.AppendUint64(list, uint64(m.span.Addr)), m.span.Len)
+		list = le.AppendUint64(list, uint64(m.index.header.addr()))
+	}
+	return append(list, make([]byte, layout.ModuleSize)...)
+}
+
+// Reset returns the routine that must empty the lookup tables before an Entry runs, if one must.
+// It goes on at the context's Next word.
+func (v *View) Reset() (CacheAddr, bool) {
+	stale := v.tablesStale
+	v.tablesStale = false
+	return CacheAddr(v.cache.routines.reset), stale
+}
+
+// SetRoutines replaces the view's own machine code with what emit makes. emit may be called twice.
+func (v *View) SetRoutines(emit func(*asm.Asm)) {
+	for a := (asm.Asm{}); ; {
+		if v.routines != nil {
+			a = asm.Asm{Origin: uint64(v.routines.start.addr())}
+			if emit(&a); len(a.Buf) <= v.routines.room() {
+				copy(v.cache.bytes[v.routines.start:], a.Buf)
+				return
+			}
+			v.cache.mu.Lock()
+			v.cache.arena.free(v.routines)
+			v.cache.mu.Unlock()
+			v.routines = nil
+		}
+		v.routines = v.cache.allocate(max(len(a.Buf), granule), nil)
+	}
+}

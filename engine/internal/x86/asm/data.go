@@ -1,0 +1,181 @@
+package asm
+
+import "github.com/ttd/ttd/engine/internal/x86"
+
+// Moves. None changes flags.
+
+func (a *Asm) Mov(dst, src x86.Reg)           { a.regs(w64, 0x8b, dst, src) }
+func (a *Asm) Mov32(dst, src x86.Reg)         { a.regs(w32, 0x8b, dst, src) }
+func (a *Asm) Low16(dst, src x86.Reg)         { a.regs(w32, 0x0fb7, dst, src) }
+func (a *Asm) Load(dst x86.Reg, m x86.Mem)    { a.mem(w64, 0x8b, dst, m) }
+func (a *Asm) Load32(dst x86.Reg, m x86.Mem)  { a.mem(w32, 0x8b, dst, m) }
+func (a *Asm) Load8(dst x86.Reg, m x86.Mem)   { a.mem(w32, 0x0fb6, dst, m) }
+func (a *Asm) Store(m x86.Mem, src x86.Reg)   { a.mem(w64, 0x89, src, m) }
+func (a *Asm) Store32(m x86.Mem, src x86.Reg) { a.mem(w32, 0x89, src, m) }
+func (a *Asm) Lea(dst x86.Reg, m x86.Mem)     { a.mem(w64, 0x8d, dst, m) }
+func (a *Asm) Lea32(dst x86.Reg, m x86.Mem)   { a.mem(w32, 0x8d, dst, m) }
+func (a *Asm) Not(r x86.Reg)                  { a.regs(w64, 0xf7, 2, r) }
+func (a *Asm) Push(r x86.Reg)                 { a.head(w32, 0x50|opcode(r&7), 0, 0, r) }
+func (a *Asm) Pop(r x86.Reg)                  { a.head(w32, 0x58|opcode(r&7), 0, 0, r) }
+func (a *Asm) PushFlags()                     { a.Bytes(0x9c) }
+func (a *Asm) MovIf(c x86.Cond, d, s x86.Reg) { a.regs(w64, 0x0f40|opcode(c), d, s) }
+
+// Store8 stores the low byte of rax, rcx, rdx or rbx.
+func (a *Asm) Store8(m x86.Mem, src x86.Reg) { a.mem(w32, 0x88, src, m) }
+
+// widen gives the loads that extend a narrow integer to 64 bits, by size and signedness.
+var widen = map[int][2]struct {
+	w  width
+	op opcode
+}{
+	1: {{w32, 0x0fb6}, {w64, 0x0fbe}},
+	2: {{w32, 0x0fb7}, {w64, 0x0fbf}},
+	4: {{w32, 0x8b}, {w64, 0x63}},
+	8: {{w64, 0x8b}, {w64, 0x8b}},
+}
+
+// LoadSized loads an integer of 1, 2, 4 or 8 bytes and extends it.
+func (a *Asm) LoadSized(dst x86.Reg, m x86.Mem, size int, signed bool) {
+	form := widen[size][0]
+	if signed {
+		form = widen[size][1]
+	}
+	a.mem(form.w, form.op, dst, m)
+}
+
+// MovImm loads a constant by the shortest encoding.
+func (a *Asm) MovImm(dst x86.Reg, v uint64) {
+	short := v>>32 == 0
+	a.head(width(!short), 0xb8|opcode(dst&7), 0, 0, dst)
+	if short {
+		a.Word32(uint32(v))
+	} else {
+		a.Word64(v)
+	}
+}
+
+// LoadFar loads rax, or with size 4 eax, from any address.
+func (a *Asm) LoadFar(addr uint64, size int) {
+	a.head(width(size == 8), 0xa1, 0, 0, 0)
+	a.Word64(addr)
+}
+
+// LoadFar8 loads al from any address.
+func (a *Asm) LoadFar8(addr uint64) {
+	a.Bytes(0xa0)
+	a.Word64(addr)
+}
+
+// Low8 zero-extends the low byte of rax, rcx, rdx or rbx.
+func (a *Asm) Low8(dst, src x86.Reg) { a.regs(w32, 0x0fb6, dst, src) }
+
+// StoreImm stores a sign-extended constant.
+func (a *Asm) StoreImm(m x86.Mem, v int32) {
+	a.mem(w64, 0xc7, 0, m)
+	a.Word32(uint32(v))
+}
+
+// StoreImm32 stores four bytes.
+func (a *Asm) StoreImm32(m x86.Mem, v uint32) {
+	a.mem(w32, 0xc7, 0, m)
+	a.Word32(v)
+}
+
+// PushImm pushes a sign-extended constant.
+func (a *Asm) PushImm(v int32) {
+	a.Bytes(0x68)
+	a.Word32(uint32(v))
+}
+
+// PushFrom pushes the eight bytes at an address within 2 GB of the code.
+func (a *Asm) PushFrom(addr uint64) {
+	a.Bytes(0xff, 0x35)
+	a.relative(addr)
+}
+
+// CopyBytes is rep movsb.
+func (a *Asm) CopyBytes() { a.Bytes(0xf3, 0xa4) }
+
+// Op is a two-operand arithmetic instruction.
+type Op uint8
+
+// The operations. All change flags.
+const (
+	Add Op = 0
+	Or  Op = 1
+	And Op = 4
+	Sub Op = 5
+	Xor Op = 6
+	Cmp Op = 7
+)
+
+func (a *Asm) Do(op Op, dst, src x86.Reg)            { a.regs(w64, opcode(op)<<3|3, dst, src) }
+func (a *Asm) DoMem(op Op, dst x86.Reg, m x86.Mem)   { a.mem(w64, opcode(op)<<3|3, dst, m) }
+func (a *Asm) DoMem32(op Op, dst x86.Reg, m x86.Mem) { a.mem(w32, opcode(op)<<3|3, dst, m) }
+func (a *Asm) DoToMem32(op Op, m x86.Mem, r x86.Reg) { a.mem(w32, opcode(op)<<3|1, r, m) }
+func (a *Asm) Test(x, y x86.Reg)                     { a.regs(w64, 0x85, x, y) }
+func (a *Asm) Neg(r x86.Reg)                         { a.regs(w64, 0xf7, 3, r) }
+func (a *Asm) BitTest(m x86.Mem, bit x86.Reg)        { a.mem(w64, 0x0fa3, bit, m) }
+func (a *Asm) PopFlags()                             { a.Bytes(0x9d) }
+func (a *Asm) ClearDirection()                       { a.Bytes(0xfc) }
+
+// DecMem leaves the carry flag alone.
+func (a *Asm) DecMem(m x86.Mem) { a.mem(w64, 0xff, 1, m) }
+
+// DoImm applies an operation to a register and a sign-extended constant.
+func (a *Asm) DoImm(op Op, dst x86.Reg, v int32) {
+	a.regs(w64, 0x81, x86.Reg(op), dst)
+	a.Word32(uint32(v))
+}
+
+// DoImm32 applies an operation to the low half of a register.
+func (a *Asm) DoImm32(op Op, dst x86.Reg, v uint32) {
+	a.regs(w32, 0x81, x86.Reg(op), dst)
+	a.Word32(v)
+}
+
+// DoMemImm applies an operation to memory and a sign-extended constant.
+func (a *Asm) DoMemImm(op Op, m x86.Mem, v int32) {
+	a.mem(w64, 0x81, x86.Reg(op), m)
+	a.Word32(uint32(v))
+}
+
+// TestImm32 tests bits in the low half of a register.
+func (a *Asm) TestImm32(r x86.Reg, mask uint32) {
+	a.regs(w32, 0xf7, 0, r)
+	a.Word32(mask)
+}
+
+// MulImm32 multiplies the low half of src by a constant.
+func (a *Asm) MulImm32(dst, src x86.Reg, v uint32) {
+	a.regs(w32, 0x69, dst, src)
+	a.Word32(v)
+}
+
+// ShiftRight is a logical shift.
+func (a *Asm) ShiftRight(r x86.Reg, bits uint8) {
+	a.regs(w64, 0xc1, 5, r)
+	a.Bytes(bits)
+}
+
+// FetchAdd is lock xadd.
+func (a *Asm) FetchAdd(m x86.Mem, r x86.Reg) {
+	a.Bytes(0xf0)
+	a.mem(w64, 0x0fc1, r, m)
+}
+
+// CRC extends a CRC-32C by 1 or 8 bytes of memory.
+func (a *Asm) CRC(sum x86.Reg, m x86.Mem, size int) {
+	a.Bytes(0xf2)
+	if size == 1 {
+		a.mem(w32, 0x0f38f0, sum, m)
+	} else {
+		a.mem(w64, 0x0f38f1, sum, m)
+	}
+}
+
+// FlagsToAX saves the arithmetic flags in ax, far faster than pushf and popf do.
+func (a *Asm) FlagsToAX() { a.Bytes(0x9f, 0x0f, 0x90, 0xc0) } // lahf; seto al
+
+// FlagsFromAX undoes FlagsToAX.
+func (a *Asm) FlagsFromAX() { a.Bytes(0x04, 0x7f, 0x9e) } // add al, 127; sahf
