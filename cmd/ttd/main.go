@@ -4,6 +4,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"runtime/debug"
 
@@ -32,8 +33,12 @@ recording's folder, a packed file, or a name from "ttd ls". It defaults to the n
 	}
 	root.SetVersionTemplate("ttd {{.Version}}\n")
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Record", recordCommand())
-	addGroup(root, "Debug", replayCommand())
+	addGroup(root, "Record", demoCommand(), runCommand(), recordCommand())
+	addGroup(root, "Debug", replayCommand(), queryCommand(), eventsCommand(), gdbCommand(), serveCommand())
+	addGroup(root, "Housekeeping", infoCommand(), listCommand(), removeCommand(), packCommand(), doctorCommand())
+	root.SetCompletionCommandGroupID("Housekeeping")
+	root.SetHelpCommandGroupID("Housekeeping")
+	refuseUnknownTopics(root)
 	return root
 }
 
@@ -43,6 +48,22 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		command.GroupID = title
 		root.AddCommand(command)
 	}
+}
+
+// refuseUnknownTopics makes usage errors of "ttd help nothing" and "ttd completion nothing". Cobra would print help
+// and report success, and a shell would then try to run that help as its completion script.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
+	}
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Short = "Print a completion script for bash, zsh or fish"
+	completion.Example = "  source <(ttd completion bash)"
+	completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh or fish") }
 }
 
 // version is the module's version, which the go command derives from the commit when it builds a checkout.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -42,6 +43,7 @@ func (e exit) Error() string {
 type statusTable struct {
 	causes    []causeStatus
 	otherwise int
+	piped     bool // a reader that stops early, as head does, is nothing to report
 }
 
 type causeStatus struct {
@@ -54,7 +56,7 @@ var (
 		{engine.ErrNotFound, statusNotFound},
 		{engine.ErrCannotRun, statusCannotRun},
 	}}
-	replayStatuses = statusTable{otherwise: statusFailed, causes: []causeStatus{
+	replayStatuses = statusTable{otherwise: statusFailed, piped: true, causes: []causeStatus{
 		{engine.ErrDiverged, statusDiverged},
 		{engine.ErrUnsupported, statusUnsupported},
 		{engine.ErrDamaged, statusFailed},
@@ -69,6 +71,9 @@ func (t statusTable) exit(err error) error {
 	}
 	if signalled, ok := errors.AsType[capture.Signalled](err); ok {
 		return exit{signalled.Status(), err}
+	}
+	if t.piped && errors.Is(err, syscall.EPIPE) {
+		return exit{status: capture.Signalled(syscall.SIGPIPE).Status()}
 	}
 	for _, row := range t.causes {
 		if errors.Is(err, row.cause) {

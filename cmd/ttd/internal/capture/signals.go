@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -26,6 +27,11 @@ func Interruptible() (ctx context.Context, stop func()) {
 	return watchSignals(func() bool { return true })
 }
 
+// Terminable is Interruptible for when the keyboard is another's: ttd survives Ctrl-C and carries on.
+func Terminable() (ctx context.Context, stop func()) {
+	return watchSignals(func() bool { return false })
+}
+
 // watchSignals returns a context that SIGTERM and SIGHUP cancel. So do the keyboard's signals, whenever keyboard
 // reports that they are meant for ttd.
 func watchSignals(keyboard func() bool) (ctx context.Context, stop func()) {
@@ -46,9 +52,9 @@ func watchSignals(keyboard func() bool) (ctx context.Context, stop func()) {
 			}
 		}
 	}()
-	return ctx, func() {
+	return ctx, sync.OnceFunc(func() {
 		signal.Stop(signals)
 		close(signals)
 		cancel(nil)
-	}
+	})
 }

@@ -147,9 +147,14 @@ func Newest() (string, error) {
 }
 
 // Remove deletes a recording, and refuses anything else. Of a symbolic link it deletes only the link.
-func Remove(path string) error {
-	if !engine.IsRecording(path) {
-		return fmt.Errorf("%s is not a recording, so it stays", path)
+func Remove(trace string) error {
+	path, err := Find(trace)
+	if err != nil {
+		return err
 	}
-	return os.RemoveAll(filepath.Clean(path))
+	// What is checked has to be what is deleted, and cleaning changes the meaning of "link/..".
+	if path = filepath.Clean(path); !engine.IsRecording(path) {
+		return fmt.Errorf("%s is not a recording, so it stays", trace)
+	}
+	return os.RemoveAll(path)
 }

@@ -1,0 +1,125 @@
+// Package script feeds lines of the debugger's command language to a session, and prints the answers.
+package script
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/ttd/ttd/cmd/ttd/internal/capture"
+	"github.com/ttd/ttd/session"
+)
+
+const maxLine = 1 << 20
+
+// Runner runs commands one after another.
+type Runner struct {
+	Out  io.Writer
+	Say  capture.Say
+	JSON bool
+
+	Failed bool // some command has failed
+
+	interactive bool
+}
+
+// Run runs each line. Its error is not about the commands, but about printing their answers.
+func (r *Runner) Run(ctx context.Context, s *session.Session, lines iter.Seq[string]) error {
+	for line := range lines {
+		if word := strings.TrimSpace(line); r.interactive && (word == "q" || word == "quit") {
+			break
+		}
+		answer := r.execute(ctx, s, line)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := r.print(answer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Read runs the lines of in as they arrive. For a person at a terminal it prompts, and Ctrl-C cancels only the
+// command in hand.
+func (r *Runner) Read(ctx context.Context, s *session.Session, in io.Reader, interactive bool) error {
+	r.interactive = interactive
+	lines, failure := readLines(ctx, in)
+	err := r.Run(ctx, s, func(yield func(string) bool) {
+		for {
+			if interactive {
+				fmt.Fprint(os.Stderr, "(ttd) ")
+			}
+			select {
+			case line, ok := <-lines:
+				if !ok || !yield(line) {
+					return
+				}
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	select {
+	case readErr := <-failure:
+		return errors.Join(err, readErr)
+	default:
+		return err
+	}
+}
+
+// readLines reads in the background, because a read of standard input cannot be cancelled.
+func readLines(ctx context.Context, in io.Reader) (<-chan string, <-chan error) {
+	lines, failure := make(chan string), make(chan error, 1)
+	go func() {
+		defer close(lines)
+		scanner := bufio.NewScanner(in)
+		scanner.Buffer(nil, maxLine)
+		for scanner.Scan() {
+			select {
+			case lines <- scanner.Text():
+			case <-ctx.Done():
+				return
+			}
+		}
+		if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
+			failure <- fmt.Errorf("a command is longer than %d bytes", maxLine)
+		} else if err != nil {
+			failure <- fmt.Errorf("cannot read commands: %w", err)
+		}
+	}()
+	return lines, failure
+}
+
+func (r *Runner) execute(ctx context.Context, s *session.Session, line string) session.Answer {
+	if r.interactive {
+		var done func()
+		ctx, done = signal.NotifyContext(ctx, os.Interrupt)
+		defer done()
+	}
+	return s.Execute(ctx, line)
+}
+
+func (r *Runner) print(answer session.Answer) (err error) {
+	for _, warning := range answer.Warnings {
+		r.Say("%s", warning)
+	}
+	r.Failed = r.Failed || answer.Err != nil
+	switch {
+	case r.JSON:
+		_, err = r.Out.Write(append(answer.JSON(), '\n'))
+	case answer.Err != nil:
+		r.Say("%v", answer.Err)
+	default:
+		if text := answer.Text(); text != "" {
+			_, err = fmt.Fprintln(r.Out, text)
+		}
+	}
+	return err
+}
