@@ -3,12 +3,15 @@
 # Read the program and its libraries from the recording.
 set sysroot target:
 set non-stop off
-# A backward step names its thread only when gdb resumes that thread alone.
-set scheduler-locking step
 # A recording delivers its own signals.
 handle all nopass
 # A long replay is no sign of a dead link.
 set remotetimeout 100000
+
+# A backward step names its thread only when gdb resumes that thread alone. The setting needs a target.
+define target hookpost-extended-remote
+  set scheduler-locking step
+end
 
 define hook-quit
   set confirm off
