@@ -1,0 +1,40 @@
+package replay
+
+import (
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/x86"
+)
+
+// EventName names an event in a word or two, and reports whether that is the name of a system call.
+func EventName(r trace.Record) (name string, call bool) { return describe(r), isCall(r) }
+
+// Due returns the event that happens at the position, or nil if an instruction runs there.
+func (m *Machine) Due() trace.Record {
+	if !m.due() {
+		return nil
+	}
+	return m.next
+}
+
+// RepeatsDone returns how many rounds of a rep instruction belong to the fault that is due, if any do.
+func (m *Machine) RepeatsDone() (uint64, bool) { return m.repeatsDone() }
+
+// Aliases returns the other places that show some of a span's bytes.
+func (m *Machine) Aliases(span base.Span) []base.Span { return m.withAliases(span)[1:] }
+
+// ForkOps returns the ways in which a child's address space would differ from this one.
+func (m *Machine) ForkOps() []trace.MapOp { return m.run.Space.ForkOps() }
+
+// FrameVectors returns where the signal frame at an address has its vector state.
+func (m *Machine) FrameVectors(frame base.Addr) base.Span {
+	_, area := m.run.SignalFrame(frame)
+	return area
+}
+
+// StrideWhile runs the instruction at the position, and those after it that take accepts, up to a transfer of
+// control. take is shown the first too. No event may be due, and the machine must not be at the goal.
+func (m *Machine) StrideWhile(goal Goal, take func(base.Addr, *x86.Inst) bool) {
+	end := m.stopPC(goal)
+	m.checkCourse(m.block(func(pc base.Addr, in *x86.Inst) bool { return pc < end && take(pc, in) }))
+}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ttd/ttd/engine/internal/timeline"
+	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/dataflow"
+)
+
+// The answer to where a value came from.
+type (
+	Origin = timeline.Origin
+	Link   = timeline.Link
+	Ending = timeline.Ending
+)
+
+// The ways in which an Origin ends.
+const (
+	Computed    = timeline.Computed
+	Constant    = timeline.Constant
+	CameIn      = timeline.CameIn
+	NotModelled = timeline.NotModelled
+	Assembled   = timeline.Assembled
+	FromStart   = timeline.FromStart
+	TooLong     = timeline.TooLong
+)
+
+// Place is where a value is: in Memory, unless Register is set.
+type Place struct {
+	Memory   Span
+	Register string // a general or vector register, or a part that has a name: rax, r8d, ah, xmm0, zmm31
+}
+
+// Origin follows the value that a place holds at the cursor back through its copies, and does not move.
+// tid says whose register is meant.
+func (p *Replayer) Origin(ctx context.Context, tid TID, place Place) (Origin, error) {
+	if p.err != nil {
+		return Origin{}, p.err
+	}
+	if place.Register == "" {
+		return p.timeline.Origin(ctx, tid, dataflow.InMemory(place.Memory))
+	}
+	register, ok := registerNamed(place.Register)
+	if !ok {
+		return Origin{}, fmt.Errorf("cannot follow $%s: only general and vector registers are followed", place.Register)
+	}
+	return p.timeline.Origin(ctx, tid, register)
+}
+
+// FaultOrigin does the same for the bad address of the fault at the cursor: the base register of the access, or the
+// target of a jump, call or return. The first link is the instruction that used the address.
+func (p *Replayer) FaultOrigin(ctx context.Context) (Origin, error) {
+	if p.err != nil {
+		return Origin{}, p.err
+	}
+	return p.timeline.FaultOrigin(ctx)
+}
+
+func registerNamed(name string) (dataflow.Place, bool) {
+	for r := range x86.NoReg {
+		for size := 1; size <= 8; size *= 2 {
+			if name == r.Name(size) {
+				return dataflow.InRegister(r, size), true
+			}
+		}
+		if r < x86.RSP && name == r.Name(1)[:1]+"h" {
+			return dataflow.Place{Space: dataflow.General, Reg: uint8(r), At: 1, Len: 1}, true
+		}
+	}
+	for n := range uint8(32) {
+		for i, letter := range "xyz" {
+			if name == fmt.Sprintf("%cmm%d", letter, n) {
+				return dataflow.InVector(n, 16<<i), true
+			}
+		}
+	}
+	return dataflow.Place{}, false
+}
