@@ -45,7 +45,7 @@ reverse-finish work, and so do these:
 The exit status is gdb's.`,
 		Example: `  ttd gdb
   ttd gdb crash.ttd -- -ex 'seek failure' -ex backtrace
-  ttd gdb --debugger rust-gdb -- -tui`,
+  ttd gdb --debugger gdb-multiarch -- -tui`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if dash := command.ArgsLenAtDash(); dash >= 0 {
 				args, launch.Arguments = args[:dash], args[dash:]

@@ -13,6 +13,19 @@ define target hookpost-extended-remote
   set scheduler-locking step
 end
 
+# gdb loads no pretty-printers for a library that it reads from a target. $_regex exists only with Python.
+if !$_isvoid($_regex)
+python
+import glob, sys
+sys.path += glob.glob("/usr/share/gcc*/python")
+try:
+    import libstdcxx.v6
+    libstdcxx.v6.register_libstdcxx_printers(None)
+except (ImportError, RuntimeError):
+    pass  # not installed, or the user has loaded them
+end
+end
+
 define hook-quit
   set confirm off
 end

@@ -92,7 +92,7 @@ func connect(t *testing.T, s *session.Session) *debugger {
 		}
 	})
 	d := &debugger{t, gdb.Process, in, bufio.NewReader(out)}
-	d.do("info program")
+	d.do("info inferiors", "extended-remote")
 	return d
 }
 
@@ -221,6 +221,18 @@ func TestThreads(t *testing.T) {
 	d.do("info watchpoints", "hit 15 times")
 }
 
+func TestNoHitIsLostWhileGDBStepsOffABreakpoint(t *testing.T) {
+	d := connect(t, record(t, fixture.Build(t, "cli/workers.c")))
+	for _, place := range []string{"add", "*&gives_way", "*&gave_way"} {
+		d.do("break " + place)
+		d.do("ignore $bpnum 100")
+	}
+	d.do("continue", noHistory)
+	d.do("info breakpoints", `(?s)(hit 15 times.*){3}`)
+	d.do("reverse-continue", noHistory)
+	d.do("info breakpoints", `(?s)(hit 30 times.*){3}`)
+}
+
 func TestSteppingAnotherThread(t *testing.T) {
 	d := connect(t, record(t, fixture.Build(t, "cli/workers.c")))
 	d.do("break finished")
@@ -253,6 +265,17 @@ func TestLibrariesComeFromTheRecording(t *testing.T) {
 	d.do("info sharedlibrary", `Yes .*/plugin`, `Yes .*/libc\.so`)
 	d.do("reverse-continue", `triple \(n=15\)`)
 	d.do("remote get "+fixture.Path(plugin)+" stolen", "No such file")
+}
+
+func TestStandardContainersArePrinted(t *testing.T) {
+	if printers, _ := filepath.Glob("/usr/share/gcc*/python/libstdcxx"); len(printers) == 0 {
+		t.Skip("libstdc++'s pretty-printers are not installed")
+	}
+	d := connect(t, record(t, fixture.Build(t, "bugs/values.cc")))
+	d.do("break main")
+	d.do("continue", "Breakpoint 1")
+	d.do("next")
+	d.do("print numbers", "{11, 22, 33}")
 }
 
 func TestVectorRegisters(t *testing.T) {

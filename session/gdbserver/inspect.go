@@ -72,7 +72,7 @@ func (g *server) transfer(ctx context.Context, args string) (string, error) {
 }
 
 func (g *server) threadList(ctx context.Context) ([]byte, error) {
-	g.stepOver = nil // gdb lists the threads at every stop that it shows
+	g.steps.shown() // gdb lists the threads at every stop that it shows
 	if g.detached {
 		return []byte("<threads/>"), nil
 	}

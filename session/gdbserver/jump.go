@@ -13,7 +13,7 @@ import (
 const cursorPID = 1
 
 func (g *server) detach(context.Context, string) (string, error) {
-	g.detached, g.stepOver, g.inspected = true, nil, 0
+	g.detached, g.steps, g.inspected = true, stepOvers{}, 0
 	clear(g.traps)
 	return "OK", nil
 }

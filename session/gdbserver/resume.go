@@ -16,13 +16,6 @@ type request struct {
 	thread    session.TID // the one to step, or the only one whose breakpoints count; zero for no choice
 }
 
-// stepOver remembers a step that gdb may have taken only to get off a breakpoint. Other threads can run for a long
-// time during one step, so if gdb goes straight on, its run has to start from before the step or miss their hits.
-type stepOver struct {
-	from      session.State
-	direction session.Direction
-}
-
 func resumeWith(motion session.Motion, direction session.Direction) handler {
 	return func(g *server, ctx context.Context, address string) (string, error) {
 		if address != "" {
@@ -57,6 +50,9 @@ func (g *server) resume(ctx context.Context, r request) (string, error) {
 		return "", errors.New("gdb is not attached")
 	}
 	g.inspected = 0
+	if g.steps.direction != r.direction {
+		g.steps = stepOvers{direction: r.direction, counted: map[session.Position]bool{}}
+	}
 	from := g.session.State()
 	moving, done := g.link.interruptible(ctx)
 	reply, err := g.move(moving, r, from)
@@ -68,7 +64,7 @@ func (g *server) resume(ctx context.Context, r request) (string, error) {
 		}
 		return reply, nil
 	}
-	g.stepOver = nil
+	g.steps = stepOvers{}
 	if g.session.State().At != from.At {
 		if _, err := g.session.Restore(ctx, from); err != nil {
 			return "", err
@@ -99,22 +95,23 @@ func (g *server) move(ctx context.Context, r request, from session.State) (strin
 }
 
 func (g *server) run(ctx context.Context, r request, from session.State) (session.State, error) {
-	if over := g.stepOver; over != nil && over.direction == r.direction && g.traps.breakpointAt(over.from.PC) != "" {
-		if _, err := g.session.Restore(ctx, over.from); err != nil {
+	if start := g.steps.beginRun(g.traps); start != nil {
+		if _, err := g.session.Restore(ctx, *start); err != nil {
 			return from, err
 		}
 	}
-	g.stepOver = nil
 	for traps := g.traps.list(); ; {
 		to, err := g.session.RunTo(ctx, r.direction, traps)
-		if err != nil || to.Stop != session.StopBreakpoint || r.thread == 0 || to.TID == r.thread {
+		if err != nil || to.Stop != session.StopBreakpoint {
 			return to, err
+		}
+		if (r.thread == 0 || to.TID == r.thread) && !g.steps.counted[to.Position] {
+			return to, nil
 		}
 	}
 }
 
 func (g *server) step(ctx context.Context, r request, from session.State) (to session.State, err error) {
-	g.stepOver = nil
 	if tid := cmp.Or(r.thread, from.TID); tid != from.TID {
 		if from, err = g.session.SelectThread(ctx, tid); err != nil {
 			return to, err
@@ -138,8 +135,8 @@ func (g *server) step(ctx context.Context, r request, from session.State) (to se
 	}
 	if to.Write, err = g.firstChange(ctx, watched); to.Write != nil {
 		to.Stop = session.StopWatchpoint
-	} else if to.Position.Event != from.Position.Event && g.traps.breakpointAt(from.PC) == "" {
-		g.stepOver = &stepOver{from, r.direction}
+	} else {
+		g.steps.note(from, to, g.traps)
 	}
 	return to, err
 }

@@ -40,7 +40,7 @@ type server struct {
 	inspected  session.TID // whose registers gdb reads; zero for the thread that stopped
 	resumed    session.TID // the only thread that gdb lets report a breakpoint; zero for all
 	traps      traps
-	stepOver   *stepOver
+	steps      stepOvers
 	files      openFiles
 }
 

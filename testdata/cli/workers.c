@@ -1,7 +1,7 @@
 // Three threads each add to a total of their own, and to a shared one.
 // flags: -O0
 #include <pthread.h>
-#include <sched.h>
+#include <sys/syscall.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t all_here;
@@ -20,7 +20,8 @@ static void finished(void) {}
 static void *work(void *argument) {
   for (int round = 0; round < 5; round++) {
     add((long)argument);
-    sched_yield();
+    long call = SYS_sched_yield; // the others run during this one instruction
+    __asm__ volatile(".globl gives_way; gives_way: syscall; .globl gave_way; gave_way:" : "+a"(call) : : "rcx", "r11", "memory");
   }
   pthread_barrier_wait(&all_here);
   pthread_barrier_wait(&all_here);
