@@ -24,7 +24,7 @@ func motion(motion session.Motion, direction session.Direction) handler {
 }
 
 func scrub(direction session.Direction, fine bool) handler {
-	return func(m *Model, _ string) { m.scrubTo(m.panes.timeline.Scrubbed(direction, fine)) }
+	return func(m *Model, _ string) { m.scrubBy(float64(direction) * m.panes.timeline.ScrubStep(fine)) }
 }
 
 func zoom(levels int) handler { return func(m *Model, _ string) { m.panes.timeline.Zoom(levels) } }

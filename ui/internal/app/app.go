@@ -203,6 +203,9 @@ func (m *Model) press(key tea.KeyPressMsg) {
 		return
 	}
 	a := m.keys.Action(key.String())
+	if key.String() == "ctrl+c" && m.progress.waiting > 0 {
+		a = action.Cancel // as in gdb, it interrupts before it quits
+	}
 	if m.help != nil {
 		m.helpKey(a)
 	} else if a != "" {

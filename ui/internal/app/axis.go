@@ -18,6 +18,8 @@ type axis struct {
 	// aiming keeps the cursor where the user put it. A scrub lands a little short, and must not drift back each time.
 	aiming   bool
 	dragging bool
+	adrift   bool // a move is under way, and where it will end is not known
+	owed     *debt
 }
 
 // loadAxis reads the timeline of the cursor's process, if that is not the one in hand.
@@ -67,13 +69,13 @@ func (m *Model) loadStrip() {
 
 // aim puts the cursor on a point of the axis, ahead of the replay.
 func (m *Model) aim(x float64) {
-	m.axis.aiming = true
+	m.axis.aiming, m.axis.adrift = true, false
 	m.panes.timeline.SetCursor(x)
 }
 
 // anticipate puts the cursor where a seek will land.
 func (m *Model) anticipate(to session.Position) {
-	if m.axis.timeline != nil {
+	if m.axis.adrift = false; m.axis.timeline != nil {
 		m.panes.timeline.SetCursor(m.axis.timeline.Fraction(to))
 	}
 }

@@ -37,6 +37,7 @@ func (m *Model) runLine(line string) {
 	case isAction && name != command.Name:
 		m.do(action.Action(name), strings.TrimSpace(argument))
 	case isCommand && slices.Contains(ownCommands, a):
+		// With no place these two repeat, as they do in a script.
 		m.sameBytes = m.sameBytes || arguments == "" && (a == action.LastWrite || a == action.NextWrite)
 		m.do(a, arguments)
 	default:

@@ -48,7 +48,7 @@ func (m *Model) watch(place string) {
 
 func (m *Model) print(expression string) {
 	if expression == "" {
-		m.askExpression("print ", m.print)
+		m.askExpression("print ", m.print, m.selectedChoice()...)
 		return
 	}
 	m.execute("print " + expression)
@@ -56,15 +56,19 @@ func (m *Model) print(expression string) {
 
 func (m *Model) pin(expression string) {
 	if expression == "" {
-		q := m.askExpression("pin: ", m.pin)
-		if selected := m.focused().Selection().Value; selected != "" {
-			q.SetChoices(append([]prompt.Choice{{Line: selected, Note: "the selection"}}, m.suggestions()...))
-		}
+		m.askExpression("pin: ", m.pin, m.selectedChoice()...)
 		return
 	}
 	m.panes.variables.Pin(expression)
 	m.reveal(layout.Variables)
 	m.refresh()
+}
+
+func (m *Model) selectedChoice() []prompt.Choice {
+	if selected := m.focused().Selection().Value; selected != "" {
+		return []prompt.Choice{{Line: selected, Note: "the selection"}}
+	}
+	return nil
 }
 
 func (m *Model) examine(expression string) {

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/ui/internal/pane"
 	"github.com/ttd/ttd/ui/internal/prompt"
 	"github.com/ttd/ttd/ui/internal/snapshot"
@@ -21,6 +22,7 @@ type question struct {
 	edited      func(line string) // may be nil, as may cancelled
 	cancelled   func()
 	completer   work.Slot
+	suggest     func() []prompt.Choice // the choices for an empty line; may be nil
 }
 
 // ask opens a prompt. Prompts of one label share a history.
@@ -60,6 +62,7 @@ func (m *Model) completeWith(q *question, complete func(line string) []prompt.Ch
 	q.edited = func(line string) {
 		if line == "" && !q.Pick {
 			q.completer.Stop()
+			q.offerSuggestions()
 			return
 		}
 		q.completer.Start(m.group, func(_ context.Context, post func(func())) {
@@ -88,23 +91,39 @@ func (m *Model) pick(label string, choices []prompt.Choice, accepted func(line s
 	q.edited("")
 }
 
-// askExpression asks for an expression, and offers those in view.
-func (m *Model) askExpression(label string, accepted func(line string)) *question {
+// offerSuggestions lists what an empty line may become. It is called again when a move ends behind the prompt.
+func (q *question) offerSuggestions() {
+	if q != nil && q.suggest != nil && q.Value() == "" {
+		q.SetChoices(q.suggest())
+	}
+}
+
+// askExpression asks for an expression, and offers those in view after the ones given.
+func (m *Model) askExpression(label string, accepted func(line string), first ...prompt.Choice) *question {
 	q := m.ask(label, "", accepted)
 	q.Suggest, q.Example = true, "an expression"
+	q.suggest = func() []prompt.Choice { return slices.Concat(first, m.suggestions()) }
 	m.completeAs(q, "print ")
-	q.SetChoices(m.suggestions())
 	return q
 }
 
 // askPlace asks for something in memory, and offers the likeliest first.
 func (m *Model) askPlace(label string, accepted func(place string)) {
-	q := m.askExpression(label, accepted)
-	q.Example = "a variable, an expression or 0xADDR:LENGTH"
+	var first []prompt.Choice
 	if write := m.state.Write; write != nil {
-		same := prompt.Choice{Line: pane.SpanPlace(write.Span), Note: "the bytes of " + write.Place}
-		q.SetChoices(append([]prompt.Choice{same}, m.suggestions()...))
+		first = append(first, prompt.Choice{Line: m.placeOf(*write), Note: "the bytes of " + write.Place})
 	}
+	m.askExpression(label, accepted, first...).Example = "a variable, an expression or 0xADDR:LENGTH"
+}
+
+// placeOf names the bytes of a write in the selected frame: as before if that means the same here, else by address.
+func (m *Model) placeOf(write session.Write) string {
+	if m.snapshot != nil && slices.ContainsFunc(m.snapshot.Variables, func(v snapshot.Variable) bool {
+		return v.Expression == write.Place && v.Span == write.Span
+	}) {
+		return write.Place
+	}
+	return pane.SpanPlace(write.Span)
 }
 
 // suggestions lists the variables in view: a bad pointer, then those of the current line, then the rest.

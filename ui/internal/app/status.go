@@ -114,8 +114,8 @@ func (m *Model) urgentHints() []pane.Hint {
 	var hints []pane.Hint
 	if m.sameBytes {
 		hints = append(hints, pane.Hint{Action: action.LastWrite, Label: "earlier write"},
-			pane.Hint{Action: action.History}, pane.Hint{Action: action.Undo})
-	} else if signal := m.state.Signal; m.snapshot != nil && signal != nil && signal.Fault && m.focused().Selection().Value == "" {
+			pane.Hint{Action: action.Origin}, pane.Hint{Action: action.History}, pane.Hint{Action: action.Undo})
+	} else if m.snapshot != nil && atFault(m.state) && m.focused().Selection().Value == "" {
 		if bad, ok := m.snapshot.BadPointer(); ok {
 			hints = append(hints, pane.Hint{Action: action.LastWrite, Label: "last write of " + bad.Expression})
 		}

@@ -19,7 +19,7 @@ type mover func(ctx context.Context) (session.State, error)
 // depart prepares the panes for a move.
 func (m *Model) depart() {
 	m.panes.disassembly.Follow(false)
-	m.axis.aiming, m.sameBytes = false, false
+	m.axis.aiming, m.axis.adrift, m.axis.owed, m.sameBytes = false, true, nil, false
 }
 
 // move queues a move that can be undone. arrived may be nil.
@@ -91,24 +91,6 @@ func (m *Model) goTo(target string) {
 	q := m.ask("go to: ", "", m.goTo)
 	q.Example = "50%, event 120, tick 5000, start, end, failure or a position"
 	m.completeAs(q, "goto ")
-}
-
-// scrubTo moves the timeline's cursor at once, and the replay after it.
-func (m *Model) scrubTo(x float64) {
-	m.depart()
-	m.aim(x)
-	image := m.state.Position.Image
-	m.submit(work.Seek, "Seeking", func(ctx context.Context) (func(), error) {
-		defer m.traveller.remember(m.session.State(), true)
-		timeline, err := m.session.Timeline(ctx, image)
-		if err == nil {
-			_, err = m.session.SeekFraction(ctx, timeline, x)
-		}
-		if err != nil && ctx.Err() == nil {
-			m.group.Post(func() { m.axis.aiming = false })
-		}
-		return nil, err
-	}, nil)
 }
 
 // retrace undoes a move, or going Forward redoes one.

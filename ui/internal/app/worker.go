@@ -1,7 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/ui/internal/layout"
@@ -17,9 +19,9 @@ type traveller struct {
 	session    *session.Session
 	camera     *snapshot.Camera
 	undo, redo []session.State
-	scrubbing  bool // the last move was a scrub; a run of them is undone as one
-	lostBytes  bool // the last search for a write failed, so the session's bytes are an older search's
-	stale      bool // the panes do not show the session's state
+	scrubbing  bool   // the last move was a scrub; a run of them is undone as one
+	bytes      string // the place of the last search for a write, if that succeeded
+	stale      bool   // the panes do not show the session's state
 	taken      *snapshot.Wants
 }
 
@@ -32,6 +34,14 @@ func (t *traveller) remember(before session.State, scrubbing bool) {
 		t.undo = append(t.undo[max(len(t.undo)-maxUndo, 0):], before)
 	}
 	t.redo, t.scrubbing = nil, scrubbing
+}
+
+// name returns a place, or for an empty one the place whose bytes the session will use again.
+func (t *traveller) name(place string) (string, error) {
+	if place = cmp.Or(place, t.bytes); place == "" {
+		return "", errors.New("name a place: there is no earlier search for a write to go on with")
+	}
+	return place, nil
 }
 
 // task is work on the replay. The function that it returns, if any, runs on the loop unless there is an error.
@@ -127,6 +137,7 @@ func (m *Model) show(s *snapshot.Snapshot) {
 	m.panes.show(s)
 	if moved {
 		m.followCursor()
+		m.question.offerSuggestions()
 	}
 	m.showMarks()
 	m.report(s.Err)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -31,14 +30,13 @@ func (m *Model) findWrite(direction session.Direction, place string) {
 	}
 	m.panes.memory.Follow("")
 	m.move(work.Slow, "Looking for the "+which+" write", func(ctx context.Context) (session.State, error) {
-		if place == "" && m.traveller.lostBytes {
-			return session.State{}, errors.New("select a variable or some bytes first")
+		name, err := m.traveller.name(place)
+		if err != nil {
+			return session.State{}, err
 		}
 		state, err := m.session.SeekWrite(ctx, direction, place)
-		if place != "" {
-			m.traveller.lostBytes = err != nil
-		}
-		if err != nil {
+		if m.traveller.bytes = name; err != nil {
+			m.traveller.bytes = "" // the session may still have an older search's
 			m.group.Post(func() { m.sameBytes = false })
 		}
 		return state, err
@@ -54,7 +52,7 @@ func (m *Model) findWrite(direction session.Direction, place string) {
 // pane in focus has selected.
 func (m *Model) subject(selected string) string {
 	if write := m.state.Write; m.sameBytes && write != nil {
-		return pane.SpanPlace(write.Span)
+		return m.placeOf(*write)
 	}
 	return selected
 }
@@ -87,8 +85,8 @@ func (b *batch[T]) post(last bool) {
 }
 
 func (m *Model) findHistory(place string) {
-	if place == "" {
-		if place = m.subject(m.focused().Selection().Place); place == "" {
+	if place == "" && !m.sameBytes {
+		if place = m.focused().Selection().Place; place == "" {
 			m.askPlace("history of: ", m.findHistory)
 			return
 		}
@@ -100,7 +98,11 @@ func (m *Model) findHistory(place string) {
 	}}
 	m.focus(layout.History)
 	m.submit(work.Slow, "Finding every write", func(ctx context.Context) (func(), error) {
-		m.group.Post(func() { history.Begin(place) })
+		label, err := m.traveller.name(place)
+		if err != nil {
+			return nil, err
+		}
+		m.group.Post(func() { history.Begin(label) })
 		all, err := m.session.History(ctx, place, found.add)
 		if found.post(true); err != nil {
 			m.group.Post(history.Stop)
@@ -108,35 +110,6 @@ func (m *Model) findHistory(place string) {
 		return func() {
 			history.End(all)
 			m.showMarks()
-		}, err
-	}, nil)
-}
-
-func (m *Model) findOrigin(place string) {
-	if place == "" {
-		place = m.subject(m.focused().Selection().Value)
-		if signal := m.state.Signal; place == "" && (signal == nil || !signal.Fault) {
-			m.askPlace("origin of: ", m.findOrigin)
-			return
-		}
-	}
-	m.submit(work.Slow, "Following the value back", func(ctx context.Context) (func(), error) {
-		chain, err := m.session.Origin(ctx, place)
-		links := make([]pane.Link, len(chain))
-		for i, link := range chain {
-			links[i].Link = link
-			if source := m.traveller.camera.Source(link.At.File); source.Has(link.At.Line) {
-				line := source.Text.Line(link.At.Line - 1)
-				indent := len(line.String()) - len(strings.TrimLeft(line.String(), " "))
-				links[i].Source = line.Cut(indent, line.Width())
-			}
-		}
-		return func() {
-			if place == "" {
-				place = "the bad address"
-			}
-			m.panes.origin.Set(place, links)
-			m.focus(layout.Origin)
 		}, err
 	}, nil)
 }

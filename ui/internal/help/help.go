@@ -88,7 +88,7 @@ func (s *Screen) commandRows() []text.Line {
 	for _, c := range session.Commands() {
 		if s.matches(c.Name, c.Usage, c.Summary) {
 			usage := text.New(themes.Accent, "  "+c.Name).Add(themes.Type, " "+c.Usage)
-			lines = append(lines, usage.Pad(34).Space(1).Add(themes.Text, c.Summary))
+			lines = append(lines, usage.Pad(33).Space(2).Add(themes.Text, c.Summary))
 		}
 	}
 	if len(lines) == 0 {

@@ -112,12 +112,18 @@ func folded(body Rect) []Box {
 }
 
 func full(body, area Rect) []Box {
-	const registersHeight = 11 // sixteen registers in two columns, rip with the flags, and the frame
+	// Sixteen registers in two columns, rip with the flags, and the frame.
+	const registersWidth, registersHeight = 52, 11
+	const sourceWidth = 68
 	middleHeight := max(min(registersHeight, body.Height*37/100), body.Height/4)
 	top, rest := body.splitRows((body.Height - middleHeight) * 60 / 100)
 	middle, bottom := rest.splitRows(middleHeight)
-	leftWidth := body.Width * 56 / 100
+	leftWidth := body.Width * 57 / 100
 	source, data := top.splitColumns(leftWidth)
+	if leftWidth < sourceWidth { // source lines need the room more than values do
+		leftWidth = body.Width - registersWidth
+		source, data = top.splitColumns(min(sourceWidth, body.Width*64/100))
+	}
 	code, registers := middle.splitColumns(leftWidth)
 	events, memory := bottom.splitColumns(leftWidth)
 

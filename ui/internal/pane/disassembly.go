@@ -64,7 +64,7 @@ func (p *Disassembly) Show(s *snapshot.Snapshot) {
 	p.snapshot, p.rows = s, nil
 	var last session.Instruction
 	for _, in := range s.Code.Instructions {
-		if in.File != "" && (in.File != last.File || in.Line != last.Line) || in.Symbol != last.Symbol && in.Offset == 0 {
+		if s.Code.Sources[in.File].Has(in.Line) && (in.File != last.File || in.Line != last.Line) || in.Symbol != last.Symbol && in.Offset == 0 {
 			p.rows = append(p.rows, codeRow{in, true})
 		}
 		p.rows, last = append(p.rows, codeRow{in, false}), in
@@ -102,8 +102,8 @@ func (p *Disassembly) View(focused bool) []text.Line {
 		}
 		gutter := mark(p.breakpointAt(r.PC) != 0, themes.Breakpoint, markBreakpoint).Join(p.arrow(r.PC, chosen.Target))
 		gutter = gutter.Addf(themes.Address, " %x ", uint64(r.PC))
-		if r.Symbol != "" && p.width >= 60 {
-			gutter = gutter.Addf(themes.Faint, "+%-4d", r.Offset)
+		if r.Symbol != "" && p.width >= 72 {
+			gutter = gutter.Addf(themes.Faint, "+%-#5x ", r.Offset)
 		}
 		return row{gutter, instruction(r.Instruction), r.PC == p.snapshot.State.PC}
 	})
@@ -133,8 +133,11 @@ func (p *Disassembly) heading(in session.Instruction) text.Line {
 func instruction(in session.Instruction) text.Line {
 	mnemonic, operands, _ := strings.Cut(in.Text, " ")
 	line := text.New(themes.Keyword, mnemonic).Pad(6).Space(1)
+	operands, remark, _ := strings.Cut(withoutNamedAddress(operands), "#")
 	operands = strings.TrimSpace(operands)
 	switch {
+	case in.Target == 0 && remark != "":
+		return line.Add(themes.Text, operands).Add(themes.Function, " "+remark)
 	case in.Target == 0:
 		return line.Add(themes.Text, operands)
 	case strings.HasPrefix(mnemonic, "call"):
@@ -145,13 +148,28 @@ func instruction(in session.Instruction) text.Line {
 	return line.Add(themes.Accent, "↓ ").Add(themes.Function, operands)
 }
 
+// withoutNamedAddress shortens "0x401020 <main+0x10>" to the name, which would otherwise be cut off.
+func withoutNamedAddress(operands string) string {
+	head, name, named := strings.Cut(operands, " <")
+	if start := strings.LastIndexByte(head, ' ') + 1; named && strings.HasPrefix(head[start:], "0x") {
+		return head[:start] + strings.TrimSuffix(name, ">")
+	}
+	return operands
+}
+
 // Caption implements Pane.
 func (p *Disassembly) Caption(focused bool) (title, footer text.Line) {
 	r, _ := selected(&p.list, p.rows)
 	if focused && !r.heading && len(r.Bytes) > 0 {
 		footer = footer.Addf(themes.Faint, "% x", r.Bytes)
 	}
-	return text.New(themes.Text, r.Symbol), footer
+	if r.File != "" && !p.snapshot.Code.Sources[r.File].Has(r.Line) {
+		footer = footer.Space(min(len(footer), 1)*2).Add(themes.Faint, fileLine(r.File, r.Line))
+	}
+	if r.Symbol != "" {
+		title = text.New(themes.Text, r.Symbol).Addf(themes.Faint, "+%#x", r.Offset)
+	}
+	return title, footer
 }
 
 // Act implements Pane.

@@ -113,7 +113,11 @@ func (p *Events) View(focused bool) []text.Line {
 		if p.ShowThread {
 			gutter = gutter.Addf(themes.Address, "%d ", e.TID)
 		}
-		return row{gutter, p.body(e, p.width-gutter.Width()), e.Position == p.now}
+		body := p.body(e, p.width-gutter.Width())
+		if !p.loaded {
+			body = body.As(themes.Faint) // it matched the filter before this one
+		}
+		return row{gutter, body, e.Position == p.now}
 	})
 }
 
@@ -171,6 +175,9 @@ func (p *Events) Caption(bool) (title, footer text.Line) {
 		if footer = text.New(themes.Match, text.Plural(p.matches, "match", "matches")); !p.counted {
 			footer = footer.Add(themes.Faint, " so far…")
 		}
+	}
+	if p.filter == "" && p.want != 0 {
+		footer = text.New(themes.Faint, "reading…")
 	}
 	if p.page.Err != nil && p.length > 0 {
 		footer = text.New(themes.Error, p.page.Err.Error())

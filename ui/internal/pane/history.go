@@ -3,10 +3,7 @@ package pane
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/themes"
@@ -21,7 +18,7 @@ type History struct {
 	history    session.History
 	progress   Scan
 	now        session.Position
-	numbers    []float64 // the new values, or nil if they are not numbers
+	spark      sparkline
 	fullHeight int
 	browsing   bool // the user has moved the selection, so new rows must not
 }
@@ -69,7 +66,7 @@ func (p *History) latest(at session.Position) int {
 }
 
 func (p *History) update(wasSelected session.Position) {
-	p.length, p.numbers = len(p.history.Writes), numbers(p.history.Writes)
+	p.length, p.spark = len(p.history.Writes), newSparkline(p.history.Writes)
 	p.Resize(p.width, p.fullHeight)
 	if !p.browsing {
 		p.jump(p.latest(p.now))
@@ -80,23 +77,10 @@ func (p *History) update(wasSelected session.Position) {
 	p.moveTo(row)
 }
 
-func numbers(writes []session.Write) []float64 {
-	var values []float64
-	for _, w := range writes {
-		first, _, _ := strings.Cut(w.New, " ")
-		value, err := strconv.ParseFloat(first, 64)
-		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-			return nil
-		}
-		values = append(values, value)
-	}
-	return values
-}
-
 // Resize implements Pane.
 func (p *History) Resize(width, height int) {
 	p.fullHeight = height
-	if len(p.numbers) > 1 && height > 2 {
+	if p.spark.fit(width); len(p.spark.columns) > 1 && height > 2 {
 		height--
 	}
 	p.list.Resize(width, height)
@@ -105,6 +89,10 @@ func (p *History) Resize(width, height int) {
 // Click implements Pane.
 func (p *History) Click(x, y int) (again bool) {
 	p.browsing = true
+	if y == 0 && p.fullHeight > p.height {
+		p.jump(p.spark.pick(x - sparkIndent))
+		return false
+	}
 	return p.list.Click(x, y-(p.fullHeight-p.height))
 }
 
@@ -118,7 +106,7 @@ func (p *History) View(focused bool) []text.Line {
 	}
 	var lines []text.Line
 	if p.fullHeight > p.height {
-		lines = append(lines, p.sparkline())
+		lines = append(lines, p.spark.draw(p.cursor))
 	}
 	changeWidth := 0
 	for _, w := range p.history.Writes[p.top:min(p.top+p.height, p.length)] {
@@ -132,45 +120,19 @@ func (p *History) View(focused bool) []text.Line {
 			gutter = text.New(themes.Cursor, markNow)
 		}
 		body := change(w).Pad(min(changeWidth, p.width*2/3)).Space(2)
+		if p.ShowThread {
+			body = body.Addf(themes.Address, "thread %d  ", w.At.TID)
+		}
 		if by := cmp.Or(w.Syscall, w.Event); by != "" {
 			body = body.Add(themes.Keyword, by).Add(themes.Faint, " in ")
 		}
-		if body = body.Join(whereAt(w.At)); p.ShowThread {
-			body = body.Addf(themes.Address, "  thread %d", w.At.TID)
-		}
+		body = body.Join(whereAt(w.At))
 		return row{gutter.Space(1), body.Add(themes.Faint, "  tick "+text.Count(uint64(w.At.Position.Tick))), w.At.Position == p.now}
 	})...)
 }
 
 func change(w session.Write) text.Line {
 	return text.New(themes.Faint, w.Old+" → ").Add(valueRole(w.New), w.New)
-}
-
-// bars are the heights of a sparkline.
-var bars = []string{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}
-
-// sparkline draws the values in the order written. Where a column has several it shows the one farthest from the
-// middle value, so that a single stray write stands out.
-func (p *History) sparkline() text.Line {
-	low, high := slices.Min(p.numbers), slices.Max(p.numbers)
-	lowest, highest := p.history.Writes[slices.Index(p.numbers, low)], p.history.Writes[slices.Index(p.numbers, high)]
-	scale := text.New(themes.Faint, " "+lowest.New+" to "+highest.New).Clip(p.width / 2)
-	columns := min(p.width-3-scale.Width(), p.length)
-	line := text.Line(nil).Space(2)
-	for column := range columns {
-		from, to := column*p.length/columns, (column+1)*p.length/columns
-		middle := p.numbers[(from+to)/2]
-		value := slices.MaxFunc(p.numbers[from:to], func(a, b float64) int { return cmp.Compare(math.Abs(a-middle), math.Abs(b-middle)) })
-		level, role := 0, themes.Lane
-		if high > low {
-			level = int((value/2 - low/2) / (high/2 - low/2) * float64(len(bars)-1)) // halved so as not to overflow
-		}
-		if from <= p.cursor && p.cursor < to {
-			role = themes.Cursor
-		}
-		line = append(line, text.New(role, bars[max(level, 0)])...)
-	}
-	return line.Join(scale)
 }
 
 // Caption implements Pane.
@@ -185,6 +147,11 @@ func (p *History) Caption(bool) (title, footer text.Line) {
 func (p *History) Act(a action.Action) Request {
 	if w, ok := selected(&p.list, p.history.Writes); ok && a == action.Enter {
 		return GoToWrite{w}
+	}
+	if step, sideways := map[action.Action]int{action.Left: -1, action.Right: 1}[a]; sideways && p.fullHeight > p.height {
+		p.jump(p.spark.pick(p.spark.columnOf(p.cursor) + step))
+		p.browsing = true
+		return nil
 	}
 	p.browsing = p.move(a) || p.browsing
 	return nil
@@ -201,5 +168,9 @@ func (p *History) Selection() Selection {
 
 // Hints implements Pane.
 func (p *History) Hints() []Hint {
-	return []Hint{{action.Enter, "go to the write"}, {Action: action.Undo}, {Action: action.History}, {Action: action.Maximise}}
+	hints := []Hint{{action.Enter, "go to the write"}, {Action: action.Undo}, {Action: action.Maximise}}
+	if p.fullHeight > p.height {
+		hints = append(hints, Hint{action.Left, "back along the sparkline"})
+	}
+	return hints
 }

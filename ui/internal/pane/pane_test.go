@@ -99,6 +99,10 @@ func TestSparklineKeepsAStrayValue(t *testing.T) {
 	if p.End(history); strings.Count(rowsOf(&p)[0], "█") != 1 || !strings.HasSuffix(rowsOf(&p)[0], "7 to 900") {
 		t.Errorf("%q", rowsOf(&p)[0])
 	}
+	p.Click(sparkIndent+slices.Index([]rune(rowsOf(&p)[0]), '█'), 0)
+	if got := p.Selection().Text; got != "900" {
+		t.Errorf("a click on the spike selects %s", got)
+	}
 }
 
 func TestTimelineZoomsToSingleTicks(t *testing.T) {

@@ -27,9 +27,9 @@ type Registers struct {
 }
 
 type registerCell struct {
-	name, value, meaning string
-	vector               []byte
-	was                  string // if it changed
+	name, value, meaning, region string
+	vector                       []byte
+	was                          string // if it changed
 }
 
 const flagsName = "flags"
@@ -56,7 +56,7 @@ var laneFormats = [...]struct {
 func (p *Registers) Show(s *snapshot.Snapshot) {
 	p.registers, p.cells = &s.Registers, nil
 	for _, r := range s.Registers.General {
-		p.cells = append(p.cells, registerCell{name: r.Name, value: fmt.Sprintf("%#x", r.Value), meaning: r.Meaning})
+		p.cells = append(p.cells, registerCell{name: r.Name, value: fmt.Sprintf("%#x", r.Value), meaning: r.Meaning, region: r.Region})
 		if r.Name == "rip" {
 			p.cells = append(p.cells, flagsCell(s.Registers.Flags))
 			p.paired = len(p.cells)
@@ -136,7 +136,11 @@ func (p *Registers) View(focused bool) []text.Line {
 			return row{gutter: registerName(c), body: p.value(c, p.width+p.shift)}
 		}
 		var line text.Line
-		for column, width := range []int{p.width / 2, p.width - p.width/2} {
+		left := p.width / 2
+		if flags := p.cellAt(i, 1); flags.name == flagsName { // the flags leave more room for rip's symbol
+			left = max(left, p.width-registerName(flags).Width()-max(len(flags.value), len("[CF PF ZF]")))
+		}
+		for column, width := range []int{left, p.width - left} {
 			c := p.cellAt(i, column)
 			name := registerName(c)
 			cell := name.Join(p.value(c, width-name.Width())).Fit(width)
@@ -167,10 +171,9 @@ func (p *Registers) value(c registerCell, room int) text.Line {
 	if c.name == flagsName {
 		meaning = meaning.As(themes.Faint)
 	}
-	// A whole first word says more than the start of a string that follows it.
-	room -= line.Width() + 1
-	if kind, _, _ := strings.Cut(c.meaning, " "); meaning.Width() > room && room < len(kind)+6 {
-		meaning = text.New(themes.Function, kind)
+	// The region says more than the first few letters of a name.
+	if room -= line.Width() + 1; meaning.Width() > room && room < 9 {
+		meaning = text.New(themes.Function, c.region)
 	}
 	if room < 3 {
 		return line

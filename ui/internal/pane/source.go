@@ -100,8 +100,12 @@ func (p *Source) absence() []text.Line {
 	if p.file != nil && p.file.Err != nil {
 		why = p.file.Err.Error()
 	}
+	advice := "Disassembly shows the instructions."
+	if p.snapshot.State.Stop == session.StopStart {
+		advice = "This is the very start. :break main and then :continue lead to the program's own code."
+	}
 	heading := text.New(themes.Faint, " In ").Join(whereIn(p.snapshot.State.Frame.Location))
-	return append([]text.Line{heading, nil}, message(p.width, themes.Faint, why, "Disassembly shows the instructions.")...)
+	return append([]text.Line{heading, nil}, message(p.width, themes.Faint, why, "", advice)...)
 }
 
 // Caption implements Pane.

@@ -75,13 +75,15 @@ func (p *Timeline) SetCursor(x float64) {
 
 func (p *Timeline) centre() { p.from = max(min(p.cursor-p.span()/2, 1-p.span()), 0) }
 
-// Scrubbed returns where one step from the cursor leads.
-func (p *Timeline) Scrubbed(direction session.Direction, fine bool) float64 {
-	step := p.span() / coarseSteps
+// Cursor returns the cursor's point on the axis.
+func (p *Timeline) Cursor() float64 { return p.cursor }
+
+// ScrubStep is how far along the axis one key moves.
+func (p *Timeline) ScrubStep(fine bool) float64 {
 	if fine {
-		step = p.span() / fineSteps
+		return p.span() / fineSteps
 	}
-	return min(max(p.cursor+float64(direction)*step, 0), 1)
+	return p.span() / coarseSteps
 }
 
 // Zoom goes in by some levels, or out, around the cursor. It stops when a tick is wider than a column.
@@ -234,7 +236,7 @@ func (p *Timeline) markTrack() track {
 // Caption implements Pane.
 func (p *Timeline) Caption(focused bool) (title, footer text.Line) {
 	if p.moments == 0 {
-		return nil, nil
+		return text.New(themes.Faint, "reading the events…"), nil
 	}
 	title = text.New(themes.Faint, "event "+text.Count(uint64(p.state.Position.Event))+", tick "+text.Count(uint64(p.state.Position.Tick)))
 	if w := p.Window(); p.zoom > 0 {

@@ -79,7 +79,7 @@ func (p *Variables) View(focused bool) []text.Line {
 	for _, v := range p.rows {
 		nameWidth = max(nameWidth, variableName(v).Width())
 	}
-	nameWidth = min(nameWidth, p.width*2/5)
+	nameWidth = min(nameWidth, p.width/2)
 	return p.draw(focused, func(i int) row { return p.row(i, nameWidth) })
 }
 

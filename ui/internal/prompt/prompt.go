@@ -13,7 +13,7 @@ import (
 	"github.com/ttd/ttd/ui/internal/text"
 )
 
-const maxListed = 8
+const maxListed, maxNote = 8, 48
 
 // Choice is something that the line may become.
 type Choice struct {
@@ -167,7 +167,9 @@ func (p *Prompt) browse(step int) Outcome {
 func (p *Prompt) View(width int) (line text.Line, caret int) {
 	line = text.New(themes.Accent, " "+p.Label)
 	caret = line.Add(themes.Text, string([]rune(p.Value())[:p.input.Position()])).Width()
-	if line = line.Add(themes.Text, p.Value()); p.Value() == "" {
+	if line = line.Add(themes.Text, p.Value()); p.Value() == "" && p.chosen >= 0 && !p.Pick {
+		line = line.Add(themes.Faint, p.choices[p.chosen].Line+"   (or type "+p.Example+")")
+	} else if p.Value() == "" {
 		line = line.Add(themes.Faint, p.Example)
 	}
 	if p.Problem != "" {
@@ -190,7 +192,7 @@ func (p *Prompt) Choices(width, height int) []text.Line {
 		labelWidth = max(labelWidth, text.New(themes.Text, cmp.Or(c.Label, c.Line)).Width())
 		noteWidth = max(noteWidth, text.New(themes.Text, c.Note).Width())
 	}
-	inner := min(max(labelWidth+noteWidth+4, 40), width-2)
+	inner := min(max(labelWidth+min(noteWidth, maxNote)+4, 40), width-2)
 	lines := []text.Line{text.New(themes.Focus, "╭"+strings.Repeat("─", inner)+"╮")}
 	side := text.New(themes.Focus, "│")
 	for i, c := range listed {

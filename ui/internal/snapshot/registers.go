@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/session"
 )
@@ -12,6 +13,7 @@ type Register struct {
 	Name    string
 	Value   uint64
 	Meaning string
+	Region  string // one short word for it: "stack", "heap", "code" or "data"
 }
 
 // Registers is the registers of the thread in focus.
@@ -37,6 +39,7 @@ func (c *Camera) registers(ctx context.Context) Registers {
 	}
 	// The values are worth showing even if what they mean, or the vectors, cannot be had.
 	meanings, _ := c.session.Explain(ctx, values...)
+	mappings, _ := c.session.Mappings(ctx)
 	out := Registers{Flags: r.Eflags}
 	out.Vectors, _ = c.session.Vectors(ctx, 0)
 	if i := slices.IndexFunc(out.Vectors, func(v session.Vector) bool { return v.Name == "xmm0" }); i > 0 {
@@ -45,8 +48,18 @@ func (c *Camera) registers(ctx context.Context) Registers {
 	for i, name := range names {
 		out.General = append(out.General, Register{Name: name, Value: values[i]})
 		if i < len(meanings) {
-			out.General[i].Meaning = meanings[i]
+			out.General[i].Meaning, out.General[i].Region = meanings[i], region(mappings, session.Addr(values[i]), meanings[i])
 		}
 	}
 	return out
+}
+
+func region(mappings []session.Mapping, a session.Addr, meaning string) string {
+	if first, _, _ := strings.Cut(meaning, " "); first == "" || first == "stack" || first == "heap" {
+		return first
+	}
+	if slices.ContainsFunc(mappings, func(m session.Mapping) bool { return m.Execute && m.Start <= a && a < m.End }) {
+		return "code"
+	}
+	return "data"
 }

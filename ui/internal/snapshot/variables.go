@@ -62,9 +62,11 @@ func (c *Camera) variables(ctx context.Context, s *Snapshot, wants VariableWants
 	for _, v := range locals {
 		roots = append(roots, Variable{Variable: v, Section: Local})
 	}
-	if line := s.State.Frame.Line; s.Source.Has(line) {
-		code := s.Source.Text.Line(line-1).Without(themes.Comment, themes.String, themes.Keyword, themes.Type, themes.Function)
-		roots = c.addMentions(ctx, roots, mentions(code), s.State.Signal)
+	line := s.State.Frame.Line
+	named := s.Source.mentions(line)
+	roots = c.addMentions(ctx, roots, named, s.State.Signal)
+	if len(named) == 0 { // a bare abort() or return is explained by the test above it
+		roots = c.addMentions(ctx, roots, s.Source.mentions(line-1), nil)
 	}
 	var rows []Variable
 	for _, root := range roots {
@@ -107,6 +109,13 @@ func (c *Camera) unfold(ctx context.Context, rows []Variable, v Variable, open m
 		rows = append(rows, below)
 	}
 	return rows
+}
+
+func (s *Source) mentions(line int) []string {
+	if !s.Has(line) {
+		return nil
+	}
+	return mentions(s.Text.Line(line-1).Without(themes.Comment, themes.String, themes.Number, themes.Keyword, themes.Type, themes.Function))
 }
 
 var accessPath = sync.OnceValue(func() *regexp.Regexp {

@@ -37,7 +37,7 @@ var grammars = [...]grammar{
 		`break case chan const continue default defer else fallthrough for func go goto if import interface map package
 		range return select struct switch type var`,
 		`any bool byte comparable complex(?:64|128) error float(?:32|64) u?int(?:8|16|32|64)? rune string uintptr`,
-		`true false iota nil`, never, "`[^`]*`",
+		`true false iota nil`, never, "`[^`]*`?",
 	},
 	{
 		".rs",

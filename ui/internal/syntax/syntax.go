@@ -5,6 +5,7 @@
 package syntax
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -17,10 +18,8 @@ import (
 
 const (
 	tabSize = 4
-	// Past this many bytes a file is coloured a line at a time, as lines are shown.
-	wholeFileLimit = 128 << 10
 	// Longer lines are generated data, and stay plain.
-	lineLimit = 2000
+	lineLimit = 500
 )
 
 var roles = map[chroma.TokenType]themes.Role{
@@ -45,58 +44,83 @@ var lexers = sync.OnceValue(func() map[string]chroma.Lexer {
 	return byExtension
 })
 
-// File is the coloured lines of a source file.
+// File is a source file, whose lines are coloured as they are asked for. It is safe for concurrent use.
 type File struct {
-	lexer    chroma.Lexer
-	plain    []string
-	coloured []text.Line
+	lexer chroma.Lexer
+	lines []string
+	// inside is the opening mark of the comment or raw string in which each line starts, if it does.
+	inside []string
+
+	mu       sync.Mutex
+	coloured map[int]text.Line
 }
 
-// Colour prepares a file, choosing the language by its name. It may take a tenth of a second.
+// Colour prepares a file, choosing the language by its name.
 func Colour(path string, lines []string) *File {
-	f := &File{lexer: lexers()[filepath.Ext(path)], plain: make([]string, len(lines))}
-	for i, line := range lines {
-		f.plain[i] = text.ExpandTabs(strings.TrimSuffix(line, "\r"), tabSize)
-	}
-	if whole := strings.Join(f.plain, "\n"); f.lexer != nil && len(whole) <= wholeFileLimit {
-		f.coloured = colour(f.lexer, whole)
+	extension := filepath.Ext(path)
+	f := &File{lexer: lexers()[extension], lines: lines, inside: make([]string, len(lines)), coloured: map[int]text.Line{}}
+	for i := 1; i < len(lines); i++ {
+		f.inside[i] = stillInside(f.inside[i-1], lines[i-1], extension == ".go")
 	}
 	return f
 }
 
+var closers = map[string]string{"/*": "*/", "`": "`"}
+
+// stillInside returns what is left open at the end of a line. Lexing a whole file for that would take seconds.
+func stillInside(open, line string, backquotes bool) string {
+	for i := 0; i < len(line); i++ {
+		switch rest := line[i:]; {
+		case open != "":
+			end := strings.Index(rest, closers[open])
+			if end < 0 {
+				return open
+			}
+			i, open = i+end+len(closers[open])-1, ""
+		case strings.HasPrefix(rest, "//"):
+			return ""
+		case strings.HasPrefix(rest, "/*"):
+			i, open = i+1, "/*"
+		case rest[0] == '`' && backquotes:
+			open = "`"
+		case rest[0] == '\\' || len(rest) > 2 && rest[0] == '\'' && rest[2] == '\'':
+			i++ // the next character is quoted
+		case rest[0] == '"':
+			for i++; i < len(line) && line[i] != '"'; i++ {
+				if line[i] == '\\' {
+					i++
+				}
+			}
+		}
+	}
+	return open
+}
+
 // Len is the number of lines.
-func (f *File) Len() int { return len(f.plain) }
+func (f *File) Len() int { return len(f.lines) }
 
 // Line returns a line, counting from 0.
 func (f *File) Line(n int) text.Line {
-	if len(f.coloured) == len(f.plain) {
-		return f.coloured[n]
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	line, ok := f.coloured[n]
+	if !ok {
+		line = f.colour(f.inside[n], text.ExpandTabs(strings.TrimSuffix(f.lines[n], "\r"), tabSize))
+		f.coloured[n] = line
 	}
-	if f.lexer != nil && len(f.plain[n]) <= lineLimit {
-		if lines := colour(f.lexer, f.plain[n]); len(lines) == 1 {
-			return lines[0]
-		}
-	}
-	return text.New(themes.Text, f.plain[n])
+	return line
 }
 
-func colour(lexer chroma.Lexer, source string) []text.Line {
-	tokens, err := chroma.Tokenise(lexer, &chroma.TokeniseOptions{State: "root"}, source)
+func (f *File) colour(open, plain string) (line text.Line) {
+	if f.lexer == nil || len(plain) > lineLimit {
+		return text.New(themes.Text, plain)
+	}
+	tokens, err := chroma.Tokenise(f.lexer, &chroma.TokeniseOptions{State: "root"}, open+plain)
 	if err != nil {
-		return nil
+		return text.New(themes.Text, plain)
 	}
-	lines := []text.Line{nil}
 	for _, token := range tokens {
-		role, ok := roles[token.Type]
-		if !ok {
-			role = themes.Text
-		}
-		for i, part := range strings.Split(token.Value, "\n") {
-			if i > 0 {
-				lines = append(lines, nil)
-			}
-			lines[len(lines)-1] = append(lines[len(lines)-1], text.New(role, part)...)
-		}
+		line = line.Add(cmp.Or(roles[token.Type], themes.Text), token.Value)
 	}
-	return lines
+	return line.Cut(len(open), line.Width())
 }

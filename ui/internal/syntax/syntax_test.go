@@ -22,7 +22,8 @@ func TestRoles(t *testing.T) {
 		{"a.go", "s := `a\nfunc`", "func`", themes.String},
 		{"a.rs", "fn f<'a>(x: &'a u8) {}", "u8", themes.Type},
 		{"a.txt", "int x", "int x", themes.Text},
-		{"big.c", strings.Repeat("x = 1;\n", 30000) + "return 1;", "return", themes.Keyword},
+		{"a.c", "f('\"', \"\\\"/*\"); // /*\nreturn 1;", "return", themes.Keyword},
+		{"a.go", "f('`', `/*`) /* ` */\nreturn 1", "return", themes.Keyword},
 	} {
 		lines := strings.Split(c.source, "\n")
 		last := Colour(c.path, lines).Line(len(lines) - 1)
