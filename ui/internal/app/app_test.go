@@ -83,7 +83,7 @@ func TestOverrun(t *testing.T) {
 	})
 	t.Run("history and log", func(t *testing.T) {
 		d := drive(t, recording).press("w enter H").shows("History  a->balance", "→ 0x21676e6f6c206f6f")
-		d.press("! :").enter("history sum").shows("History  sum", "▁", "█")
+		d.press("! :").enter("history sum").shows("History  sum", "▁", "0 to 3297")
 		d.press("k enter").heads("sum", "→")
 		d.press(":").enter(fmt.Sprintf("log account.c:%d, i * 2", fixture.Line(t, account, "report"))).shows("100 hits")
 		if screen := d.idle(); !strings.Contains(screen, "opened account 99") || strings.Index(screen, "i * 2 = 198") > strings.Index(screen, "opened account 99") {

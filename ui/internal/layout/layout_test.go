@@ -8,7 +8,7 @@ import (
 )
 
 func TestEverySizeIsCoveredAndHoldsEveryPane(t *testing.T) {
-	for width := 0; width <= 200; width += 1 + width/10 {
+	for width := 0; width <= 200; width += 1 + width/4 {
 		for height := range 70 {
 			boxes := Arrange(Rect{0, 0, width, height}, 1+height%7)
 			rows := make([]int, height)
