@@ -135,6 +135,9 @@ func (at At) location() Location {
 func (s *Session) stateText(ctx context.Context, state State, instruction bool) string {
 	var out strings.Builder
 	if reason := state.Reason(); reason != "" {
+		if state.Stop == StopEnd && state.Signal != nil && state.Note == "" {
+			reason = "end: " + reason
+		}
 		fmt.Fprintf(&out, "%s\n", Escape(reason))
 	}
 	who := ""

@@ -43,7 +43,9 @@ func (s *Session) codeAt(pc uint64) *code {
 			c.setStatements(program.Statements(pc))
 		}
 		for _, r := range function.Ranges {
-			c.addExits(decode(s.replay.View(), Addr(r.Start), Addr(r.End)))
+			instructions := decode(s.replay.View(), Addr(r.Start), Addr(r.End))
+			c.addExits(instructions)
+			c.dropStackGrowth(instructions)
 		}
 		s.decoded[key] = c
 	}
@@ -69,6 +71,19 @@ func (c *code) addExits(instructions []engine.Instruction) {
 		}
 		if in.Call || in.Jump && !c.contains(uint64(in.Target)) {
 			c.exits[in.PC] = in
+		}
+	}
+}
+
+// dropStackGrowth takes the code that a Go prologue branches to, which ends the function, as part of the prologue.
+func (c *code) dropStackGrowth(instructions []engine.Instruction) {
+	restarts := func(in engine.Instruction) bool { return in.Jump && in.Target == Addr(c.Entry) }
+	for _, in := range instructions {
+		if !c.Go || uint64(in.PC) >= c.Body {
+			return
+		}
+		if target := uint64(in.Target); in.Jump && target > c.Body && slices.ContainsFunc(instructions, restarts) {
+			c.statements = slices.DeleteFunc(c.statements, func(row symbols.Row) bool { return row.Start >= target })
 		}
 	}
 }

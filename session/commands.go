@@ -89,7 +89,7 @@ var questionCommands = []Command{
 		Moves: true, takes: takesExpression, run: seekWrite(Backward)},
 	{Name: "next-write", Short: short("nw"), Usage: "[PLACE]", Summary: "Go to just before the next write to a place",
 		Moves: true, takes: takesExpression, run: seekWrite(Forward)},
-	{Name: "history", Usage: "PLACE", Summary: "List every write to a place", takes: takesExpression, run: (*call).history},
+	{Name: "history", Usage: "[PLACE]", Summary: "List every write to a place", takes: takesExpression, run: (*call).history},
 	{Name: "origin", Usage: "[PLACE | $REGISTER]", Summary: "Follow a value, or a fault's bad address, back through its copies",
 		takes: takesExpression, run: (*call).origin},
 	{Name: "log", Usage: "LOCATION [if EXPR], EXPR[, EXPR…]", Summary: "Print expressions each time the process passes a location",

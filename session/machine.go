@@ -75,7 +75,7 @@ func (s *Session) Mappings(ctx context.Context) ([]Mapping, error) {
 	return atCursor(ctx, s, func(context.Context) ([]Mapping, error) { return s.replay.View().Mappings(), nil })
 }
 
-// Explain says what each value points to: "main+4", "stack", `heap "text"`, or "" if it is no pointer.
+// Explain says what each value points to: "main+0x4", "stack", `heap "text"`, or "" if it is no pointer.
 func (s *Session) Explain(ctx context.Context, values ...uint64) ([]string, error) {
 	return atCursor(ctx, s, func(context.Context) ([]string, error) {
 		view := s.replay.View()
@@ -115,12 +115,16 @@ func withOffset(name string, offset uint64) string {
 	if offset == 0 {
 		return name
 	}
-	return fmt.Sprintf("%s+%d", name, offset)
+	return fmt.Sprintf("%s+%#x", name, offset)
 }
 
 // stringAt quotes the start of the text at an address, if there seems to be any.
 func stringAt(view engine.View, addr Addr) string {
 	const shortest, longest = 3, 32
+	word, _ := readWord(view, addr)
+	if _, pointer := mappingAt(view.Mappings(), Addr(word)); pointer && word>>32 != 0 {
+		return "" // the bytes of a pointer are often printable
+	}
 	data := make([]byte, longest)
 	n, _ := view.ReadMemory(addr, data)
 	text, _, ended := bytes.Cut(data[:n], []byte{0})

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -21,10 +20,10 @@ type History struct {
 }
 
 // History finds every write to a place in the current image. If each is not nil it is given the listed writes
-// as they are found, roughly nearest first; it must not wait for the session.
+// as they are found, roughly nearest first; it must not wait for the session. An empty place is as for SeekWrite.
 func (s *Session) History(ctx context.Context, place string, each func(Write)) (History, error) {
 	return atCursor(ctx, s, func(ctx context.Context) (History, error) {
-		p, err := s.newPlace(strings.TrimSpace(place))
+		p, err := s.placeOrLast(strings.TrimSpace(place))
 		if err != nil {
 			return History{}, err
 		}
@@ -147,10 +146,10 @@ func (l *logger) visit(view engine.View, hit engine.Hit) {
 	}
 }
 
-// mistake returns the error of an expression that names something that no hit has.
+// mistake returns the error of an expression that could not be evaluated at any hit.
 func (l *logger) mistake() error {
 	for _, f := range l.failures {
-		if f.count == len(l.log.Hits) && errors.Is(f.latest, symbols.ErrNotFound) {
+		if f.count == len(l.log.Hits) && f.count > 0 {
 			return f.latest
 		}
 	}

@@ -32,7 +32,7 @@ func (t *stepper) previousStatement(ctx context.Context, sc *scope) (*scope, *ar
 				return nil, a, err
 			}
 			if moved = sc; where == outOfScope {
-				if moved = t.scopeHere(); len(moved.statements) == 0 && !moved.Trampoline {
+				if moved = t.scopeHere(); !moved.Trampoline && !t.worthEntering(moved.code, sc) {
 					return nil, done(0), nil
 				}
 			}
@@ -67,10 +67,11 @@ func (t *stepper) crossBack(ctx context.Context, sc *scope) (*scope, *arrival, e
 	switch {
 	case other.id == sc.id && other.code == sc.code:
 		return sc, nil, nil // it came by a jump
-	case atEntry || other.Trampoline && other.HasLines || t.worthEntering(other.code, sc):
+	case atEntry && other.id != sc.id || other.Trampoline && other.HasLines || t.worthEntering(other.code, sc):
 		return other, nil, nil
+	case !atEntry:
+		t.dull[call.PC] = call.Target != 0
 	}
-	t.dull[call.PC] = call.Target != 0
 	sc.resume = pc
 	return sc, nil, nil
 }

@@ -7,9 +7,15 @@ import (
 	"github.com/ttd/ttd/engine"
 )
 
+// goexit is what a goroutine's first function returns to.
+const goexit = "runtime.goexit"
+
 // nextLine goes forwards to the start of another line.
 func (t *stepper) nextLine(ctx context.Context, sc *scope) (*arrival, error) {
 	for {
+		if sc.Name == goexit {
+			return &arrival{stop: StopEnd, note: "end of the goroutine", focus: focus{tid: t.owner.tid}}, nil
+		}
 		if in, ok := sc.exits[t.pc()]; ok && t.into && sc.inside() && !t.dull[in.PC] {
 			next, a, err := t.enter(ctx, sc, in)
 			if a != nil || err != nil {
@@ -75,14 +81,12 @@ func (t *stepper) stopHere(sc *scope) *arrival {
 // returned carries a step on in the caller, which as a rule is in the middle of a line.
 func (t *stepper) returned(from *scope) (*scope, *arrival) {
 	sc := t.scopeHere()
-	if _, ok := sc.statementAt(t.pc()); ok && t.worthEntering(sc.code, from) {
-		return nil, done(t.unenteredCalls())
-	}
-	if from.handler || sc.Trampoline {
+	worthy := t.worthEntering(sc.code, from)
+	if sc.Name == goexit || !worthy && (from.handler || sc.Trampoline) {
 		return sc, nil
 	}
-	if len(sc.statements) == 0 {
-		return nil, done(0)
+	if _, ok := sc.statementAt(t.pc()); ok || !worthy {
+		return nil, done(t.unenteredCalls())
 	}
 	return sc, nil
 }

@@ -44,7 +44,7 @@ func (t *stepper) move(ctx context.Context, motion Motion) (*arrival, error) {
 	switch {
 	case motion == Finish:
 		return t.finish(ctx, sc)
-	case motion == NextInstruction || len(sc.statements) == 0 && sc.ret == 0:
+	case motion == NextInstruction || len(sc.statements) == 0 && sc.ret == 0 && sc.Name != goexit:
 		return t.overInstruction(ctx)
 	case t.direction == Backward:
 		return t.previousLine(ctx, sc)
@@ -76,7 +76,7 @@ func (t *stepper) instruction(ctx context.Context) (*arrival, error) {
 	return done(0), nil
 }
 
-// overInstruction steps one instruction, and takes a whole call or signal handler as one.
+// overInstruction steps one instruction, and takes a whole call as one.
 func (t *stepper) overInstruction(ctx context.Context) (*arrival, error) {
 	before, call := t.registers(), instructionAt(t.replay.View(), t.pc())
 	a, err := t.instruction(ctx)

@@ -60,10 +60,10 @@ int main() {
     jumper();
   sink = 3; // @landed
   signal(SIGALRM, handler);
-  itimerval soon = {{0, 0}, {0, 2000}};
-  setitimer(ITIMER_REAL, &soon, nullptr);
-  while (alarms == 0) continue; // @spin
-  sink = 4;                     // @spun
+  itimerval often = {{0, 5000}, {0, 5000}}, never = {};
+  setitimer(ITIMER_REAL, &often, nullptr);
+  for (long seen = alarms; alarms == seen;) continue; // @spin
+  setitimer(ITIMER_REAL, &never, nullptr);            // @spun
   pthread_t threads[3];
   for (long n = 0; n < 3; n++)
     pthread_create(&threads[n], nullptr, worker, (void *)n);

@@ -42,7 +42,7 @@ __attribute__((noinline)) int classify(int n) {
 int (*volatile chosen)(int) = classify;
 
 int main(int argc, char **argv) {
-  int total = 0; // @first
+  int total = 0;
   for (int i = 0; i < 3; i++) {
     total += chosen(i);
     sink = total;
