@@ -196,7 +196,9 @@ func (t *thread) raise() {
 	if in.Flow == x86.Trap {
 		how = tracee.Freely
 	}
-	t.SetRegs(&t.regs)
+	if t.SetRegs(&t.regs); t.At() == tracee.AtCall {
+		t.Run(tracee.ToBoundary, 0) // or the step would end with the skipped call
+	}
 	stop := t.Run(how, 0)
 	if stop.Kind == tracee.AtSignal {
 		if info := t.SigInfo(); info.IsFault() && stop.Signal == unix.SIGTRAP && in.Flow != x86.Trap {
