@@ -217,3 +217,21 @@ func TestBookmarksAreSaved(t *testing.T) {
 		t.Errorf("bookmarks left: %+v", left)
 	}
 }
+
+func TestOrigin(t *testing.T) {
+	d := open(t, record(t, "0123456789abcdef", fixture.Build(t, "bugs/copies.c")), "bugs/copies.c")
+	end := d.ask("goto end").At
+	last := func(r reply) reply { return r.Chain[len(r.Chain)-1] }
+	equal(t, "where the input came in", last(d.ask("origin from_input")).Syscall, "read")
+	sum := d.ask("origin from_sum")
+	equal(t, "where the sum was made", last(sum).At.Line, d.line("computed"))
+	equal(t, "cursor", sum.At, end)
+	d.refuses("origin", "no fault")
+	equal(t, "a link's moment", d.ask("goto %s", sum.Chain[0].At.Position).At, sum.Chain[0].At)
+	equal(t, "from the register", last(d.ask("origin $rax")).At, last(sum).At)
+
+	d = debug(t, "bugs/account.c")
+	d.ask("goto failure")
+	overrun := func(link reply) bool { return strings.Contains(link.At.Function, "mem") }
+	equal(t, "the bad address passed through memcpy", slices.ContainsFunc(d.ask("origin").Chain, overrun), true)
+}

@@ -86,7 +86,10 @@ func (r *runner) pastEdge(ctx context.Context, a *arrival, from focus) (*arrival
 	if a.stop != StopEnd && a.stop != StopStart {
 		return a, nil
 	}
-	if a.stop == StopEnd && from.parked == 0 && threadIndex(r.replay.View().Threads(), from.tid) < 0 {
+	if from.parked == 0 && threadIndex(r.replay.View().Threads(), from.tid) < 0 {
+		if a.stop == StopStart {
+			return r.seekThreadStart(ctx, from.tid)
+		}
 		return r.seekThreadExit(ctx, from.tid)
 	}
 	if crossed, err := r.crossExec(ctx, a); crossed {
@@ -109,4 +112,27 @@ func (r *runner) seekThreadExit(ctx context.Context, tid TID) (*arrival, error) 
 		}
 	}
 	return &arrival{stop: StopEnd}, nil
+}
+
+// seekThreadStart goes from the start of an image to the moment at which a thread first has the turn.
+func (r *runner) seekThreadStart(ctx context.Context, tid TID) (*arrival, error) {
+	for event, err := range r.events(ctx, engine.EventRange{Image: r.here().Image}) {
+		if err != nil {
+			return nil, err
+		}
+		if event.NextThread() != tid {
+			continue
+		}
+		err = r.seek(ctx, event.Position)
+		for _, direction := range []Direction{Forward, Backward} {
+			if err == nil {
+				_, err = r.replay.Step(ctx, direction, tid, 1)
+			}
+		}
+		if start := r.State().Position; err == nil && r.here().Compare(start) > 0 {
+			err = r.seek(ctx, start) // the thread has yet to run
+		}
+		return &arrival{stop: StopStart, note: fmt.Sprintf("start of thread %d", tid), focus: focus{tid: tid}}, err
+	}
+	return &arrival{stop: StopStart}, nil
 }

@@ -39,6 +39,7 @@ type Session struct {
 	lastPlace   *place       // of the latest last-write or next-write
 	nextEvent   engine.Event // the latest one that was read to see whether it is a signal
 	decoded     map[codeKey]*code
+	unwinding   unwinders
 	executables map[ImageID]Executable
 
 	mu          sync.Mutex

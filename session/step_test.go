@@ -185,6 +185,8 @@ func TestSteppingOverHardCalls(t *testing.T) {
 		d.walk("finish", "leave")
 		r := d.ask("next 50")
 		equal(d, "the thread's end", fmt.Sprint(r.Stop, r.At.TID), fmt.Sprint("end", tid))
+		r = d.ask("reverse-next 300")
+		equal(d, "the thread's start", fmt.Sprint(r.Stop, r.At.TID), fmt.Sprint("start", tid))
 	})
 }
 

@@ -2,7 +2,7 @@ package session
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/symbols"
@@ -150,7 +150,7 @@ func (t *stepper) runScope(ctx context.Context, sc *scope, addresses []Addr) (la
 			if wanted[pc] {
 				return inScope, nil, nil
 			}
-		case t.direction == Forward && sc.unwinding == nil && t.unwindsAt(pc):
+		case t.direction == Forward && sc.unwinding == nil && slices.Contains(t.unwinders(), pc):
 			sc.unwinding = t.outerTraps(sc)
 		case t.hasLeft(sc):
 			return outOfScope, nil, nil
@@ -171,12 +171,15 @@ func (t *stepper) hasLeft(sc *scope) bool {
 		}
 		return false
 	}
+	if far := k.frame(searchDepth); far != nil && k.calleeOf(searchDepth) != nil && far.ID().Base < sc.id.Base {
+		sc.skip(k.calleeOf(searchDepth), far) // the scope is further out than was searched, so get nearer to it
+	}
 	return sc.id.Goroutine != 0 && k.frame(0).ID().Base > sc.id.Base
 }
 
 // onOtherStack reports whether the owner is in a signal handler that interrupted the scope. Its stack may be anywhere.
 func (t *stepper) onOtherStack(sc *scope) bool {
-	if t.pc() == sc.ret {
+	if t.pc() == sc.ret || sc.id.Goroutine != 0 {
 		return false
 	}
 	k := t.stackHere()
@@ -239,130 +242,4 @@ func (t *stepper) callSites(sc *scope) []Addr {
 		return nil
 	}
 	return callsBefore(t.replay.View(), sc.ret)
-}
-
-// unwinderNames are the functions by which a call can be left without returning.
-var unwinderNames = []string{
-	"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "setcontext",
-	"_Unwind_RaiseException", "_Unwind_Resume", "_Unwind_ForcedUnwind", "runtime.gopanic",
-}
-
-func (t *stepper) unwinders() []Addr {
-	var all []Addr
-	for _, name := range unwinderNames {
-		if symbol, ok := t.programHere().LookupSymbol(name); ok && symbol.Code {
-			all = append(all, Addr(symbol.Address))
-		}
-	}
-	return all
-}
-
-func (t *stepper) unwindsAt(pc Addr) bool {
-	for _, entry := range t.unwinders() {
-		if entry == pc {
-			return true
-		}
-	}
-	return false
-}
-
-// outerTraps returns the statements and return addresses of every caller of a scope, where an unwinding may land.
-func (t *stepper) outerTraps(sc *scope) []trap {
-	k, all, seen := t.stackHere(), []trap{}, map[uint64]bool{}
-	for n := 1; n < maxBacktrace && k.frame(n) != nil; n++ {
-		f := k.frame(n)
-		if id := f.ID(); f.Inlined || id.Goroutine != sc.id.Goroutine || id.Base <= sc.id.Base || seen[f.PC] {
-			continue
-		}
-		seen[f.PC] = true
-		all = append(all, trap{Addr(f.PC), sc.id.Base})
-		if c := t.codeAt(k.pcOf(n)); !seen[c.Entry] && t.worthEntering(c, sc) {
-			seen[c.Entry] = true
-			for _, row := range c.statements {
-				all = append(all, trap{Addr(row.Start), sc.id.Base})
-			}
-		}
-	}
-	return all
-}
-
-// finish leaves a scope: forwards to just after its call, backwards to the call.
-func (t *stepper) finish(ctx context.Context, sc *scope) (*arrival, error) {
-	if len(sc.inlined) > 0 {
-		return t.finishInlined(ctx, sc)
-	}
-	if t.direction == Backward && len(t.callSites(sc)) == 0 {
-		return t.backThroughEntry(ctx, sc)
-	}
-	if sc.ret == 0 {
-		return nil, errOutermost
-	}
-	_, a, err := t.runScope(ctx, sc, nil)
-	if a != nil || err != nil {
-		return a, err
-	}
-	return done(t.unenteredCalls()), nil
-}
-
-var errOutermost = errors.New("the selected frame is the outermost: it has no caller to finish in")
-
-// unenteredCalls counts the inlined calls that begin just after the call that the owner has returned from.
-func (t *stepper) unenteredCalls() int {
-	if t.direction == Backward {
-		return 0
-	}
-	pc := uint64(t.pc())
-	caller := scope{program: t.programHere(), inlined: t.programHere().InlinedAt(pc - 1)}
-	return len(caller.lookAt(pc).calls)
-}
-
-// finishInlined runs to the nearest statement outside the inlined call that the scope is in.
-func (t *stepper) finishInlined(ctx context.Context, sc *scope) (*arrival, error) {
-	var outside []Addr
-	for _, row := range sc.statements {
-		if sc.look(row, row.Start).left {
-			outside = append(outside, Addr(row.Start))
-		}
-	}
-	if t.direction == Backward {
-		// The call has no instruction of its own, so its first one stands for it.
-		entry := Addr(sc.inlined[len(sc.inlined)-1].Entry)
-		if sc.inside() && t.pc() == entry {
-			return done(len(sc.lookAt(uint64(entry)).calls) + 1), nil
-		}
-		outside = append(outside, entry)
-	}
-	where, a, err := t.runScope(ctx, sc, outside)
-	if a != nil || err != nil {
-		return a, err
-	}
-	if where == outOfScope {
-		return done(t.unenteredCalls()), nil
-	}
-	sc.inlined = sc.inlined[:len(sc.inlined)-1]
-	return done(len(sc.lookAt(uint64(t.pc())).calls)), nil
-}
-
-// backThroughEntry leaves a scope that no call instruction made, to the moment before its first instruction.
-func (t *stepper) backThroughEntry(ctx context.Context, sc *scope) (*arrival, error) {
-	if sc.Entry == 0 || sc.ret == 0 {
-		return nil, errOutermost
-	}
-	if !sc.inside() || t.pc() != Addr(sc.Entry) {
-		if _, a, err := t.runScope(ctx, sc, []Addr{Addr(sc.Entry)}); a != nil || err != nil {
-			return a, err
-		}
-	}
-	return t.beforeEntry(ctx, sc)
-}
-
-// beforeEntry takes the step back from the first instruction of such a scope. A goroutine has nothing before it.
-func (t *stepper) beforeEntry(ctx context.Context, sc *scope) (*arrival, error) {
-	if sc.id.Goroutine != 0 && !sc.handler {
-		return &arrival{stop: StopStart, note: "start of the goroutine"}, nil
-	}
-	if a, err := t.step(ctx, t.owner.tid); a != nil || err != nil {
-		return a, err
-	}
-	return done(0), nil
 }

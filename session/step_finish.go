@@ -1,0 +1,87 @@
+package session
+
+import (
+	"context"
+	"errors"
+)
+
+// finish leaves a scope: forwards to just after its call, backwards to the call.
+func (t *stepper) finish(ctx context.Context, sc *scope) (*arrival, error) {
+	if len(sc.inlined) > 0 {
+		return t.finishInlined(ctx, sc)
+	}
+	if t.direction == Backward && len(t.callSites(sc)) == 0 {
+		return t.backThroughEntry(ctx, sc)
+	}
+	if sc.ret == 0 {
+		return nil, errOutermost
+	}
+	_, a, err := t.runScope(ctx, sc, nil)
+	if a != nil || err != nil {
+		return a, err
+	}
+	return done(t.unenteredCalls()), nil
+}
+
+var errOutermost = errors.New("the selected frame is the outermost: it has no caller to finish in")
+
+// unenteredCalls counts the inlined calls that begin just after the call that the owner has returned from.
+func (t *stepper) unenteredCalls() int {
+	if t.direction == Backward {
+		return 0
+	}
+	pc := uint64(t.pc())
+	caller := scope{program: t.programHere(), inlined: t.programHere().InlinedAt(pc - 1)}
+	return len(caller.lookAt(pc).calls)
+}
+
+// finishInlined runs to the nearest statement outside the inlined call that the scope is in.
+func (t *stepper) finishInlined(ctx context.Context, sc *scope) (*arrival, error) {
+	var outside []Addr
+	for _, row := range sc.statements {
+		if sc.look(row, row.Start).left {
+			outside = append(outside, Addr(row.Start))
+		}
+	}
+	if t.direction == Backward {
+		// The call has no instruction of its own, so its first one stands for it.
+		entry := Addr(sc.inlined[len(sc.inlined)-1].Entry)
+		if sc.inside() && t.pc() == entry {
+			return done(len(sc.lookAt(uint64(entry)).calls) + 1), nil
+		}
+		outside = append(outside, entry)
+	}
+	where, a, err := t.runScope(ctx, sc, outside)
+	if a != nil || err != nil {
+		return a, err
+	}
+	if where == outOfScope {
+		return done(t.unenteredCalls()), nil
+	}
+	sc.inlined = sc.inlined[:len(sc.inlined)-1]
+	return done(len(sc.lookAt(uint64(t.pc())).calls)), nil
+}
+
+// backThroughEntry leaves a scope that no call instruction made, to the moment before its first instruction.
+func (t *stepper) backThroughEntry(ctx context.Context, sc *scope) (*arrival, error) {
+	if sc.Entry == 0 || sc.ret == 0 {
+		return nil, errOutermost
+	}
+	if !sc.inside() || t.pc() != Addr(sc.Entry) {
+		if _, a, err := t.runScope(ctx, sc, []Addr{Addr(sc.Entry)}); a != nil || err != nil {
+			return a, err
+		}
+	}
+	return t.beforeEntry(ctx, sc)
+}
+
+// beforeEntry takes the step back from the first instruction of such a scope. A goroutine has nothing before it.
+func (t *stepper) beforeEntry(ctx context.Context, sc *scope) (*arrival, error) {
+	if sc.id.Goroutine != 0 && !sc.handler {
+		return &arrival{stop: StopStart, note: "start of the goroutine"}, nil
+	}
+	if a, err := t.step(ctx, t.owner.tid); a != nil || err != nil {
+		return a, err
+	}
+	return done(0), nil
+}
