@@ -18,25 +18,29 @@ const (
 	Modules   = Data + 0x1000 // a zero-terminated list: see ModuleSize
 	Arguments = Data + 0x8000 // strings and structures for injected system calls
 
+	// The lookup tables. The return table is indexed by the low 16 bits of rsp, the others by those of a program
+	// address. An entry is two words, and overlaps its neighbours.
+	Tables      = Data + 0x1_0000
+	ReturnTable = Tables + 0x40     // cache address, and a sum that ties it to the program address
+	JumpTable   = Tables + 0x1_0100 // negated program address, and cache address
+	CallTable   = Tables + 0x9_0200
+	TablesSize  = 0x11_0300
+
 	// Descriptors has a 32-bit word for each file descriptor: what the fast path knows of it.
-	Descriptors = Data + 0x1_0000
+	Descriptors = Data + 0x13_0000
 	// Filters has, for each size of store from 1 to 64 bytes, a byte for each low half-word of an address:
 	// not zero if such a store might touch a watch.
-	Filters    = Data + 0x6_0000
+	Filters    = Data + 0x17_0000
 	FilterSize = 0x1_0000
 
-	// The lookup tables are indexed by the low 16 bits of a program address.
-	Tables      = Data + 0x10_0000
-	ReturnTable = Tables             // 16 bytes an entry: cache address, program address
-	JumpTable   = Tables + 0x11_0000 // 8 bytes an entry: negated program address, and in the next the cache address
-	CallTable   = Tables + 0x1a_0000
-	TablesSize  = 0x23_0000
+	// All of the above is used at random, and is kept in one huge page where the kernel allows.
+	HugeSize = 0x20_0000
 
-	Buffer     = Data + 0x40_0000 // the fast path's records
+	Buffer     = Data + HugeSize // the fast path's records
 	BufferSize = 0x10_0000
 
-	Scratch     = Data + 0x50_0000 // results of calls that block
-	ScratchSize = 0xb0_0000
+	Scratch     = Buffer + BufferSize // results of calls that block
+	ScratchSize = 0xd0_0000
 
 	DataSize = 0x100_0000
 

@@ -41,7 +41,7 @@ func (t *Thread) Boot(mem *Memory, setup Setup) {
 	const writable = unix.PROT_READ | unix.PROT_WRITE
 	b.must("reserve memory", unix.SYS_MMAP, layout.Data, layout.DataSize, writable, fresh|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, NoCall, 0)
 	b.must("reserve memory", unix.SYS_MADVISE, layout.Data, layout.DataSize, unix.MADV_WIPEONFORK)
-	b.call(unix.SYS_MADVISE, layout.Data, layout.DataSize, unix.MADV_NOHUGEPAGE)
+	b.call(unix.SYS_MADVISE, layout.Data, layout.HugeSize, unix.MADV_HUGEPAGE) // it is only faster
 	fd := b.open(setup.Code)
 	b.must("map the code cache", unix.SYS_MMAP, layout.Code, layout.CodeSize, unix.PROT_READ|unix.PROT_EXEC, fresh|unix.MAP_SHARED, fd, 0)
 	if setup.Recording {

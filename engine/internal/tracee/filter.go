@@ -38,14 +38,13 @@ func allowing(rules ...[]field) (filter []bpf.Instruction) {
 // RecordFilter stops a recorded program at every call but the fast path's.
 func RecordFilter() []bpf.Instruction { return allowing(fromFreeGate) }
 
-// ReplayFilter confines a replay. By itself it can only wait, exit and discard its own pages;
+// ReplayFilter confines a replay. By itself it can only wait and exit;
 // ttd skips every other call that it did not inject.
 func ReplayFilter() []bpf.Instruction {
 	call := func(number uint32, args ...field) []field {
 		return append([]field{{archAt, unix.AUDIT_ARCH_X86_64}, {numberAt, number}}, args...)
 	}
 	return allowing(
-		call(unix.SYS_MADVISE, field{argsAt + 16, unix.MADV_DONTNEED}, fromFreeGate[0], fromFreeGate[1]),
 		call(unix.SYS_READ, field{argsAt, layout.Lifeline}),
 		call(unix.SYS_EXIT_GROUP),
 	)

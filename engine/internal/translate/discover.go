@@ -170,7 +170,7 @@ func (t *translator) decodeRun(pc base.Addr) {
 		switch s.Flow {
 		case x86.Jump, x86.Branch, x86.CountBranch:
 			t.pending = append(t.pending, s.Target(pc))
-		case x86.Syscall, x86.Query:
+		case x86.Syscall, x86.Query, x86.Call, x86.IndirectCall: // a return may come by the jump table
 			leader = isLeader
 		}
 		if pc = s.end(); !s.goesOn() || !t.wanted(pc) {

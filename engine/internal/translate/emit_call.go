@@ -47,23 +47,34 @@ func (t *translator) emitCall(s *step) {
 	if s.Ticks(s.pc) {
 		kind = calledBack
 	}
-	emitPrimeReturn(a, back)
-	if known := t.module.find(to, kind); known != 0 {
-		a.Call(uint64(known.addr()))
-	} else {
+	t.emitPredictedCall(s, func() {
+		if known := t.module.find(to, kind); known != 0 {
+			a.Call(uint64(known.addr()))
+			return
+		}
 		t.alignForPatch(6)
 		a.Call(t.cold.Here())
 		t.leave(Exit{Kind: Unlinked, PC: to, entry: kind, site: offsetOf(a.Here())})
 		t.calls = append(t.calls, unlinkedCall{to, kind, offsetOf(a.Here())})
-	}
-	a.Load(rsp, savedRSP)
+	})
 }
 
-// emitPrimeReturn moves rsp to the return table, so that the call that follows completes an entry there.
-func emitPrimeReturn(a *asm.Asm, back constant) {
+// emitPredictedCall moves rsp to the return table, where the call instruction that call emits completes an entry.
+func (t *translator) emitPredictedCall(s *step, call func()) {
+	a := &t.hot
 	a.Store(savedRSP, rsp)
-	a.MovImm(rsp, layout.ReturnTable+16*(back.value&0xffff+1))
-	back.push(a)
+	a.Low16(rsp, rsp)
+	a.Lea32(rsp, asm.At(rsp, layout.ReturnTable))
+	sum := t.constant(s.end() + layout.CodeSize) // as wide as the sum can be
+	sum.push(a)
+	pushed := len(a.Buf)
+	call()
+	if value := returnSum(s.end(), offsetOf(a.Here())); sum.storage == 0 {
+		a.Patch32(pushed, uint32(value))
+	} else {
+		le.PutUint64(t.cold.Buf[sum.storage-t.cold.Origin:], value)
+	}
+	a.Load(rsp, savedRSP)
 }
 
 // emitIndirect emits an indirect jump, an indirect call or a return.
@@ -133,7 +144,5 @@ func (t *translator) emitDispatch(s *step, back constant) {
 		a.JumpMem(next)
 		return
 	}
-	emitPrimeReturn(a, back)
-	a.CallMem(next)
-	a.Load(rsp, savedRSP)
+	t.emitPredictedCall(s, func() { a.CallMem(next) })
 }

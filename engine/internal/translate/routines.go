@@ -3,6 +3,7 @@ package translate
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
@@ -21,8 +22,8 @@ type Links struct {
 // routines are the addresses of the code that all modules share.
 type routines struct {
 	Links
-	syscall uint64 // zero if there is no fast path
-	reset   uint64
+	syscall      uint64 // zero if there is no fast path
+	reset, ready uint64
 
 	// The rest take a program address in rax, with the program's rax and rcx in the context.
 	jump               uint64
@@ -52,7 +53,7 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 
 	r.LeaveMade = a.Here()
 	emitLeave(a, r.Leave, Exit{Kind: CallMade})
-	r.reset = emitReset(a)
+	r.reset, r.ready = emitReset(a)
 	var toSite, hit asm.Label
 	r.missJump = emitMiss(a, r.Leave, jumpedTo, layout.JumpTable, &toSite)
 	r.missCall = emitMiss(a, r.Leave, called, layout.CallTable, &toSite)
@@ -104,41 +105,48 @@ func emitGates(a *asm.Asm) {
 	a.JumpIf(x86.NotEqual, report)
 
 	padTo(a, layout.Park)
-	a.MovImm(rsp, layout.Stack)
 	a.MovImm(rax, unix.SYS_READ)
 	a.MovImm(rdi, layout.Lifeline)
 	a.MovImm(rsi, layout.Arguments)
 	a.MovImm(rdx, 1)
-	a.Call(layout.FreeGate)
+	a.Syscall()
 	a.MovImm(rax, unix.SYS_EXIT_GROUP)
-	a.Call(layout.FreeGate)
+	a.Syscall()
 }
 
-// emitReset emits the routine that empties the lookup tables and goes on at the Next word. It keeps everything.
-func emitReset(a *asm.Asm) uint64 {
-	start := a.Here()
-	kept := []x86.Reg{rax, rcx, rdx, rsi, rdi, x86.R11}
+// emitReset emits the routine that empties the lookup tables, and within it the one that readies blank tables.
+// Both keep everything, and go on at the Next word.
+func emitReset(a *asm.Asm) (reset, ready uint64) {
+	reset = a.Here()
+	kept := []x86.Reg{rax, rcx, rdi}
 	a.Store(savedRSP, rsp)
 	a.MovImm(rsp, layout.Stack)
+	a.PushFlags()
 	for _, reg := range kept {
 		a.Push(reg)
 	}
-	a.MovImm(rax, unix.SYS_MADVISE)
+	a.ClearDirection()
+	a.MovImm(rax, 0)
 	a.MovImm(rdi, layout.Tables)
-	a.MovImm(rsi, layout.TablesSize)
-	a.MovImm(rdx, unix.MADV_DONTNEED)
-	a.Call(layout.FreeGate)
-	// An empty first entry would otherwise pass for the translation of address zero.
-	for _, key := range []int32{layout.ReturnTable + 8, layout.JumpTable, layout.CallTable} {
-		a.StoreImm(asm.Abs(key), 1)
-	}
+	a.MovImm(rcx, layout.TablesSize)
+	a.FillBytes()
 	for i := range kept {
 		a.Pop(kept[len(kept)-1-i])
 	}
+	a.PopFlags()
 	a.Load(rsp, savedRSP)
+
+	ready = a.Here()
+	// An empty first entry would otherwise pass for the translation of address zero.
+	a.StoreImm(asm.Abs(layout.JumpTable), 1)
+	a.StoreImm(asm.Abs(layout.CallTable), 1)
 	a.JumpMem(next)
-	return start
+	return reset, ready
 }
+
+// returnSum is the second word of an entry in the return table. With the program address and the cache offset it
+// adds up to a constant, so an entry that is empty, belongs to another call or is partly overwritten does not pass.
+func returnSum(back base.Addr, landing offset) uint64 { return layout.Data - uint64(back) - uint64(landing) }
 
 // emitReturn emits the routine behind every ret. A translated call runs a real call instruction with rsp pointing
 // into the return table. That primes the processor's return predictor and fills the table, yet puts no cache address
@@ -147,6 +155,7 @@ func emitReturn(a *asm.Asm, r *routines, expired uint64) {
 	var balanced asm.Label
 	a.Bind(&balanced)
 	a.Load(rsp, savedRSP)
+	a.Load(rax, asm.At(rsp, -8))
 	a.Jump(r.jump)
 	pointer := a.Here()
 	a.Word64(balanced.Addr)
@@ -159,12 +168,12 @@ func emitReturn(a *asm.Asm, r *routines, expired uint64) {
 	a.Pop(rax)
 	zero := emitCountdown(a, counter)
 	a.Store(savedRSP, rsp)
-	a.Low16(rcx, rax)
-	a.Lea32(rcx, asm.Indexed(rcx, rcx, 0, 0))
-	a.Lea32(rsp, asm.Indexed(x86.NoReg, rcx, 3, layout.ReturnTable))
+	a.Low16(rsp, rsp)
+	a.Lea32(rsp, asm.At(rsp, layout.ReturnTable-8-16))
+	a.Load32(rcx, asm.At(rsp, 0)) // the cache's start has a low half of zero
+	a.Lea(rax, asm.Indexed(rax, rcx, 0, 0))
 	a.Load(rcx, asm.At(rsp, 8))
-	a.Not(rcx)
-	other := emitSkipUnlessZero(a, asm.Indexed(rcx, rax, 0, 1))
+	other := emitSkipUnlessZero(a, asm.Indexed(rcx, rax, 0, -layout.Data))
 	a.Load(rax, savedRAX)
 	a.Load(rcx, savedRCX)
 	a.Ret()

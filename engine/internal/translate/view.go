@@ -39,6 +39,7 @@ type View struct {
 	modules []*module
 
 	listStale   bool // the process's module list is out of date
+	blank       bool // its lookup tables have yet to be used
 	tablesStale bool // its lookup tables may lead to dropped modules
 
 	block    *module // owns the one-off block
@@ -47,7 +48,7 @@ type View struct {
 
 // NewView returns the view of a process whose data range is blank. It listens to the address space for changes.
 func (c *Cache) NewView(s *space.Space, source base.Memory) *View {
-	v := &View{cache: c, space: s, source: source, tablesStale: true}
+	v := &View{cache: c, space: s, source: source, blank: true}
 	s.OnCodeChange = func(span base.Span) { v.drop(func(m *module) bool { return m.span.Overlaps(span) }) }
 	return v
 }
@@ -172,9 +173,12 @@ func (v *View) ModuleList() []byte {
 // Reset returns the routine that must empty the lookup tables before an Entry runs, if one must.
 // It goes on at the context's Next word.
 func (v *View) Reset() (CacheAddr, bool) {
-	stale := v.tablesStale
-	v.tablesStale = false
-	return CacheAddr(v.cache.routines.reset), stale
+	routine, due := v.cache.routines.reset, v.blank || v.tablesStale
+	if v.blank {
+		routine = v.cache.routines.ready
+	}
+	v.blank, v.tablesStale = false, false
+	return CacheAddr(routine), due
 }
 
 // SetRoutines replaces the view's own machine code with what emit makes. emit may be called twice.

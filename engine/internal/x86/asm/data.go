@@ -93,6 +93,9 @@ func (a *Asm) PushFrom(addr uint64) {
 	a.relative(addr)
 }
 
+// FillBytes is rep stosb.
+func (a *Asm) FillBytes() { a.Bytes(0xf3, 0xaa) }
+
 // CopyBytes is rep movsb.
 func (a *Asm) CopyBytes() { a.Bytes(0xf3, 0xa4) }
 
