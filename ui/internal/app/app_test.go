@@ -1,6 +1,7 @@
 package app
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"github.com/ttd/ttd/ui/internal/action"
 	"github.com/ttd/ttd/ui/internal/layout"
 )
+
+var seeds = flag.Uint("seeds", 2, "how many runs of random keys to try")
 
 const account = "bugs/account.c"
 
@@ -82,8 +85,8 @@ func TestOverrun(t *testing.T) {
 		}
 	})
 	t.Run("history and log", func(t *testing.T) {
-		d := drive(t, recording).press("w enter H").shows("History  a->balance", "→ 0x21676e6f6c206f6f")
-		d.press("! :").enter("history sum").shows("History  sum", "▁", "0 to 3297")
+		d := drive(t, recording).press("w enter H").shows("History a->balance", "→ 0x21676e6f6c206f6f")
+		d.press("! :").enter("history sum").shows("History sum", "▁", "0 to 3297")
 		d.press("k enter").heads("sum", "→")
 		d.press(":").enter(fmt.Sprintf("log account.c:%d, i * 2", fixture.Line(t, account, "report"))).shows("100 hits")
 		if screen := d.idle(); !strings.Contains(screen, "opened account 99") || strings.Index(screen, "i * 2 = 198") > strings.Index(screen, "opened account 99") {
@@ -99,7 +102,7 @@ func TestOverrun(t *testing.T) {
 		d.press("t").shows("%r").press("x").enter("0").shows("unmapped")
 	})
 	t.Run("random keys", func(t *testing.T) {
-		for seed := range uint64(3) {
+		for seed := range uint64(*seeds) {
 			randomKeys(drive(t, recording), seed, 500)
 		}
 	})
@@ -135,7 +138,7 @@ func randomKeys(d *driver, seed uint64, count int) {
 		}
 	}
 	d.program.Send(tea.WindowSizeMsg{Width: 120, Height: 40})
-	d.press("esc esc esc ! ").heads(d.position().String())
+	d.press("esc esc esc !").heads(d.position().String())
 }
 
 func TestGoPanic(t *testing.T) {
@@ -143,6 +146,7 @@ func TestGoPanic(t *testing.T) {
 	d := drive(t, recordSource(t, ledger)).shows("fmt.Println(*ledger.Owner)")
 	d.press("2 2 2").shows("goroutine 1", "thread ", "process ")
 	d.press("1 w").enter("ledger.Owner").heads("main.audit").shows(at(t, "▶", ledger, "clear"))
+	randomKeys(d, 10, 200)
 }
 
 func TestSwitchingProcess(t *testing.T) {
@@ -153,6 +157,7 @@ func TestSwitchingProcess(t *testing.T) {
 		t.Error("the search stayed in the first image")
 	}
 	d.press("u").heads("!echo")
+	randomKeys(d, 20, 200)
 }
 
 func TestManyEventsArePaged(t *testing.T) {

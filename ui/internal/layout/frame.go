@@ -13,7 +13,7 @@ type Frame struct {
 	Tabs    []ID
 	Active  ID
 	Focused bool
-	Title   text.Line // follows the tabs
+	Title   text.Line // follows the active tab's name
 	Footer  text.Line // at the right of the bottom edge
 }
 
@@ -31,9 +31,6 @@ const (
 func (f Frame) Draw(content []text.Line) []text.Line {
 	inner, edge := f.Inner(), f.edge()
 	tabs, _ := f.fittingTabs()
-	if f.Title != nil {
-		tabs = tabs.Space(1).Join(f.Title).Space(1)
-	}
 	tabs = tabs.Clip(inner.Width - 1)
 	lines := []text.Line{text.New(edge, "╭─").Join(tabs).Add(edge, rule(inner.Width-1-tabs.Width())+"╮")}
 	side := text.New(edge, "│")
@@ -75,19 +72,20 @@ func rule(n int) string { return strings.Repeat("─", max(n, 0)) }
 
 // fittingTabs returns the least shortened tabs that leave room for the title, and the tab at each of their cells.
 func (f Frame) fittingTabs() (line text.Line, cells []ID) {
-	room := f.Width - 3
-	if f.Title != nil {
-		room -= min(f.Title.Width()+2, room/2)
+	if len(f.Tabs) == 0 {
+		return f.Title.Space(1), nil
 	}
-	for level := fullNames; level <= activeOnly; level++ {
-		if line, cells = f.tabs(level); line.Width() <= room {
-			break
+	room := f.Width - 3
+	for level := fullNames; ; level++ {
+		line, _ = f.tabs(level, f.Title.Clip(room/3))
+		if line.Width() <= room || level == activeOnly {
+			bare, _ := f.tabs(level, nil)
+			return f.tabs(level, f.Title.Clip(room-bare.Width()-1))
 		}
 	}
-	return line, cells
 }
 
-func (f Frame) tabs(level brevity) (line text.Line, cells []ID) {
+func (f Frame) tabs(level brevity, title text.Line) (line text.Line, cells []ID) {
 	number := 0
 	for _, id := range f.Tabs {
 		name, role := id.String(), themes.Faint
@@ -108,7 +106,10 @@ func (f Frame) tabs(level brevity) (line text.Line, cells []ID) {
 			number = id.Number()
 			line = line.Addf(themes.Faint, "%d ", number)
 		}
-		for line = line.Add(role, name).Space(1); len(cells) < line.Width(); {
+		if line = line.Add(role, name).Space(1); id == f.Active && len(title) > 0 {
+			line = line.Join(title).Space(1)
+		}
+		for len(cells) < line.Width() {
 			cells = append(cells, id)
 		}
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/ttd/ttd/ui/internal/text"
 )
 
+// A narrow pane shortens addresses to a few digits; a wide one adds offsets.
+const narrowCode, wideCode, shortAddress = 60, 72, 6
+
 // Disassembly shows the instructions around the pc, under the source lines that they come from.
 type Disassembly struct {
 	list
@@ -101,11 +104,18 @@ func (p *Disassembly) View(focused bool) []text.Line {
 			return row{gutter: text.Line(nil).Space(3), body: p.heading(r.Instruction)}
 		}
 		gutter := mark(p.breakpointAt(r.PC) != 0, themes.Breakpoint, markBreakpoint).Join(p.arrow(r.PC, chosen.Target))
-		gutter = gutter.Addf(themes.Address, " %x ", uint64(r.PC))
-		if r.Symbol != "" && p.width >= 72 {
+		address, in := fmt.Sprintf("%x", uint64(r.PC)), r.Instruction
+		if p.width < narrowCode {
+			in.Text = strings.Replace(in.Text, " ptr ", " ", 2)
+			if len(address) > shortAddress {
+				address = "…" + address[len(address)-shortAddress+1:]
+			}
+		}
+		gutter = gutter.Add(themes.Address, " "+address+" ")
+		if r.Symbol != "" && p.width >= wideCode {
 			gutter = gutter.Addf(themes.Faint, "+%-#5x ", r.Offset)
 		}
-		return row{gutter, instruction(r.Instruction), r.PC == p.snapshot.State.PC}
+		return row{gutter, instruction(in), r.PC == p.snapshot.State.PC}
 	})
 }
 

@@ -77,7 +77,6 @@ func (p *Source) View(focused bool) []text.Line {
 	if frame.Number > 0 {
 		arrow = markNear
 	}
-	digits := max(len(strconv.Itoa(p.length)), 3)
 	return p.draw(focused, func(i int) row {
 		current := frame.File == p.file.File && frame.Line == i+1
 		number := themes.Faint
@@ -85,9 +84,14 @@ func (p *Source) View(focused bool) []text.Line {
 			number = themes.Cursor
 		}
 		gutter := mark(p.breakpointOn(i+1) != 0, themes.Breakpoint, markBreakpoint).Join(mark(current, themes.Cursor, arrow))
-		return row{gutter.Addf(number, "%*d  ", digits, i+1), p.file.Text.Line(i), current}
+		return row{gutter.Addf(number, "%*d ", p.digits(), i+1), p.file.Text.Line(i), current}
 	})
 }
+
+func (p *Source) digits() int { return max(len(strconv.Itoa(p.length)), 3) }
+
+// gutterWidth covers the two marks, the line number and a blank.
+func (p *Source) gutterWidth() int { return p.digits() + 3 }
 
 func (p *Source) absence() []text.Line {
 	switch {
@@ -116,6 +120,11 @@ func (p *Source) Caption(bool) (title, footer text.Line) {
 	title = text.New(themes.Text, filepath.Base(p.file.File))
 	if p.file.Warning != "" {
 		return title, text.New(themes.Error, p.file.Warning)
+	}
+	// Wrapping the selected line would shift those below it, so what does not fit goes in the bottom edge.
+	if shown := p.shift + p.width - p.gutterWidth(); p.length > 0 && p.file.Text.Line(p.cursor).Width() > shown {
+		line := p.file.Text.Line(p.cursor)
+		return title, text.New(themes.Faint, "…").Join(line.Cut(min(shown-1, line.Width()-p.width/2), line.Width()))
 	}
 	if p.snapshot != nil && p.snapshot.State.Frame.Number > 0 {
 		frame := p.snapshot.State.Frame

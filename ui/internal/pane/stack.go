@@ -34,7 +34,7 @@ func (p *Stack) View(focused bool) []text.Line {
 		frame := p.frames[i]
 		body := whereIn(frame.Location)
 		if !frame.HasSource {
-			body = body.As(themes.Faint)
+			body = body[:1].As(themes.Text).Join(body[1:]) // so that the user's own frames stand out
 		}
 		if frame.Inlined {
 			body = body.Add(themes.Faint, " (inlined)")
