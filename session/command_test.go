@@ -163,7 +163,7 @@ func TestFailures(t *testing.T) {
 		{"c", c, "assert", "SIGABRT"}, {"c", c, "null", "SIGSEGV accessing 0x8"},
 		{"asan", c, "overflow", "heap-buffer-overflow"}, {"asan", c, "null", "SEGV"},
 		{"go", golang, "panic", "panic: gave up"}, {"go", golang, "index", "index out of range"},
-		{"ledger", "bugs/ledger.go", "crash", "nil pointer"},
+		{"go", golang, "deadlock", "deadlock"}, {"ledger", "bugs/ledger.go", "crash", "nil pointer"},
 	} {
 		t.Run(test.program+"/"+test.mark, func(t *testing.T) {
 			// The shell outlives the failure, which is then not in the first process.

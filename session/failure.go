@@ -46,8 +46,12 @@ func (s *Session) SeekFailure(ctx context.Context) (State, error) {
 				continue
 			}
 			stop, err := s.seekCause(ctx, *r)
-			if stop != "" || err != nil {
-				return arrival{stop: stop, note: r.headline, focus: own}, err
+			if err != nil {
+				return arrival{}, err
+			}
+			if stop != "" {
+				own.parked = s.blockedGoroutine()
+				return arrival{stop: stop, note: r.headline, focus: own}, nil
 			}
 		}
 		first := s.processes[0]
@@ -56,6 +60,20 @@ func (s *Session) SeekFailure(ctx context.Context) (State, error) {
 		}
 		return arrival{stop: StopEnd, note: "end: " + first.Outcome(), focus: own}, s.seek(ctx, first.last().End)
 	})
+}
+
+// blockedGoroutine returns the first of the user's goroutines if none of them is at fault, as in a deadlock; else 0.
+func (s *Session) blockedGoroutine() int64 {
+	if k, err := s.stackOf(s.replay.View, focus{}); err != nil || k.find(0, usersOwn) >= 0 {
+		return 0
+	}
+	all, _ := s.goroutines()
+	for _, g := range all {
+		if !g.System && g.Thread == 0 {
+			return g.ID
+		}
+	}
+	return 0
 }
 
 // report is a runtime's last words.
@@ -118,7 +136,11 @@ func errorText(event engine.Event) (string, bool) {
 	if first == last {
 		return "", false
 	}
-	return strings.ReplaceAll(text[first+1:last], `\n`, "\n"), true
+	shown := strings.ReplaceAll(text[first+1:last], `\n`, "\n")
+	if strings.HasPrefix(text[last+1:], "...") {
+		shown += "…\n"
+	}
+	return shown, true
 }
 
 var goFailures = []string{"runtime.gopanic", "runtime.throw", "runtime.fatal"}

@@ -39,5 +39,7 @@ func main() {
 		panic("gave up") // @panic
 	case "index":
 		println(list[len(os.Args)]) // @index
+	case "deadlock":
+		<-make(chan int) // @deadlock
 	}
 }
