@@ -47,7 +47,8 @@ var endings = map[dataflow.How]Ending{
 }
 
 const (
-	maxLinks = 300
+	// maxLinks bounds the work, which is some milliseconds a link.
+	maxLinks = 1000
 
 	// A copy may move a value in parts, as memcpy does. The parts are followed together, in case they meet again in
 	// one place, for so many links and ticks and up to such a size.
@@ -112,7 +113,30 @@ func (tl *Timeline) trace(ctx context.Context, begin func(*tracer)) (Origin, err
 	}); err != nil {
 		return Origin{}, err
 	}
-	return t.Origin, nil
+	return Origin{folded(t.Chain), t.End}, nil
+}
+
+// folded lists a copy that is made again and again only once, as when each call in a loop saves and restores a
+// register. The last link stays as it is.
+func folded(chain []Link) (out []Link) {
+	type copying struct {
+		pc   base.Addr
+		tid  base.TID
+		text string
+	}
+	key := func(l Link) copying { return copying{l.At.PC, l.TID, l.Text} }
+	times, last := map[copying]int{}, len(chain)-1
+	for _, l := range chain[:last] {
+		if times[key(l)]++; times[key(l)] == 1 {
+			out = append(out, l)
+		}
+	}
+	for i, l := range out {
+		if n := times[key(l)]; n > 1 {
+			out[i].Text += fmt.Sprintf(" (the latest of %d times)", n)
+		}
+	}
+	return append(out, chain[last])
 }
 
 func (t *tracer) stepBack(ctx context.Context) {

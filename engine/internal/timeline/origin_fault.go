@@ -16,8 +16,12 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86/dataflow"
 )
 
-// noAddress is the si_code of a fault for which the processor gives no address, as for one that is not canonical.
-const noAddress = 0x80
+const (
+	// noAddress is the si_code of a fault for which the processor gives no address, as for one that is not canonical.
+	noAddress = 0x80
+	// maxOperand is more than the largest memory operand, an xsave area.
+	maxOperand = 16 << 10
+)
 
 // FaultOrigin follows the bad address of the fault at the cursor, which stays.
 func (tl *Timeline) FaultOrigin(ctx context.Context) (Origin, error) {
@@ -125,29 +129,32 @@ func (t *tracer) beginAtAccess(w *walker, in *x86.Inst, addr base.Addr, given bo
 // badAccess picks the operand that faults.
 func (w *walker) badAccess(in *x86.Inst, addr base.Addr, given bool) (dataflow.Access, bool) {
 	state := w.state()
-	for _, write := range w.halfDone() { // a string's pointers have moved on by then
-		if r := x86.Reg(write.To.Reg); write.To.Space == dataflow.General && (r == x86.RSI || r == x86.RDI) {
-			*state.Regs.At(r) += w.stringProgress(in)
-		}
-	}
+	moved := w.stringProgress(in)
+	state.Regs.Rsi, state.Regs.Rdi = state.Regs.Rsi+moved, state.Regs.Rdi+moved
 	accesses := dataflow.Accesses(in, state)
 	switch {
 	case len(accesses) == 0:
 		return dataflow.Access{}, false
 	case given:
 		distance := func(a dataflow.Access) base.Addr { return min(addr-a.Addr, a.Addr-addr) }
-		return slices.MinFunc(accesses, func(a, b dataflow.Access) int { return cmp.Compare(distance(a), distance(b)) }), true
+		nearest := slices.MinFunc(accesses, func(a, b dataflow.Access) int { return cmp.Compare(distance(a), distance(b)) })
+		return nearest, nearest.Partial || distance(nearest) < maxOperand
 	}
 	if i := slices.IndexFunc(accesses, func(a dataflow.Access) bool { return !canonical(a.Addr) }); i >= 0 {
 		return accesses[i], true
 	}
-	return accesses[0], len(accesses) == 1 && in.HasMem // it is misaligned
+	// What is left is a vector that is not aligned, or a fault that is not about an address at all.
+	const stateGroup = 0x1ae // has ldmxcsr and xrstor, which also refuse bad contents
+	misaligned := accesses[0].Addr%base.Addr(in.VectorSize()) != 0
+	return accesses[0], misaligned && in.HasMem && in.Op.Map() != 0 && in.Op != stateGroup
 }
 
 // stringProgress returns how far a rep instruction moves its pointers before the fault that is due.
 func (w *walker) stringProgress(in *x86.Inst) uint64 {
-	bytes, _ := w.RepeatsDone()
-	if in.Op&1 != 0 {
+	bytes, ok := w.RepeatsDone()
+	if !ok {
+		return 0
+	} else if in.Op&1 != 0 {
 		bytes *= uint64(in.OperandSize())
 	}
 	if w.state().Regs.Backwards() {

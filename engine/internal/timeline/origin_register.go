@@ -39,19 +39,39 @@ func (s *registerSearch) last(ctx context.Context, floor base.Tick, end base.Pos
 	until, ticks := replay.Goal{Position: end}, firstStretch
 	for {
 		from := until.Tick - min(until.Tick-floor, ticks)
-		if at, found := s.lastIn(ctx, from, until); found || from == floor {
+		at, found, first := s.lastIn(ctx, from, until)
+		if found || from == floor {
 			return at, found
 		}
-		s.tl.report(float64(end.Tick-from), float64(end.Tick-floor))
-		until, ticks = replay.AtTick(end.Image, from), 4*ticks
+		if until, ticks = s.lastTurnBefore(ctx, first), 4*ticks; until.Tick < floor {
+			return at, false
+		}
+		s.tl.report(float64(end.Tick-until.Tick), float64(end.Tick-floor))
 	}
 }
 
-// lastIn walks from a tick up to a goal. Where writes are many it tries the later half first, so that it sees few.
-func (s *registerSearch) lastIn(ctx context.Context, from base.Tick, until replay.Goal) (at base.Position, found bool) {
+// lastTurnBefore passes over the time before a position in which only other threads ran.
+func (s *registerSearch) lastTurnBefore(ctx context.Context, p base.Position) replay.Goal {
+	next, err := s.tl.env.Trace.Cursor(p.Image, p.Event).Peek()
+	if tracee.Check(err); next.TID() == s.tid { // a record names the thread that has run up to it
+		return replay.Goal{Position: p}
+	}
+	if r := s.tl.findEvent(ctx, p, true, func(r trace.Record) bool {
+		spawn, spawns := r.Find(trace.Spawn)
+		return r.TID() == s.tid || spawns && spawn.Child().TID == s.tid
+	}); r != nil {
+		p = r.Position(p.Image)
+		p.PC++ // the event itself may be the write
+	}
+	return replay.Goal{Position: p}
+}
+
+// lastIn walks from a tick, which begins at first, up to a goal. Where writes are many it tries the later half
+// before the earlier, so that it sees few.
+func (s *registerSearch) lastIn(ctx context.Context, from base.Tick, until replay.Goal) (at base.Position, found bool, first base.Position) {
 	w := s.tl.reach(ctx, nil, replay.AtTick(until.Image, from), forCursor)
 	defer w.close()
-	w.purpose = forScan
+	w.purpose, first = forScan, w.Position()
 	f := newFence(w, s.tid)
 	for writers := 0; !w.Reached(until); {
 		tracee.Check(ctx.Err())
@@ -62,13 +82,13 @@ func (s *registerSearch) lastIn(ctx context.Context, from base.Tick, until repla
 		at, found = here, true
 		if writers++; writers >= manyWriters && until.Tick-here.Tick > manyWriters {
 			middle := here.Tick + (until.Tick-here.Tick)/2
-			if later, ok := s.lastIn(ctx, middle, until); ok {
-				return later, true
+			if later, ok, _ := s.lastIn(ctx, middle, until); ok {
+				return later, true, first
 			}
 			until, writers = replay.AtTick(until.Image, middle), 0
 		}
 	}
-	return at, found
+	return at, found, first
 }
 
 // step moves the walker on, and reports whether what was at its position wrote to the registers.
