@@ -144,6 +144,12 @@ func TestOnATerminal(t *testing.T) {
 			t.Errorf("colours in %q", term.written)
 		}
 	})
+	t.Run("16 colours", func(t *testing.T) {
+		term := start(t, command(t, recording, "TERM=linux")).await("rax").await(`\x1b\[[\d;]*36m`).send("q")
+		if term.ends(); bytes.Contains(term.written, []byte("8;5;")) {
+			t.Errorf("other colours in %q", term.written)
+		}
+	})
 	t.Run("copying", func(t *testing.T) {
 		start(t, command(t, recording)).await("Timeline").send("Y").await(`\x1b\]52;c;MTo`).send("q").ends()
 	})

@@ -41,8 +41,8 @@ func TestOverrun(t *testing.T) {
 		d.press("home d").shows("!»")
 	})
 	t.Run("stepping marks changes", func(t *testing.T) {
-		d := drive(t, recording).press("N N n n").heads("!SIGABRT")
-		d.press("! N N").press("n").shows("was ", "rax*")
+		d := drive(t, recording).shows("!was ").press("N N").heads("!SIGSEGV")
+		d.press("n").shows("was ", "rax*").press("I").shows("rip*", "!rsp*")
 	})
 	t.Run("scrubbing", func(t *testing.T) {
 		d := drive(t, recording)
@@ -93,6 +93,19 @@ func TestOverrun(t *testing.T) {
 			t.Errorf("the hit is not before the line that follows it:\n%s", screen)
 		}
 		d.press("d").shows("!i * 2")
+	})
+	t.Run("origin", func(t *testing.T) {
+		d := drive(t, recording).press("O").shows("Origin the bad address", "sum += *a->balance", "copied from")
+		d.press("end enter").heads("!SIGSEGV").press("u").heads("SIGSEGV")
+		write := d.press(":").enter("last-write list->balance").position()
+		d.press("O").shows("Origin the new list->balance", "a->balance = malloc").heads("list->balance", "→")
+		if got := d.position(); got != write {
+			t.Errorf("asking moved the cursor from %v to %v", write, got)
+		}
+	})
+	t.Run("running to a line", func(t *testing.T) {
+		d := drive(t, recording).press("o").enter(fmt.Sprintf("account.c:%d", fixture.Line(t, account, "link")))
+		d.press("enter").heads("main", "!breakpoint").shows(at(t, "▶", account, "link"), "99")
 	})
 	t.Run("commands", func(t *testing.T) {
 		d := drive(t, recording).press(":").enter("p 6 * 7").shows("42")
@@ -145,7 +158,7 @@ func TestGoPanic(t *testing.T) {
 	const ledger = "bugs/ledger.go"
 	d := drive(t, recordSource(t, ledger)).shows("fmt.Println(*ledger.Owner)")
 	d.press("2 2 2").shows("goroutine 1", "thread ", "process ")
-	d.press("1 w").enter("ledger.Owner").heads("main.audit").shows(at(t, "▶", ledger, "clear"))
+	d.press("1 w enter").heads("main.audit").shows(at(t, "▶", ledger, "clear"))
 	randomKeys(d, 10, 200)
 }
 

@@ -112,6 +112,9 @@ func (m *Model) progressRow() text.Line {
 // urgentHints are the keys that the moment calls for, whatever the pane.
 func (m *Model) urgentHints() []pane.Hint {
 	var hints []pane.Hint
+	if m.screen.focus == layout.Origin {
+		return nil // the answer is in view, and its own keys matter more
+	}
 	if m.sameBytes {
 		hints = append(hints, pane.Hint{Action: action.LastWrite, Label: "earlier write"},
 			pane.Hint{Action: action.Origin}, pane.Hint{Action: action.History}, pane.Hint{Action: action.Undo})

@@ -127,8 +127,12 @@ func (m *Model) runTo(location string) {
 			traps.Breakpoints = append(traps.Breakpoints, session.Addr(place.PC))
 		}
 		for _, direction := range []session.Direction{session.Forward, session.Backward} {
-			if state, err := m.session.RunTo(ctx, direction, traps); err != nil || state.Stop == session.StopBreakpoint {
+			state, err := m.session.RunTo(ctx, direction, traps)
+			if err != nil {
 				return state, err
+			} else if state.Stop == session.StopBreakpoint {
+				state.Stop = session.StopDone // the trap was no breakpoint of the user's
+				return m.session.Restore(ctx, state)
 			}
 			if _, err := m.session.Restore(ctx, here); err != nil {
 				return here, err

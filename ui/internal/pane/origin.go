@@ -29,6 +29,8 @@ var endings = map[string]string{
 	"constant":     "it is a constant of the last step",
 	"event":        "it came in from outside at the last step",
 	"not modelled": "ttd cannot follow the last step's instruction",
+	"assembled":    "it was put together from several parts",
+	"too long":     "the chain goes on; ask again from the last step",
 	"start":        "it was there from the start",
 }
 
@@ -70,7 +72,9 @@ func (p *Origin) View(focused bool) []text.Line {
 			branch = "╰ "
 		}
 		body := label(l).Fit(labelWidth).Space(2)
-		if l.Source != nil {
+		if newer := p.chain[max(i-1, 0)].At; l.Source != nil && i > 0 && newer.File == l.At.File && newer.Line == l.At.Line {
+			body = text.Line(nil).Space(labelWidth+4).Add(themes.Faint, l.Text) // one more step of the line above
+		} else if l.Source != nil {
 			body = body.Join(l.Source).Add(themes.Faint, "  "+l.Text)
 		} else {
 			body = body.Add(themes.Text, l.Text)
