@@ -1,0 +1,182 @@
+package engine_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+
+	"golang.org/x/sys/cpu"
+)
+
+// A generated program keeps all its data, and its stack, in one arena.
+const (
+	arenaData = 512 // scribbled on at random
+	arenaSize = 4096
+	copiedTo  = 0x100_0000_0000 // where a program that copies itself runs
+)
+
+// generator writes a random program that always ends. It is heavy in what the translator has to rewrite.
+type generator struct {
+	*rand.Rand
+	strings.Builder
+	writable  bool // the code can write to itself
+	labels    int
+	slots     int
+	functions int // how many may be called
+}
+
+var registerNames = [][4]string{
+	{"rax", "eax", "ax", "al"}, {"rcx", "ecx", "cx", "cl"}, {"rdx", "edx", "dx", "dl"}, {"rbx", "ebx", "bx", "bl"},
+	{"rbp", "ebp", "bp", "bpl"}, {"rsi", "esi", "si", "sil"}, {"rdi", "edi", "di", "dil"}, {"r8", "r8d", "r8w", "r8b"},
+	{"r9", "r9d", "r9w", "r9b"}, {"r10", "r10d", "r10w", "r10b"}, {"r11", "r11d", "r11w", "r11b"},
+	{"r12", "r12d", "r12w", "r12b"}, {"r13", "r13d", "r13w", "r13b"}, {"r14", "r14d", "r14w", "r14b"},
+	{"r15", "r15d", "r15w", "r15b"},
+}
+
+// In a template, {a|b} is one of the choices. The other placeholders are in expand.
+var (
+	flagSetters = []string{
+		"{add|sub|and|or|xor|cmp|test|adc|sbb} {@q,@q|@d,@d|@w,@w|@b,@b|@i,@q|@i,@d|@s,@b|@m,@q|@d,@m}",
+		"{add|sub|and|or|xor|cmp|test|adc}{q|l} {@i|@s},@m", "{cmp|test|add}{w|b} @s,@m", "{cmp|test} {@q,@q|@d,@m}",
+		"{inc|dec|neg}{q @q|l @d|b @b|q @m|w @m}", "{shl|shr|sar|rol|ror|rcl}{q|l} {@n|%cl|$0|$1},@m",
+		"{shl|shr|sar|rol|rcr} {@n|%cl|$0|$1},{@q|@d|@b}", "imul {@q,@q|@i,@m,@q|@s,@m,@d}", "{mul|imul}q {@q|@m}",
+		"{bt|bts|btc}q @n,{@q|@m}", "{bsf|bsr|popcnt} {@q|@m},@q", "shld @n,@q,{@q|@m}", "{stc|clc|cmc|sahf}",
+		"lock {xadd|cmpxchg|add} @q,@a", "lock cmpxchg16b @a", "{ucomisd|comiss|ptest} {@x|@a},@x",
+	}
+	flagKeepers = []string{
+		"mov {@q,@q|@d,@d|@b,@b|@i,@q|@i,@d}", "lea @o(@q,@q,4),{@q|@d}", "lea @m,{@q|@d|@w}", "{movzbl @b,@d|movslq @d,@q}",
+		"{not|bswap} @q", "xchg @q,@q", "{nop|pause|endbr64|cqo|cltq|nopl @m}", "{pxor|paddq|movdqa} @x,@x",
+	}
+	others = []string{
+		"mov {@m,@q|@m,@d|@m,@b|@q,@m|@w,@m|@b,@m}", "mov{q|l} @i,@m", "mov{w|b} @s,@m", "{movsbq|movzwq} @m,@q",
+		"set@c {@b|@m}", "cmov@c {@q|@m},@q", "lahf", "xchg @q,@a", "mov {%fs:@o,@q|@q,%fs:@o}",
+		"{movdqu @m,@x|movups @x,@m|movq @q,@x|movq @x,@q}", "{paddd|pcmpeqb|mulps|pshufb} @a,@x", "{pshufd|palignr} @n,@a,@x",
+		"pextrb $3,@x,@m", "pinsrq $1,@m,@x", "crc32q @m,@q", "fildl @m; fistpq @m",
+		"push {@q|@i}; @p; pop @q", "pushq @m; popq @m", "mov @q,-@r(%rsp)", "add -@r(%rsp),@q",
+		"lea @m,%rdi; mov @n,%ecx; rep {stosb|stosw}", "lea @m,%rdi; lea @m,%rsi; mov @n,%ecx; {rep movsb|repe cmpsb|repne scasb|movsq}",
+		"lea arena+256(%rip),%rdi; mov @n,%ecx; std; rep stosl; cld", "lea @m,%rdi; maskmovdqu @x,@x",
+		"mov $3,%eax; mov $-1,%rdi; syscall", "mov $0,%eax; mov $0,%edi; lea @m,%rsi; mov $8,%edx; syscall",
+		"mov $24,%eax; syscall",
+	}
+	vectorOthers = []string{
+		"vmovdqu {@m,@y|@y,@m}", "{vpaddq|vpxor|vpshufb} {@m|@y},@y,@y", "vpermq @n,@m,@y", "vextracti128 $1,@y,@m",
+		"vpbroadcastb @m,@y", "vpmaskmovd @y,@y,@m", "vzeroupper", "{andn|mulx} @m,@q,@q", "{shlx|bzhi} @q,@m,@q", "rorx @n,@m,@q",
+	}
+	// In these, @1 to @3 are new labels, @B is a nested block, @F a function, @S a word of the template's own, and @R one register.
+	transfers = []string{
+		"@f; j@c @1; @B; @1:", "j@c @1; @p; @1:", "j@c @1; @B; jmp @2; @1: @B; @2:", "and $1,%ecx; {jrcxz|jecxz|loop|loope|loopne} @1; @p; @1:",
+		"jmp @2; @1: @B; jmp @3; @2: @f; {j@c|j@c|jmp} @1; @3:", "jmp @2; @1: @B; jmp @3; @2: @f; @k; @k; {j@c|jmp} @1; @3:",
+		"jmp @2; @1: @p; jmp @3; @2: {j@c|jrcxz|loopne|addr32 loop} @1; @3:",
+		"movq $3,@S; @1: @B; {decq @S|subq $1,@S}; {@k|}; jnz @1", "movq $3,@S; @1: @B; mov @S,@R; dec @R; mov @R,@S; {test @R,@R|cmp $0,@R|cmpq $0,@S}; jg @1",
+		"movq $2,@S; @1: @B; mov @S,%rcx; lea -1(%rcx),%rcx; mov %rcx,@S; jrcxz @2; jmp @1; @2:",
+		"mov $5,%ecx; @1: adc %rcx,@m; {loop|loopne|loope} @1", "mov $4,%ecx; @1: loop @1", "mov $6,@R; @1: {add $-1,@R|sub $1,@R|dec @R}; jnz @1",
+		"call @F", "call @F", "lea @F(%rip),@R; {call|notrack call} *@R", "lea @F(%rip),@R; mov @R,@S; call *@S",
+		"lea @F(%rip),@R; push @R; call *(%rsp); pop @q", "lea @F(%rip),@R; mov @R,-8(%rsp); call *-8(%rsp)",
+		"lea @1(%rip),@R; jmp *@R; ud2; @1:", "lea @1(%rip),@R; mov @R,@S; jmp *@S; int3; @1:",
+		"lea @1(%rip),@R; mov @R,-16(%rsp); jmp *-16(%rsp); @1:", "lea @1(%rip),@R; mov @R,%fs:8; jmp *%fs:8; @1:",
+		"lea @1(%rip),@R; push @R; ret; .byte 0x0f; @1:", "call @1; @1: pop @q", "call @1; .byte 0xe8; @1: lea 8(%rsp),%rsp",
+		"push @q; push @i; call @1; jmp @2; @1: @B; ret $16; @2:", "jmp @2; @1: addq $2,(%rsp); ret; @2: call @1; ud2",
+		"jmp @1+1; @1: .byte 0xb8; stc; cmc; nop; nop", "j@c @1+1; @1: lock incl @a",
+	}
+	rewrites = []string{"mov @d,@1+1(%rip); @1: mov $0,%eax", "xorb $1,@1(%rip); @k; @1: clc", "xorb $1,@1(%rip); @1: jz @2; not %rdx; @2:"}
+
+	choices     = regexp.MustCompile(`\{[^{}]*\}`)
+	placeholder = regexp.MustCompile(`@.`)
+)
+
+func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
+
+func (g *generator) register(size int) string {
+	if g.IntN(3) == 0 {
+		return "%" + registerNames[g.IntN(2)][size] // the ones that the translator borrows
+	}
+	return "%" + pick(g.Rand, registerNames...)[size]
+}
+
+func (g *generator) plain() string {
+	kinds := [][]string{flagSetters, flagKeepers, others, others}
+	if cpu.X86.HasAVX2 && cpu.X86.HasBMI2 {
+		kinds = append(kinds, vectorOthers)
+	}
+	return g.expand(pick(g.Rand, pick(g.Rand, kinds...)...), 0)
+}
+
+func (g *generator) block(depth, length int) string {
+	var parts []string
+	for range length {
+		switch {
+		case g.writable && g.IntN(12) == 0:
+			parts = append(parts, g.expand(pick(g.Rand, rewrites...), 0))
+		case depth > 0 && g.IntN(2) == 0:
+			parts = append(parts, g.expand(pick(g.Rand, transfers...), depth-1))
+		default:
+			parts = append(parts, g.plain())
+		}
+	}
+	return strings.Join(parts, "\n")
+}
+
+func (g *generator) expand(template string, depth int) string {
+	template = choices.ReplaceAllStringFunc(template, func(s string) string { return pick(g.Rand, strings.Split(s[1:len(s)-1], "|")...) })
+	g.labels++
+	if strings.Contains(template, "@S") {
+		g.slots++
+	}
+	label, slot, own := g.labels, g.slots, g.register(0)
+	number := func(format string, n int) func() string {
+		return func() string { return fmt.Sprintf(format, g.IntN(n)) }
+	}
+	meanings := map[byte]func() string{
+		'q': func() string { return g.register(0) }, 'd': func() string { return g.register(1) },
+		'w': func() string { return g.register(2) }, 'b': func() string { return g.register(3) },
+		'x': number("%%xmm%d", 16), 'y': number("%%ymm%d", 16), 'n': number("$%d", 32), 's': number("$%d-128", 256),
+		'i': number("$%d-0x40000000", 1<<31), 'o': number("%d", 256), 'r': number("(%d*8+8)", 16),
+		'm': number("arena+%d(%%rip)", arenaData-128), 'a': number("arena+16*%d(%%rip)", arenaData/16-1),
+		'c': func() string { return pick(g.Rand, strings.Fields("o no b ae e ne be a s ns p np l ge le g")...) },
+		'f': func() string { return g.expand(pick(g.Rand, flagSetters...), 0) },
+		'k': func() string { return g.expand(pick(g.Rand, flagKeepers...), 0) },
+		'p': g.plain, 'B': func() string { return g.block(depth, 1+g.IntN(4)) }, 'F': number("function%d", g.functions),
+		'R': func() string { return own }, 'S': func() string { return fmt.Sprintf("arena+%d(%%rip)", arenaData+8*slot) },
+	}
+	return placeholder.ReplaceAllStringFunc(template, func(s string) string {
+		if meaning := meanings[s[1]]; meaning != nil {
+			return meaning()
+		}
+		return fmt.Sprintf(".L%d_%c", label, s[1])
+	})
+}
+
+// generate returns the source of a program. If writable, it copies itself to writable memory and runs there.
+func generate(seed uint64, writable bool) string {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), writable: writable}
+	functions := []string{"function0: ret"}
+	for g.functions = 1; g.functions < 6; g.functions++ {
+		functions = append(functions, fmt.Sprintf("function%d: %s; %s", g.functions, g.block(2, 4), pick(g.Rand, "ret", "rep ret", "jmp function0")))
+	}
+	g.Shuffle(len(functions), func(i, j int) { functions[i], functions[j] = functions[j], functions[i] })
+
+	fmt.Fprintf(g, ".globl _start; _start: lea arena+%d(%%rip),%%rsp\n", arenaSize)
+	if writable {
+		fmt.Fprintf(g, `mov $9,%%eax; movabs $%d,%%rdi; mov $0x20000,%%esi; mov $7,%%edx; mov $0x32,%%r10d; mov $-1,%%r8; syscall
+			lea payload(%%rip),%%rsi; mov $(arena-payload+%d)/8,%%ecx; rep movsq; add $main-payload,%%rax; jmp *%%rax
+			`, copiedTo, arenaData)
+	}
+	fmt.Fprintf(g, "jmp main; .balign 64; payload: %s\n", strings.Join(functions[:3], "\n"))
+	fmt.Fprintf(g, "main: lea arena+%d(%%rip),%%rsp; mov $158,%%eax; mov $0x1002,%%edi; lea arena(%%rip),%%rsi; syscall\n", arenaSize)
+	for _, names := range registerNames {
+		fmt.Fprintf(g, "movabs $%d,%%%s\n", g.Int64(), names[0])
+	}
+	// The second round runs code that is already translated and linked.
+	fmt.Fprintf(g, "%s\n", g.expand("movq $2,@S; @1: "+g.block(3, 60)+"; decq @S; jnz @1", 0))
+	fmt.Fprintf(g, "mov $231,%%eax; xor %%edi,%%edi; syscall\n%s\n", strings.Join(functions[3:], "\n"))
+	if !writable {
+		g.WriteString(".data\n")
+	}
+	g.WriteString(".balign 4096; arena:\n")
+	for range arenaData / 8 {
+		fmt.Fprintf(g, ".quad %d\n", g.Uint64())
+	}
+	fmt.Fprintf(g, ".skip %d\n.section .note.GNU-stack,\"\"\n", arenaSize-arenaData)
+	return g.String()
+}

@@ -1,0 +1,74 @@
+package engine_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/testdata/fixture"
+)
+
+// slowToHash names the programs that have both many events and much memory. They get checksums only with -rounds.
+var slowToHash = map[string]bool{"go_channels_gc.go": true, "process_kill_threads.c": true}
+
+// TestPrograms records each program in every way, and replays each recording with and without the optimisations.
+// A replay checks the tick of every event, so one that reaches the end has counted the same ticks as the recorder.
+func TestPrograms(t *testing.T) {
+	for _, source := range sourcesIn(t, "programs", "syscalls") {
+		t.Run(filepath.Base(source), func(t *testing.T) {
+			program := fixture.Build(t, source)
+			threaded := false
+			t.Run("plain", func(t *testing.T) {
+				k := recordRun(t, RecordOptions{}, 0, program)
+				k.verify(t, ReplayOptions{})
+				k.verify(t, ReplayOptions{Reference: true})
+				k.checkWitness(t)
+				threaded = k.Info().Threads > 1
+			})
+			t.Run("reference", func(t *testing.T) {
+				recordRun(t, RecordOptions{Reference: true}, 0, program).verify(t, ReplayOptions{})
+			})
+			if !slowToHash[filepath.Base(source)] || *rounds > 1 {
+				t.Run("checksum", func(t *testing.T) {
+					recordRun(t, RecordOptions{Checksum: true}, 0, program).verify(t, ReplayOptions{})
+				})
+			}
+			if threaded {
+				t.Run("chaos", func(t *testing.T) {
+					k := recordRun(t, RecordOptions{Chaos: true, Seed: uint64(len(filepath.Base(source)))}, 0, program)
+					k.verify(t, ReplayOptions{})
+					k.checkWitness(t)
+				})
+			}
+		})
+	}
+}
+
+func sourcesIn(t *testing.T, folders ...string) (sources []string) {
+	for _, folder := range folders {
+		found, err := filepath.Glob(fixture.Path(folder + "/*"))
+		if err != nil || len(found) == 0 {
+			t.Fatalf("no programs in %s: %v", folder, err)
+		}
+		sources = append(sources, found...)
+	}
+	return slices.DeleteFunc(sources, func(name string) bool { return filepath.Ext(name) == ".h" })
+}
+
+// checkWitness compares the hash that the first process printed with the one in its replayed memory.
+func (k *take) checkWitness(t *testing.T) {
+	t.Helper()
+	image := k.Images()[0]
+	for image.Next != 0 {
+		image, _ = k.Image(image.Next)
+	}
+	c := newCursor(t, k.Recording, image.ID, ReplayOptions{})
+	c.seek(image.End)
+	line := fmt.Sprintf("witness %d\n", c.word(c.symbol("witness", "main.witness").Addr))
+	if !strings.Contains(string(k.stdout), line) {
+		t.Fatalf("the replay has %q, but the program printed %q", line, k.stdout)
+	}
+}
