@@ -1,0 +1,35 @@
+package timeline
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestGroupRoom(t *testing.T) {
+	root := t.TempDir()
+	for name, text := range map[string]string{
+		"outer/memory.max": "1000\n", "outer/memory.stat": "anon 400\nfile 500\nanon_thp 9\n",
+		"outer/free/memory.max":  "max\n",
+		"outer/tight/memory.max": "300\n", "outer/tight/memory.stat": "file 5\nanon 100\n",
+		"over/memory.max": "10\n", "over/memory.stat": "anon 20\n",
+		"memory/old/memory.limit_in_bytes": "700\n", "memory/old/memory.stat": "rss 1\ntotal_rss 200\n",
+	} {
+		path := filepath.Join(root, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for groups, want := range map[string]uint64{
+		"0::/outer/free\n": 600, "0::/outer/tight\n": 200, "0::/outer/unseen\n": 600, "0::/over\n": 0,
+		"3:cpu:/outer\n2:memory:/old\n0::/\n": 500, "0::/\n": math.MaxUint64, "": math.MaxUint64,
+	} {
+		if got := groupRoom(root, groups); got != want {
+			t.Errorf("%q has room for %d, not %d", groups, got, want)
+		}
+	}
+}
