@@ -136,12 +136,12 @@ func (m *Machine) skipReplayed(records []byte, used int) {
 	m.skip(used)
 }
 
-// ride sees a run through the traps that a replay can have.
+// ride sees a run through the traps that a replay can have. It stops at a fault of the program's, which is none of them.
 func (m *Machine) ride(stop runner.Stop) runner.Stop {
 	for stop.Trap.Kind != 0 {
 		raw := m.run.Raw
 		if stop.Faulted() && !m.probes.recover(&raw) && !m.grow(stop.Info.Addr) {
-			m.missed("a fault (" + stop.Trap.Signal.String() + ")")
+			break
 		}
 		m.run.Raw = raw
 		stop = m.run.Continue(m.host, &m.current.regs, 0)
@@ -156,6 +156,7 @@ var unexpected = map[translate.ExitKind]string{
 
 // checkCourse stops the replay if the next event has been passed, or the program has come to another.
 func (m *Machine) checkCourse(stop runner.Stop) {
+	m.checkFault(stop)
 	if m.due() {
 		return
 	}
@@ -164,6 +165,12 @@ func (m *Machine) checkCourse(stop runner.Stop) {
 	}
 	if m.Position().Compare(m.next.Position(m.image.ID)) > 0 {
 		m.missed("the program pass it")
+	}
+}
+
+func (m *Machine) checkFault(stop runner.Stop) {
+	if stop.Faulted() {
+		m.missed("a fault (" + stop.Trap.Signal.String() + ")")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/translate"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
@@ -29,6 +30,7 @@ type compiler struct {
 	p                *probes
 	pass, hit, leave asm.Label
 	faults           map[uint64]*asm.Label
+	afterStore       bool // conditions are about the state just after a store
 }
 
 func (p *probes) compile(addrs []base.Addr) {
@@ -128,7 +130,9 @@ func (c *compiler) emitCondition(condition *probe.Condition, fails *asm.Label) {
 // emitOperand loads an operand into rax.
 func (c *compiler) emitOperand(o probe.Operand, unreadable *asm.Label) {
 	home := asm.Abs(layout.Next)
-	if word, moved := programReg[o.Register]; moved {
+	if o.Register == x86.RSP && c.afterStore {
+		c.emitStackAfterStore(home)
+	} else if word, moved := programReg[o.Register]; moved {
 		home = asm.Abs(word)
 	} else if o.Register != x86.NoReg {
 		c.Store(home, o.Register)
@@ -140,6 +144,19 @@ func (c *compiler) emitOperand(o probe.Operand, unreadable *asm.Label) {
 		home, c.faults[c.Here()] = asm.At(rax, 0), unreadable
 	}
 	c.LoadSized(rax, home, o.Size, o.Signed)
+}
+
+// emitStackAfterStore stores the program's rsp. Of a call only the write is done so far, and rsp has yet to move.
+func (c *compiler) emitStackAfterStore(to x86.Mem) {
+	c.MovImm(rax, layout.Code)
+	c.Load32(rdx, asm.Abs(layout.From))
+	c.Load8(rdx, asm.Indexed(rax, rdx, 0, 0)) // the kind of the site's exit
+	c.Load(rax, asm.Abs(layout.RSP))
+	c.DoImm(asm.Cmp, rdx, int32(translate.Pushed))
+	whole := c.SkipIf(x86.NotEqual)
+	c.Lea(rax, asm.At(rax, -8))
+	c.Land(whole)
+	c.Store(to, rax)
 }
 
 // emitOverlap sets the flags to Below if the rcx bytes at the store's address touch a span.
@@ -154,6 +171,7 @@ func (c *compiler) emitOverlap(span base.Span) {
 
 // emitOnStore tests a store of rcx bytes that has just been made. Every small watch that it touches is brought up to date.
 func (c *compiler) emitOnStore() {
+	c.afterStore = true
 	c.StoreImm(verdict, 0)
 	for _, w := range c.p.all {
 		var touched asm.Label

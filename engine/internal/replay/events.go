@@ -96,7 +96,7 @@ func (m *Machine) repeat(count uint64) {
 	regs := &m.current.regs
 	pc, left := regs.Rip, regs.Rcx-count
 	regs.Rcx = count
-	m.block(func(base.Addr, *x86.Inst) bool { return false })
+	m.checkFault(m.block(func(base.Addr, *x86.Inst) bool { return false }))
 	regs.Rip, regs.Rcx = pc, left
 }
 

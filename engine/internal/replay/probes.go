@@ -9,6 +9,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/probe"
 	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/translate"
 	"github.com/ttd/ttd/engine/internal/x86"
 )
@@ -50,12 +51,13 @@ func (p *probes) resolve() {
 	p.breakpoints, p.all, p.outdated, p.unsynced, p.exact = map[base.Addr][]probe.Breakpoint{}, nil, false, true, true
 	if p.Breakpoints != nil {
 		for _, b := range p.Breakpoints(m.Mappings()) {
+			checkCondition(b.Condition)
 			p.breakpoints[b.Addr] = append(p.breakpoints[b.Addr], b)
 			p.exact = p.exact && !b.Ask
 		}
 	}
 	for _, w := range p.Watches {
-		if w.Span.Len > 0 {
+		if checkCondition(w.Condition); w.Span.Len > 0 {
 			armed := p.newWatch(w)
 			p.all, p.exact = append(p.all, armed), p.exact && !w.Ask && (armed.small || !w.Changes && w.Thread == 0 && len(w.When) == 0)
 		}
@@ -65,6 +67,15 @@ func (p *probes) resolve() {
 	p.compile(addrs)
 	if len(p.all) > 0 {
 		m.run.Mem.Store(layout.Filters, p.filters())
+	}
+}
+
+func checkCondition(condition probe.Condition) {
+	for _, c := range condition.When {
+		o := c.Operand
+		if !slices.Contains([]int{1, 2, 4, 8}, o.Size) || c.Relation > probe.GreaterOrEqual || o.Register > x86.NoReg || o.Register == x86.NoReg && !o.InMemory {
+			tracee.Fail("the comparison %+v has no such size, register or relation", c)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/probe"
 	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/translate"
 	"github.com/ttd/ttd/engine/internal/x86"
 )
@@ -22,7 +23,18 @@ type watch struct {
 	old   []byte // the bytes before the write in hand; nil if too large to be of use
 }
 
+const (
+	// maxCompared bounds a watch for changes, of which each machine keeps a copy.
+	maxCompared = 1 << 30
+	// addressEnd is above all user memory. Cutting watches there keeps sums of lengths from wrapping round.
+	addressEnd = 1 << 57
+)
+
 func (p *probes) newWatch(w probe.Watch) *watch {
+	if w.Changes && w.Span.Len > maxCompared {
+		tracee.Fail("a watch of %d bytes is too large to compare; watch it for writes, or watch at most %d", w.Span.Len, maxCompared)
+	}
+	w.Span.Len = min(w.Span.Len, addressEnd)
 	armed := &watch{Watch: w, places: p.m.withAliases(w.Span), slot: layout.Watched + base.Addr(16*len(p.all))}
 	size := w.Span.Len
 	armed.small = size <= 8 && size&(size-1) == 0 && len(armed.places) == 1 && len(p.all) < layout.MaxWatched
@@ -98,8 +110,10 @@ func (p *probes) filters() []byte {
 // observe makes a write happen that the routines do not see, and judges it.
 func (m *Machine) observe(written []base.Span, hit probe.Hit, onlyChanges bool, write func()) *probe.Hit {
 	p := m.probes
+	_, remaps := m.next.Find(trace.Mapping)
 	for _, w := range p.all {
-		if (w.small || p.exact) && w.touched(written).Len > 0 { // the routines may have let writes pass
+		// The routines may have let writes pass, and what is about to be mapped may have been unmapped.
+		if (w.small || p.exact || hit.ByEvent && remaps) && w.touched(written).Len > 0 {
 			w.reload(m)
 			p.unsynced = true
 		}
