@@ -148,8 +148,9 @@ func (l Line) Without(roles ...themes.Role) string {
 // Wrap breaks text at blanks into lines no wider than width.
 func Wrap(role themes.Role, s string, width int) []Line {
 	var lines []Line
-	for row := range strings.SplitSeq(ansi.WrapWc(Escape(s), max(width, 1), ""), "\n") {
-		lines = append(lines, New(role, row))
+	const fixedHyphen = "\u2011" // the library breaks after a plain one, even inside --an-option
+	for row := range strings.SplitSeq(ansi.WrapWc(strings.ReplaceAll(Escape(s), "-", fixedHyphen), max(width, 1), ""), "\n") {
+		lines = append(lines, New(role, strings.ReplaceAll(row, fixedHyphen, "-")))
 	}
 	return lines
 }

@@ -50,3 +50,9 @@ func TestTabsAndCounts(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestWrapKeepsOptionsWhole(t *testing.T) {
+	if lines := Wrap(themes.Text, "then use --source-map", 16); len(lines) != 2 || lines[1].String() != "--source-map" {
+		t.Errorf("got %v", lines)
+	}
+}
