@@ -1,0 +1,71 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestWrongUsage(t *testing.T) {
+	u := newUser(t)
+	for line, word := range map[string]string{
+		"recrod":                                "record",
+		"help nothing":                          "nothing",
+		"completion":                            "bash",
+		"completion csh":                        "csh",
+		"record":                                "program",
+		"record --fast true":                    "--fast",
+		"record --output= true":                 "-o",
+		"record --seed -1 true":                 "--seed",
+		"record --max-runs 3 true":              "--until-fail",
+		"record --until-fail --max-runs 0 true": "at least 1",
+		"record --max-size lots true":           "500M",
+		"record --cpu pentium true":             "x86-64-v2",
+		"replay a b":                            "at most 1",
+		"replay --memory 0":                     "--memory",
+		"query --source-map nowhere":            "OLD=NEW",
+		"events -q colour:red":                  "name",
+		"gdb a b":                               "after --",
+		"serve":                                 "--gdb",
+		"serve --gdb --stdio --listen 0":        "--stdio",
+		"serve --gdb --listen somewhere":        "PORT",
+		"pack":                                  "-o",
+		"rm":                                    "--all",
+		"rm --all a":                            "--all",
+		"ls a":                                  `"a"`,
+	} {
+		u.refused(statusUsage, word, strings.Fields(line)...)
+	}
+}
+
+func TestNoSuchRecording(t *testing.T) {
+	u := newUser(t)
+	u.check(os.Mkdir(u.path("folder"), 0o700))
+	u.write("notes", "not a recording", 0o600)
+	for _, line := range []string{"replay", "replay -a", "query", "events", "gdb", "serve --gdb", "info", "pack -o out"} {
+		words := strings.Fields(line)
+		u.refused(statusFailed, "no recordings", words...)
+		for _, trace := range []string{"nowhere", "folder", "notes"} {
+			u.refused(statusFailed, trace, append(words, trace)...)
+		}
+	}
+	u.refused(statusFailed, `a\x1b[2J\nb`, "info", "a\x1b[2J\nb")
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	u := newUser(t)
+	for _, command := range newRoot().Commands() {
+		if name := command.Name(); name != "help" {
+			u.contains(u.ttd(0, name, "--help").out, "Examples:", "ttd "+name)
+		}
+	}
+	u.contains(u.ttd(0, "query", "--help").out, "last-write")
+	u.contains(u.ttd(0, "completion", "bash").out, "__start_ttd")
+	u.contains(u.ttd(0, "--version").out, "ttd ")
+}
+
+func TestScreenNeedsATerminal(t *testing.T) {
+	u := newUser(t)
+	u.refused(statusFailed, "terminal", "run", "touch", "ran")
+	u.equal("the program ran", u.exists("ran"), false)
+}
