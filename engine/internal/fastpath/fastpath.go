@@ -70,12 +70,6 @@ func (r *routine) emitSite() {
 	r.Do(asm.Add, rsi, rdi)
 }
 
-// emitTick puts the image's tick count in rax.
-func (r *routine) emitTick() {
-	r.Load(rax, asm.Abs(layout.LastTick))
-	r.DoMem(asm.Sub, rax, asm.Abs(layout.Counter))
-}
-
 // emitFinish returns to the program with the registers as a syscall instruction leaves them. It follows emitSite.
 func (r *routine) emitFinish() {
 	r.Load32(rax, asm.At(rsi, translate.ExitSiteAt))

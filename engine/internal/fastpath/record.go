@@ -267,7 +267,7 @@ func (r *recorder) emitCommit() {
 	r.FetchAdd(asm.Abs(layout.EventCount), rax)
 	r.DoImm(asm.Add, rax, 1)
 	r.Store(field(trace.EventAt), rax)
-	r.emitTick()
+	translate.EmitTick(r.Asm, rax)
 	r.Store(field(trace.TickAt), rax)
 	r.Store(field(trace.ResultAt), result)
 	r.Load(rax, asm.Abs(layout.Thread))

@@ -30,7 +30,7 @@ func EmitReplay(a *asm.Asm, links translate.Links) uint64 {
 	for i, reg := range argRegs {
 		expect(reg, trace.ArgsAt+8*int32(i))
 	}
-	r.emitTick()
+	translate.EmitTick(r.Asm, rax)
 	expect(rax, trace.TickAt)
 	r.emitSite()
 	r.Load(rax, asm.At(rsi, translate.ExitPCAt))

@@ -97,8 +97,8 @@ const (
 	Next      // where a routine goes on
 	Target    // a program address that goes with an exit
 	StoreAddr // the address of a store that may have touched a watch
-	Counter   // ticks until the next stop
-	LastTick  // the image's tick count when Counter is zero
+	StopTick  // the tick count at which to leave
+	BaseTick  // the tick count plus the sum of the counters
 	Spins     // pause instructions until the next stop
 	Cursor    // the next record in Buffer
 	Limit     // the end of the records or room in Buffer
@@ -110,8 +110,13 @@ const (
 	OnBreak    // the routine that a breakpoint site calls
 	OnStore    // the routine that a store calls once it is done
 	OnMayStore // the routine that a store of uncertain extent calls first
-	ContextEnd
+	Counters   // CounterCount words
+	ContextEnd = Counters + 8*CounterCount
 )
+
+// CounterCount is how many counters share the ticks. Each site that ticks counts one of them down, so that
+// neighbouring sites do not wait for each other's stores. When any reaches zero, what is left is shared out again.
+const CounterCount = 8
 
 // Reserved lists the ranges that a recorded program cannot have.
 var Reserved = []base.Span{

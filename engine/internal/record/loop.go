@@ -19,6 +19,7 @@ type loop struct {
 	ready   []*thread               // coroutines that can go on with no news from the kernel
 	strays  map[int]unix.WaitStatus // new threads that stopped before their parents told of them
 	killing bool
+	poller  tracee.Poller
 
 	tracer int
 	woken  atomic.Bool
@@ -59,7 +60,7 @@ func (r *recorder) run(ctx context.Context) {
 		if err := r.writer.Err(); err != nil && !r.killing {
 			r.fail(err)
 		}
-		if id, status, err := tracee.WaitAny(); err == nil {
+		if id, status, err := r.poller.Wait(-1, unix.WNOTHREAD); err == nil {
 			r.deliver(id, status)
 		} else if err != unix.EINTR {
 			r.fail(err)

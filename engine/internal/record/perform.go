@@ -157,6 +157,7 @@ func (c *call) isPlainWrite() bool { return c.Number == unix.SYS_WRITE || c.Numb
 // settleOnLock keeps the turn until the kernel has marked a priority-inheritance futex as contended, and logs that.
 func (t *thread) settleOnLock(c *call) {
 	for !t.returnsAtOnce() && t.state() == 'R' {
+		tracee.Yield()
 	}
 	if t.hasMail {
 		return

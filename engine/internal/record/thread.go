@@ -2,7 +2,6 @@ package record
 
 import (
 	"iter"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -110,13 +109,8 @@ func (t *thread) await(condition func() bool) {
 
 // returnsAtOnce gives a call that seldom blocks a moment in which to prove it.
 func (t *thread) returnsAtOnce() bool {
-	const grace = 100 * time.Microsecond
-	for start := time.Now(); !t.hasMail && time.Since(start) < grace; {
-		if id, status, _ := tracee.WaitFor(t.ID, unix.WNOHANG); id == t.ID {
-			t.post(status)
-		} else {
-			tracee.Yield()
-		}
+	if !t.hasMail {
+		_, t.mail, t.hasMail = tracee.Poll(t.ID, 0)
 	}
 	return t.hasMail
 }

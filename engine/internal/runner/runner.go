@@ -43,6 +43,7 @@ type Runner struct {
 
 	began     x86.Regs // the program's registers when it was last resumed
 	beganTick base.Tick
+	finishing bool // the last tick, with flags that may not be the program's
 	piece     []byte
 }
 
@@ -100,13 +101,30 @@ func (r *Runner) Step(t *tracee.Thread, regs *x86.Regs, take func(base.Addr, *x8
 
 func (r *Runner) enter(t *tracee.Thread, regs *x86.Regs, entry translate.CacheAddr, budget base.Tick) Stop {
 	r.began, r.beganTick = *regs, r.Tick
-	r.Context.Set(layout.Counter, uint64(budget))
-	r.Context.Set(layout.LastTick, uint64(r.Tick+budget))
+	r.finishing = false
+	r.setBudget(budget)
 	r.Context.Set(layout.FSBase, regs.FSBase)
 	r.Context.Set(layout.GSBase, regs.GSBase)
 	r.Raw = *regs
 	r.Raw.Rip = uint64(entry)
 	return r.Continue(t, regs, 0)
+}
+
+func (r *Runner) setBudget(budget base.Tick) {
+	share := translate.Share(uint64(budget))
+	for i := range base.Addr(layout.CounterCount) {
+		r.Context.Set(layout.Counters+8*i, share)
+	}
+	r.Context.Set(layout.StopTick, uint64(r.Tick+budget))
+	r.Context.Set(layout.BaseTick, uint64(r.Tick)+share*layout.CounterCount)
+}
+
+func (r *Runner) readTick() base.Tick {
+	tick := r.Context.Get(layout.BaseTick)
+	for i := range base.Addr(layout.CounterCount) {
+		tick -= r.Context.Get(layout.Counters + 8*i)
+	}
+	return base.Tick(tick)
 }
 
 // Continue resumes a thread with the registers in Raw, and delivers a signal if it stopped for one.
@@ -121,7 +139,7 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 		trap := t.Run(tracee.Freely, signal)
 		t.Regs(&r.Raw)
 		r.Mem.Load(layout.Context, r.Context[:])
-		r.Tick = base.Tick(r.Context.Get(layout.LastTick) - r.Context.Get(layout.Counter))
+		r.Tick = r.readTick()
 		if trap.Kind != tracee.AtCall {
 			return r.trapped(t, regs, trap)
 		}
@@ -141,8 +159,13 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 	e := r.Cache.Exit(ctx.Get(layout.Exit))
 	to := ctx.Get(layout.Target)
 	switch e.Kind {
+	case translate.LastTick:
+		r.Tick--
+		return r.finish(regs, e.PC)
 	case translate.Reached:
-		r.Tick += base.Tick(e.Size)
+		if r.Tick += base.Tick(e.Size); r.finishing && e.Size == 0 {
+			return r.finish(regs, e.PC)
+		}
 	case translate.CallMade:
 		e.PC = r.Cache.Exit(ctx.Get(layout.From)).PC
 	case translate.Transferred:
@@ -157,7 +180,7 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 			return r.takeBack(regs, pc), true
 		}
 		pc := base.Addr(to)
-		if e.Kind != translate.Missed || ctx.Get(layout.Counter) != 0 {
+		if e.Kind != translate.Missed || uint64(r.Tick) < ctx.Get(layout.StopTick) {
 			entry, at, ok := r.Code.Resolve(e, to)
 			if pc = at; ok {
 				r.Raw.Rip = uint64(entry)
@@ -171,6 +194,18 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 		regs.Rip += uint64(e.Len)
 	}
 	return Stop{Exit: e}, true
+}
+
+// finish runs on to the end of the last tick by one-off blocks.
+func (r *Runner) finish(regs *x86.Regs, pc base.Addr) (Stop, bool) {
+	entry, kind := r.Code.Block(pc, func(base.Addr, *x86.Inst) bool { return true })
+	if kind != 0 {
+		r.settle(regs, pc)
+		return exit(kind, regs), true
+	}
+	r.setBudget(1)
+	r.Raw.Rip, r.finishing = uint64(entry), true
+	return Stop{}, false
 }
 
 // ResumeFlag is set by a fault. It is the processor's business, and the program never sees it.
@@ -214,10 +249,12 @@ func (r *Runner) trapped(t *tracee.Thread, regs *x86.Regs, trap tracee.Stop) Sto
 		stop.Info = t.SigInfo()
 	}
 	place, known := r.Code.Locate(translate.CacheAddr(r.Raw.Rip), r.Context.Get(layout.From))
-	if stop.Adrift = !known || !stop.Faulted() && (!place.Exact || r.mayBeHalfDone(place.PC)); stop.Adrift {
+	if stop.Adrift = !known || !stop.Faulted() && (!place.Exact || r.finishing || r.mayBeHalfDone(place)); stop.Adrift {
 		return stop
 	}
-	r.settle(regs, place.PC)
+	if r.settle(regs, place.PC); place.Early {
+		r.Tick--
+	}
 	for _, saved := range place.Saved {
 		*regs.At(saved.Reg) = r.Context.Get(saved.Word)
 	}
@@ -225,8 +262,9 @@ func (r *Runner) trapped(t *tracee.Thread, regs *x86.Regs, trap tracee.Stop) Sto
 }
 
 // mayBeHalfDone reports whether the instruction at pc is one that can be interrupted part way, and may have begun.
-func (r *Runner) mayBeHalfDone(pc base.Addr) bool {
-	if r.Tick == r.beganTick && uint64(pc) == r.began.Rip && r.Raw.Rcx == r.began.Rcx {
+func (r *Runner) mayBeHalfDone(place translate.Place) bool {
+	pc := place.PC
+	if !place.Early && r.Tick == r.beganTick && uint64(pc) == r.began.Rip && r.Raw.Rcx == r.began.Rcx {
 		return false
 	}
 	in, _ := r.Decode(pc)
@@ -235,17 +273,21 @@ func (r *Runner) mayBeHalfDone(pc base.Addr) bool {
 
 // Hurry makes a thread that is adrift stop at its next tick. The caller must know that it is not in the fast path.
 func (r *Runner) Hurry() {
-	left := r.Context.Get(layout.Counter)
-	if left <= 1 {
+	ctx, rip := &r.Context, translate.CacheAddr(r.Raw.Rip)
+	if ctx.Set(layout.StopTick, 0); r.Cache.Refilling(rip) {
 		return
 	}
-	if held, decremented := r.Cache.CounterInRCX(translate.CacheAddr(r.Raw.Rip)); decremented {
+	if held, decremented := r.Cache.CounterInRCX(rip); decremented {
 		r.Raw.Rcx = 0
 	} else if held {
 		r.Raw.Rcx = 1
 	}
-	r.Context.Set(layout.Counter, 1)
-	r.Context.Set(layout.LastTick, uint64(r.Tick)+1)
+	for word := base.Addr(layout.Counters); word < layout.ContextEnd; word += 8 {
+		if left := ctx.Get(word); left > 1 {
+			ctx.Set(word, 1)
+			ctx.Set(layout.BaseTick, ctx.Get(layout.BaseTick)-(left-1))
+		}
+	}
 }
 
 // FinishCall sets the registers as a syscall instruction leaves them.

@@ -75,7 +75,8 @@ type Thread struct {
 	// Status is what the last wait gave.
 	Status unix.WaitStatus
 
-	last StopKind
+	last   StopKind
+	poller Poller
 }
 
 // Resume says how far a thread is to run.
@@ -103,7 +104,7 @@ func (t *Thread) Next() Stop {
 	if t.Wait != nil {
 		return t.Observe(t.Wait())
 	}
-	_, status, err := WaitFor(t.ID, 0)
+	_, status, err := t.poller.Wait(t.ID, 0)
 	for err == unix.EINTR {
 		_, status, err = WaitFor(t.ID, 0)
 	}
@@ -177,9 +178,6 @@ func WaitFor(id, flags int) (int, unix.WaitStatus, error) {
 	got, err := unix.Wait4(id, &status, flags|unix.WALL, nil)
 	return got, status, err
 }
-
-// WaitAny waits for any thread that this one traces. It fails with EINTR on WakeSignal.
-func WaitAny() (int, unix.WaitStatus, error) { return WaitFor(-1, unix.WNOTHREAD) }
 
 // Yield lets a tracee run that is waiting for this processor.
 func Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }

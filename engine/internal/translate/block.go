@@ -92,7 +92,12 @@ func (t *translator) emitLastTransfer(s *step) {
 		a.Jump(t.leave(Exit{Kind: Reached, PC: s.Target(s.pc), Size: ticks}))
 	case x86.Jump, x86.Branch, x86.CountBranch:
 		a.Jump(t.cold.Here())
-		t.leaveAfter(s, ticks)
+		if s.goesOn() {
+			taken := emitOwnBranch(&t.cold, s)
+			t.leave(Exit{Kind: Reached, PC: s.end(), Size: ticks})
+			t.cold.Land(taken)
+		}
+		t.leave(Exit{Kind: Reached, PC: s.Target(s.pc), Size: ticks})
 	default:
 		t.emitFetchTarget(s)
 		a.Store(target, rax)

@@ -66,6 +66,7 @@ var translators = sync.Pool{New: func() any { return new(translator) }}
 func newTranslator(m *module, source base.Memory) *translator {
 	t := translators.Get().(*translator)
 	t.cache, t.module, t.source, t.renew, t.calls = m.cache, m, source, false, t.calls[:0]
+	t.ticked = false
 	t.origin = 1 // no window is loaded
 	return t
 }
@@ -93,7 +94,7 @@ func (t *translator) translate(pc base.Addr, kind entryKind) offset {
 		if m.hot != nil {
 			entry := t.emitUnit(pc, kind)
 			if len(t.hot.Buf) <= m.hot.room() && len(t.cold.Buf) <= m.cold.room() {
-				t.commit()
+				t.commit(pc)
 				m.insert(pc, kind, entry)
 				return entry
 			}
@@ -111,13 +112,20 @@ func (t *translator) translate(pc base.Addr, kind entryKind) offset {
 }
 
 // commit copies the unit into the cache and makes its leaders known.
-func (t *translator) commit() {
+func (t *translator) commit(root base.Addr) {
 	m := t.module
 	m.hot.next += offset(copy(t.cache.bytes[m.hot.next:], t.hot.Buf))
 	m.cold.next += offset(copy(t.cache.bytes[m.cold.next:], t.cold.Buf))
 	m.hot.marks = append(m.hot.marks, t.marks...)
+	for _, site := range t.unlinked {
+		key := m.key(site.pc, site.kind)
+		m.waiting[key] = append(m.waiting[key], site.end)
+	}
 	for _, pc := range t.leaders {
 		m.insert(pc, jumpedTo, t.placed[pc-t.origin])
+	}
+	if t.calledAt != 0 {
+		m.insert(root, called, t.calledAt)
 	}
 }
 

@@ -14,9 +14,13 @@ type emitter struct {
 	hot, cold asm.Asm
 	marks     []mark
 	copying   bool // the last mark is a run of copied instructions that the next can join
+	ticked    bool // the tick of the transfer that ends this block has been counted
+	sites     int  // that tick, so far
 	leaders   []base.Addr
+	calledAt  offset // the root's entry for a call that does not tick, if it has one
+	unlinked  []unlinked
 	forwards  []forward
-	calls     []unlinkedCall
+	calls     []unlinked // of all units so far, to look ahead along
 }
 
 // forward is a jump to a leader of the unit that has yet to be placed.
@@ -26,7 +30,8 @@ type forward struct {
 	short bool
 }
 
-type unlinkedCall struct {
+// unlinked is a direct transfer to code that has no translation yet.
+type unlinked struct {
 	pc   base.Addr
 	kind entryKind
 	end  offset
@@ -35,6 +40,7 @@ type unlinkedCall struct {
 // emitUnit emits the discovered steps, and returns the entry for root.
 func (t *translator) emitUnit(root base.Addr, kind entryKind) offset {
 	t.marks, t.leaders, t.forwards, t.copying = t.marks[:0], t.leaders[:0], t.forwards[:0], false
+	t.unlinked = t.unlinked[:0]
 	for i := range t.steps {
 		t.placed[t.steps[i].pc-t.origin] = 0
 	}
@@ -65,28 +71,32 @@ func (t *translator) emitUnit(root base.Addr, kind entryKind) offset {
 func (t *translator) emitEntry(pc base.Addr, kind entryKind) offset {
 	a := &t.hot
 	t.mark(pc, inside)
-	expired := a.Here()
+	t.calledAt = 0
+	if kind == jumpedTo {
+		return offsetOf(a.Here())
+	}
+	stub, ranOut := t.cold.Here(), a.Here()
 	if kind == calledBack {
-		a.Jump(t.cold.Here())
-		t.cold.Load(rcx, savedRCX)
-		t.cold.Load(rsp, savedRSP)
-		t.leave(Exit{Kind: Reached, PC: pc})
+		a.Jump(stub)
 	}
 	entry := offsetOf(a.Here())
 	if kind == calledBack {
 		a.Store(savedRCX, rcx)
-		a.Aim(emitCountdown(a, counter), expired)
+		a.Aim(emitCountdown(a, t.nextCounter()), ranOut)
 		a.Load(rcx, savedRCX)
 	}
-	if kind != jumpedTo {
-		a.Load(rsp, savedRSP)
+	t.calledAt = offsetOf(a.Here())
+	a.Load(rsp, savedRSP)
+	if kind == calledBack {
+		t.cold.Load(rsp, savedRSP)
+		t.emitRanOutStub(t.cache.routines.ranOutSaved, Exit{Kind: Reached, PC: pc}, a.Here())
 	}
 	return entry
 }
 
 func (t *translator) emitRun(steps []step) {
-	guardedTo := 0
-	for i := 0; i < len(steps); i++ {
+	guardedTo, anchor := 0, -1
+	for i := range steps {
 		s := &steps[i]
 		if t.has(s.pc, isLeader) {
 			t.placed[s.pc-t.origin] = offsetOf(t.hot.Here())
@@ -98,12 +108,15 @@ func (t *translator) emitRun(steps []step) {
 		if t.breaksAt(s.pc) {
 			t.emitBreakpoint(s)
 		}
-		if s.Flow != x86.Plain || s.stop != 0 {
+		if i == 0 || steps[i-1].Flow != x86.Plain {
+			anchor = i + t.findAnchor(steps[i:])
+		}
+		if i == anchor {
+			t.emitEarlyTick(s)
+		} else if s.Flow != x86.Plain || s.stop != 0 {
 			t.emitSpecial(steps[i:])
-		} else if n := t.hoistable(steps[i:]); n > 0 {
-			t.emitHoisted(steps[i : i+n])
-			i += n - 1
-		} else if t.cache.options.CountPauses && s.Len == 2 && s.Bytes[0] == 0xf3 && s.Bytes[1] == 0x90 {
+			t.ticked = false
+		} else if t.cache.options.CountPauses && s.isPause() {
 			t.emitPause(s)
 		} else if t.module.stores {
 			t.emitWatched(s)
@@ -165,6 +178,8 @@ func relocate(a *asm.Asm, s *step, borrow func(x86.Reg)) {
 	a.Buf = s.AppendWithBase(a.Buf, reg)
 	a.Load(reg, spare)
 }
+
+func (s *step) isPause() bool { return s.Len == 2 && s.Bytes[0] == 0xf3 && s.Bytes[1] == 0x90 }
 
 // emitPause replaces a pause instruction: a thread that spins is waiting for one that cannot run until it stops.
 func (t *translator) emitPause(s *step) {

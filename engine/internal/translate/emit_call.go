@@ -44,7 +44,7 @@ func (t *translator) emitCall(s *step) {
 		return
 	}
 	kind := called
-	if s.Ticks(s.pc) {
+	if s.Ticks(s.pc) && !t.ticked {
 		kind = calledBack
 	}
 	t.emitPredictedCall(s, func() {
@@ -54,8 +54,7 @@ func (t *translator) emitCall(s *step) {
 		}
 		t.alignForPatch(6)
 		a.Call(t.cold.Here())
-		t.leave(Exit{Kind: Unlinked, PC: to, entry: kind, site: offsetOf(a.Here())})
-		t.calls = append(t.calls, unlinkedCall{to, kind, offsetOf(a.Here())})
+		t.calls = append(t.calls, t.emitUnlinked(to, kind))
 	})
 }
 
@@ -81,7 +80,11 @@ func (t *translator) emitPredictedCall(s *step, call func()) {
 func (t *translator) emitIndirect(s *step) {
 	if s.Flow == x86.Return && s.Rel == 0 && !t.cache.options.Reference {
 		t.hot.StoreImm32(from, uint32(offsetOf(t.hot.Here())))
-		t.hot.Jump(t.cache.routines.ret)
+		if t.ticked {
+			t.hot.Jump(t.cache.routines.ret[1])
+		} else {
+			t.hot.Jump(t.cache.routines.ret[0])
+		}
 		return
 	}
 	t.emitDispatch(s, t.emitFetchTarget(s))
@@ -127,8 +130,8 @@ func (t *translator) emitDispatch(s *step, back constant) {
 	}
 	a.Store(savedRCX, rcx)
 	var zero asm.Short
-	if s.Ticks(s.pc) {
-		zero = emitCountdown(a, counter)
+	if s.Ticks(s.pc) && !t.ticked {
+		zero = emitCountdown(a, t.nextCounter())
 	}
 	found := emitProbeTable(a, table)
 	if zero != 0 {

@@ -27,7 +27,7 @@ func (t *translator) emitSpecial(steps []step) {
 		t.emitCall(s)
 	case s.Flow == x86.IndirectCall, s.Flow == x86.IndirectJump, s.Flow == x86.Return:
 		t.emitIndirect(s)
-	case s.Ticks(s.pc):
+	case s.Ticks(s.pc) && !t.ticked:
 		t.emitBackward(s)
 	case s.Flow == x86.CountBranch:
 		t.emitCountBranch(s)
@@ -59,15 +59,14 @@ func (t *translator) emitSyscall(s *step) {
 func (t *translator) nearAhead(steps []step) bool {
 	const reach, longestJump = 127, 6 + 4
 	to := steps[0].Target(steps[0].pc)
-	if to-steps[0].pc > reach || t.module.guarded || t.module.stores || len(t.module.breakpoints) > 0 {
+	if to-steps[0].pc > reach || to <= steps[0].pc || t.module.guarded || t.module.stores || len(t.module.breakpoints) > 0 {
 		return false
 	}
 	size := 0
 	for i := 1; i < len(steps) && size <= reach; i++ {
 		switch s := &steps[i]; {
 		case s.pc == to:
-			// A tick may be hoisted from beyond the target only to the target itself, which is a leader.
-			return true
+			return true // no tick is counted early across it, as it is a leader
 		case s.Flow == x86.Plain && s.stop == 0 && !(s.HasMem && s.Mem.RIP) && s.Bytes[0] != 0xf3:
 			size += int(s.Len)
 		case s.Flow == x86.Branch && !s.Ticks(s.pc):
@@ -108,7 +107,15 @@ func (t *translator) branchTo(cond x86.Cond, to base.Addr, near bool) {
 	}
 	t.alignForPatch(6)
 	emitJump(a, cond, t.cold.Here(), false)
-	t.leave(Exit{Kind: Unlinked, PC: to, site: offsetOf(a.Here())})
+	t.emitUnlinked(to, jumpedTo)
+}
+
+// emitUnlinked emits the cold code that the transfer just emitted leads to until its target is translated.
+func (t *translator) emitUnlinked(to base.Addr, kind entryKind) unlinked {
+	site := unlinked{to, kind, offsetOf(t.hot.Here())}
+	t.leave(Exit{Kind: Unlinked, PC: to, entry: kind})
+	t.unlinked = append(t.unlinked, site)
+	return site
 }
 
 // alignForPatch keeps the displacement of a transfer of up to size bytes within one cache line,
@@ -155,13 +162,11 @@ func (t *translator) emitCountBranch(s *step) {
 // emitBackward emits a jump that ticks. It keeps the flags.
 func (t *translator) emitBackward(s *step) {
 	a := &t.hot
-	last := t.cold.Here()
-	t.cold.Load(rcx, savedRCX)
-	t.leaveAfter(s, 0)
-
+	stub := t.cold.Here()
 	a.Store(savedRCX, rcx)
-	zero := emitCountdown(a, counter)
+	zero := emitCountdown(a, t.nextCounter())
 	a.Load(rcx, savedRCX)
+	t.emitRanOutStub(t.cache.routines.ranOutSaved, Exit{Kind: LastTick, PC: s.pc}, a.Here())
 	if s.Flow == x86.CountBranch {
 		t.emitCountBranch(s)
 	} else {
@@ -172,65 +177,55 @@ func (t *translator) emitBackward(s *step) {
 		onward = a.Skip()
 	}
 	a.Land(zero)
-	a.Jump(last)
+	a.Jump(stub)
 	if s.goesOn() {
 		a.Land(onward)
 	}
 }
 
-// leaveAfter emits cold code that takes a direct jump and leaves on whichever side it lands.
-func (t *translator) leaveAfter(s *step, ticks uint8) {
-	if s.goesOn() {
-		taken := emitOwnBranch(&t.cold, s)
-		t.leave(Exit{Kind: Reached, PC: s.end(), Size: ticks})
-		t.cold.Land(taken)
+// findAnchor looks at the block that starts steps. If a transfer that ticks ends it, it returns the index of an
+// instruction before which that tick can be counted by a plain dec, because the instruction sets the flags anew.
+// Otherwise it returns a negative number.
+func (t *translator) findAnchor(steps []step) int {
+	const none, farthest = -maxSteps, 12
+	end := 0
+	for end < len(steps) && steps[end].Flow == x86.Plain {
+		end++
 	}
-	t.leave(Exit{Kind: Reached, PC: s.Target(s.pc), Size: ticks})
-}
-
-// hoistable returns the length of the sequence that starts steps, if its first instruction sets the flags and its last
-// is a jump that ticks, and nothing between them can fault or be entered. Otherwise it returns zero.
-func (t *translator) hoistable(steps []step) int {
-	const farthest = 5
-	n := 1
-	for n < len(steps) && n < farthest && steps[n].Flow == x86.Plain {
-		n++
+	if end == len(steps) || t.cache.options.Reference {
+		return none
 	}
-	if n == len(steps) || t.cache.options.Reference {
-		return 0
+	// Nothing between the two may be entered or leave, but by a fault.
+	checksStores := t.module.stores || t.module.guarded
+	last := &steps[end]
+	if last.stop != 0 || last.Flow == x86.CountBranch || !last.Ticks(last.pc) || t.module.stores && last.Store().Kind != x86.NoStore {
+		return none
 	}
-	jump := &steps[n]
-	if jump.Flow != x86.Branch && jump.Flow != x86.Jump || jump.stop != 0 || !jump.Ticks(jump.pc) {
-		return 0
-	}
-	if use := steps[0].FlagUse(); use != x86.FlagsReplaced && use != x86.FlagsCompared {
-		return 0
-	}
-	for i := 1; i <= n; i++ {
+	for i := end - 1; i >= max(end-farthest, 0); i-- {
 		s := &steps[i]
-		if s.stop != 0 || i < n && s.FlagUse() != x86.FlagsIgnored || t.has(s.pc, isLeader) || t.breaksAt(s.pc) {
-			return 0
+		if t.has(s.end(), isLeader) || t.breaksAt(s.end()) || s.isPause() ||
+			checksStores && (s.Store().Kind != x86.NoStore || s.SetsSegmentBase()) {
+			break
+		}
+		if use := s.FlagUse(); use == x86.FlagsReplaced || use == x86.FlagsCompared {
+			return i
 		}
 	}
-	return n + 1
+	return none
 }
 
-// emitHoisted counts a jump's tick before the instruction that sets its flags, where a plain dec does no harm.
-// When the counter runs out, a cold copy finishes the sequence before it leaves.
-func (t *translator) emitHoisted(steps []step) {
-	a, body, jump := &t.hot, steps[:len(steps)-1], &steps[len(steps)-1]
-	if steps[0].FlagUse() == x86.FlagsCompared {
-		t.emitPlain(&steps[0]) // if it faults, it must do so with the program's flags
-		t.mark(steps[0].pc, inside)
+// emitEarlyTick counts the tick that ends the block before its anchor.
+func (t *translator) emitEarlyTick(anchor *step) {
+	a := &t.hot
+	if anchor.FlagUse() == x86.FlagsCompared {
+		t.emitPlain(anchor) // if it faults, it must do so with the program's flags
+		t.mark(anchor.pc, inside)
 	} else {
-		t.mark(steps[0].pc, atStart)
+		t.mark(anchor.pc, atStart)
 	}
-	a.DecMem(counter)
+	a.DecMem(t.nextCounter())
 	a.JumpIf(x86.Equal, t.cold.Here())
-	for i := range body {
-		emitCopy(a, &body[i])
-		emitCopy(&t.cold, &body[i])
-	}
-	t.leaveAfter(jump, 0)
-	t.branchTo(jump.condition(), jump.Target(jump.pc), false)
+	t.emitRanOutStub(t.cache.routines.ranOut, Exit{Kind: LastTick, PC: anchor.pc}, a.Here())
+	emitCopy(a, anchor)
+	t.ticked, t.copying = true, false
 }

@@ -13,6 +13,7 @@ type ExitKind uint8
 // The exits.
 const (
 	Reached     ExitKind = iota + 1 // the counter ran out, or a one-off block ended
+	LastTick                        // the last tick is counted, but the block from PC that makes it has yet to run; flags that it sets are lost
 	Spun                            // the Spins word ran out
 	AtSyscall                       // PC is a syscall instruction
 	CallMade                        // the fast path has made the call that the From word describes, with the result in Target, but not logged it
@@ -77,7 +78,6 @@ var (
 	from     = asm.Abs(layout.From)
 	next     = asm.Abs(layout.Next)
 	target   = asm.Abs(layout.Target)
-	counter  = asm.Abs(layout.Counter)
 )
 
 const (
@@ -89,6 +89,8 @@ const (
 	rsi = x86.RSI
 	rdi = x86.RDI
 )
+
+func counter(i int) x86.Mem { return asm.Abs(layout.Counters + 8*i) }
 
 // emitCountdown decrements a context word and starts a jump that is taken at zero. It keeps the flags and loses rcx.
 func emitCountdown(a *asm.Asm, word x86.Mem) asm.Short {

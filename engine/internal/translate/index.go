@@ -54,11 +54,19 @@ func (m *module) find(pc base.Addr, kind entryKind) offset {
 	return offset(le.Uint32(m.slot(m.key(pc, kind))[4:]))
 }
 
+// insert makes a translation known, and links the transfers that have been waiting for it.
 func (m *module) insert(pc base.Addr, kind entryKind, to offset) {
 	if m.index.count > m.index.mask/2 {
 		m.growIndex()
 	}
-	m.put(m.key(pc, kind), to)
+	key := m.key(pc, kind)
+	m.put(key, to)
+	if sites, ok := m.waiting[key]; ok {
+		for _, end := range sites {
+			m.cache.link(end, to)
+		}
+		delete(m.waiting, key)
+	}
 }
 
 func (m *module) put(key uint32, to offset) {
@@ -71,6 +79,7 @@ func (m *module) put(key uint32, to offset) {
 
 func (m *module) openIndex() {
 	ch := m.blankChunk(granule)
+	m.waiting = map[uint32][]offset{}
 	m.index = index{header: ch.end - 8, table: ch.start, mask: firstSlots - 1}
 	m.publishIndex()
 }

@@ -1,13 +1,11 @@
 package translate
 
 import (
-	"bytes"
 	"sort"
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/x86"
-	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
 // state says how the machine relates to the program over a stretch of translated code. Wherever an instruction can
@@ -21,6 +19,7 @@ const (
 	atStart   state = 1 << 2 // the machine is the program at the mark itself, and within a sequence after it
 	copied    state = 1 << 3 // instructions follow as the program has them, and the machine is the program at each
 	borrowing state = 1 << 4 // plus a register, whose value is in the Spare word
+	counted   state = 1 << 5 // added to any other: a tick that is yet to come has been counted
 )
 
 // mark starts a stretch of translated code.
@@ -31,6 +30,9 @@ type mark struct {
 }
 
 func (t *translator) mark(pc base.Addr, s state) {
+	if t.ticked {
+		s |= counted
+	}
 	m := mark{offsetOf(t.hot.Here()), int32(pc - t.module.span.Addr), s}
 	if last := len(t.marks) - 1; last >= 0 && t.marks[last].at == m.at {
 		t.marks = t.marks[:last]
@@ -45,6 +47,8 @@ type Place struct {
 	// Otherwise they are so only at a fault, and once those in Saved are restored.
 	Exact bool
 	Saved []SavedReg
+	// Early says that the tick count is one ahead of the program.
+	Early bool
 }
 
 // SavedReg names the context word that holds a register's value.
@@ -55,10 +59,16 @@ type SavedReg struct {
 
 // Locate finds the program's side of an address. fromWord is the context's From word.
 func (v *View) Locate(rip CacheAddr, fromWord uint64) (Place, bool) {
-	if uint64(rip) == v.cache.routines.retPop {
-		pc, ok := v.Site(fromWord)
-		return Place{PC: pc}, ok
+	for i, pop := range v.cache.routines.retPop {
+		if uint64(rip) == pop {
+			pc, ok := v.Site(fromWord)
+			return Place{PC: pc, Early: i == 1}, ok
+		}
 	}
+	return v.locate(rip)
+}
+
+func (v *View) locate(rip CacheAddr) (Place, bool) {
 	if !InCache(uint64(rip)) {
 		return Place{}, false
 	}
@@ -74,7 +84,9 @@ func (v *View) Locate(rip CacheAddr, fromWord uint64) (Place, bool) {
 		return Place{}, false
 	}
 	m := ch.marks[i]
-	place := Place{PC: ch.owner.span.Addr + base.Addr(m.pc), Exact: m.state == atStart && m.at == at}
+	place := Place{PC: ch.owner.span.Addr + base.Addr(m.pc), Early: m.state&counted != 0}
+	m.state &^= counted
+	place.Exact = m.state == atStart && m.at == at
 	switch {
 	case m.state >= borrowing:
 		place.Saved = []SavedReg{{x86.Reg(m.state - borrowing), layout.Spare}}
@@ -92,23 +104,6 @@ func (v *View) Locate(rip CacheAddr, fromWord uint64) (Place, bool) {
 
 // Site returns the address of the indirect transfer that the context's From word names.
 func (v *View) Site(fromWord uint64) (base.Addr, bool) {
-	at := offset(fromWord).addr()
-	if uint64(at) == v.cache.routines.retPop {
-		return 0, false
-	}
-	place, ok := v.Locate(at, 0)
+	place, ok := v.locate(offset(fromWord).addr())
 	return place.PC, ok
-}
-
-var countdownCode, countdownLea, countdownStore = func() ([]byte, int, int) {
-	var load, whole asm.Asm
-	load.Load(rcx, counter)
-	end := int(emitCountdown(&whole, counter)) - 2
-	return whole.Buf[:end], len(load.Buf), end - len(load.Buf)
-}()
-
-// CounterInRCX reports whether a thread stopped at rip has the counter in rcx, and if so whether it is decremented.
-func (c *Cache) CounterInRCX(rip CacheAddr) (held, decremented bool) {
-	within := func(at int) bool { return bytes.HasPrefix(c.bytes[int(offsetOf(rip))-at:], countdownCode) }
-	return within(countdownLea) || within(countdownStore), within(countdownStore)
 }

@@ -31,6 +31,7 @@ type module struct {
 
 	mu        sync.Mutex
 	index     index
+	waiting   map[uint32][]offset // the ends of unlinked transfers, by their target's key
 	chunks    []*chunk
 	hot, cold *chunk
 	size      int
@@ -60,13 +61,10 @@ func (m *module) entry(pc base.Addr, kind entryKind, source base.Memory) offset 
 	defer t.recycle()
 	to := t.translate(pc, kind)
 	for spent, i := 0, 0; i < len(t.calls) && spent < lookAhead; i++ {
-		call := t.calls[i]
-		callee := m.find(call.pc, call.kind)
-		if callee == 0 {
-			callee = t.translate(call.pc, call.kind)
+		if call := t.calls[i]; m.find(call.pc, call.kind) == 0 {
+			t.translate(call.pc, call.kind)
 			spent += len(t.steps)
 		}
-		m.cache.link(call.end, callee)
 	}
 	return to
 }

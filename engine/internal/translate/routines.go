@@ -29,7 +29,11 @@ type routines struct {
 	jump               uint64
 	missJump, missCall uint64 // go back to the From word's offset once the table has the address
 
-	ret, retPop uint64 // ret expects nothing but the From word; retPop is its one instruction that can fault
+	refill, ranOut, ranOutSaved uint64
+
+	// ret expects nothing but the From word; retPop is its one instruction that can fault.
+	// The second of each is for a return whose tick is counted already.
+	ret, retPop [2]uint64
 }
 
 // Links returns the shared routines.
@@ -54,16 +58,15 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 	r.LeaveMade = a.Here()
 	emitLeave(a, r.Leave, Exit{Kind: CallMade})
 	r.reset, r.ready = emitReset(a)
+	r.refill = emitRefill(a)
+	emitRanOut(a, &r)
 	var toSite, hit asm.Label
-	r.missJump = emitMiss(a, r.Leave, jumpedTo, layout.JumpTable, &toSite)
-	r.missCall = emitMiss(a, r.Leave, called, layout.CallTable, &toSite)
-	miss := emitMiss(a, r.Leave, jumpedTo, layout.JumpTable, &hit)
+	r.missJump = emitMiss(a, &r, jumpedTo, layout.JumpTable, &toSite)
+	r.missCall = emitMiss(a, &r, called, layout.CallTable, &toSite)
+	miss := emitMiss(a, &r, jumpedTo, layout.JumpTable, &hit)
 
 	a.Bind(&toSite)
-	a.MovImm(rcx, layout.Code)
-	a.Store(next, rcx)
-	a.Load32(rcx, from)
-	a.Store32(next, rcx) // the cache's start has a low half of zero
+	emitNextFromOffset(a, from)
 	a.JumpMem(next)
 
 	r.jump = a.Here()
@@ -74,7 +77,8 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 	emitTakeEntry(a, layout.JumpTable)
 	a.JumpMem(next)
 
-	emitReturn(a, &r, miss)
+	r.ret[0], r.retPop[0] = emitReturn(a, r.jump, miss)
+	r.ret[1], r.retPop[1] = emitReturn(a, r.jump, 0)
 	if options.Syscalls != nil {
 		r.syscall = options.Syscalls(a, r.Links)
 	}
@@ -146,27 +150,33 @@ func emitReset(a *asm.Asm) (reset, ready uint64) {
 
 // returnSum is the second word of an entry in the return table. With the program address and the cache offset it
 // adds up to a constant, so an entry that is empty, belongs to another call or is partly overwritten does not pass.
-func returnSum(back base.Addr, landing offset) uint64 { return layout.Data - uint64(back) - uint64(landing) }
+func returnSum(back base.Addr, landing offset) uint64 {
+	return layout.Data - uint64(back) - uint64(landing)
+}
 
 // emitReturn emits the routine behind every ret. A translated call runs a real call instruction with rsp pointing
 // into the return table. That primes the processor's return predictor and fills the table, yet puts no cache address
 // on the program's stack. This routine checks the entry and returns through it.
-func emitReturn(a *asm.Asm, r *routines, expired uint64) {
+// It counts a tick if it has somewhere to go when the counter runs out.
+func emitReturn(a *asm.Asm, jump, ranOut uint64) (start, pop uint64) {
 	var balanced asm.Label
 	a.Bind(&balanced)
 	a.Load(rsp, savedRSP)
 	a.Load(rax, asm.At(rsp, -8))
-	a.Jump(r.jump)
+	a.Jump(jump)
 	pointer := a.Here()
 	a.Word64(balanced.Addr)
 
 	padTo(a, (a.Here()+63)&^63)
-	r.ret = a.Here()
+	start = a.Here()
 	a.Store(savedRAX, rax)
 	a.Store(savedRCX, rcx)
-	r.retPop = a.Here()
+	pop = a.Here()
 	a.Pop(rax)
-	zero := emitCountdown(a, counter)
+	var zero asm.Short
+	if ranOut != 0 {
+		zero = emitCountdown(a, counter(0))
+	}
 	a.Store(savedRSP, rsp)
 	a.Low16(rsp, rsp)
 	a.Lea32(rsp, asm.At(rsp, layout.ReturnTable-8-16))
@@ -182,8 +192,11 @@ func emitReturn(a *asm.Asm, r *routines, expired uint64) {
 	a.MovImm(rsp, layout.Stack)
 	a.PushFrom(pointer)
 	a.Ret() // keeps the predictor's stack in step
-	a.Land(zero)
-	a.Jump(expired)
+	if ranOut != 0 {
+		a.Land(zero)
+		a.Jump(ranOut)
+	}
+	return start, pop
 }
 
 // emitSkipUnlessZero starts a jump that is taken, with rcx not zero, unless sum is zero. It keeps the flags.
@@ -201,8 +214,8 @@ func emitSkipUnlessZero(a *asm.Asm, sum x86.Mem) asm.Short {
 }
 
 // emitMiss emits a routine that copies rax's translation from its module's index into a lookup table and goes to
-// done. It leaves instead if there is none, or if the counter has run out. It keeps all but rcx.
-func emitMiss(a *asm.Asm, leave uint64, kind entryKind, table int32, done *asm.Label) uint64 {
+// done. It leaves instead if there is none, or if no ticks are left. It keeps all but rcx.
+func emitMiss(a *asm.Asm, r *routines, kind entryKind, table int32, done *asm.Label) uint64 {
 	var start, out, absent, nextModule, probe, found asm.Label
 	kept := []x86.Reg{rdx, rbx, rsi, rdi}
 	restore := func() {
@@ -220,14 +233,13 @@ func emitMiss(a *asm.Asm, leave uint64, kind entryKind, table int32, done *asm.L
 	a.Load(rax, target)
 	a.Bind(&start)
 	a.Store(target, rax)
-	a.Load(rcx, counter)
-	expired := a.SkipIfRCXZero()
+	expired := emitCallRefill(a, r.refill)
 	running := a.Skip()
 	a.Land(expired)
 	a.Bind(&out)
 	a.Load(rax, savedRAX)
 	a.Load(rcx, savedRCX)
-	emitLeave(a, leave, Exit{Kind: Missed, entry: kind, site: offsetOf(retry)})
+	emitLeave(a, r.Leave, Exit{Kind: Missed, entry: kind, site: offsetOf(retry)})
 	a.Land(running)
 
 	a.Store(savedRSP, rsp)

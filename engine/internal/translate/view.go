@@ -144,11 +144,7 @@ func (v *View) Resolve(e Exit, targetWord uint64) (CacheAddr, base.Addr, bool) {
 		m.entry(e.PC, e.entry, v.source)
 		return e.site.addr(), 0, true
 	case e.Kind == Unlinked:
-		to := m.entry(e.PC, e.entry, v.source)
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		v.cache.link(e.site, to)
-		return to.addr(), 0, true
+		return m.entry(e.PC, e.entry, v.source).addr(), 0, true
 	case m.wornOut():
 		v.drop(func(o *module) bool { return o == m })
 		return 0, e.PC, false
