@@ -2,7 +2,7 @@ package engine
 
 import "github.com/ttd/ttd/engine/internal/trace"
 
-// File is a program or library that the recording holds whole.
+// File is a program, library, source or debug file that the recording holds whole.
 type File struct {
 	Name string // its path as recorded
 	Copy string // the path of the recording's copy, valid until Close
@@ -10,9 +10,14 @@ type File struct {
 
 // Files returns the whole files that were mapped, in order of first use, and checks each copy.
 // A name comes again if its content changed during the run.
-func (r *Recording) Files() ([]File, error) {
+func (r *Recording) Files() ([]File, error) { return r.copies(r.trace.Files()) }
+
+// Extras returns the source and debug files that were packed with the recording, and checks each copy.
+func (r *Recording) Extras() ([]File, error) { return r.copies(r.trace.Extras()) }
+
+func (r *Recording) copies(stored []trace.File) ([]File, error) {
 	var files []File
-	for _, file := range r.trace.Files() {
+	for _, file := range stored {
 		path, err := r.trace.BlobPath(file.Blob)
 		if err != nil {
 			return nil, err

@@ -103,6 +103,9 @@ func (s *Session) Close() error {
 // Info describes the recording.
 func (s *Session) Info() Info { return s.recording.Info() }
 
+// Extras lists the source and debug files that were packed with the recording.
+func (s *Session) Extras() ([]engine.File, error) { return s.recording.Extras() }
+
 // Image describes one address space.
 func (s *Session) Image(id ImageID) (Image, bool) { return s.recording.Image(id) }
 

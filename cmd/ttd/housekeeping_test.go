@@ -98,3 +98,19 @@ func TestPackedFileInAReadOnlyFolder(t *testing.T) {
 	left, _ := os.ReadDir(u.path("../tmp"))
 	u.equal("temporary files left", len(left), 0)
 }
+
+func TestGDBShowsPackedSources(t *testing.T) {
+	u := newUser(t)
+	fixture.Need(t, "gdb")
+	u.recordAndLose(func() {
+		u.ttd(0, "pack", "t", "-o", "it's $HOME.ttd")
+		u.contains(u.ttd(0, "pack", "t", "--no-sources", "-o", "bare.ttd").err, "0 source files")
+	})
+	const line = "sum += *a->balance"
+	u.contains(u.ttd(0, "gdb", "it's $HOME.ttd", "--", "-nx", "-batch", "-ex", "continue").out, "SIGSEGV", line)
+	bare := u.ttd(0, "gdb", "bare.ttd", "--", "-nx", "-batch", "-ex", "continue").out
+	u.contains(bare, "SIGSEGV", "in total")
+	u.equal("source without sources", strings.Contains(bare, line), false)
+	left, _ := os.ReadDir(u.path("../tmp"))
+	u.equal("temporary files left", len(left), 0)
+}

@@ -72,7 +72,7 @@ func (g *server) copyOf(l loader, name string) string {
 			return m.Copy
 		}
 	}
-	extras, _ := []struct{ Name, Copy string }(nil), error(nil) // g.session.Extras()
+	extras, _ := g.session.Extras()
 	for _, file := range extras {
 		if path.Clean(name) == file.Name {
 			return file.Copy

@@ -43,6 +43,14 @@ func (r *Reader) Extra(path string) (BlobID, bool) {
 	return id, ok
 }
 
+// Extras lists the source and debug files that were packed with the recording, by name.
+func (r *Reader) Extras() (files []File) {
+	for _, name := range slices.Sorted(maps.Keys(r.extras)) {
+		files = append(files, File{Name: name, Blob: r.extras[name]})
+	}
+	return files
+}
+
 // Pack writes the recording, its notes and the extra files into one new file. It checks the whole recording first.
 // Extras that do not exist are left out, and those that the recording already has are kept as they are.
 func (r *Reader) Pack(out string, extras []string) error {

@@ -85,7 +85,7 @@ func writeScript(dir string, s *session.Session, sourceMap []session.PathRule) (
 // layOutExtras links a packed recording's source and debug files under dir, each at its original path. It returns
 // the first components of those paths.
 func layOutExtras(dir string, s *session.Session) (roots []string, err error) {
-	files, err := []struct{ Name, Copy string }(nil), error(nil) // s.Extras()
+	files, err := s.Extras()
 	if err != nil || len(files) == 0 {
 		return nil, err
 	}
