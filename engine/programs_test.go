@@ -47,6 +47,14 @@ func TestPrograms(t *testing.T) {
 	}
 }
 
+func TestXSaveDoesNotDependOnScheduling(t *testing.T) {
+	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/xsave.c"))
+	if len(slices.Compact(slices.Clone(k.stdout))) != 1 {
+		t.Errorf("the headers differ: %x", k.stdout)
+	}
+	inBothModes(t, k.verify)
+}
+
 func sourcesIn(t *testing.T, folders ...string) (sources []string) {
 	for _, folder := range folders {
 		found, err := filepath.Glob(fixture.Path(folder + "/*"))

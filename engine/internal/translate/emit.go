@@ -136,6 +136,9 @@ func (t *translator) breaksAt(pc base.Addr) bool {
 
 // emitPlain emits an instruction that does not transfer control.
 func (t *translator) emitPlain(s *step) {
+	if s.IsXSave() {
+		defer t.emitSettleHeader(s)
+	}
 	if s.HasMem && s.Mem.RIP {
 		t.mark(s.pc, atStart)
 		relocate(&t.hot, s, func(borrowed x86.Reg) { t.mark(s.pc, borrowing+state(borrowed)) })

@@ -67,7 +67,7 @@ func (t *translator) nearAhead(steps []step) bool {
 		switch s := &steps[i]; {
 		case s.pc == to:
 			return true // no tick is counted early across it, as it is a leader
-		case s.Flow == x86.Plain && s.stop == 0 && !(s.HasMem && s.Mem.RIP) && s.Bytes[0] != 0xf3:
+		case s.Flow == x86.Plain && s.stop == 0 && !(s.HasMem && s.Mem.RIP) && s.Bytes[0] != 0xf3 && !s.IsXSave():
 			size += int(s.Len)
 		case s.Flow == x86.Branch && !s.Ticks(s.pc):
 			size += longestJump
