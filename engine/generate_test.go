@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"golang.org/x/sys/cpu"
+	"golang.org/x/sys/unix"
 )
 
 // A generated program keeps all its data, and its stack, in one arena.
@@ -16,11 +17,18 @@ const (
 	copiedTo  = 0x100_0000_0000 // where a program that copies itself runs
 )
 
+// style is what kind of program to generate.
+type style struct {
+	copied bool // it copies itself to writable memory, and runs there
+	// stormy makes it run for long under a fast timer. It does nothing that stops it, so signals find it anywhere.
+	stormy bool
+}
+
 // generator writes a random program that always ends. It is heavy in what the translator has to rewrite.
 type generator struct {
 	*rand.Rand
 	strings.Builder
-	writable  bool // the code can write to itself
+	style
 	labels    int
 	slots     int
 	functions int // how many may be called
@@ -57,7 +65,6 @@ var (
 		"lea @m,%rdi; mov @n,%ecx; rep {stosb|stosw}", "lea @m,%rdi; lea @m,%rsi; mov @n,%ecx; {rep movsb|repe cmpsb|repne scasb|movsq}",
 		"lea arena+256(%rip),%rdi; mov @n,%ecx; std; rep stosl; cld", "lea @m,%rdi; maskmovdqu @x,@x",
 		"mov $3,%eax; mov $-1,%rdi; syscall", "mov $0,%eax; mov $0,%edi; lea @m,%rsi; mov $8,%edx; syscall",
-		"mov $24,%eax; syscall",
 	}
 	vectorOthers = []string{
 		"vmovdqu {@m,@y|@y,@m}", "{vpaddq|vpxor|vpshufb} {@m|@y},@y,@y", "vpermq @n,@m,@y", "vextracti128 $1,@y,@m",
@@ -78,6 +85,14 @@ var (
 		"lea @1(%rip),@R; push @R; ret; .byte 0x0f; @1:", "call @1; @1: pop @q", "call @1; .byte 0xe8; @1: lea 8(%rsp),%rsp",
 		"push @q; push @i; call @1; jmp @2; @1: @B; ret $16; @2:", "jmp @2; @1: addq $2,(%rsp); ret; @2: call @1; ud2",
 		"jmp @1+1; @1: .byte 0xb8; stc; cmc; nop; nop", "j@c @1+1; @1: lock incl @a",
+	}
+	// The handler of a fault goes on at the address in the first word after the data.
+	resumeAt3 = fmt.Sprintf("lea @3(%%rip),@R; mov @R,arena+%d(%%rip); ", arenaData)
+	fault     = "{mov 8,@q|add @q,8|cmp 8,@q|testb $1,8|pushq 8|call *8|jmp *8|ud2|hlt|movaps arena+1(%rip),@x|paddd arena+1(%rip),@x}"
+	stoppers  = []string{
+		resumeAt3 + "@f; " + fault + "; @3:", resumeAt3 + "@f; " + fault + "; call @F; @3:", "mov $24,%eax; syscall",
+		resumeAt3 + "jmp @2; @1: jmp @3; @2: @f; {@k|}; " + fault + "; {@f|@k|}; {j@c @1|jmp @1|ret}; @3:",
+		resumeAt3 + "@f; mov $0,%ecx; {div %rcx|call *8(%rcx)}; @3:",
 	}
 	rewrites = []string{"mov @d,@1+1(%rip); @1: mov $0,%eax", "xorb $1,@1(%rip); @k; @1: clc", "xorb $1,@1(%rip); @1: jz @2; not %rdx; @2:"}
 
@@ -106,7 +121,9 @@ func (g *generator) block(depth, length int) string {
 	var parts []string
 	for range length {
 		switch {
-		case g.writable && g.IntN(12) == 0:
+		case !g.stormy && depth > 0 && g.IntN(12) == 0:
+			parts = append(parts, g.expand(pick(g.Rand, stoppers...), 0))
+		case !g.stormy && g.copied && g.IntN(12) == 0:
 			parts = append(parts, g.expand(pick(g.Rand, rewrites...), 0))
 		case depth > 0 && g.IntN(2) == 0:
 			parts = append(parts, g.expand(pick(g.Rand, transfers...), depth-1))
@@ -147,30 +164,61 @@ func (g *generator) expand(template string, depth int) string {
 	})
 }
 
-// generate returns the source of a program. If writable, it copies itself to writable memory and runs there.
-func generate(seed uint64, writable bool) string {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), writable: writable}
+// prologue gives signals a stack outside the arena.
+const prologue = `.lcomm signal_stack, 0x10000; .globl _start
+	_start: lea signal_stack+0x10000(%rip),%rsp
+	push $0x10000; push $0; lea signal_stack(%rip),%rax; push %rax; mov $131,%eax; mov %rsp,%rdi; syscall
+`
+
+var handlers = fmt.Sprintf(`on_fault: mov arena+%d(%%rip),%%rax; mov %%rax,168(%%rdx); ret
+	on_timer: xor %%ebx,%%ebx; pcmpeqb %%xmm0,%%xmm0; ret
+	restore: mov $15,%%eax; syscall
+`, arenaData)
+
+func (g *generator) handle(signal unix.Signal, handler string) {
+	const onStackWithInfoAndRestorer = 0xc000004
+	fmt.Fprintf(g, `push $0; lea restore(%%rip),%%rax; push %%rax; push $%d; lea %s(%%rip),%%rax; push %%rax
+		mov $13,%%eax; mov $%d,%%edi; mov %%rsp,%%rsi; xor %%edx,%%edx; mov $8,%%r10d; syscall
+		`, onStackWithInfoAndRestorer, handler, signal)
+}
+
+func (g *generator) main() {
+	fmt.Fprintf(g, "main: lea arena+%d(%%rip),%%rsp; mov $158,%%eax; mov $0x1002,%%edi; lea arena(%%rip),%%rsi; syscall\n", arenaSize)
+	for _, signal := range []unix.Signal{unix.SIGSEGV, unix.SIGILL, unix.SIGFPE} {
+		g.handle(signal, "on_fault")
+	}
+	rounds := 2 // the second runs code that is already translated and linked
+	if g.stormy {
+		rounds = 4000
+		g.handle(unix.SIGALRM, "on_timer")
+		g.WriteString(".rept 2; push $700; push $0; .endr; mov $38,%eax; xor %edi,%edi; mov %rsp,%rsi; syscall\n")
+	}
+	for _, names := range registerNames {
+		fmt.Fprintf(g, "movabs $%d,%%%s\n", g.Int64(), names[0])
+	}
+	fmt.Fprintf(g, "%s\n", g.expand(fmt.Sprintf("movq $%d,@S; @1: %s; decq @S; jnz @1", rounds, g.block(3, 60)), 0))
+	g.WriteString("mov $231,%eax; xor %edi,%edi; syscall\n")
+}
+
+// generate returns the source of a program.
+func generate(seed uint64, style style) string {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), style: style}
 	functions := []string{"function0: ret"}
 	for g.functions = 1; g.functions < 6; g.functions++ {
 		functions = append(functions, fmt.Sprintf("function%d: %s; %s", g.functions, g.block(2, 4), pick(g.Rand, "ret", "rep ret", "jmp function0")))
 	}
 	g.Shuffle(len(functions), func(i, j int) { functions[i], functions[j] = functions[j], functions[i] })
 
-	fmt.Fprintf(g, ".globl _start; _start: lea arena+%d(%%rip),%%rsp\n", arenaSize)
-	if writable {
+	g.WriteString(prologue)
+	if g.copied {
 		fmt.Fprintf(g, `mov $9,%%eax; movabs $%d,%%rdi; mov $0x20000,%%esi; mov $7,%%edx; mov $0x32,%%r10d; mov $-1,%%r8; syscall
 			lea payload(%%rip),%%rsi; mov $(arena-payload+%d)/8,%%ecx; rep movsq; add $main-payload,%%rax; jmp *%%rax
 			`, copiedTo, arenaData)
 	}
 	fmt.Fprintf(g, "jmp main; .balign 64; payload: %s\n", strings.Join(functions[:3], "\n"))
-	fmt.Fprintf(g, "main: lea arena+%d(%%rip),%%rsp; mov $158,%%eax; mov $0x1002,%%edi; lea arena(%%rip),%%rsi; syscall\n", arenaSize)
-	for _, names := range registerNames {
-		fmt.Fprintf(g, "movabs $%d,%%%s\n", g.Int64(), names[0])
-	}
-	// The second round runs code that is already translated and linked.
-	fmt.Fprintf(g, "%s\n", g.expand("movq $2,@S; @1: "+g.block(3, 60)+"; decq @S; jnz @1", 0))
-	fmt.Fprintf(g, "mov $231,%%eax; xor %%edi,%%edi; syscall\n%s\n", strings.Join(functions[3:], "\n"))
-	if !writable {
+	g.main()
+	fmt.Fprintf(g, "%s%s\n", handlers, strings.Join(functions[3:], "\n"))
+	if !g.copied {
 		g.WriteString(".data\n")
 	}
 	g.WriteString(".balign 4096; arena:\n")

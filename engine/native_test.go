@@ -95,20 +95,21 @@ func stepToExit(thread *tracee.Thread, arena Addr) (states []state) {
 	thread.Regs(&regs)
 	for tick := Tick(0); ; {
 		states = append(states, newState(tick, regs, thread.XState().Registers(), mem.ReadMemory, arena))
-		pc := regs.Rip
+		pc, number := regs.Rip, regs.Rax
 		ticks, repeats, calls := classify(mem.Bytes(Span{Addr: Addr(pc), Len: 15}))
-		if calls && regs.Rax == unix.SYS_EXIT_GROUP {
+		if calls && number == unix.SYS_EXIT_GROUP {
 			return states
 		}
 		for first := true; first || repeats && regs.Rip == pc; first = false {
 			if stop := thread.Run(tracee.OneStep, 0); stop.Signal != unix.SIGTRAP {
-				tracee.Fail("the native run got %v at %#x", stop.Signal, pc)
+				thread.Run(tracee.OneStep, stop.Signal) // into its handler
+				ticks = false
 			}
 			thread.Regs(&regs)
 		}
 		if ticks {
 			tick++
-		} else if calls {
+		} else if calls && number != unix.SYS_RT_SIGRETURN {
 			regs.R11 &^= 1 << 8 // the copy of the flags shows that it is being stepped
 			thread.SetRegs(&regs)
 		}
@@ -124,7 +125,7 @@ func arenaOf(t *testing.T, image Image, copied bool) Addr {
 }
 
 // compareWithNative checks recordings and replays of a program against the processor itself.
-// The program's first instruction must move its stack into the arena.
+// The program's first instruction must replace its stack pointer.
 func compareWithNative(t *testing.T, program string, seed uint64, copied bool) {
 	k := recordRun(t, RecordOptions{Reference: seed%3 == 2}, 0, program)
 	image := k.Images()[0]
@@ -168,17 +169,32 @@ var placements = []struct {
 	copied     bool
 }{{"fixed", "-static", false}, {"pie", "-static-pie", false}, {"copied", "-static", true}}
 
-func buildGenerated(t *testing.T, seed uint64, flag string, copied bool) string {
+func buildGenerated(t *testing.T, seed uint64, flag string, style style) string {
 	source := filepath.Join(t.TempDir(), "generated.s")
-	check(t, os.WriteFile(source, []byte(generate(seed, copied)), 0o600))
+	check(t, os.WriteFile(source, []byte(generate(seed, style)), 0o600))
 	return fixture.Build(t, source, "-nostdlib", flag)
 }
 
 func TestRandomCodeRunsAsItDoesNatively(t *testing.T) {
-	for seed := range 15 * *rounds {
-		place := placements[seed/5%3]
+	for seed := range 12 * *rounds {
+		place := placements[seed/4%3]
 		t.Run(fmt.Sprint(place.name, seed), func(t *testing.T) {
-			compareWithNative(t, buildGenerated(t, seed, place.flag, place.copied), seed, place.copied)
+			compareWithNative(t, buildGenerated(t, seed, place.flag, style{copied: place.copied}), seed, place.copied)
+		})
+	}
+}
+
+// A signal's event has a hash of the registers, which a replay compares with those that it has at that position.
+func TestSignalsFindRandomCodeInAnExactState(t *testing.T) {
+	for seed := range 6 * *rounds {
+		place := placements[seed%3]
+		t.Run(fmt.Sprint(place.name, seed), func(t *testing.T) {
+			program := buildGenerated(t, 200+seed, place.flag, style{copied: place.copied, stormy: true})
+			k := recordRun(t, RecordOptions{Reference: seed%6 == 4}, 0, program)
+			if len(k.calls(t, "rt_sigreturn")) == 0 {
+				t.Error("no signal came")
+			}
+			inBothModes(t, k.verify)
 		})
 	}
 }
