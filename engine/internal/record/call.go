@@ -59,6 +59,9 @@ func (t *thread) newCall() *call {
 
 // syscall records the call that the thread stands before.
 func (t *thread) syscall() {
+	if t.sliceEnd > callCost {
+		t.sliceEnd -= callCost
+	}
 	c := t.newCall()
 	handlers[c.row.Policy](t, c)
 	t.afterCall(c)

@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/runner"
 )
 
 // policy decides who runs, and for how long.
 type policy interface {
 	admit(t *thread)
 	beginSlice(t *thread)
+	budget(ticks base.Tick) runner.Budget
 	// pick chooses from a queue, or says how long it is until it will.
 	pick(queue []*thread) (*thread, time.Duration)
 	// preemptsAfterCall reports whether a thread loses its turn when a system call returns.
@@ -27,9 +29,11 @@ type standing struct {
 
 const (
 	// longSlice is for a thread that nothing waits for. It bounds how late a held signal is.
-	longSlice base.Tick = 4 << 20
+	longSlice base.Tick = 2 << 20
 	// shortSlice makes a spin-wait cost under a millisecond, and a stop a few per cent.
-	shortSlice base.Tick = 200 << 10
+	shortSlice base.Tick = 100 << 10
+	// callCost is what a traced call takes from a slice. Without it a loop of calls would keep the turn for seconds.
+	callCost base.Tick = 256
 )
 
 func newPolicy(isChaos bool, seed uint64) policy {
@@ -46,6 +50,7 @@ type fair struct{}
 
 func (fair) admit(*thread)                                 {}
 func (fair) pick(queue []*thread) (*thread, time.Duration) { return queue[0], 0 }
+func (fair) budget(ticks base.Tick) runner.Budget          { return runner.Roughly(ticks) }
 func (fair) preemptsAfterCall() bool                       { return false }
 
 func (fair) beginSlice(t *thread) {
@@ -85,6 +90,7 @@ func (c *chaos) starve(t *thread) {
 
 func (c *chaos) beginSlice(t *thread) {
 	fair{}.beginSlice(t)
+	t.steps = 0
 	if len(t.rec.threads) == 1 {
 		return
 	}
@@ -101,6 +107,8 @@ func (c *chaos) beginSlice(t *thread) {
 		c.starve(t)
 	}
 }
+
+func (c *chaos) budget(ticks base.Tick) runner.Budget { return runner.Exactly(ticks) }
 
 func (c *chaos) preemptsAfterCall() bool { return c.chance(c.restless / 2) }
 

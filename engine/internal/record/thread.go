@@ -40,7 +40,7 @@ type thread struct {
 
 	hasTurn  bool
 	blocked  bool      // in a call that it has given up the turn for
-	sliceEnd base.Tick // when its turn is up
+	sliceEnd base.Tick // when its turn is up; zero between slices
 	standing
 
 	holding
@@ -121,7 +121,7 @@ const maxSpins = 200
 // advance runs the thread, which has the turn, up to its next stop, and deals with that.
 func (t *thread) advance() {
 	img := t.image
-	if t.sliceEnd <= img.Tick && t.steps == 0 {
+	if t.sliceEnd == 0 {
 		t.rec.policy.beginSlice(t)
 	}
 	img.Context.Set(layout.Mode, uint64(t.mode()))
@@ -132,7 +132,7 @@ func (t *thread) advance() {
 	var stop runner.Stop
 	img.running = t
 	if t.sliceEnd > img.Tick {
-		stop = img.Run(t.Thread, &t.regs, t.sliceEnd-img.Tick)
+		stop = img.Run(t.Thread, &t.regs, t.rec.policy.budget(t.sliceEnd-img.Tick))
 	} else {
 		stop = t.stepSome()
 	}
@@ -193,9 +193,9 @@ func (t *thread) handle(stop runner.Stop) {
 		t.passTurn(true)
 	case stop.Kind == translate.Reached:
 		t.image.noteProgress(t)
-		if t.sliceEnd <= t.image.Tick && t.steps == 0 {
-			t.passTurn(false)
-		}
+	}
+	if t.hasTurn && t.sliceEnd != 0 && t.sliceEnd <= t.image.Tick && t.steps == 0 {
+		t.passTurn(false)
 	}
 	if t.hasTurn && len(t.image.group.holders) > 1 {
 		t.passTurn(true) // groups have merged

@@ -46,8 +46,8 @@ func (g Goal) Follows(p base.Position) bool {
 func (m *Machine) Reached(g Goal) bool { return g.ReachedBy(m.Position()) || m.AtEnd() }
 
 const (
-	// maxSlice keeps a call of Advance to some milliseconds, so that its caller can cancel and lay checkpoints.
-	maxSlice base.Tick = 1 << 20
+	// slice keeps a call of Advance to some milliseconds, so that its caller can cancel and lay checkpoints.
+	slice    base.Tick = 400 << 10
 	minBatch           = 4 << 10
 	maxBatch           = layout.BufferSize / 2
 )
@@ -63,20 +63,25 @@ func (m *Machine) Advance(goal Goal) *probe.Hit {
 	if m.probes.breaksAt(m.pc()) {
 		return m.watchInstruction()
 	}
-	records, stopTick := m.plan(goal)
+	records, stopTick, exact := m.plan(goal)
 	if stopTick <= m.run.Tick {
 		return m.creep(goal)
 	}
-	return m.sprint(records, min(stopTick-m.run.Tick, maxSlice))
+	// A run that leaves by itself at stopTick needs no exact count.
+	left := stopTick - m.run.Tick
+	if left >= runner.Leeway*slice || !exact {
+		return m.sprint(records, runner.Roughly(min(left, slice)))
+	}
+	return m.sprint(records, runner.Exactly(left))
 }
 
 // plan returns the records that the program can replay by itself, and the tick at which it must stop.
-func (m *Machine) plan(goal Goal) (records []byte, stopTick base.Tick) {
+func (m *Machine) plan(goal Goal) (records []byte, stopTick base.Tick, exact bool) {
 	limit, size := m.next, 0
 	if m.env.fast && limit.Has(trace.Simple) {
 		rest, err := m.cursor.Rest()
 		tracee.Check(err)
-		last, horizon := min(goal.Event, m.image.End.Event), min(goal.Tick, m.run.Tick+maxSlice)
+		last, horizon := min(goal.Event, m.image.End.Event), min(goal.Tick, m.run.Tick+slice)
 		m.batch = max(m.batch, minBatch)
 		for limit.Has(trace.Simple) && limit.Event() < last && limit.Tick() <= horizon && size < m.batch &&
 			size+len(limit) < min(len(rest), layout.BufferSize) && !m.probes.watches(limit) {
@@ -85,20 +90,20 @@ func (m *Machine) plan(goal Goal) (records []byte, stopTick base.Tick) {
 		}
 		records = rest[:size]
 	}
-	stopTick = limit.Tick()
+	stopTick, exact = limit.Tick(), true
 	// An instruction that leaves by itself needs no counting down to. A breakpoint on it would be seen too early,
 	// though, if its thread was switched out first.
 	if isCall(limit) || limit.Kind() == trace.Query || limit.Has(trace.Blocked) && m.probes == nil {
-		stopTick++
+		stopTick, exact = stopTick+1, false
 	}
 	if goal.ByTick() || goal.Compare(limit.Position(goal.Image)) < 0 || goal.Event == limit.Event() && m.probes != nil {
-		stopTick = min(stopTick, goal.Tick)
+		stopTick, exact = min(stopTick, goal.Tick), exact || goal.Tick < stopTick
 	}
-	return records, stopTick
+	return records, stopTick, exact
 }
 
 // sprint runs translated code at full speed.
-func (m *Machine) sprint(records []byte, budget base.Tick) *probe.Hit {
+func (m *Machine) sprint(records []byte, budget runner.Budget) *probe.Hit {
 	ctx, t := &m.run.Context, m.current
 	m.run.Mem.Store(layout.Buffer, records)
 	ctx.Set(layout.Cursor, layout.Buffer)

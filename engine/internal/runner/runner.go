@@ -76,8 +76,21 @@ func exit(kind translate.ExitKind, regs *x86.Regs) Stop {
 	return Stop{Exit: translate.Exit{Kind: kind, PC: base.Addr(regs.Rip)}}
 }
 
-// Run runs a thread for up to budget ticks, which is at least one.
-func (r *Runner) Run(t *tracee.Thread, regs *x86.Regs, budget base.Tick) Stop {
+// Budget says how long a run may be, in ticks.
+type Budget struct{ least, share uint64 }
+
+// Exactly is a budget of a number of ticks, which is at least one.
+func Exactly(ticks base.Tick) Budget { return Budget{uint64(ticks), translate.Share(uint64(ticks))} }
+
+// Roughly is a budget of a number of ticks, or up to Leeway times as many. It is cheaper: the first counter to run out
+// ends it, and each time that one runs out the processor has to start predicting a branch that it had ignored.
+func Roughly(ticks base.Tick) Budget { return Budget{uint64(ticks), uint64(ticks)} }
+
+// Leeway is the factor by which a rough budget can be exceeded.
+const Leeway = layout.CounterCount
+
+// Run runs a thread until its budget is spent, or something else stops it.
+func (r *Runner) Run(t *tracee.Thread, regs *x86.Regs, budget Budget) Stop {
 	entry, ok := r.Code.Entry(base.Addr(regs.Rip))
 	if !ok {
 		return exit(translate.AtFault, regs)
@@ -96,10 +109,10 @@ func (r *Runner) Step(t *tracee.Thread, regs *x86.Regs, take func(base.Addr, *x8
 	if kind != 0 {
 		return exit(kind, regs)
 	}
-	return r.enter(t, regs, entry, 1)
+	return r.enter(t, regs, entry, Exactly(1))
 }
 
-func (r *Runner) enter(t *tracee.Thread, regs *x86.Regs, entry translate.CacheAddr, budget base.Tick) Stop {
+func (r *Runner) enter(t *tracee.Thread, regs *x86.Regs, entry translate.CacheAddr, budget Budget) Stop {
 	r.began, r.beganTick = *regs, r.Tick
 	r.finishing = false
 	r.setBudget(budget)
@@ -110,12 +123,12 @@ func (r *Runner) enter(t *tracee.Thread, regs *x86.Regs, entry translate.CacheAd
 	return r.Continue(t, regs, 0)
 }
 
-func (r *Runner) setBudget(budget base.Tick) {
-	share := translate.Share(uint64(budget))
+func (r *Runner) setBudget(budget Budget) {
+	share := budget.share
 	for i := range base.Addr(layout.CounterCount) {
 		r.Context.Set(layout.Counters+8*i, share)
 	}
-	r.Context.Set(layout.StopTick, uint64(r.Tick+budget))
+	r.Context.Set(layout.StopTick, uint64(r.Tick)+budget.least)
 	r.Context.Set(layout.BaseTick, uint64(r.Tick)+share*layout.CounterCount)
 }
 
@@ -203,7 +216,7 @@ func (r *Runner) finish(regs *x86.Regs, pc base.Addr) (Stop, bool) {
 		r.settle(regs, pc)
 		return exit(kind, regs), true
 	}
-	r.setBudget(1)
+	r.setBudget(Exactly(1))
 	r.Raw.Rip, r.finishing = uint64(entry), true
 	return Stop{}, false
 }

@@ -144,6 +144,10 @@ func (t *translator) emitPlain(s *step) {
 		relocate(&t.hot, s, func(borrowed x86.Reg) { t.mark(s.pc, borrowing+state(borrowed)) })
 		return
 	}
+	if s.IsNop() { // padding for an alignment that no longer holds
+		t.mark(s.pc, atStart)
+		return
+	}
 	if !t.copying {
 		t.mark(s.pc, copied)
 		t.copying = true
@@ -173,6 +177,13 @@ func relocate(a *asm.Asm, s *step, borrow func(x86.Reg)) {
 			a.Buf = buf
 			return
 		}
+	}
+	if reg, size, signed, ok := s.Load(); ok { // the register is about to be overwritten, unless the load faults
+		a.Store(spare, reg)
+		a.MovImm(reg, addr)
+		borrow(reg)
+		a.LoadSized(reg, asm.At(reg, 0), size, signed)
+		return
 	}
 	reg := s.FreeReg()
 	a.Store(spare, reg)

@@ -133,19 +133,31 @@ func (t *translator) emitDispatch(s *step, back constant) {
 	if s.Ticks(s.pc) && !t.ticked {
 		zero = emitCountdown(a, t.nextCounter())
 	}
-	found := emitProbeTable(a, table)
-	if zero != 0 {
-		a.Land(zero)
+	var missed asm.Short
+	leadToMiss := func() {
+		for _, jump := range []asm.Short{zero, missed} {
+			if jump != 0 {
+				a.Land(jump)
+			}
+		}
+		a.Jump(t.cold.Here())
 	}
-	a.Jump(t.cold.Here())
-	a.Land(found)
-	t.cold.StoreImm32(from, uint32(offsetOf(a.Here())))
-	t.cold.Jump(miss)
-
+	if predict { // the call has to come last
+		found := emitProbeTable(a, table)
+		leadToMiss()
+		a.Land(found)
+	} else {
+		missed = emitSkipUnlessZero(a, emitLoadKey(a, table))
+	}
+	hit := offsetOf(a.Here())
 	emitTakeEntry(a, table)
 	if !predict {
 		a.JumpMem(next)
-		return
+		leadToMiss()
 	}
-	t.emitPredictedCall(s, func() { a.CallMem(next) })
+	t.cold.StoreImm32(from, uint32(hit))
+	t.cold.Jump(miss)
+	if predict {
+		t.emitPredictedCall(s, func() { a.CallMem(next) })
+	}
 }

@@ -100,11 +100,16 @@ func emitCountdown(a *asm.Asm, word x86.Mem) asm.Short {
 	return a.SkipIfRCXZero()
 }
 
-// emitProbeTable starts a jump that is taken if a lookup table holds the address in rax. It loses rcx.
-func emitProbeTable(a *asm.Asm, table int32) asm.Short {
+// emitLoadKey returns a sum that is zero if a lookup table holds the address in rax. It loses rcx.
+func emitLoadKey(a *asm.Asm, table int32) x86.Mem {
 	a.Low16(rcx, rax)
 	a.Load(rcx, asm.Indexed(x86.NoReg, rcx, 3, table))
-	a.Lea(rcx, asm.Indexed(rcx, rax, 0, 0))
+	return asm.Indexed(rcx, rax, 0, 0)
+}
+
+// emitProbeTable starts a jump that is taken if it does.
+func emitProbeTable(a *asm.Asm, table int32) asm.Short {
+	a.Lea(rcx, emitLoadKey(a, table))
 	return a.SkipIfRCXZero()
 }
 

@@ -1,0 +1,37 @@
+package x86
+
+// plainOpcode returns the bytes of an instruction from its opcode on, and its REX prefix, if it has no other prefix.
+func (in *Inst) plainOpcode() (code []byte, rex byte) {
+	if code = in.Bytes[:in.Len]; code[0]&0xf0 == 0x40 {
+		return code[1:], code[0]
+	}
+	return code, 0
+}
+
+// Load reports whether the instruction is a mov, movzx or movsx that replaces a whole register with size bytes of memory.
+func (in *Inst) Load() (dst Reg, size int, signed, ok bool) {
+	code, rex := in.plainOpcode()
+	wide := rex&8 != 0
+	switch {
+	case !in.HasMem:
+		return 0, 0, false, false
+	case code[0] == 0x8b && wide:
+		size, code = 8, code[1:]
+	case code[0] == 0x8b, code[0] == 0x63 && wide:
+		size, signed, code = 4, code[0] == 0x63, code[1:]
+	case code[0] == 0x0f && (code[1]&^1 == 0xb6 || code[1]&^1 == 0xbe && wide):
+		size, signed, code = 1+int(code[1]&1), code[1]&8 != 0, code[2:]
+	default:
+		return 0, 0, false, false
+	}
+	return Reg(code[0]>>3&7 | rex&4<<1), size, signed, true
+}
+
+// IsNop reports whether the instruction is one of those that assemblers pad with.
+func (in *Inst) IsNop() bool {
+	code := in.Bytes[:in.Len]
+	for len(code) > 1 && (code[0] == 0x66 || code[0] == 0x2e) {
+		code = code[1:]
+	}
+	return len(code) == 1 && code[0] == 0x90 || len(code) > 2 && code[0] == 0x0f && code[1] == 0x1f
+}
