@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,30 @@ func TestWatchesOfAnySize(t *testing.T) {
 			t.Errorf("a watch of %#x bytes finds %v, not %v", size, hitText(hit), hitText(first))
 		}
 	}
+}
+
+func TestScanGivesTheNearestFirst(t *testing.T) {
+	const rounds, perRound, limit = 8, 1024, 5000
+	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/churn.c"), "8")
+	c := newCursor(t, k.Recording, 1, ReplayOptions{})
+	probes, here := Probes{Watches: []Watch{{Span: c.symbol("heap")}}}, c.image.End.Tick/4
+	c.seekTick(here)
+	distances := func(limit int) (ticks []Tick) {
+		count, err := c.Scan(c.ctx, probes, limit, func(_ View, hit Hit) {
+			ticks = append(ticks, max(hit.At.Tick, here)-min(hit.At.Tick, here))
+		})
+		if check(t, err); count != rounds*perRound {
+			t.Fatalf("%d writes", count)
+		}
+		return ticks
+	}
+	some, all := distances(limit), distances(math.MaxInt)
+	if early, late := slices.Max(some[:100]), slices.Min(some[limit/2:]); early >= late {
+		t.Errorf("a write %d ticks away comes before one %d away", early, late)
+	}
+	slices.Sort(some)
+	slices.Sort(all)
+	same(t, "the distances", some, all[:limit])
 }
 
 func TestImpossibleProbesAreRefused(t *testing.T) {

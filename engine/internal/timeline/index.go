@@ -59,6 +59,7 @@ func (tl *Timeline) Index(ctx context.Context) error {
 		return errNowhere
 	}
 	s, t := &tl.store, tl.cursor.track
+	tl.phase = phase{0, 1}
 	defer context.AfterFunc(ctx, func() { s.update(func() {}) })()
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -12,10 +12,9 @@ import (
 )
 
 // Scan counts the hits in the cursor's image, and visits the limit that are nearest the cursor.
+// It works outwards in rings, so that the nearest hits come long before the count is known.
 func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, limit uint64, visit func(probe.View, probe.Hit)) (count uint64, err error) {
-	if err := tl.Index(ctx); err != nil { // the checkpoints are what lets the work be shared
-		return 0, err
-	}
+	const firstRadius, growth = 64 << 10, 8
 	var mu sync.Mutex
 	if accept := probes.Accept; accept != nil {
 		probes.Accept = func(view probe.View, hit probe.Hit) bool {
@@ -26,30 +25,67 @@ func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, limit uint64, vi
 	}
 	err = tl.do(true, func() {
 		set, here, t := serialised(probes), tl.cursor.Position(), tl.cursor.track
-		all := tl.stretches(t, t.image.End, replay.Goal{Position: here})
-		all[len(all)-1].closed = true
-		tl.count(ctx, set, all)
-		split := len(all)
-		if here != t.image.End {
-			split = slices.IndexFunc(all, func(s *stretch) bool { return s.from.Position == here })
+		back, ahead := here.Tick-t.image.Start.Tick, t.image.End.Tick-here.Tick
+		within := func(radius base.Tick) float64 {
+			return float64(min(radius, back)+min(radius, ahead)) / float64(max(back+ahead, 1))
 		}
-		past, future := slices.Clone(all[:split]), all[split:]
-		slices.Reverse(past)
-		before, after := total(past), total(future)
-		if count = before + after; count > limit {
-			before, after = tl.nearest(ctx, set, here, past, future, limit)
+		for inner, outer := base.Tick(0), base.Tick(firstRadius); inner <= max(back, ahead); inner, outer = outer, growth*outer {
+			if count >= limit {
+				outer = max(back, ahead) + 1
+			}
+			tl.phase = phase{within(inner), within(outer)}
+			past, future := tl.ring(ctx, t, here, inner, outer)
+			tl.count(ctx, set, past, future)
+			tl.phase.from = tl.phase.to
+
+			room, before, after := limit-min(count, limit), total(past), total(future)
+			slices.Reverse(past)
+			if count += before + after; before+after > room {
+				before, after = tl.nearest(ctx, set, here, past, future, room)
+			}
+			tl.visitAll(ctx, set, interleave(pick(past, before, true), pick(future, after, false)), func(w *walker, hit *probe.Hit) {
+				mu.Lock()
+				defer mu.Unlock()
+				visit(w.Machine, *hit)
+			})
 		}
-		tl.visitAll(ctx, set, interleave(pick(past, before, true), pick(future, after, false)), func(w *walker, hit *probe.Hit) {
-			mu.Lock()
-			defer mu.Unlock()
-			visit(w.Machine, *hit)
-		})
 	})
 	return count, err
 }
 
-func (tl *Timeline) count(ctx context.Context, set *probe.Set, all []*stretch) {
-	batches := slices.Collect(slices.Chunk(all, min(max(len(all)/16, 1), 8)))
+func distance(a, b base.Tick) base.Tick { return max(a, b) - min(a, b) }
+
+// ring returns, in order, the stretches that are at least inner and less than outer ticks from here.
+func (tl *Timeline) ring(ctx context.Context, t *track, here base.Position, inner, outer base.Tick) (past, future []*stretch) {
+	if edge := min(here.Tick+outer, t.image.End.Tick); !tl.store.covers(t, edge) {
+		// The background pass has not got there, and its checkpoints are what lets the work be shared.
+		tl.reach(ctx, nil, replay.AtTick(here.Image, edge), forIndex).close()
+	}
+	cuts := []replay.Goal{{Position: here}}
+	for _, radius := range []base.Tick{inner, outer} {
+		if radius > 0 {
+			cuts = append(cuts, replay.AtTick(here.Image, here.Tick-min(radius-1, here.Tick)), replay.AtTick(here.Image, here.Tick+radius))
+		}
+	}
+	all := tl.stretches(t, t.image.End, cuts...)
+	all[len(all)-1].closed = true
+	side := &past
+	for _, s := range all {
+		if s.from.Position == here && here != t.image.End {
+			side = &future
+		}
+		if d := distance(s.from.Tick, here.Tick); inner <= d && d < outer {
+			*side = append(*side, s)
+		}
+	}
+	return past, future
+}
+
+func (tl *Timeline) count(ctx context.Context, set *probe.Set, runs ...[]*stretch) {
+	var batches [][]*stretch
+	for _, run := range runs {
+		batches = slices.AppendSeq(batches, slices.Chunk(run, min(max(len(run)/16, 1), 8)))
+	}
 	tl.inParallel(ctx, 0, len(batches), func(ctx context.Context, i int) bool {
 		w := tl.scanner(ctx, batches[i][0].from, set)
 		defer w.close()
@@ -116,8 +152,9 @@ func (tl *Timeline) nearest(ctx context.Context, set *probe.Set, here base.Posit
 		defer mu.Unlock()
 		found = append(found, hit.At)
 	})
-	distance := func(p base.Position) int64 { return int64(max(p.Tick, here.Tick) - min(p.Tick, here.Tick)) }
-	slices.SortFunc(found, func(a, b base.Position) int { return cmp.Or(cmp.Compare(distance(a), distance(b)), a.Compare(b)) })
+	slices.SortFunc(found, func(a, b base.Position) int {
+		return cmp.Or(cmp.Compare(distance(a.Tick, here.Tick), distance(b.Tick, here.Tick)), a.Compare(b))
+	})
 	for _, p := range found[:min(limit, uint64(len(found)))] {
 		if p.Compare(here) < 0 {
 			before++

@@ -131,6 +131,12 @@ func (s *store) cover(t *track, to base.Position, end bool) {
 	})
 }
 
+func (s *store) covers(t *track, tick base.Tick) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return t.done || t.covered.Tick >= tick
+}
+
 func (s *store) indexed() float64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()

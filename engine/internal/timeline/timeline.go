@@ -31,6 +31,7 @@ type Timeline struct {
 	cursor *walker
 	trail  trail
 	move   atomic.Uint64 // the running call's progress, as the bits of a float
+	phase  phase
 	indexer
 }
 
@@ -78,8 +79,12 @@ func (tl *Timeline) Progress() (indexed, move float64) {
 	return tl.store.indexed(), math.Float64frombits(tl.move.Load())
 }
 
+// phase is the part of a call's progress that the work in hand makes up.
+type phase struct{ from, to float64 }
+
 func (tl *Timeline) report(done, of float64) {
-	tl.move.Store(math.Float64bits(min(max(done/max(of, 1), 0), 1)))
+	p := tl.phase
+	tl.move.Store(math.Float64bits(p.from + (p.to-p.from)*min(max(done/max(of, 1), 0), 1)))
 }
 
 var errNowhere = errors.New("the replay has no position yet")
@@ -91,6 +96,7 @@ func (tl *Timeline) do(needsCursor bool, work func()) (err error) {
 	}
 	done := make(chan struct{})
 	tl.store.update(func() { tl.busy = true })
+	tl.phase = phase{0, 1}
 	tl.report(0, 1)
 	tl.jobs <- func() {
 		defer close(done)
