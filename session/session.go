@@ -17,6 +17,8 @@ type Options struct {
 	Reference bool       // replay with the translator's optimisations off
 	// FollowSource makes every move select the innermost frame whose source is at hand, not frame 0.
 	FollowSource bool
+	// Preload reads symbols in the background as soon as the cursor is where they are mapped.
+	Preload bool
 }
 
 // Session is one open recording.

@@ -224,6 +224,9 @@ func (s *Session) settle(a arrival) (State, error) {
 	s.stack = stack
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.options.Preload && s.program != stack.program {
+		stack.program.Preload()
+	}
 	s.state, s.program = state, stack.program
 	return state, nil
 }

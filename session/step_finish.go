@@ -20,7 +20,20 @@ func (t *stepper) finish(ctx context.Context, sc *scope) (*arrival, error) {
 	if a != nil || err != nil {
 		return a, err
 	}
-	return done(t.unenteredCalls()), nil
+	a = done(t.unenteredCalls())
+	a.note = t.result(sc)
+	return a, nil
+}
+
+// result says what a scope's call has returned, if it has just done so and that can be told.
+func (t *stepper) result(sc *scope) string {
+	if t.direction == Backward || t.pc() != sc.ret || int64(t.registers().Rsp) != sc.id.Base || sc.unwinding != nil {
+		return ""
+	}
+	if v := t.stackHere().frame(0).Returned(sc.Entry); v != nil {
+		return v.Name + " returned " + v.Text()
+	}
+	return ""
 }
 
 var errOutermost = errors.New("the selected frame is the outermost: it has no caller to finish in")

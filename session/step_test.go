@@ -96,7 +96,7 @@ func TestSteppingAroundCalls(t *testing.T) {
 		d.prints("n", "3")
 		d.walk("step", "base", "reverse-finish", "recurse")
 		d.prints("n", "3")
-		d.walk("step", "base", "up", "base", "finish", "recurse")
+		equal(d, "note", d.walk("step", "base", "up", "base", "finish", "recurse").Note, "factorial returned 6")
 		d.prints("n", "4")
 	})
 	d.part("a breakpoint ends a step", func(d driver) {

@@ -144,6 +144,17 @@ func (s *Stack) ensureFrame() {
 	}
 }
 
+// Returned gives the result of the function at entry, which has just returned to this innermost frame. It is named
+// after the function. It is nil unless it is a C or C++ scalar that the compiler must have left where the ABI says.
+func (f *Frame) Returned(entry uint64) *Value {
+	cache := f.stack.program.cache
+	defer cache.guard(nil)
+	if v, name, ok := f.scope().Returned(entry); ok {
+		return cache.nativeValue(v, name, "")
+	}
+	return nil
+}
+
 func (f *Frame) scope() *eval.Scope { return eval.InFrame(f.stack.unwound, f.machine, f.function) }
 
 // golang returns the frame as Delve sees it, or nil if the program has no Go debug information.
