@@ -12,7 +12,7 @@ import (
 // A descriptor's word holds these bits, and above them the generation in which they were found.
 const (
 	neverBlocks = 1 << iota // a regular file, a directory, or O_NONBLOCK
-	unwatched               // neither the program's output nor a mapped file
+	unwatched               // not the program's output, a mapped file, or a file in /proc, which might be memory
 
 	// GenerationStep is what the shared Generation word grows by. It must not be zero, as blank words are.
 	GenerationStep = 4
@@ -22,9 +22,14 @@ const maxDescriptor = 1 << 16
 
 // Where struct stat keeps its fields.
 const (
-	statInodeAt = 8
-	statModeAt  = 24
+	statDeviceAt    = 0
+	statInodeAt     = 8
+	statModeAt      = 24
+	statBlockSizeAt = 56
 )
+
+// ProcBlockSize is the block size of files in /proc. On a device with major number 0 it tells them from any other.
+const ProcBlockSize = 1024
 
 func descriptorWord(fd x86.Reg) x86.Mem { return asm.Indexed(x86.NoReg, fd, 2, layout.Descriptors) }
 
@@ -80,7 +85,7 @@ func (r *recorder) emitAftermath(call *syscalls.Fast) {
 
 // emitClassify emits the subroutine that returns the bits of descriptor rdi in eax. It loses the argument registers.
 func (r *recorder) emitClassify() {
-	const bits = x86.R8
+	const bits, majorBits = x86.R8, 0xfff00
 	var unknown, special, watched, store asm.Label
 	r.Bind(&r.classify)
 	r.DoImm(asm.Cmp, rdi, maxDescriptor)
@@ -105,6 +110,11 @@ func (r *recorder) emitClassify() {
 	r.LoadSized(rax, asm.Abs(layout.Arguments+statInodeAt), 2, false)
 	r.BitTest(asm.Abs(layout.InodeFilter), rax)
 	r.GotoIf(x86.Below, &watched)
+	r.Load32(rax, asm.Abs(layout.Arguments+statDeviceAt))
+	r.DoImm32(asm.And, rax, majorBits)
+	r.DoMem32(asm.Or, rax, asm.Abs(layout.Arguments+statBlockSizeAt))
+	r.DoImm32(asm.Cmp, rax, ProcBlockSize)
+	r.GotoIf(x86.Equal, &watched)
 	r.MovImm(bits, unwatched)
 	r.Bind(&watched)
 	r.Load32(rax, asm.Abs(layout.Arguments+statModeAt))

@@ -127,7 +127,7 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 }
 
 func (r *recorder) open() (err error) {
-	options := translate.Options{Reference: r.Reference, CountPauses: true}
+	options := translate.Options{Reference: r.Reference, XCR0: r.CPU.XCR0(), CountPauses: true}
 	if !r.Reference && !r.Checksum {
 		options.Syscalls = r.landmarks.EmitRecord
 	}

@@ -142,7 +142,10 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, below bool) {
 	}
 	t.Regs(&t.regs)
 	t.regs.OrigRax = tracee.NoCall
-	frame, _ := img.SignalFrame(base.Addr(t.regs.Rsp))
+	frame, vectors := img.SignalFrame(base.Addr(t.regs.Rsp))
+	if vectors.Len > 0 { // the last x87 instruction's address is one in the cache
+		img.Mem.Store(vectors.Addr+x86.X87PointersAt, make([]byte, x86.X87PointersEnd-x86.X87PointersAt))
+	}
 	e.addMemory(trace.Write, frame)
 	e.addRegisters(&t.regs)
 	e.commit()

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/fastpath"
 )
 
 // target is what ttd has to know about the file that a call writes to.
@@ -17,6 +18,7 @@ type target struct {
 	stream int     // 1 or 2 if it is the program's output
 	object *object // if it is mapped
 	source *os.File
+	memory bool // it is /proc/PID/mem
 }
 
 // fileID identifies a file for as long as it is open or mapped.
@@ -49,6 +51,10 @@ func (t *thread) identifyTarget(c *call) *outputFile {
 		return nil
 	}
 	c.fd, c.object = fd, t.rec.objects.byFile[idOf(&st)]
+	if st.Blksize == fastpath.ProcBlockSize {
+		name, _ := os.Readlink(t.fdPath(fd))
+		c.memory = strings.HasPrefix(name, "/proc/") && filepath.Base(name) == "mem"
+	}
 	file, stream := t.rec.outputs.match(t, fd, &st)
 	c.stream = stream
 	return file
@@ -61,6 +67,10 @@ func (t *thread) findTarget(c *call) bool {
 			return false
 		}
 		t.lockOutput(file)
+	}
+	if c.memory {
+		t.rec.warn("%s to /proc/PID/mem was refused with EINVAL: it writes memory in a way that is not recorded", c.row.Name)
+		return false
 	}
 	if c.object != nil {
 		t.join(c.object)

@@ -53,7 +53,7 @@ func NewEnv(reader *trace.Reader, reference bool) (*Env, error) {
 			return nil, trace.Errorf(trace.ErrUnsupported, "the recording leaves no room at %#x for this ttd; it needs a newer ttd", uint64(ours.Addr))
 		}
 	}
-	options := translate.Options{Reference: reference}
+	options := translate.Options{Reference: reference, XCR0: x86.XCR0Of(header.Features)}
 	if !reference {
 		options.Syscalls = fastpath.EmitReplay
 	}

@@ -169,6 +169,7 @@ func (m *Machine) Registers(tid base.TID) (x86.Regs, error) {
 func (m *Machine) XState() x86.XState {
 	if m.current.vectors == nil {
 		m.current.vectors = m.host.XState()
+		clear(m.current.vectors[x86.X87PointersAt:x86.X87PointersEnd]) // they would show a cache address
 	}
 	return m.current.vectors
 }

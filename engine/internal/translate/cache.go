@@ -39,6 +39,8 @@ func InCache(rip uint64) bool { return rip-layout.Code < layout.CodeSize }
 type Options struct {
 	// Reference asks for the plain translation, against which the optimised one is tested.
 	Reference bool
+	// XCR0 has the xsave components that the program is shown.
+	XCR0 uint64
 	// CountPauses makes a spin loop leave when the context's Spins word runs out.
 	CountPauses bool
 	// Syscalls, if set, emits the routine that every syscall instruction enters first, and returns its address.

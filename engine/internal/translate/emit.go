@@ -136,8 +136,9 @@ func (t *translator) breaksAt(pc base.Addr) bool {
 
 // emitPlain emits an instruction that does not transfer control.
 func (t *translator) emitPlain(s *step) {
-	if s.IsXSave() {
-		defer t.emitSettleHeader(s)
+	if save, ok := s.StateSave(); ok {
+		t.emitStateSave(s, save)
+		return
 	}
 	if s.HasMem && s.Mem.RIP {
 		t.mark(s.pc, atStart)

@@ -64,10 +64,11 @@ func (t *translator) nearAhead(steps []step) bool {
 	}
 	size := 0
 	for i := 1; i < len(steps) && size <= reach; i++ {
-		switch s := &steps[i]; {
+		s := &steps[i]
+		switch _, saves := s.StateSave(); {
 		case s.pc == to:
 			return true // no tick is counted early across it, as it is a leader
-		case s.Flow == x86.Plain && s.stop == 0 && !(s.HasMem && s.Mem.RIP) && s.Bytes[0] != 0xf3 && !s.IsXSave():
+		case s.Flow == x86.Plain && s.stop == 0 && !(s.HasMem && s.Mem.RIP) && s.Bytes[0] != 0xf3 && !saves:
 			size += int(s.Len)
 		case s.Flow == x86.Branch && !s.Ticks(s.pc):
 			size += longestJump

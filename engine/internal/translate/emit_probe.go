@@ -81,13 +81,13 @@ func (t *translator) emitFilter(s *step, store x86.Store) {
 // emitWatched emits a plain instruction of a module whose stores are watched.
 func (t *translator) emitWatched(s *step) {
 	store := s.Store()
-	switch {
+	switch _, saves := s.StateSave(); {
 	case store.Kind == x86.WildStore || s.SetsSegmentBase():
 		t.mark(s.pc, atStart)
 		t.hot.Jump(t.leave(Exit{Kind: MayStore, PC: s.pc}))
 	case store.Kind == x86.NoStore:
 		t.emitPlain(s)
-	case store.Kind == x86.ExactStore && store.Size <= MaxFiltered:
+	case store.Kind == x86.ExactStore && store.Size <= MaxFiltered && !saves:
 		descriptor := emitDescriptor(&t.cold, Exit{Kind: Stored, PC: s.pc, Len: s.Len, Size: uint8(store.Size)})
 		t.emitFilter(s, store)
 		t.emitPlain(s)

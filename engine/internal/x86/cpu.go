@@ -92,6 +92,17 @@ func (c CPU) XCR0() uint64 {
 	return hostLayout().enabled & shown
 }
 
+// XCR0Of returns what XCR0 was for the processor that had the given Features.
+func XCR0Of(features []string) uint64 {
+	switch {
+	case slices.Contains(features, "avx512f"):
+		return avx512States
+	case slices.Contains(features, "avx"):
+		return avxStates
+	}
+	return sseStates
+}
+
 func (c CPU) cpuid(leaf, subleaf uint32) cpuidResult {
 	r := hostCPUID(leaf, subleaf)
 	subleaf = usedSubleaf(leaf, subleaf)
@@ -100,7 +111,7 @@ func (c CPU) cpuid(leaf, subleaf uint32) cpuidResult {
 			r[w.register] &= c.shownBits(w)
 		}
 	}
-	// The area's size and offsets stay the machine's: glibc's xsave asks for components without checking for them.
+	// The area's size and offsets stay the machine's, as the kernel's signal frames have them.
 	if leaf == leafXSave && subleaf == 0 {
 		r[eax], r[edx] = r[eax]&uint32(c.XCR0()), 0
 	}

@@ -119,11 +119,3 @@ func (in *Inst) SetsSegmentBase() bool {
 	}
 	return false
 }
-
-// IsXSave reports whether it is xsave, xsaveopt or xsavec.
-func (in *Inst) IsXSave() bool {
-	if in.Scheme != Legacy || !in.HasMem || in.Prefix != NoPrefix {
-		return false
-	}
-	return in.Op == 0x1ae && (in.Digit() == 4 || in.Digit() == 6) || in.Op == 0x1c7 && in.Digit() == 4
-}

@@ -35,3 +35,37 @@ func (in *Inst) IsNop() bool {
 	}
 	return len(code) == 1 && code[0] == 0x90 || len(code) > 2 && code[0] == 0x0f && code[1] == 0x1f
 }
+
+// StateSave describes an instruction that saves floating-point state.
+type StateSave struct {
+	Masked      bool // eax chooses the components
+	SkipsUnused bool
+	// The range that describes the last x87 instruction: its opcode, address and operand.
+	PointersAt, PointersEnd int32
+}
+
+// Where fxsave's and xsave's area has that range.
+const (
+	X87PointersAt  = 6
+	X87PointersEnd = 24
+)
+
+// StateSave reports whether the instruction is fnstenv, fnsave, fxsave or of the xsave family.
+func (in *Inst) StateSave() (save StateSave, ok bool) {
+	if !in.HasMem || in.Scheme != Legacy || in.Prefix != NoPrefix || in.Lock {
+		return save, false
+	}
+	switch op, digit := in.Op, in.Digit(); {
+	case (op == 0xd9 || op == 0xdd) && digit == 6:
+		return StateSave{PointersAt: 12, PointersEnd: 26}, true
+	case op == 0x1ae && digit == 0:
+	case op == 0x1ae && digit == 4:
+		save.Masked = true
+	case op == 0x1ae && digit == 6, op == 0x1c7 && digit == 4:
+		save.Masked, save.SkipsUnused = true, true
+	default:
+		return save, false
+	}
+	save.PointersAt, save.PointersEnd = X87PointersAt, X87PointersEnd
+	return save, true
+}

@@ -182,3 +182,15 @@ func (a *Asm) FlagsToAX() { a.Bytes(0x9f, 0x0f, 0x90, 0xc0) } // lahf; seto al
 
 // FlagsFromAX undoes FlagsToAX.
 func (a *Asm) FlagsFromAX() { a.Bytes(0x04, 0x7f, 0x9e) } // add al, 127; sahf
+
+// Redirect emits an instruction that has a digit in its ModRM byte and no prefix but REX.W, with another operand.
+func (a *Asm) Redirect(in *x86.Inst, m x86.Mem) {
+	w, op := w32, opcode(in.Op)
+	if in.W {
+		w = w64
+	}
+	if op > 0xff {
+		op = 0x0f00 | op&0xff
+	}
+	a.mem(w, op, x86.Reg(in.Digit()), m)
+}
