@@ -43,7 +43,8 @@ type Machine struct {
 	mappings []probe.Mapping // nil when out of date
 	batch    int             // how many bytes of records to give the fast path at once
 	probes   *probes
-	examined bool // breakpoints and signals at this position have been considered
+	undos    []undo // of consecutive steps
+	examined bool   // breakpoints and signals at this position have been considered
 }
 
 func (e *Env) newMachine(host *tracee.Thread, s *space.Space, tick base.Tick, build func(*Machine)) *Machine {

@@ -93,7 +93,11 @@ func (t *trail) before(tid base.TID, p base.Position) []base.Position {
 func (tl *Timeline) StepBack(ctx context.Context, tid base.TID, count uint64) (cause probe.Cause, err error) {
 	err = tl.do(true, func() {
 		const fewest, most = 8, 20_000 // ticks to look through at once
-		goal, left := tl.cursor.Position(), count
+		left := count
+		for left > 0 && tl.cursor.Current().TID == tid && tl.cursor.Retrace() {
+			left--
+		}
+		goal := tl.cursor.Position()
 		for left > 0 {
 			steps := tl.trail.before(tid, goal)
 			if len(steps) == 0 {

@@ -147,7 +147,7 @@ func (tl *Timeline) Seek(ctx context.Context, goal replay.Goal) error {
 
 // seek moves the cursor. The old one stays until the new has arrived, unless it can simply run on.
 func (tl *Timeline) seek(ctx context.Context, goal replay.Goal) {
-	if w := tl.reach(ctx, tl.cursor, goal, forCursor); w != tl.cursor {
+	if w := tl.reach(ctx, tl.cursor, goal, forSeek); w != tl.cursor {
 		tl.cursor.close()
 		tl.cursor = w
 	}

@@ -24,7 +24,8 @@ const (
 type purpose uint8
 
 const (
-	forCursor purpose = iota // lay checkpoints, and one near the goal; report progress
+	forSeek   purpose = iota // as forCursor, and make the last steps so that they can be taken back
+	forCursor                // lay checkpoints, and one near the goal; report progress
 	forIndex                 // lay checkpoints
 	forScan                  // nothing: instrumented code is slower, and would lay them too close
 )
@@ -69,10 +70,13 @@ func (tl *Timeline) reach(ctx context.Context, from *walker, goal replay.Goal, w
 	}
 	if w.Position() != goal.Position {
 		w.Arm(nil)
-		if near := goal.Tick - min(goal.Tick, nearTicks); why == forCursor && w.Position().Tick < near {
+		if near := goal.Tick - min(goal.Tick, nearTicks); why <= forCursor && w.Position().Tick < near {
 			if w.runTo(ctx, replay.AtTick(goal.Image, near), nil); w.since > nearWorth {
 				w.lay(true)
 			}
+		}
+		if why == forSeek {
+			w.approach(ctx, goal)
 		}
 		w.runTo(ctx, goal, nil)
 	}
@@ -81,6 +85,21 @@ func (tl *Timeline) reach(ctx context.Context, from *walker, goal replay.Goal, w
 	}
 	done = true
 	return w
+}
+
+// approach makes the last few steps to a goal one at a time, unless they turn out to be many.
+func (w *walker) approach(ctx context.Context, goal replay.Goal) {
+	const ticks, mostSteps = 3, 100
+	if from := goal.Tick - min(goal.Tick, ticks); w.Position().Tick < from {
+		w.runTo(ctx, replay.AtTick(goal.Image, from), nil)
+	}
+	for i := 0; i < mostSteps && !w.Reached(goal); i++ {
+		if w.Between() {
+			w.advance(goal)
+		} else {
+			w.Tread(goal)
+		}
+	}
 }
 
 // depart returns the walker from which a goal is nearest.
@@ -118,7 +137,7 @@ func (w *walker) runTo(ctx context.Context, goal replay.Goal, visit func(*probe.
 		if hit := w.advance(goal); hit != nil && !visit(hit) {
 			return
 		}
-		if w.purpose == forCursor {
+		if w.purpose <= forCursor {
 			w.tl.report(float64(w.Position().Tick-from), float64(goal.Tick-from))
 		}
 	}
