@@ -6,6 +6,8 @@ package runner
 
 import (
 	"encoding/binary"
+	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -149,7 +151,7 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 		r.Mem.Store(layout.Context, r.Context[:])
 		r.Raw.OrigRax = tracee.NoCall
 		t.SetRegs(&r.Raw)
-		trap := t.Run(tracee.Freely, signal)
+		trap := r.resume(t, signal)
 		t.Regs(&r.Raw)
 		r.Mem.Load(layout.Context, r.Context[:])
 		r.Tick = r.readTick()
@@ -160,6 +162,23 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 			return stop
 		}
 	}
+}
+
+// running counts the threads that are in translated code.
+var running atomic.Int32
+
+// resume runs a thread to its next stop. If that leaves a processor free, translation goes on meanwhile.
+func (r *Runner) resume(t *tracee.Thread, signal unix.Signal) tracee.Stop {
+	const meanwhile, beforehand = 5000, 300 // instructions; the first bounds how long other work waits
+	defer running.Add(-1)
+	if running.Add(1) == 1 && runtime.NumCPU() > 1 {
+		t.Resume(tracee.Freely, signal)
+		r.Code.LookAhead(meanwhile, tracee.AnyNews)
+		return t.Next()
+	}
+	r.Code.LookAhead(beforehand, func() bool { return false })
+	r.Code.ForgetGuesses()
+	return t.Run(tracee.Freely, signal)
 }
 
 // left deals with an exit, and reports whether the caller has to hear of it.

@@ -20,7 +20,7 @@ type emitter struct {
 	calledAt  offset // the root's entry for a call that does not tick, if it has one
 	unlinked  []unlinked
 	forwards  []forward
-	calls     []unlinked // of all units so far, to look ahead along
+	calls     []unlinked // to look ahead along
 }
 
 // forward is a jump to a leader of the unit that has yet to be placed.

@@ -46,29 +46,6 @@ func (m *module) newChunk(size int) *chunk {
 	return ch
 }
 
-// lookAhead is how many instructions of callees are translated along with a function.
-// It trades the cost of a stop against that of translating code that never runs.
-const lookAhead = 300
-
-// entry returns the translation of an address in the module, making it if need be.
-func (m *module) entry(pc base.Addr, kind entryKind, source base.Memory) offset {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if to := m.find(pc, kind); to != 0 {
-		return to
-	}
-	t := newTranslator(m, source)
-	defer t.recycle()
-	to := t.translate(pc, kind)
-	for spent, i := 0, 0; i < len(t.calls) && spent < lookAhead; i++ {
-		if call := t.calls[i]; m.find(call.pc, call.kind) == 0 {
-			t.translate(call.pc, call.kind)
-			spent += len(t.steps)
-		}
-	}
-	return to
-}
-
 // link points the transfer that ends at an offset at a translation.
 func (c *Cache) link(end, to offset) { le.PutUint32(c.bytes[end-4:], uint32(to-end)) }
 

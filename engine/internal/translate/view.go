@@ -37,6 +37,7 @@ type View struct {
 	source  base.Memory
 	variant Variant
 	modules []*module
+	guesses []guess // the likeliest last
 
 	listStale   bool // the process's module list is out of date
 	blank       bool // its lookup tables have yet to be used
@@ -73,6 +74,7 @@ func (v *View) drop(doomed func(*module) bool) {
 			return false
 		}
 		v.cache.release(m)
+		v.ForgetGuesses()
 		v.listStale, v.tablesStale = true, true
 		return true
 	})
@@ -126,7 +128,7 @@ func (v *View) Entry(pc base.Addr) (CacheAddr, bool) {
 	if m == nil {
 		return 0, false
 	}
-	return m.entry(pc, jumpedTo, v.source).addr(), true
+	return v.entry(m, pc, jumpedTo).addr(), true
 }
 
 // Resolve deals with an Unlinked, Missed or Outdated exit, and returns where to go on with the registers as they are.
@@ -141,10 +143,10 @@ func (v *View) Resolve(e Exit, targetWord uint64) (CacheAddr, base.Addr, bool) {
 	}
 	switch {
 	case e.Kind == Missed:
-		m.entry(e.PC, e.entry, v.source)
+		v.entry(m, e.PC, e.entry)
 		return e.site.addr(), 0, true
 	case e.Kind == Unlinked:
-		return m.entry(e.PC, e.entry, v.source).addr(), 0, true
+		return v.entry(m, e.PC, e.entry).addr(), 0, true
 	case m.wornOut():
 		v.drop(func(o *module) bool { return o == m })
 		return 0, e.PC, false
