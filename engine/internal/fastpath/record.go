@@ -24,11 +24,11 @@ const (
 // headroom is the room in the buffer without which a call is not begun.
 const headroom = 16 << 10
 
-// The failures that the fast path logs by itself. Only after the first group has the kernel surely read a path.
-var (
-	pathErrors  = []unix.Errno{unix.ENOENT, unix.EEXIST, unix.ENOTDIR, unix.EACCES, unix.ENODATA}
-	otherErrors = []unix.Errno{unix.EAGAIN, unix.EINVAL, unix.ENOTTY, unix.ESPIPE, unix.EOPNOTSUPP, unix.EXDEV, unix.ETIMEDOUT}
-)
+// plainErrors are the failures that the fast path logs by itself. They write nothing, and are never restarted.
+var plainErrors = []unix.Errno{
+	unix.ENOENT, unix.EAGAIN, unix.EINVAL, unix.EEXIST, unix.ENOTDIR, unix.EACCES, unix.ENODATA,
+	unix.ENOTTY, unix.ESPIPE, unix.EOPNOTSUPP, unix.EXDEV, unix.ETIMEDOUT,
+}
 
 // recorder emits the recording routine.
 type recorder struct {
@@ -177,11 +177,7 @@ func (r *recorder) emitOut(out syscalls.FastOut) {
 
 func (r *recorder) emitFailure(call *syscalls.Fast) {
 	var known asm.Label
-	errors := pathErrors
-	if !readsPath(call) {
-		errors = append(errors[:len(errors):len(errors)], otherErrors...)
-	}
-	for _, errno := range errors {
+	for _, errno := range plainErrors {
 		r.DoImm(asm.Cmp, result, -int32(errno))
 		r.GotoIf(x86.Equal, &known)
 	}
@@ -191,15 +187,6 @@ func (r *recorder) emitFailure(call *syscalls.Fast) {
 	unsent.SentArg = -1
 	r.emitNotes(&unsent)
 	r.Goto(&r.commit)
-}
-
-func readsPath(call *syscalls.Fast) bool {
-	for _, note := range call.Notes {
-		if note.Size == 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // emitLogging emits the subroutines that build a record.

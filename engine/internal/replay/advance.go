@@ -46,10 +46,11 @@ func (g Goal) Follows(p base.Position) bool {
 func (m *Machine) Reached(g Goal) bool { return g.ReachedBy(m.Position()) || m.AtEnd() }
 
 const (
-	// slice keeps a call of Advance to some milliseconds, so that its caller can cancel and lay checkpoints.
-	slice    base.Tick = 400 << 10
-	minBatch           = 4 << 10
-	maxBatch           = layout.BufferSize / 2
+	// A slice bounds a call of Advance. A short one takes some milliseconds, so that checkpoints can be laid between.
+	shortSlice base.Tick = 400 << 10
+	longSlice  base.Tick = 4 << 20
+	minBatch             = 4 << 10
+	maxBatch             = layout.BufferSize / 2
 )
 
 // Advance does a bounded amount of work towards a goal that has not been reached, and returns any hit on the way.
@@ -69,8 +70,8 @@ func (m *Machine) Advance(goal Goal) *probe.Hit {
 	}
 	// A run that leaves by itself at stopTick needs no exact count.
 	left := stopTick - m.run.Tick
-	if left >= runner.Leeway*slice || !exact {
-		return m.sprint(records, runner.Roughly(min(left, slice)))
+	if left >= runner.Leeway*m.slice || !exact {
+		return m.sprint(records, runner.Roughly(min(left, m.slice)))
 	}
 	return m.sprint(records, runner.Exactly(left))
 }
@@ -81,7 +82,7 @@ func (m *Machine) plan(goal Goal) (records []byte, stopTick base.Tick, exact boo
 	if m.env.fast && limit.Has(trace.Simple) {
 		rest, err := m.cursor.Rest()
 		tracee.Check(err)
-		last, horizon := min(goal.Event, m.image.End.Event), min(goal.Tick, m.run.Tick+slice)
+		last, horizon := min(goal.Event, m.image.End.Event), min(goal.Tick, m.run.Tick+m.slice)
 		m.batch = max(m.batch, minBatch)
 		for limit.Has(trace.Simple) && limit.Event() < last && limit.Tick() <= horizon && size < m.batch &&
 			size+len(limit) < min(len(rest), layout.BufferSize) && !m.probes.watches(limit) {

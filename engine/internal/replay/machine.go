@@ -42,13 +42,14 @@ type Machine struct {
 	aliased  aliases
 	mappings []probe.Mapping // nil when out of date
 	batch    int             // how many bytes of records to give the fast path at once
+	slice    base.Tick
 	probes   *probes
 	undos    []undo // of consecutive steps
 	examined bool   // breakpoints and signals at this position have been considered
 }
 
 func (e *Env) newMachine(host *tracee.Thread, s *space.Space, tick base.Tick, build func(*Machine)) *Machine {
-	m := &Machine{env: e, host: host}
+	m := &Machine{env: e, host: host, slice: shortSlice}
 	if err := tracee.Catch(func() {
 		m.run = runner.New(e.cache, s, tracee.OpenMemory(host.ID), tick)
 		build(m)

@@ -118,6 +118,7 @@ func (v *verifier) verify(t task) {
 		}()
 	}
 	defer m.Close()
+	m.slice = longSlice
 	if t.parent != nil {
 		m.BecomeChild(t.image)
 	}

@@ -54,7 +54,7 @@ func processCalls() []*Row {
 		call(272, "unshare", cloneFlags).with(changesDescriptors),
 		call(273, "set_robust_list", pointer, size),
 		call(274, "get_robust_list", integer, out(addressBox), out(longBox)),
-		call(302, "prlimit64", integer, resource, in(rlimit), out(rlimit)),
+		call(302, "prlimit64", integer, resource, in(rlimit), out(rlimit)).fast(),
 		call(308, "setns", fd, arg{show: cloneBits.showSet}),
 		call(312, "kcmp", integer, integer, integer, hex, hex),
 		call(317, "seccomp", unsigned, hex, pointer).refuse(unix.ENOSYS, breaksTracer),
