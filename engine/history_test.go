@@ -19,7 +19,7 @@ func walk(t *testing.T, r *Recording, visit func(*replay.Machine)) {
 	reader, err := trace.Open(r.Path())
 	check(t, err)
 	defer reader.Close()
-	env, err := replay.NewEnv(reader, true)
+	env, err := replay.NewEnv(reader, true, "")
 	check(t, err)
 	defer env.Close()
 	done := make(chan struct{})

@@ -30,6 +30,8 @@ type RecordOptions struct {
 	CPU       string // "", or a level such as x86-64-v3 to hide newer features
 	MaxSize   uint64 // stop when the recording reaches this many bytes; zero for no limit
 	Reference bool   // turn the translator's optimisations and the fast path off
+	// CacheDir, if set, is where translated code is kept for later recordings and replays. It is made if need be.
+	CacheDir string
 
 	// Warn is given each warning once, as a line of text. It may be nil.
 	Warn func(string)
@@ -56,7 +58,7 @@ func Record(ctx context.Context, options RecordOptions) (status int, err error) 
 	status, err = record.Record(ctx, record.Options{
 		Dir: options.Dir, Path: path, Command: options.Command, Env: environment(options.Env),
 		Files: [3]*os.File{cmp.Or(options.Stdin, os.Stdin), cmp.Or(options.Stdout, os.Stdout), cmp.Or(options.Stderr, os.Stderr)},
-		CPU:   cpu, CPUName: options.CPU, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
+		CPU:   cpu, CPUName: options.CPU, CacheDir: options.CacheDir, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
 		Reference: options.Reference, MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
 	})
 	if start, ok := errors.AsType[record.StartError](err); ok {

@@ -69,6 +69,8 @@ type ReplayOptions struct {
 	Memory uint64
 	// Reference turns the translator's optimisations and the fast path off.
 	Reference bool
+	// CacheDir, if set, is a RecordOptions.CacheDir to take translated code from. Nothing is added to it.
+	CacheDir string
 }
 
 // RunOptions say where a run stops.
@@ -96,7 +98,7 @@ type Replayer struct {
 
 // Replay returns a cursor that is nowhere yet: the first Seek starts the work.
 func (r *Recording) Replay(options ReplayOptions) *Replayer {
-	env, err := replay.NewEnv(r.trace, options.Reference)
+	env, err := replay.NewEnv(r.trace, options.Reference, options.CacheDir)
 	if err != nil {
 		return &Replayer{err: err}
 	}
@@ -106,7 +108,7 @@ func (r *Recording) Replay(options ReplayOptions) *Replayer {
 // Verify replays every image to its end, checking it, and writes what the program wrote to standard output and
 // error. It fails with ErrDiverged, ErrCutShort, ErrUnsupported or ErrDamaged.
 func (r *Recording) Verify(ctx context.Context, stdout, stderr io.Writer, options ReplayOptions) error {
-	env, err := replay.NewEnv(r.trace, options.Reference)
+	env, err := replay.NewEnv(r.trace, options.Reference, options.CacheDir)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ type Options struct {
 	Memory    uint64     // the budget for checkpoints in bytes; zero for a quarter of what is available
 	SourceMap []PathRule // where source files have moved to
 	Reference bool       // replay with the translator's optimisations off
+	CacheDir  string     // where recording has kept translated code, if anywhere
 	// FollowSource makes every move select the innermost frame whose source is at hand, not frame 0.
 	FollowSource bool
 	// Preload reads symbols in the background as soon as the cursor is where they are mapped.
@@ -69,7 +70,7 @@ func Open(path string, options Options) (*Session, error) {
 	s := &Session{
 		options:     options,
 		recording:   recording,
-		replay:      recording.Replay(engine.ReplayOptions{Memory: options.Memory, Reference: options.Reference}),
+		replay:      recording.Replay(engine.ReplayOptions{Memory: options.Memory, Reference: options.Reference, CacheDir: options.CacheDir}),
 		processes:   groupProcesses(images),
 		turn:        newTurn(),
 		executables: map[ImageID]Executable{},

@@ -59,7 +59,7 @@ func newUser(t *testing.T) *user {
 	t.Parallel()
 	home := t.TempDir()
 	u := &user{T: t, dir: filepath.Join(home, "work"), store: filepath.Join(home, "store")}
-	u.env = append(os.Environ(), "TTD_DIR="+u.store, "XDG_STATE_HOME="+home, "XDG_CONFIG_HOME="+home,
+	u.env = append(os.Environ(), "TTD_DIR="+u.store, "XDG_STATE_HOME="+home, "XDG_CACHE_HOME="+home, "XDG_CONFIG_HOME="+home,
 		"TMPDIR="+filepath.Join(home, "tmp"), "DEBUGINFOD_URLS=", "TERM=xterm", "HISTFILE=")
 	u.check(os.Mkdir(u.dir, 0o700))
 	u.check(os.Mkdir(filepath.Join(home, "tmp"), 0o700))

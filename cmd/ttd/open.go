@@ -97,6 +97,7 @@ func (f *sessionFlags) addTo(command *cobra.Command) {
 
 func (f sessionFlags) with(path string, work func(context.Context, *session.Session) error) error {
 	return cancellably(f.ownsCtrlC, func(ctx context.Context) error {
+		f.CacheDir = store.CacheDir()
 		s, err := session.Open(path, f.Options)
 		if err != nil {
 			return err

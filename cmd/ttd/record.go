@@ -95,7 +95,7 @@ func (f *recordFlags) check(command *cobra.Command, args []string) error {
 // record makes the recording that the flags ask for.
 func (f *recordFlags) record(argv []string) (result capture.Result, err error) {
 	options := f.options
-	options.Command = argv
+	options.Command, options.CacheDir = argv, store.CacheDir()
 	if options.Dir == "" {
 		if options.Dir, err = store.NewPath(argv[0]); err != nil {
 			return result, recordStatuses.exit(err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ttd/ttd/cmd/ttd/internal/capture"
 	"github.com/ttd/ttd/cmd/ttd/internal/demo"
+	"github.com/ttd/ttd/cmd/ttd/internal/store"
 	"github.com/ttd/ttd/cmd/ttd/internal/text"
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session"
@@ -62,7 +63,7 @@ needs another CPU or a newer ttd; and 1 if the recording is damaged or unreadabl
   ttd replay -a crash.ttd > output.txt`,
 		RunE: onTrace(func(path string) error {
 			if all {
-				return verify(path, engine.ReplayOptions{Memory: flags.Memory, Reference: flags.Reference})
+				return verify(path, engine.ReplayOptions{Memory: flags.Memory, Reference: flags.Reference, CacheDir: store.CacheDir()})
 			}
 			return flags.show(path)
 		}),

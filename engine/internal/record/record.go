@@ -33,6 +33,7 @@ type Options struct {
 	Command, Env []string
 	Files        [3]*os.File
 	CPU          x86.CPU
+	CacheDir     string
 	CPUName      string
 	Chaos        bool
 	Seed         uint64
@@ -127,7 +128,11 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 }
 
 func (r *recorder) open() (err error) {
-	options := translate.Options{Reference: r.Reference, XCR0: r.CPU.XCR0(), CountPauses: true}
+	options := translate.Options{Reference: r.Reference, XCR0: r.CPU.XCR0()}
+	if fixAddresses() { // otherwise nothing that is saved would be of use again
+		options.Dir = r.CacheDir
+		options.Content = func(id trace.BlobID) (*os.File, error) { return r.writer.OpenBlob(id) }
+	}
 	if !r.Reference && !r.Checksum {
 		options.Syscalls = r.landmarks.EmitRecord
 	}
@@ -149,12 +154,18 @@ func (r *recorder) open() (err error) {
 	return nil
 }
 
-func (r *recorder) start() (*tracee.Thread, error) {
-	// Fixed addresses let processes share translations. Where this is refused, recording works without.
+// fixAddresses turns address randomisation off for this thread's children, which lets them share translations.
+// Where that is refused, recording works without.
+func fixAddresses() bool {
 	const query, noRandomise = 0xffff_ffff, 0x0004_0000
-	if old, _, errno := unix.RawSyscall(unix.SYS_PERSONALITY, query, 0, 0); errno == 0 {
-		_, _, _ = unix.RawSyscall(unix.SYS_PERSONALITY, old|noRandomise, 0, 0)
+	old, _, errno := unix.RawSyscall(unix.SYS_PERSONALITY, query, 0, 0)
+	if errno == 0 {
+		_, _, errno = unix.RawSyscall(unix.SYS_PERSONALITY, old|noRandomise, 0, 0)
 	}
+	return errno == 0
+}
+
+func (r *recorder) start() (*tracee.Thread, error) {
 	first, err := tracee.Start(tracee.Program{Path: r.Path, Args: r.Command, Env: r.Env, Files: r.Files[:], Follow: true})
 	if errno, ok := err.(unix.Errno); ok {
 		return nil, StartError{errno}

@@ -42,7 +42,7 @@ type Env struct {
 }
 
 // NewEnv checks that this machine can replay a recording, and prepares to.
-func NewEnv(reader *trace.Reader, reference bool) (*Env, error) {
+func NewEnv(reader *trace.Reader, reference bool, cacheDir string) (*Env, error) {
 	header := reader.Header()
 	if missing := x86.Missing(header.Features); len(missing) > 0 {
 		return nil, trace.Errorf(trace.ErrUnsupported,
@@ -53,7 +53,7 @@ func NewEnv(reader *trace.Reader, reference bool) (*Env, error) {
 			return nil, trace.Errorf(trace.ErrUnsupported, "the recording leaves no room at %#x for this ttd; it needs a newer ttd", uint64(ours.Addr))
 		}
 	}
-	options := translate.Options{Reference: reference, XCR0: x86.XCR0Of(header.Features)}
+	options := translate.Options{Reference: reference, Dir: cacheDir, XCR0: x86.XCR0Of(header.Features)}
 	if !reference {
 		options.Syscalls = fastpath.EmitReplay
 	}

@@ -78,6 +78,11 @@ func (w *Writer) StoreFile(f *os.File, offset, length uint64) (BlobID, error) {
 	return w.store(length, func(visit visitor) error { return readSparse(f, offset, length, visit) })
 }
 
+// OpenBlob opens a blob that has been stored.
+func (w *Writer) OpenBlob(id BlobID) (*os.File, error) {
+	return os.Open(filepath.Join(w.spool.dir, blobsDir, id.String()))
+}
+
 // StorePages stores length bytes that are zero but for the given runs, which come by rising offset.
 func (w *Writer) StorePages(length uint64, pages iter.Seq2[uint64, []byte]) (BlobID, error) {
 	return w.store(length, func(visit visitor) error {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
@@ -41,10 +42,13 @@ type Options struct {
 	Reference bool
 	// XCR0 has the xsave components that the program is shown.
 	XCR0 uint64
-	// CountPauses makes a spin loop leave when the context's Spins word runs out.
-	CountPauses bool
 	// Syscalls, if set, emits the routine that every syscall instruction enters first, and returns its address.
 	Syscalls func(a *asm.Asm, links Links) uint64
+	// Dir, if set, is where modules are kept between runs.
+	Dir string
+	// Content, if set, opens a blob. Its code is then translated from there, and only such code is saved in Dir:
+	// a process's memory follows any change to the mapped file, and a replayed recording may be anyone's.
+	Content func(trace.BlobID) (*os.File, error)
 }
 
 // Cache holds the translations for any number of processes. It is safe for concurrent use.
@@ -53,6 +57,7 @@ type Cache struct {
 	file     *os.File
 	bytes    []byte
 	routines routines
+	shelf    *shelf
 
 	mu     sync.Mutex
 	arena  arena
@@ -80,6 +85,7 @@ func NewCache(options Options) (*Cache, error) {
 	a := &asm.Asm{Origin: layout.Gate}
 	c.routines = emitRoutines(a, options)
 	copy(c.bytes[offsetOf(a.Origin):], a.Buf)
+	c.shelf = openShelf(options, a.Buf[:max(c.routines.syscall, a.Origin)-a.Origin])
 	c.arena.init(offsetOf(a.Here()))
 	return c, nil
 }
@@ -92,6 +98,9 @@ func (c *Cache) Shared() []byte { return c.bytes[:layout.SharedSize] }
 
 // Close frees the cache. No view may be in use.
 func (c *Cache) Close() {
+	for len(c.idle) > 0 {
+		c.evictOldest()
+	}
 	_ = unix.Munmap(c.bytes) // it fails only for a range that is not mapped
 	c.file.Close()
 }
@@ -133,6 +142,10 @@ func (c *Cache) evictOldest() {
 	m := c.idle[0]
 	c.idle = c.idle[1:]
 	delete(c.shared, m.moduleKey)
+	if m.content != nil {
+		c.shelf.keep(m)
+		m.content.Close()
+	}
 	c.arena.free(m.chunks...)
 }
 
@@ -149,6 +162,19 @@ func (c *Cache) allocate(size int, owner *module) *chunk {
 		}
 		c.evictOldest()
 	}
+}
+
+// claim gives chunks their places, if all are free.
+func (c *Cache) claim(chunks []*chunk) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.arena.claim(chunks)
+}
+
+func (c *Cache) free(chunks ...*chunk) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.arena.free(chunks...)
 }
 
 func (c *Cache) chunkAt(o offset) *chunk {

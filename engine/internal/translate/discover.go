@@ -66,7 +66,9 @@ var translators = sync.Pool{New: func() any { return new(translator) }}
 func newTranslator(m *module, source base.Memory) *translator {
 	t := translators.Get().(*translator)
 	t.cache, t.module, t.source, t.renew, t.calls = m.cache, m, source, false, t.calls[:0]
-	t.ticked = false
+	if t.ticked = false; m.content != nil {
+		t.source = m
+	}
 	t.origin = 1 // no window is loaded
 	return t
 }
@@ -116,6 +118,7 @@ func (t *translator) commit(root base.Addr) {
 	m := t.module
 	m.hot.next += offset(copy(t.cache.bytes[m.hot.next:], t.hot.Buf))
 	m.cold.next += offset(copy(t.cache.bytes[m.cold.next:], t.cold.Buf))
+	m.steps, m.fresh = m.steps+len(t.steps), m.fresh+len(t.steps)
 	m.hot.marks = append(m.hot.marks, t.marks...)
 	for _, site := range t.unlinked {
 		key := m.key(site.pc, site.kind)

@@ -116,7 +116,7 @@ func (t *translator) emitRun(steps []step) {
 		} else if s.Flow != x86.Plain || s.stop != 0 {
 			t.emitSpecial(steps[i:])
 			t.ticked = false
-		} else if t.cache.options.CountPauses && s.isPause() {
+		} else if s.isPause() {
 			t.emitPause(s)
 		} else if t.module.stores {
 			t.emitWatched(s)
@@ -197,6 +197,7 @@ func relocate(a *asm.Asm, s *step, borrow func(x86.Reg)) {
 func (s *step) isPause() bool { return s.Len == 2 && s.Bytes[0] == 0xf3 && s.Bytes[1] == 0x90 }
 
 // emitPause replaces a pause instruction: a thread that spins is waiting for one that cannot run until it stops.
+// A replay leaves the Spins word at zero, from where it never runs out.
 func (t *translator) emitPause(s *step) {
 	a := &t.hot
 	t.mark(s.pc, atStart)

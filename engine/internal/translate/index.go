@@ -104,5 +104,6 @@ func (m *module) publishIndex() {
 func (m *module) blankChunk(size int) *chunk {
 	ch := m.newChunk(size)
 	clear(m.cache.bytes[ch.start:ch.end])
+	ch.next = ch.end
 	return ch
 }

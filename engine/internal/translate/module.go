@@ -1,7 +1,10 @@
 package translate
 
 import (
+	"os"
 	"sync"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/trace"
@@ -29,14 +32,38 @@ type module struct {
 	breakpoints []base.Addr
 	users       int // guarded by the cache's lock
 
-	mu        sync.Mutex
-	index     index
-	waiting   map[uint32][]offset // the ends of unlinked transfers, by their target's key
-	chunks    []*chunk
-	hot, cold *chunk
-	size      int
-	firstHead map[base.Addr]offset // of guarded code that has been replaced
-	replaced  int
+	mu           sync.Mutex
+	index        index
+	waiting      map[uint32][]offset // the ends of unlinked transfers, by their target's key
+	chunks       []*chunk
+	hot, cold    *chunk
+	size         int
+	home         int                  // the granule from which to look for room
+	content      *os.File             // its blob, if it is translated from that
+	steps, fresh int                  // instructions translated: in all, and in this run
+	firstHead    map[base.Addr]offset // of guarded code that has been replaced
+	replaced     int
+}
+
+// open readies a new module.
+func (m *module) open() {
+	c := m.cache
+	if c.shelf.takes(m) {
+		// Saved modules cannot move, so they are spread out. The bottom is left to the others, and the top to grow into.
+		m.home = granuleCount/8 + int(xxh3.HashString(c.shelf.path(m))%(granuleCount*3/4))
+		if c.options.Content != nil {
+			m.content, _ = c.options.Content(m.blob) // without it the module is not saved
+		}
+		if c.shelf.load(m) {
+			return
+		}
+	}
+	m.openIndex()
+}
+
+// ReadMemory reads the module's code from its blob.
+func (m *module) ReadMemory(addr base.Addr, p []byte) (int, error) {
+	return m.content.ReadAt(p, int64(m.blobOffset+uint64(addr-m.span.Addr)))
 }
 
 func (m *module) newChunk(size int) *chunk {

@@ -80,7 +80,10 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 	r.ret[0], r.retPop[0] = emitReturn(a, r.jump, miss)
 	r.ret[1], r.retPop[1] = emitReturn(a, r.jump, 0)
 	if options.Syscalls != nil {
-		r.syscall = options.Syscalls(a, r.Links)
+		r.syscall = a.Here() // the same for recording and replay, which can then share modules
+		a.Jump(r.syscall)
+		end := len(a.Buf)
+		a.Retarget(end, options.Syscalls(a, r.Links))
 	}
 	return r
 }

@@ -57,13 +57,11 @@ func (c *Cache) NewView(s *space.Space, source base.Memory) *View {
 // Close gives up the view's modules, once its process can run no more.
 func (v *View) Close() {
 	v.drop(func(*module) bool { return true })
-	v.cache.mu.Lock()
-	defer v.cache.mu.Unlock()
 	if v.block != nil {
-		v.cache.arena.free(v.block.chunks...)
+		v.cache.free(v.block.chunks...)
 	}
 	if v.routines != nil {
-		v.cache.arena.free(v.routines)
+		v.cache.free(v.routines)
 	}
 	v.block, v.routines = nil, nil
 }
@@ -114,7 +112,7 @@ func (v *View) moduleAt(pc base.Addr) *module {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.index.header == 0 {
-		m.openIndex()
+		m.open()
 	}
 	return m
 }
@@ -188,9 +186,7 @@ func (v *View) SetRoutines(emit func(*asm.Asm)) {
 				copy(v.cache.bytes[v.routines.start:], a.Buf)
 				return
 			}
-			v.cache.mu.Lock()
-			v.cache.arena.free(v.routines)
-			v.cache.mu.Unlock()
+			v.cache.free(v.routines)
 			v.routines = nil
 		}
 		v.routines = v.cache.allocate(max(len(a.Buf), granule), nil)

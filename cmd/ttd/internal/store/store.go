@@ -34,6 +34,17 @@ func Dir() (string, error) {
 	return filepath.Join(home, ".local", "share", "ttd"), nil
 }
 
+// CacheDir returns where translated code is kept between runs, or "" for nowhere.
+func CacheDir() string {
+	if dir, set := os.LookupEnv("TTD_CACHE"); set {
+		return dir
+	}
+	if dir, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(dir, "ttd")
+	}
+	return ""
+}
+
 // Make returns the store's path, after creating it if need be.
 func Make() (string, error) {
 	dir, err := Dir()
