@@ -17,10 +17,10 @@ import (
 
 // cost is what a workload takes, with ratios over its native wall time.
 type cost struct {
-	native         time.Duration
-	record, replay float64
-	memory, size   uint64
-	peers          []string
+	native                time.Duration
+	first, record, replay float64 // the first recording has no saved translations
+	memory, size          uint64
+	peers                 []string
 }
 
 // A peer is another tool that runs a whole program under its control.
@@ -39,7 +39,7 @@ func (b bench) overhead() (failures error) {
 	if len(chosen) == 0 {
 		return nil
 	}
-	columns := []string{"Workload", "Native", "Record", "Replay", "Recorder's peak memory", "Recording"}
+	columns := []string{"Workload", "Native", "First record", "Record", "Replay", "Recorder's peak memory", "Recording"}
 	usable := b.usablePeers()
 	for _, p := range usable {
 		columns = append(columns, p.name)
@@ -52,19 +52,20 @@ func (b bench) overhead() (failures error) {
 			failures = errors.Join(failures, b.report(w.name, err))
 			continue
 		}
-		row(append([]string{w.name, fmt.Sprintf("%.2f s", c.native.Seconds()), times(c.record), times(c.replay),
+		row(append([]string{w.name, fmt.Sprintf("%.2f s", c.native.Seconds()), times(c.first), times(c.record), times(c.replay),
 			megabytes(c.memory), megabytes(c.size)}, c.peers...)...)
 		if w.compute {
 			compute = append(compute, c)
 		}
 	}
 	if len(compute) > 1 {
-		record, replay := 1.0, 1.0
+		first, record, replay := 1.0, 1.0, 1.0
 		for _, c := range compute {
+			first *= math.Pow(c.first, 1/float64(len(compute)))
 			record *= math.Pow(c.record, 1/float64(len(compute)))
 			replay *= math.Pow(c.replay, 1/float64(len(compute)))
 		}
-		cells := []string{fmt.Sprintf("Geometric mean of the first %d", len(compute)), "", times(record), times(replay)}
+		cells := []string{fmt.Sprintf("Geometric mean of the first %d", len(compute)), "", times(first), times(record), times(replay)}
 		row(append(cells, make([]string, len(columns)-len(cells))...)...)
 	}
 	return failures
@@ -113,30 +114,33 @@ func (b bench) measure(w workload, usable []peer) (c cost, err error) {
 	return c, nil
 }
 
-// compare takes turns at running, recording and replaying, so that a change in the machine's speed hits all three.
+// compare takes turns at running, recording and replaying, so that a change in the machine's speed hits them all.
 func (b bench) compare(dir string, command []string) (c cost, err error) {
-	trace := filepath.Join(dir, "trace")
-	steps := [][]string{command, append([]string{b.TTD, "record", "-o", trace, "--"}, command...), {b.TTD, "replay", "-a", trace}}
+	first, trace := filepath.Join(dir, "first"), filepath.Join(dir, "trace")
+	record := func(into string) []string { return append([]string{b.TTD, "record", "-o", into, "--"}, command...) }
+	steps := [][]string{record(first), command, record(trace), {b.TTD, "replay", "-a", trace}}
 	if _, err := b.run(dir, command...); err != nil { // warms the page cache
 		return c, err
 	}
-	var natives, records, replays []float64
+	var natives, firsts, records, replays []float64
 	for range *pairs {
-		if err := os.RemoveAll(trace); err != nil {
+		if err := errors.Join(os.RemoveAll(first), os.RemoveAll(trace), os.RemoveAll(b.Cache())); err != nil {
 			return c, err
 		}
-		var runs [3]run
+		var runs [4]run
 		for i, step := range steps {
 			if runs[i], err = b.run(dir, step...); err != nil {
 				return c, err
 			}
 		}
-		native := float64(runs[0].took)
+		native := float64(runs[1].took)
 		natives = append(natives, native)
-		records = append(records, float64(runs[1].took)/native)
-		replays = append(replays, float64(runs[2].took)/native)
-		c.memory = max(c.memory, runs[1].memory)
+		firsts = append(firsts, float64(runs[0].took)/native)
+		records = append(records, float64(runs[2].took)/native)
+		replays = append(replays, float64(runs[3].took)/native)
+		c.memory = max(c.memory, runs[0].memory, runs[2].memory)
 	}
+	c.first = percentile(firsts, 50)
 	c.native, c.record, c.replay = time.Duration(percentile(natives, 50)), percentile(records, 50), percentile(replays, 50)
 	out, err := exec.CommandContext(b.ctx, b.TTD, "info", "--json", trace).Output()
 	var info struct{ Size uint64 }

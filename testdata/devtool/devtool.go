@@ -48,8 +48,15 @@ func inWorkshop(ctx context.Context, ttd string, work func(context.Context, Work
 	if ttd, err = filepath.Abs(ttd); err != nil {
 		return err
 	}
-	return work(ctx, Workshop{dir, ttd})
+	w := Workshop{dir, ttd}
+	if err := os.Setenv("TTD_CACHE", w.Cache()); err != nil {
+		return err
+	}
+	return work(ctx, w)
 }
+
+// Cache returns where ttd keeps translated code, in place of the user's own folder.
+func (w Workshop) Cache() string { return filepath.Join(w.Dir, "cache") }
 
 // Build compiles a program as the tests do.
 func (w Workshop) Build(source string) (program string, err error) {
