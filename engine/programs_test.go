@@ -69,10 +69,18 @@ func TestSavedStateHasOnlyWhatTheProgramWasShown(t *testing.T) {
 	inBothModes(t, k.verify)
 }
 
-func TestWriteToOwnMemoryIsRefused(t *testing.T) {
-	k := recordRun(t, RecordOptions{}, int(syscall.EINVAL), fixture.Build(t, "engine/own_memory.c"))
-	if warnings := k.Info().Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "/proc/PID/mem") {
-		t.Errorf("the warnings are %q", warnings)
+func TestWhatCannotBeRecordedGivesAWarning(t *testing.T) {
+	for _, test := range []struct {
+		source, warning string
+		status          int
+	}{
+		{"engine/own_memory.c", "/proc/PID/mem", int(syscall.EINVAL)},
+		{"engine/mixed_sharing.c", "both shared and private", 0},
+	} {
+		k := recordRun(t, RecordOptions{}, test.status, fixture.Build(t, test.source))
+		if warnings := k.Info().Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], test.warning) {
+			t.Errorf("%s: the warnings are %q", test.source, warnings)
+		}
 	}
 }
 

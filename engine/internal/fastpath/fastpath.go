@@ -53,6 +53,12 @@ func (r *routine) emitSave() {
 	r.MovImm(rsp, layout.Stack)
 	r.PushFlags()
 	r.ClearDirection()
+	r.Load32(rcx, asm.Abs(flagsAt))
+	r.TestImm32(rcx, x86.AlignmentCheck)
+	lenient := r.SkipIf(x86.Equal)
+	r.PushImm(0)
+	r.PopFlags()
+	r.Land(lenient)
 }
 
 func (r *routine) emitRestore() {

@@ -77,7 +77,7 @@ func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links) uint64 {
 			r.Goto(&r.slow)
 		}
 	}
-	table := r.Here()
+	table := r.Align()
 	for _, stub := range stubs {
 		r.Word64(stub)
 	}

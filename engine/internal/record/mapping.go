@@ -91,6 +91,7 @@ func (t *thread) mmap(c *call) {
 	op.Span = pages(uint64(c.result), c.Args[1])
 	if isFile {
 		t.fill(&op, o)
+		t.warnOfMixedSharing(op)
 		if shared {
 			t.warnOfOutsiders(o, &st, t.fdPath(fd), op.Name, writes)
 		}

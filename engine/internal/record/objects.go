@@ -183,6 +183,21 @@ func (t *thread) warnOfOutsiders(o *object, st *unix.Stat_t, path, name string, 
 	}
 }
 
+// warnOfMixedSharing warns of bytes that an image is about to map both privately and for shared writing.
+// Linux shows such writes in the private mapping too, until that is itself written. A replay does not.
+func (t *thread) warnOfMixedSharing(op trace.MapOp) {
+	part, shared := base.Span{Addr: base.Addr(op.Offset), Len: op.Span.Len}, op.Attrs&trace.Shared != 0
+	if !t.rec.objects.byID[op.Object].writable {
+		return
+	}
+	for _, r := range t.image.Space.Regions() {
+		writes := r.Shared() && r.Writable() || shared && op.Prot&unix.PROT_WRITE != 0
+		if r.Object == op.Object && r.Shared() != shared && writes && r.InObject().Overlaps(part) && op.Span.Intersect(r.Span) != r.Span {
+			t.rec.warn("%q is mapped both shared and private; if the private mapping is read after a write to the other, the replay may diverge", op.Name)
+		}
+	}
+}
+
 // outsideHolder returns a process outside the recording that has a file open or mapped for writing, or zero.
 func (r *recorder) outsideHolder(st *unix.Stat_t) int {
 	mapped := fmt.Appendf(nil, " %02x:%02x %d ", unix.Major(st.Dev), unix.Minor(st.Dev), st.Ino)

@@ -156,7 +156,14 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 		r.Mem.Load(layout.Context, r.Context[:])
 		r.Tick = r.readTick()
 		if trap.Kind != tracee.AtCall {
-			return r.trapped(t, regs, trap)
+			stop := Stop{Trap: trap}
+			if trap.Kind == tracee.AtSignal {
+				stop.Info = t.SigInfo()
+			}
+			if !stop.Faulted() || !stop.Info.Misaligned() || !r.Code.FinishFetch(&r.Raw) {
+				return r.trapped(stop, regs)
+			}
+			continue
 		}
 		if stop, done := r.left(regs); done {
 			return stop
@@ -275,11 +282,7 @@ func (r *Runner) Decode(pc base.Addr) (in x86.Inst, ok bool) {
 }
 
 // trapped works out the program's state where the kernel stopped the thread.
-func (r *Runner) trapped(t *tracee.Thread, regs *x86.Regs, trap tracee.Stop) Stop {
-	stop := Stop{Trap: trap}
-	if trap.Kind == tracee.AtSignal {
-		stop.Info = t.SigInfo()
-	}
+func (r *Runner) trapped(stop Stop, regs *x86.Regs) Stop {
 	place, known := r.Code.Locate(translate.CacheAddr(r.Raw.Rip), r.Context.Get(layout.From))
 	if stop.Adrift = !known || !stop.Faulted() && (!place.Exact || r.finishing || r.mayBeHalfDone(place)); stop.Adrift {
 		return stop

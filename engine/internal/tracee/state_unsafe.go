@@ -145,3 +145,9 @@ func scanPages(pagemap int, span base.Span, visit func(base.Span)) bool {
 	}
 	return true
 }
+
+// Misaligned reports whether the signal is for a failed alignment check.
+func (i *SigInfo) Misaligned() bool {
+	const busAdrAln = 1
+	return unix.Signal(i.Signal) == unix.SIGBUS && i.Code == busAdrAln
+}

@@ -16,7 +16,7 @@ type constant struct {
 func (t *translator) constant(value base.Addr) constant {
 	c := constant{value: uint64(value)}
 	if !asm.Fits32(c.value) {
-		c.storage = t.cold.Here()
+		c.storage = t.cold.Align()
 		t.cold.Word64(c.value)
 	}
 	return c

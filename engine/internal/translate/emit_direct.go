@@ -49,7 +49,7 @@ func (t *translator) emitSyscall(s *step) {
 		a.Jump(t.leave(exit))
 		return
 	}
-	a.StoreImm32(from, uint32(offsetOf(t.cold.Here())))
+	a.StoreImm32(from, uint32(offsetOf(t.cold.Align())))
 	a.Jump(t.cache.routines.syscall)
 	exit.site = offsetOf(a.Here())
 	emitDescriptor(&t.cold, exit)

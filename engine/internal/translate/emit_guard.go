@@ -76,3 +76,19 @@ func (t *translator) emitFetchPair(at base.Addr, size int) {
 	}
 	t.hot.MovImm(rcx, -le.Uint64(word[:]))
 }
+
+// FinishFetch carries out a guard's load that has failed an alignment check, and reports whether raw is at one.
+// Aligned loads would make every guard twice as long, and programs hardly turn the check on. Java does, for a moment.
+func (v *View) FinishFetch(raw *x86.Regs) bool {
+	place, ok := v.locate(CacheAddr(raw.Rip))
+	var in x86.Inst
+	if !ok || len(place.Saved) != 2 || x86.Decode(v.cache.bytes[offsetOf(raw.Rip):], &in) != nil || in.HasMem {
+		return false
+	}
+	var word [8]byte
+	if _, err := v.source.ReadMemory(base.Addr(le.Uint64(in.Bytes[in.Len-8:])), word[:in.OperandSize()]); err != nil {
+		return false
+	}
+	raw.Rax, raw.Rip = le.Uint64(word[:]), raw.Rip+uint64(in.Len)
+	return true
+}

@@ -28,13 +28,14 @@ func (t *translator) emitStateSave(s *step, save x86.StateSave) {
 	a.Redirect(&s.Inst, asm.At(rcx, 0))
 	t.mark(s.pc, inside)
 
-	clearPointers := func() {
-		for at := save.PointersAt; at < save.PointersEnd; at += 4 {
-			a.StoreImm32(asm.At(rcx, min(at, save.PointersEnd-4)), 0)
+	clearPointers := func(free x86.Reg) {
+		a.MovImm(free, 0)
+		for at := save.PointersAt; at < save.PointersEnd; at++ {
+			a.Store8(asm.At(rcx, at), free)
 		}
 	}
 	if !save.Masked {
-		clearPointers()
+		clearPointers(rax)
 	} else {
 		emitWithMaskInRDX(a, func() {
 			if a.DoImm32(asm.And, rdx, x87AndSSE); !save.SkipsUnused {
@@ -42,7 +43,7 @@ func (t *translator) emitStateSave(s *step, save x86.StateSave) {
 			}
 			a.TestImm32(rdx, x87)
 			unwanted := a.SkipIf(x86.Equal)
-			clearPointers()
+			clearPointers(rdx)
 			a.Land(unwanted)
 		})
 	}

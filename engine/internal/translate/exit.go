@@ -54,7 +54,7 @@ func (c *Cache) Exit(word uint64) Exit {
 }
 
 func emitDescriptor(a *asm.Asm, e Exit) offset {
-	at := offsetOf(a.Here())
+	at := offsetOf(a.Align())
 	a.Bytes(byte(e.Kind), e.Len, e.Size, byte(e.entry))
 	a.Word32(uint32(e.site))
 	a.Word64(uint64(e.PC))

@@ -167,7 +167,7 @@ func emitReturn(a *asm.Asm, jump, ranOut uint64) (start, pop uint64) {
 	a.Load(rsp, savedRSP)
 	a.Load(rax, asm.At(rsp, -8))
 	a.Jump(jump)
-	pointer := a.Here()
+	pointer := a.Align()
 	a.Word64(balanced.Addr)
 
 	padTo(a, (a.Here()+63)&^63)

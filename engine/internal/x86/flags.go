@@ -77,3 +77,6 @@ func (in *Inst) replacesFlags() (replaces, compares bool) {
 	}
 	return false, false
 }
+
+// AlignmentCheck is the flag that makes a misaligned access fault.
+const AlignmentCheck = 1 << 18

@@ -123,3 +123,11 @@ func (a *Asm) mem(w width, op opcode, reg x86.Reg, m x86.Mem) {
 
 // relative appends the displacement from the end of the instruction to target.
 func (a *Asm) relative(target uint64) { a.Word32(uint32(target - (a.Here() + 4))) }
+
+// Align pads to a multiple of 8, and returns that address. Data needs it, as a program may turn alignment checks on.
+func (a *Asm) Align() uint64 {
+	for a.Here()%8 != 0 {
+		a.Nop(1)
+	}
+	return a.Here()
+}
