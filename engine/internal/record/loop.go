@@ -20,6 +20,8 @@ type loop struct {
 	strays  map[int]unix.WaitStatus // new threads that stopped before their parents told of them
 	killing bool
 	poller  tracee.Poller
+	latest  int // the thread that was resumed last
+	streak  int // waits since all threads were looked at
 
 	tracer int
 	woken  atomic.Bool
@@ -60,7 +62,7 @@ func (r *recorder) run(ctx context.Context) {
 		if err := r.writer.Err(); err != nil && !r.killing {
 			r.fail(err)
 		}
-		if id, status, err := r.poller.Wait(-1, unix.WNOTHREAD); err == nil {
+		if id, status, err := r.news(); err == nil {
 			r.deliver(id, status)
 		} else if err != unix.EINTR {
 			r.fail(err)
@@ -70,6 +72,18 @@ func (r *recorder) run(ctx context.Context) {
 	for id := range r.strays {
 		tracee.Kill(id)
 	}
+}
+
+// news waits for any thread. The kernel looks at each in turn for that, so among many the likeliest is tried first.
+func (l *loop) news() (int, unix.WaitStatus, error) {
+	const many, longestStreak = 200, 32
+	if l.streak++; len(l.threads) > many && l.streak < longestStreak {
+		if id, status, ok := tracee.Poll(l.latest, 0); ok {
+			return id, status, nil
+		}
+	}
+	l.streak = 0
+	return l.poller.Wait(-1, unix.WNOTHREAD)
 }
 
 func (r *recorder) runReady() {

@@ -90,6 +90,9 @@ func (t *thread) kill() { _ = unix.Kill(int(t.process.pid), unix.SIGKILL) } // i
 
 // wait yields until the kernel has news of the thread.
 func (t *thread) wait() unix.WaitStatus {
+	if !t.blocked {
+		t.rec.latest = t.ID
+	}
 	for !t.hasMail {
 		t.yield(struct{}{})
 	}
