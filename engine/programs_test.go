@@ -84,6 +84,17 @@ func TestWhatCannotBeRecordedGivesAWarning(t *testing.T) {
 	}
 }
 
+func TestWhatCannotBeRecordedEndsTheRecording(t *testing.T) {
+	program := fixture.Build(t, "engine/unrecordable.c")
+	for what, want := range map[string]string{"trap": "trap flag", "int80": "(cd 80"} {
+		dir := filepath.Join(t.TempDir(), "recording")
+		if _, err := Record(patient(t), RecordOptions{Dir: dir, Command: []string{program, what}}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", what, err)
+		}
+		(&take{Recording: openRecording(t, dir)}).verify(t, ReplayOptions{})
+	}
+}
+
 func sourcesIn(t *testing.T, folders ...string) (sources []string) {
 	for _, folder := range folders {
 		found, err := filepath.Glob(fixture.Path(folder + "/*"))

@@ -27,7 +27,13 @@ const firstRealTime = 32
 // steer brings a thread that is adrift to a point where the program's state is known, or to the end of a fast call.
 func (t *thread) steer(stop runner.Stop) runner.Stop {
 	img, landmarks := t.image, &t.rec.landmarks
-	for stop.Adrift && !landmarks.Returning(&img.Raw) {
+	for {
+		if stop.Faulted() && stop.Trap.Signal == unix.SIGTRAP { // int3 is never run in translated code
+			tracee.Fail("process %d has set the trap flag to step itself, which ttd cannot record", t.process.pid)
+		}
+		if !stop.Adrift || landmarks.Returning(&img.Raw) {
+			return stop
+		}
 		var signal unix.Signal
 		switch inside := landmarks.Inside(&img.Raw); {
 		case stop.Faulted() && inside:
@@ -43,7 +49,6 @@ func (t *thread) steer(stop runner.Stop) runner.Stop {
 		}
 		stop = img.Continue(t.Thread, &t.regs, signal)
 	}
-	return stop
 }
 
 // hold puts off a trap, and returns the signal to resume with. The kernel queues it again, as it is now blocked.

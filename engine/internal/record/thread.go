@@ -221,5 +221,8 @@ func (t *thread) query() {
 
 func (t *thread) unsupported() {
 	code := t.image.Code.Fetch(base.Addr(t.regs.Rip), make([]byte, 6))
+	if len(code) == 0 {
+		tracee.Fail("process %d called the legacy vsyscall page at %#x, which ttd cannot record", t.process.pid, t.regs.Rip)
+	}
 	tracee.Fail("process %d reached an instruction that ttd cannot record, at %#x (% x ...)", t.process.pid, t.regs.Rip, code)
 }

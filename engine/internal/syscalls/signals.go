@@ -136,7 +136,7 @@ var (
 func signalCalls() []*Row {
 	return []*Row{
 		call(13, "rt_sigaction", signal, in(sigaction), out(sigaction), size).fast(),
-		call(14, "rt_sigprocmask", enum("SIG_", "BLOCK UNBLOCK SETMASK"), in(sigset), out(sigset), size),
+		call(14, "rt_sigprocmask", enum("SIG_", "BLOCK UNBLOCK SETMASK"), in(sigset), out(sigset), size).fast(),
 		call(15, "rt_sigreturn").as(SigReturn),
 		call(34, "pause").waits(Usually),
 		call(62, "kill", integer, signal),
