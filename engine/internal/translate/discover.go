@@ -44,10 +44,11 @@ const (
 // translator makes units: the code that direct jumps reach from one address, as a rule a function.
 // It is large, and so is reused.
 type translator struct {
-	cache  *Cache
-	module *module // nil for a one-off block
-	source base.Memory
-	renew  bool // translate the first instruction even though the index has it
+	cache   *Cache
+	module  *module     // nil for a one-off block
+	source  base.Memory // of the code
+	process base.Memory
+	renew   bool // translate the first instruction even though the index has it
 
 	origin  base.Addr // of the window
 	code    [window + readSize]byte
@@ -66,7 +67,7 @@ var translators = sync.Pool{New: func() any { return new(translator) }}
 func newTranslator(m *module, source base.Memory) *translator {
 	t := translators.Get().(*translator)
 	t.cache, t.module, t.source, t.renew, t.calls = m.cache, m, source, false, t.calls[:0]
-	if t.ticked = false; m.content != nil {
+	if t.process, t.ticked = source, false; m.content != nil {
 		t.source = m
 	}
 	t.origin = 1 // no window is loaded
@@ -74,7 +75,7 @@ func newTranslator(m *module, source base.Memory) *translator {
 }
 
 func (t *translator) recycle() {
-	t.cache, t.module, t.source = nil, nil, nil
+	t.cache, t.module, t.source, t.process = nil, nil, nil, nil
 	translators.Put(t)
 }
 

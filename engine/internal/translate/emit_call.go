@@ -120,6 +120,18 @@ func (t *translator) emitFetchTarget(s *step) (back constant) {
 	return back
 }
 
+// likelyTarget returns where a jump through a fixed word leads now, if that is within the module.
+// A library calls its own exported functions that way, through its PLT.
+func (t *translator) likelyTarget(s *step) (base.Addr, bool) {
+	if s.Flow != x86.IndirectJump || !s.HasMem || !s.Mem.RIP || t.cache.options.Reference {
+		return 0, false
+	}
+	var word [8]byte
+	_, _ = t.process.ReadMemory(s.RIPTarget(s.pc), word[:]) // the code checks it
+	to := base.Addr(le.Uint64(word[:]))
+	return to, t.module.span.Contains(to) && to != s.end() // that is the way to the lazy binder
+}
+
 // emitDispatch goes to the program address in rax. Each site has a lookup of its own, and so a prediction of its own.
 func (t *translator) emitDispatch(s *step, back constant) {
 	a := &t.hot
@@ -132,6 +144,15 @@ func (t *translator) emitDispatch(s *step, back constant) {
 	var zero asm.Short
 	if s.Ticks(s.pc) && !t.ticked {
 		zero = emitCountdown(a, t.nextCounter())
+	}
+	if to, ok := t.likelyTarget(s); ok {
+		a.MovImm(rcx, -uint64(to))
+		other := emitSkipUnlessZero(a, asm.Indexed(rcx, rax, 0, 0))
+		a.Load(rax, savedRAX)
+		a.Load(rcx, savedRCX)
+		t.jumpTo(to)
+		a.Land(other)
+		t.calls = append(t.calls, unlinked{pc: to, kind: jumpedTo})
 	}
 	var missed asm.Short
 	leadToMiss := func() {
