@@ -11,7 +11,6 @@ import "github.com/ttd/ttd/engine/internal/base"
 const (
 	Data = 0x7000_0000
 
-	Context   = Data
 	SavedRegs = Data + 0x200 // 16 words: the fast path's copy of the general registers
 	Watched   = Data + 0x300 // MaxWatched pairs of words: a small watch's present and previous value
 	Stack     = Data + 0x1000
@@ -56,6 +55,10 @@ const (
 const (
 	Code     = 0x7e80_0000_0000
 	CodeSize = 0x2000_0000
+
+	// Context is a private page over the range's start. Translated code reaches it relative to rip, which is shorter
+	// than an absolute address, and lets AMD processors forward a spilled register with no delay.
+	Context = Code
 
 	// Gate holds the system call through which translated code leaves, and by which calls are injected.
 	Gate = Code + SharedSize

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
+	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/x86"
 )
@@ -44,6 +45,7 @@ func (t *Thread) Boot(mem *Memory, setup Setup) {
 	b.call(unix.SYS_MADVISE, layout.Data, layout.HugeSize, unix.MADV_HUGEPAGE) // it is only faster
 	fd := b.open(setup.Code)
 	b.must("map the code cache", unix.SYS_MMAP, layout.Code, layout.CodeSize, unix.PROT_READ|unix.PROT_EXEC, fresh|unix.MAP_SHARED, fd, 0)
+	b.must("reserve memory", unix.SYS_MMAP, layout.Context, base.PageSize, writable, unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, NoCall, 0)
 	if setup.Recording {
 		b.must("map the code cache", unix.SYS_MMAP, layout.Shared, layout.SharedSize, writable, fresh|unix.MAP_SHARED, fd, 0)
 	}

@@ -105,15 +105,18 @@ func (c *Cache) Refilling(rip CacheAddr) bool {
 
 // CounterInRCX reports whether a thread stopped at rip has a counter in rcx, and if so whether it is decremented.
 func (c *Cache) CounterInRCX(rip CacheAddr) (held, decremented bool) {
-	for i := range layout.CounterCount {
-		var load, whole asm.Asm
-		load.Load(rcx, counter(i))
-		end := int(emitCountdown(&whole, counter(i))) - 2
-		code := whole.Buf[:end]
-		within := func(at int) bool { return bytes.HasPrefix(c.bytes[int(offsetOf(rip))-at:], code) }
-		if decremented = within(end - len(load.Buf)); decremented || within(len(load.Buf)) {
-			return true, decremented
+	var load, whole asm.Asm
+	load.Load(rcx, counter(0))
+	store := int(emitCountdown(&whole, counter(0))) - 2 - len(load.Buf) // where it begins; it is as long as the load
+	within := func(at int) bool {
+		for i := range layout.CounterCount {
+			a := asm.Asm{Origin: uint64(rip) - uint64(at)}
+			if end := emitCountdown(&a, counter(i)) - 2; bytes.HasPrefix(c.bytes[offsetOf(a.Origin):], a.Buf[:end]) {
+				return true
+			}
 		}
+		return false
 	}
-	return false, false
+	decremented = within(store)
+	return decremented || within(len(load.Buf)), decremented
 }

@@ -3,6 +3,7 @@ package translate
 import (
 	"math/bits"
 
+	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
@@ -13,7 +14,7 @@ const MaxFiltered = 64
 
 // emitProbeCall emits a call to the routine that a context word names, on ttd's own stack. The program's rcx must be
 // in the context, and rcx is the routine's argument. The routine returns, or leaves by the given descriptor.
-func (t *translator) emitProbeCall(a *asm.Asm, routine int32, descriptor offset) {
+func (t *translator) emitProbeCall(a *asm.Asm, routine base.Addr, descriptor offset) {
 	a.StoreImm32(from, uint32(descriptor))
 	a.Store(savedRSP, rsp)
 	a.MovImm(rsp, layout.Stack)
@@ -42,7 +43,7 @@ func emitAddress(a *asm.Asm, s *step, m x86.Mem) {
 	}
 	if segment != x86.Flat {
 		a.Store(savedRAX, rax)
-		a.Load(rax, asm.Abs(map[x86.Segment]int32{x86.FS: layout.FSBase, x86.GS: layout.GSBase}[segment]))
+		a.Load(rax, asm.Abs(map[x86.Segment]base.Addr{x86.FS: layout.FSBase, x86.GS: layout.GSBase}[segment]))
 		a.Lea(rcx, asm.Indexed(rcx, rax, 0, 0))
 		a.Load(rax, savedRAX)
 	}
@@ -131,7 +132,7 @@ func (t *translator) emitWatchedPush(s *step) {
 }
 
 // emitReport ends a store's cold path: it calls the routine with the size, and rejoins the hot code.
-func (t *translator) emitReport(routine int32, size uint32, descriptor offset) {
+func (t *translator) emitReport(routine base.Addr, size uint32, descriptor offset) {
 	t.cold.MovImm(rcx, uint64(size))
 	t.emitProbeCall(&t.cold, routine, descriptor)
 	t.cold.Jump(t.hot.Here())

@@ -18,9 +18,9 @@ type Asm struct {
 // Here returns the address of the next instruction.
 func (a *Asm) Here() uint64 { return a.Origin + uint64(len(a.Buf)) }
 
-// Abs is the memory at an address below 2 GB.
+// Abs is the memory at an address that is below 2 GB, or within 2 GB of the code.
 func Abs[T ~int32 | ~int | ~uint64](addr T) x86.Mem {
-	return x86.Mem{Base: x86.NoReg, Index: x86.NoReg, Disp: int32(addr)}
+	return x86.Mem{Base: x86.NoReg, Index: x86.NoReg, Disp: int32(addr), RIP: !Fits32(uint64(addr))}
 }
 
 // At is the memory at a register plus an offset.
@@ -83,6 +83,15 @@ func (a *Asm) regs(w width, op opcode, reg, rm x86.Reg) {
 
 var segmentPrefix = [...]byte{x86.FS: 0x64, x86.GS: 0x65}
 
+// memImm emits an instruction with a memory operand and a 32-bit constant.
+func (a *Asm) memImm(w width, op opcode, reg x86.Reg, m x86.Mem, v uint32) {
+	if m.RIP {
+		m.Disp -= 4
+	}
+	a.mem(w, op, reg, m)
+	a.Word32(v)
+}
+
 // mem emits an instruction with a memory operand.
 func (a *Asm) mem(w width, op opcode, reg x86.Reg, m x86.Mem) {
 	if m.Segment != x86.Flat {
@@ -93,6 +102,11 @@ func (a *Asm) mem(w width, op opcode, reg x86.Reg, m x86.Mem) {
 	}
 	a.head(w, op, reg, m.Index, m.Base) // NoReg has bit 3 clear
 	field := byte(reg&7) << 3
+	if m.RIP { // from Abs, so Disp is the low half of the address
+		a.Bytes(field | 5)
+		a.relative(uint64(m.Disp))
+		return
+	}
 	sib := byte(4 << 3)
 	if m.Index != x86.NoReg {
 		sib = m.Shift<<6 | byte(m.Index&7)<<3

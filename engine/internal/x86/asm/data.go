@@ -71,14 +71,12 @@ func (a *Asm) Low8(dst, src x86.Reg) { a.regs(w32, 0x0fb6, dst, src) }
 
 // StoreImm stores a sign-extended constant.
 func (a *Asm) StoreImm(m x86.Mem, v int32) {
-	a.mem(w64, 0xc7, 0, m)
-	a.Word32(uint32(v))
+	a.memImm(w64, 0xc7, 0, m, uint32(v))
 }
 
 // StoreImm32 stores four bytes.
 func (a *Asm) StoreImm32(m x86.Mem, v uint32) {
-	a.mem(w32, 0xc7, 0, m)
-	a.Word32(v)
+	a.memImm(w32, 0xc7, 0, m, v)
 }
 
 // PushImm pushes a sign-extended constant.
@@ -139,8 +137,7 @@ func (a *Asm) DoImm32(op Op, dst x86.Reg, v uint32) {
 
 // DoMemImm applies an operation to memory and a sign-extended constant.
 func (a *Asm) DoMemImm(op Op, m x86.Mem, v int32) {
-	a.mem(w64, 0x81, x86.Reg(op), m)
-	a.Word32(uint32(v))
+	a.memImm(w64, 0x81, x86.Reg(op), m, uint32(v))
 }
 
 // TestImm32 tests bits in the low half of a register.
