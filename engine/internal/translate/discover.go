@@ -165,6 +165,22 @@ func (t *translator) discover(root base.Addr) {
 		}
 	}
 	slices.SortFunc(t.runs, func(a, b stretch) int { return cmp.Compare(t.steps[a.first].pc-root, t.steps[b.first].pc-root) })
+	if t.module.guarded {
+		t.joinRuns()
+	}
+}
+
+// joinRuns makes one run of those that follow on from each other, so that a loop entered in its middle is seen whole.
+func (t *translator) joinRuns() {
+	steps, runs := slices.Clone(t.steps), slices.Clone(t.runs)
+	t.steps, t.runs = t.steps[:0], t.runs[:0]
+	for _, run := range runs {
+		if n := len(t.steps); n == 0 || !t.steps[n-1].goesOn() || t.steps[n-1].end() != steps[run.first].pc {
+			t.runs = append(t.runs, stretch{first: n})
+		}
+		t.steps = append(t.steps, steps[run.first:run.end]...)
+		t.runs[len(t.runs)-1].end = len(t.steps)
+	}
 }
 
 func (t *translator) wanted(pc base.Addr) bool {

@@ -17,7 +17,9 @@ type emitter struct {
 	ticked    bool // the tick of the transfer that ends this block has been counted
 	sites     int  // that tick, so far
 	leaders   []base.Addr
-	calledAt  offset // the root's entry for a call that does not tick, if it has one
+	calledAt  offset               // the root's entry for a call that does not tick, if it has one
+	loop      base.Span            // the guarded loop in hand, if any
+	pastGuard map[base.Addr]offset // where such a loop's own jumps lead
 	unlinked  []unlinked
 	forwards  []forward
 	calls     []unlinked // to look ahead along
@@ -25,9 +27,10 @@ type emitter struct {
 
 // forward is a jump to a leader of the unit that has yet to be placed.
 type forward struct {
-	to    base.Addr
-	end   int
-	short bool
+	to     base.Addr
+	end    int
+	short  bool
+	inLoop bool
 }
 
 // unlinked is a direct transfer to code that has no translation yet.
@@ -41,6 +44,7 @@ type unlinked struct {
 func (t *translator) emitUnit(root base.Addr, kind entryKind) offset {
 	t.marks, t.leaders, t.forwards, t.copying = t.marks[:0], t.leaders[:0], t.forwards[:0], false
 	t.unlinked = t.unlinked[:0]
+	clear(t.pastGuard)
 	for i := range t.steps {
 		t.placed[t.steps[i].pc-t.origin] = 0
 	}
@@ -58,7 +62,9 @@ func (t *translator) emitUnit(root base.Addr, kind entryKind) offset {
 		}
 	}
 	for _, f := range t.forwards {
-		if to := uint64(t.placed[f.to-t.origin].addr()); f.short {
+		if f.inLoop {
+			t.hot.Retarget(f.end, uint64(t.pastGuard[f.to].addr()))
+		} else if to := uint64(t.placed[f.to-t.origin].addr()); f.short {
 			t.hot.Aim(asm.Short(f.end), to)
 		} else {
 			t.hot.Retarget(f.end, to)
@@ -98,12 +104,12 @@ func (t *translator) emitRun(steps []step) {
 	guardedTo, anchor := 0, -1
 	for i := range steps {
 		s := &steps[i]
-		if t.has(s.pc, isLeader) {
-			t.placed[s.pc-t.origin] = offsetOf(t.hot.Here())
-			t.leaders = append(t.leaders, s.pc)
-		}
 		if t.module.guarded && i >= guardedTo {
-			guardedTo = i + t.emitGuard(steps[i:])
+			guardedTo = i + t.emitGuards(steps[i:])
+		} else if t.has(s.pc, isLeader) && !t.loop.Contains(s.pc) {
+			t.place(s.pc)
+		} else if t.has(s.pc, isLeader) {
+			t.emitSideEntry(s.pc)
 		}
 		if t.breaksAt(s.pc) {
 			t.emitBreakpoint(s)
@@ -124,6 +130,13 @@ func (t *translator) emitRun(steps []step) {
 			t.emitPlain(s)
 		}
 	}
+	t.loop = base.Span{}
+}
+
+// place makes what comes next the translation of a leader.
+func (t *translator) place(pc base.Addr) {
+	t.placed[pc-t.origin] = offsetOf(t.hot.Here())
+	t.leaders = append(t.leaders, pc)
 }
 
 func (t *translator) breaksAt(pc base.Addr) bool {

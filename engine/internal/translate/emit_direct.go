@@ -86,10 +86,14 @@ func (t *translator) branchTo(cond x86.Cond, to base.Addr, near bool) {
 	a := &t.hot
 	var known offset
 	switch {
+	case t.has(to, isLeader) && t.loop.Contains(to):
+		emitJump(a, cond, a.Here(), false)
+		t.forwards = append(t.forwards, forward{to: to, end: len(a.Buf), inLoop: true})
+		return
 	case t.has(to, isLeader):
 		if known = t.placed[to-t.origin]; known == 0 {
 			emitJump(a, cond, a.Here(), near)
-			t.forwards = append(t.forwards, forward{to, len(a.Buf), near})
+			t.forwards = append(t.forwards, forward{to: to, end: len(a.Buf), short: near})
 			return
 		}
 	case t.module.span.Contains(to):

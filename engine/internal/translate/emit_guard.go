@@ -16,26 +16,79 @@ func (s *step) mayChangeCode() bool {
 	return store.Kind != x86.NoStore && (store.Kind != x86.ExactStore || store.Mem.Base != rsp)
 }
 
-// emitGuard emits a comparison of the bytes that start steps with those they had when translated,
-// and returns how many steps it covers. It keeps the flags.
-func (t *translator) emitGuard(steps []step) int {
+// emitGuards guards the first of steps and as many more as it can, and returns how many.
+func (t *translator) emitGuards(steps []step) int {
+	start := steps[0].pc
+	if t.loop = (base.Span{}); t.has(start, isLeader) {
+		t.place(start)
+		if n := t.quietLoop(steps); n > 0 {
+			t.loop = base.Between(start, steps[n-1].end())
+			t.emitLoopGuard(start)
+			return n
+		}
+	}
 	n := 1
 	for n < len(steps) && !steps[n-1].mayChangeCode() && !t.has(steps[n].pc, isLeader) {
 		n++
 	}
-	a, start, end := &t.hot, steps[0].pc, steps[n-1].end()
+	end := steps[n-1].end()
 	if last := &steps[n-1]; last.Len == 0 {
 		end += base.Addr(len(t.bytesAt(last.pc))) // it may yet become an instruction
 	}
-	t.mark(start, atStart)
+	t.emitGuard(start, start, end)
+	return n
+}
+
+// quietLoop returns how many of steps make a short loop that cannot change code, or zero.
+// Such a loop is checked whole on the way in, and not as it goes round.
+func (t *translator) quietLoop(steps []step) (n int) {
+	const longest = 200
+	for i := 0; i < len(steps) && steps[i].stop == 0 && steps[i].end()-steps[0].pc <= longest; i++ {
+		s := &steps[i]
+		for inner := s.pc + 1; inner < s.end(); inner++ {
+			if t.has(inner, isLeader) { // a jump into the middle of an instruction leads out of these steps
+				return n
+			}
+		}
+		if s.Flow == x86.Jump || s.Flow == x86.Branch {
+			if s.Target(s.pc) == steps[0].pc {
+				n = i + 1
+			}
+		} else if s.mayChangeCode() {
+			break
+		}
+	}
+	return n
+}
+
+func (t *translator) emitLoopGuard(pc base.Addr) {
+	if t.emitGuard(pc, t.loop.Addr, t.loop.End()); t.pastGuard == nil {
+		t.pastGuard = map[base.Addr]offset{}
+	}
+	t.pastGuard[pc] = offsetOf(t.hot.Here())
+}
+
+// emitSideEntry emits the way into the middle of a quiet loop, which the loop itself passes over.
+func (t *translator) emitSideEntry(pc base.Addr) {
+	t.mark(pc, atStart)
+	t.branchTo(always, pc, false)
+	t.place(pc)
+	t.emitLoopGuard(pc)
+}
+
+// emitGuard emits, before the instruction at pc, a comparison of some bytes with those that were translated.
+// It keeps the flags.
+func (t *translator) emitGuard(pc, start, end base.Addr) {
+	a := &t.hot
+	t.mark(pc, atStart)
 	outdated := t.cold.Here()
 	t.cold.Load(rax, savedRAX)
 	t.cold.Load(rcx, savedRCX)
-	t.leave(Exit{Kind: Outdated, PC: start, site: offsetOf(a.Here())})
+	t.leave(Exit{Kind: Outdated, PC: pc, site: offsetOf(a.Here())})
 
 	a.Store(savedRAX, rax)
 	a.Store(savedRCX, rcx)
-	t.mark(start, raxSaved|rcxSaved)
+	t.mark(pc, raxSaved|rcxSaved)
 	size := base.Addr(8)
 	if end-start < 4 {
 		size = 1
@@ -61,7 +114,6 @@ func (t *translator) emitGuard(steps []step) int {
 	}
 	a.Load(rax, savedRAX)
 	a.Load(rcx, savedRCX)
-	return n
 }
 
 // emitFetchPair loads the code that is at an address into rax, and the negative of what it should be into rcx.
