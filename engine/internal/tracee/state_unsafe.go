@@ -125,7 +125,7 @@ var tuneSignals = sync.OnceFunc(func() {
 // scanPages is the PAGEMAP_SCAN request of Linux 6.7. It finds pages that are in memory or swapped out.
 func scanPages(pagemap int, span base.Span, visit func(base.Span)) bool {
 	const request, present, swapped = 0xc0606610, 1 << 3, 1 << 4
-	type region struct{ start, end, categories uint64 }
+	type region struct{ start, end, _ uint64 }
 	found := make([]region, 256)
 	arg := struct {
 		size, flags, start, end, walkEnd uint64
