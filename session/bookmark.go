@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ttd/ttd/engine"
 )
 
 // Bookmark is a named moment, saved with the recording.
@@ -40,7 +42,7 @@ func (s *Session) readBookmarks() ([]Bookmark, error) {
 	}
 	var list []Bookmark
 	for _, b := range saved {
-		position, err := ParsePosition(b.Position)
+		position, err := engine.ParsePosition(b.Position)
 		if err != nil {
 			return nil, err
 		}

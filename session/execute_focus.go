@@ -89,7 +89,7 @@ func (c *call) goroutine() error {
 	if id == 0 {
 		return errors.New("goroutines are numbered from 1")
 	}
-	return c.show(c.SelectGoroutine(c.ctx, int64(id)))
+	return c.show(c.selectGoroutine(c.ctx, int64(id)))
 }
 
 func (c *call) listProcesses() error {
@@ -117,5 +117,5 @@ func (c *call) process() error {
 	if err != nil {
 		return err
 	}
-	return c.moved(c.SelectProcess(c.ctx, TID(pid)))
+	return c.moved(c.selectProcess(c.ctx, TID(pid)))
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ttd/ttd/engine"
 )
 
 func (c *call) where() error { return c.show(c.Where(c.ctx)) }
@@ -34,14 +36,14 @@ var targets = map[string]struct {
 		if err != nil {
 			return State{}, err
 		}
-		return c.SeekTick(c.ctx, Tick(n))
+		return c.seekTick(c.ctx, Tick(n))
 	}},
 	"event": {true, func(c *call, argument string) (State, error) {
 		n, err := parseNumber("the event", argument, 64)
 		if err != nil {
 			return State{}, err
 		}
-		return c.SeekEvent(c.ctx, EventNumber(n))
+		return c.seekEventNumber(c.ctx, EventNumber(n))
 	}},
 	"bookmark": {true, func(c *call, name string) (State, error) {
 		all := c.Bookmarks()
@@ -66,11 +68,11 @@ func (c *call) jump() error {
 		if err != nil {
 			return err
 		}
-		return c.moved(c.SeekTick(c.ctx, tick))
+		return c.moved(c.seekTick(c.ctx, tick))
 	case !strings.Contains(word, ":"):
 		return fmt.Errorf("cannot go to %q; %w", word, c.errUsage())
 	}
-	position, err := ParsePosition(word)
+	position, err := engine.ParsePosition(word)
 	if err != nil {
 		return err
 	}

@@ -97,8 +97,8 @@ func (s *Session) execOf(id ImageID) Image {
 	return image
 }
 
-// SelectProcess moves to another process, at the moment nearest the cursor.
-func (s *Session) SelectProcess(ctx context.Context, pid TID) (State, error) {
+// selectProcess moves to another process, at the moment nearest the cursor.
+func (s *Session) selectProcess(ctx context.Context, pid TID) (State, error) {
 	return s.jump(ctx, func(ctx context.Context) (arrival, error) {
 		cursor := s.State().Position
 		var found *Process

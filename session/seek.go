@@ -7,9 +7,6 @@ import (
 	"github.com/ttd/ttd/engine"
 )
 
-// ParsePosition reads what Position.String wrote.
-func ParsePosition(text string) (Position, error) { return engine.ParsePosition(text) }
-
 // Seek moves to a position in any process.
 func (s *Session) Seek(ctx context.Context, to Position) (State, error) {
 	return s.jump(ctx, func(ctx context.Context) (arrival, error) {
@@ -20,8 +17,8 @@ func (s *Session) Seek(ctx context.Context, to Position) (State, error) {
 	})
 }
 
-// SeekTick moves to the first moment of the current image that has the given count.
-func (s *Session) SeekTick(ctx context.Context, tick Tick) (State, error) {
+// seekTick moves to the first moment of the current image that has the given count.
+func (s *Session) seekTick(ctx context.Context, tick Tick) (State, error) {
 	return s.jump(ctx, func(ctx context.Context) (arrival, error) {
 		image := s.image(s.State().Position.Image)
 		if tick < image.Start.Tick || tick > image.End.Tick {
@@ -31,8 +28,8 @@ func (s *Session) SeekTick(ctx context.Context, tick Tick) (State, error) {
 	})
 }
 
-// SeekEvent moves to just before an event of any process.
-func (s *Session) SeekEvent(ctx context.Context, n EventNumber) (State, error) {
+// seekEventNumber moves to just before an event of any process.
+func (s *Session) seekEventNumber(ctx context.Context, n EventNumber) (State, error) {
 	return s.jump(ctx, func(ctx context.Context) (arrival, error) {
 		event, err := s.recording.Event(n)
 		if err != nil {

@@ -127,8 +127,8 @@ func (s *Session) SelectThread(ctx context.Context, tid TID) (State, error) {
 	})
 }
 
-// SelectGoroutine focuses on a live goroutine. The cursor stays.
-func (s *Session) SelectGoroutine(ctx context.Context, id int64) (State, error) {
+// selectGoroutine focuses on a live goroutine. The cursor stays.
+func (s *Session) selectGoroutine(ctx context.Context, id int64) (State, error) {
 	return s.refocus(ctx, func(f *focus) error {
 		list, err := s.goroutines()
 		if err != nil {

@@ -192,8 +192,8 @@ func (m *Machine) verifySent(hash uint32) {
 	}
 }
 
-// VerifyEnd checks the last event, which never completes.
-func (m *Machine) VerifyEnd() {
+// verifyEnd checks the last event, which never completes.
+func (m *Machine) verifyEnd() {
 	m.verify()
 	var hash uint32
 	for c := range m.next.Chunks() {

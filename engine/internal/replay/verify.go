@@ -133,7 +133,7 @@ func (v *verifier) verify(t task) {
 			v.update(func() { v.verified[t.image] = r.Event() + 1 })
 		}
 	}
-	m.VerifyEnd()
+	m.verifyEnd()
 	v.fork(m)
 	v.update(func() { v.verified[t.image] = m.next.Event() + 1 })
 }

@@ -78,19 +78,6 @@ func exit(kind translate.ExitKind, regs *x86.Regs) Stop {
 	return Stop{Exit: translate.Exit{Kind: kind, PC: base.Addr(regs.Rip)}}
 }
 
-// Budget says how long a run may be, in ticks.
-type Budget struct{ least, share uint64 }
-
-// Exactly is a budget of a number of ticks, which is at least one.
-func Exactly(ticks base.Tick) Budget { return Budget{uint64(ticks), translate.Share(uint64(ticks))} }
-
-// Roughly is a budget of a number of ticks, or up to Leeway times as many. It is cheaper: the first counter to run out
-// ends it, and each time that one runs out the processor has to start predicting a branch that it had ignored.
-func Roughly(ticks base.Tick) Budget { return Budget{uint64(ticks), uint64(ticks)} }
-
-// Leeway is the factor by which a rough budget can be exceeded.
-const Leeway = layout.CounterCount
-
 // Run runs a thread until its budget is spent, or something else stops it.
 func (r *Runner) Run(t *tracee.Thread, regs *x86.Regs, budget Budget) Stop {
 	entry, ok := r.Code.Entry(base.Addr(regs.Rip))
@@ -123,23 +110,6 @@ func (r *Runner) enter(t *tracee.Thread, regs *x86.Regs, entry translate.CacheAd
 	r.Raw = *regs
 	r.Raw.Rip = uint64(entry)
 	return r.Continue(t, regs, 0)
-}
-
-func (r *Runner) setBudget(budget Budget) {
-	share := budget.share
-	for i := range base.Addr(layout.CounterCount) {
-		r.Context.Set(layout.Counters+8*i, share)
-	}
-	r.Context.Set(layout.StopTick, uint64(r.Tick)+budget.least)
-	r.Context.Set(layout.BaseTick, uint64(r.Tick)+share*layout.CounterCount)
-}
-
-func (r *Runner) readTick() base.Tick {
-	tick := r.Context.Get(layout.BaseTick)
-	for i := range base.Addr(layout.CounterCount) {
-		tick -= r.Context.Get(layout.Counters + 8*i)
-	}
-	return base.Tick(tick)
 }
 
 // Continue resumes a thread with the registers in Raw, and delivers a signal if it stopped for one.
@@ -188,65 +158,6 @@ func (r *Runner) resume(t *tracee.Thread, signal unix.Signal) tracee.Stop {
 	return t.Run(tracee.Freely, signal)
 }
 
-// left deals with an exit, and reports whether the caller has to hear of it.
-func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
-	if r.Raw.Rip != layout.Gate+2 {
-		tracee.Fail("a system call was made at %#x, outside translated code; has the program written over ttd's memory?", r.Raw.Rip)
-	}
-	ctx := &r.Context
-	r.Raw.Rax, r.Raw.Rcx, r.Raw.R11 = ctx.Get(layout.RAX), ctx.Get(layout.RCX), ctx.Get(layout.R11)
-	e := r.Cache.Exit(ctx.Get(layout.Exit))
-	to := ctx.Get(layout.Target)
-	switch e.Kind {
-	case translate.LastTick:
-		r.Tick--
-		return r.finish(regs, e.PC)
-	case translate.Reached:
-		if r.Tick += base.Tick(e.Size); r.finishing && e.Size == 0 {
-			return r.finish(regs, e.PC)
-		}
-	case translate.CallMade:
-		e.PC = r.Cache.Exit(ctx.Get(layout.From)).PC
-	case translate.Transferred:
-		r.Tick++
-		if !canonical(to) {
-			return r.takeBack(regs, e.PC), true
-		}
-		e = translate.Exit{Kind: translate.Reached, PC: base.Addr(to)}
-	case translate.Missed, translate.Unlinked, translate.Outdated:
-		if e.Kind == translate.Missed && !canonical(to) {
-			pc, _ := r.Code.Site(ctx.Get(layout.From))
-			return r.takeBack(regs, pc), true
-		}
-		pc := base.Addr(to)
-		if e.Kind != translate.Missed || uint64(r.Tick) < ctx.Get(layout.StopTick) {
-			entry, at, ok := r.Code.Resolve(e, to)
-			if pc = at; ok {
-				r.Raw.Rip = uint64(entry)
-				return Stop{}, false
-			}
-		}
-		e = translate.Exit{Kind: translate.Reached, PC: pc}
-	}
-	r.settle(regs, e.PC)
-	if e.Kind == translate.Stored {
-		regs.Rip += uint64(e.Len)
-	}
-	return Stop{Exit: e}, true
-}
-
-// finish runs on to the end of the last tick by one-off blocks.
-func (r *Runner) finish(regs *x86.Regs, pc base.Addr) (Stop, bool) {
-	entry, kind := r.Code.Block(pc, func(base.Addr, *x86.Inst) bool { return true })
-	if kind != 0 {
-		r.settle(regs, pc)
-		return exit(kind, regs), true
-	}
-	r.setBudget(Exactly(1))
-	r.Raw.Rip, r.finishing = uint64(entry), true
-	return Stop{}, false
-}
-
 // ResumeFlag is set by a fault. It is the processor's business, and the program never sees it.
 const ResumeFlag = 1 << 16
 
@@ -257,21 +168,6 @@ func (r *Runner) settle(regs *x86.Regs, pc base.Addr) {
 	regs.Eflags &^= ResumeFlag
 }
 
-func canonical(addr uint64) bool { return int64(addr)<<16>>16 == int64(addr) }
-
-// takeBack undoes the indirect transfer at pc. One to a non-canonical address faults where it is, not where it leads.
-func (r *Runner) takeBack(regs *x86.Regs, pc base.Addr) Stop {
-	r.settle(regs, pc)
-	r.Tick--
-	switch in, _ := r.Decode(pc); in.Flow {
-	case x86.IndirectCall:
-		regs.Rsp += 8
-	case x86.Return:
-		regs.Rsp -= 8 + uint64(in.Rel)
-	}
-	return exit(translate.AtFault, regs)
-}
-
 // Decode decodes the program's instruction at pc.
 func (r *Runner) Decode(pc base.Addr) (in x86.Inst, ok bool) {
 	var buf [15]byte
@@ -279,50 +175,6 @@ func (r *Runner) Decode(pc base.Addr) (in x86.Inst, ok bool) {
 		return x86.Inst{}, false
 	}
 	return in, true
-}
-
-// trapped works out the program's state where the kernel stopped the thread.
-func (r *Runner) trapped(stop Stop, regs *x86.Regs) Stop {
-	place, known := r.Code.Locate(translate.CacheAddr(r.Raw.Rip), r.Context.Get(layout.From))
-	if stop.Adrift = !known || !stop.Faulted() && (!place.Exact || r.finishing || r.mayBeHalfDone(place)); stop.Adrift {
-		return stop
-	}
-	if r.settle(regs, place.PC); place.Early {
-		r.Tick--
-	}
-	for _, saved := range place.Saved {
-		*regs.At(saved.Reg) = r.Context.Get(saved.Word)
-	}
-	return stop
-}
-
-// mayBeHalfDone reports whether the instruction at pc is one that can be interrupted part way, and may have begun.
-func (r *Runner) mayBeHalfDone(place translate.Place) bool {
-	pc := place.PC
-	if !place.Early && r.Tick == r.beganTick && uint64(pc) == r.began.Rip && r.Raw.Rcx == r.began.Rcx {
-		return false
-	}
-	in, _ := r.Decode(pc)
-	return in.IsRep() || in.Bytes[0] == 0x62 || in.Bytes[0] == 0xc4 // gathers and scatters have these prefixes
-}
-
-// Hurry makes a thread that is adrift stop at its next tick. The caller must know that it is not in the fast path.
-func (r *Runner) Hurry() {
-	ctx, rip := &r.Context, translate.CacheAddr(r.Raw.Rip)
-	if ctx.Set(layout.StopTick, 0); r.Cache.Refilling(rip) {
-		return
-	}
-	if held, decremented := r.Cache.CounterInRCX(rip); decremented {
-		r.Raw.Rcx = 0
-	} else if held {
-		r.Raw.Rcx = 1
-	}
-	for word := base.Addr(layout.Counters); word < layout.ContextEnd; word += 8 {
-		if left := ctx.Get(word); left > 1 {
-			ctx.Set(word, 1)
-			ctx.Set(layout.BaseTick, ctx.Get(layout.BaseTick)-(left-1))
-		}
-	}
 }
 
 // FinishCall sets the registers as a syscall instruction leaves them.

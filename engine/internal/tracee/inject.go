@@ -95,7 +95,7 @@ const baseOptions = unix.PTRACE_O_EXITKILL | unix.PTRACE_O_TRACESECCOMP | unix.P
 
 func (t *Thread) seize(options uintptr) {
 	if errno := ptrace(unix.PTRACE_SEIZE, t.ID, 0, options); errno == unix.EPERM {
-		Fail("%w", ErrForbidden)
+		Fail("%w", errForbidden)
 	} else {
 		t.check(unix.PTRACE_SEIZE, errno)
 	}

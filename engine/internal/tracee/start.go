@@ -11,8 +11,8 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86"
 )
 
-// ErrForbidden says that ttd may not trace its own children.
-var ErrForbidden = errors.New("ptrace is not allowed here; `ttd doctor` says why and how to allow it")
+// errForbidden says that ttd may not trace its own children.
+var errForbidden = errors.New("ptrace is not allowed here; `ttd doctor` says why and how to allow it")
 
 // Go runs work on an operating-system thread of its own, on which it can trace. The thread has no children yet,
 // so that a wait for any child takes no status that belongs to another part of ttd.
@@ -45,7 +45,7 @@ type Program struct {
 	Apart bool
 }
 
-// Start runs a program and stops it before its first instruction. The error is that of execve, or ErrForbidden.
+// Start runs a program and stops it before its first instruction. The error is that of execve, or errForbidden.
 func Start(p Program) (*Thread, error) {
 	attr := &syscall.ProcAttr{Env: p.Env, Sys: &syscall.SysProcAttr{Ptrace: true, Setsid: p.Apart}}
 	for _, f := range p.Files {
@@ -53,7 +53,7 @@ func Start(p Program) (*Thread, error) {
 	}
 	pid, err := syscall.ForkExec(p.Path, p.Args, attr)
 	if err == unix.EPERM || err == unix.ENOSYS {
-		return nil, ErrForbidden
+		return nil, errForbidden
 	} else if err != nil {
 		return nil, err
 	}

@@ -33,8 +33,8 @@ func (o offset) addr() CacheAddr { return layout.Code + CacheAddr(o) }
 
 func offsetOf[T CacheAddr | uint64](addr T) offset { return offset(addr - layout.Code) }
 
-// InCache reports whether an instruction pointer is in translated code or its routines.
-func InCache(rip uint64) bool { return rip-layout.Code < layout.CodeSize }
+// inCache reports whether an instruction pointer is in translated code or its routines.
+func inCache(rip uint64) bool { return rip-layout.Code < layout.CodeSize }
 
 // Options are fixed for the life of a Cache.
 type Options struct {

@@ -69,7 +69,7 @@ func (v *View) Locate(rip CacheAddr, fromWord uint64) (Place, bool) {
 }
 
 func (v *View) locate(rip CacheAddr) (Place, bool) {
-	if !InCache(uint64(rip)) {
+	if !inCache(uint64(rip)) {
 		return Place{}, false
 	}
 	at := offsetOf(rip)

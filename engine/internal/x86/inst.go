@@ -85,9 +85,6 @@ const (
 	Greater
 )
 
-// Not returns the opposite condition.
-func (c Cond) Not() Cond { return c ^ 1 }
-
 // Segment is a segment override that has a base.
 type Segment uint8
 

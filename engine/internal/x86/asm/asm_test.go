@@ -114,7 +114,7 @@ func TestEveryInstruction(t *testing.T) {
 		{func() { l.Lea32(r9, m) }, "lea M,%r9d"},
 		{func() { l.MovImm(r9, 1<<32-1) }, "mov $0xffffffff,%r9d"},
 		{func() { l.MovIf(x86.Below, r9, rsi) }, "cmovb %rsi,%r9"},
-		{func() { l.Not(r9); l.Neg(r9) }, "not %r9; neg %r9"},
+		{func() { l.Neg(r9) }, "neg %r9"},
 		{func() { l.PushImm(-1); l.PushFrom(l.Here()) }, "push $0xffffffffffffffff; push -0x6(%rip)"},
 		{func() { l.PushFlags(); l.PopFlags(); l.ClearDirection() }, "pushf; popf; cld"},
 		{func() { l.CopyBytes(); l.FillBytes() }, "rep movsb %ds:(%rsi),%es:(%rdi); rep stos %al,%es:(%rdi)"},
@@ -127,7 +127,7 @@ func TestEveryInstruction(t *testing.T) {
 		{func() { l.FetchAdd(m, r9) }, "lock xadd %r9,M"},
 		{func() { l.CRC(r9, m, 1); l.CRC(r9, m, 8) }, "crc32b M,%r9d; crc32q M,%r9"},
 		{func() { l.FlagsToAX(); l.FlagsFromAX() }, "lahf; seto %al; add $0x7f,%al; sahf"},
-		{func() { l.JumpMem(m); l.JumpReg(r9); l.CallMem(m) }, "jmp *M; jmp *%r9; call *M"},
+		{func() { l.JumpMem(m); l.CallMem(m) }, "jmp *M; call *M"},
 		{func() { l.Ret(); l.Syscall() }, "ret; syscall"},
 		{func() { l.Nop(0); l.Nop(1); l.Nop(2); l.Nop(3); l.Nop(4) }, "nop; xchg %ax,%ax; nopl (%rax); nopl (%rax)"},
 	} {

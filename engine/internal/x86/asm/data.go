@@ -14,7 +14,6 @@ func (a *Asm) Store(m x86.Mem, src x86.Reg)   { a.mem(w64, 0x89, src, m) }
 func (a *Asm) Store32(m x86.Mem, src x86.Reg) { a.mem(w32, 0x89, src, m) }
 func (a *Asm) Lea(dst x86.Reg, m x86.Mem)     { a.mem(w64, 0x8d, dst, m) }
 func (a *Asm) Lea32(dst x86.Reg, m x86.Mem)   { a.mem(w32, 0x8d, dst, m) }
-func (a *Asm) Not(r x86.Reg)                  { a.regs(w64, 0xf7, 2, r) }
 func (a *Asm) Push(r x86.Reg)                 { a.head(w32, 0x50|opcode(r&7), 0, 0, r) }
 func (a *Asm) Pop(r x86.Reg)                  { a.head(w32, 0x58|opcode(r&7), 0, 0, r) }
 func (a *Asm) PushFlags()                     { a.Bytes(0x9c) }

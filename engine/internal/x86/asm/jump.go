@@ -3,7 +3,6 @@ package asm
 import "github.com/ttd/ttd/engine/internal/x86"
 
 func (a *Asm) JumpMem(m x86.Mem) { a.mem(w32, 0xff, 4, m) }
-func (a *Asm) JumpReg(r x86.Reg) { a.regs(w32, 0xff, 4, r) }
 func (a *Asm) CallMem(m x86.Mem) { a.mem(w32, 0xff, 2, m) }
 func (a *Asm) Ret()              { a.Bytes(0xc3) }
 func (a *Asm) Syscall()          { a.Bytes(0x0f, 0x05) }

@@ -1,0 +1,56 @@
+package runner
+
+import (
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/translate"
+)
+
+// Budget says how long a run may be, in ticks.
+type Budget struct{ least, share uint64 }
+
+// Exactly is a budget of a number of ticks, which is at least one.
+func Exactly(ticks base.Tick) Budget { return Budget{uint64(ticks), translate.Share(uint64(ticks))} }
+
+// Roughly is a budget of a number of ticks, or up to Leeway times as many. It is cheaper: the first counter to run out
+// ends it, and each time that one runs out the processor has to start predicting a branch that it had ignored.
+func Roughly(ticks base.Tick) Budget { return Budget{uint64(ticks), uint64(ticks)} }
+
+// Leeway is the factor by which a rough budget can be exceeded.
+const Leeway = layout.CounterCount
+
+func (r *Runner) setBudget(budget Budget) {
+	share := budget.share
+	for i := range base.Addr(layout.CounterCount) {
+		r.Context.Set(layout.Counters+8*i, share)
+	}
+	r.Context.Set(layout.StopTick, uint64(r.Tick)+budget.least)
+	r.Context.Set(layout.BaseTick, uint64(r.Tick)+share*layout.CounterCount)
+}
+
+func (r *Runner) readTick() base.Tick {
+	tick := r.Context.Get(layout.BaseTick)
+	for i := range base.Addr(layout.CounterCount) {
+		tick -= r.Context.Get(layout.Counters + 8*i)
+	}
+	return base.Tick(tick)
+}
+
+// Hurry makes a thread that is adrift stop at its next tick. The caller must know that it is not in the fast path.
+func (r *Runner) Hurry() {
+	ctx, rip := &r.Context, translate.CacheAddr(r.Raw.Rip)
+	if ctx.Set(layout.StopTick, 0); r.Cache.Refilling(rip) {
+		return
+	}
+	if held, decremented := r.Cache.CounterInRCX(rip); decremented {
+		r.Raw.Rcx = 0
+	} else if held {
+		r.Raw.Rcx = 1
+	}
+	for word := base.Addr(layout.Counters); word < layout.ContextEnd; word += 8 {
+		if left := ctx.Get(word); left > 1 {
+			ctx.Set(word, 1)
+			ctx.Set(layout.BaseTick, ctx.Get(layout.BaseTick)-(left-1))
+		}
+	}
+}
