@@ -80,7 +80,12 @@ func (t *thread) start(first func()) {
 	t.wakeUp()
 }
 
-func (t *thread) step() { t.next() }
+// step runs the coroutine. A new thread that is killed while its parent is still in clone has none yet, and finds its mail later.
+func (t *thread) step() {
+	if t.next != nil {
+		t.next()
+	}
+}
 
 func (t *thread) wakeUp() { t.rec.ready = append(t.rec.ready, t) }
 
