@@ -48,6 +48,14 @@ func TestPrograms(t *testing.T) {
 	}
 }
 
+// These seeds starve a thread for long enough that the other yields thousands of times.
+func TestYieldingToAStarvedThreadEnds(t *testing.T) {
+	program := fixture.Build(t, "programs/thread_yield_starved.c")
+	for _, seed := range []uint64{4, 9, 11} {
+		recordRun(t, RecordOptions{Chaos: true, Seed: seed}, 0, program).verify(t, ReplayOptions{})
+	}
+}
+
 func TestXSaveDoesNotDependOnScheduling(t *testing.T) {
 	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/xsave.c"))
 	if len(slices.Compact(slices.Clone(k.stdout))) != 1 {

@@ -24,15 +24,27 @@ type loop struct {
 	streak  int // waits since all threads were looked at
 
 	tracer int
+	alarm  time.Time
 	woken  atomic.Bool
 	ended  atomic.Bool
 }
 
 // wake makes the loop look up from its wait. It may be called from any goroutine.
 func (l *loop) wake() {
+	if l.woken.Swap(true) {
+		return // several senders could keep the loop too busy with signals to notice any
+	}
 	// A signal that arrives just before the wait begins is lost, so it is sent until it has been noticed.
-	for l.woken.Store(true); l.woken.Load() && !l.ended.Load(); time.Sleep(time.Millisecond) {
+	for ; l.woken.Load() && !l.ended.Load(); time.Sleep(time.Millisecond) {
 		_ = unix.Tgkill(unix.Getpid(), l.tracer, tracee.WakeSignal) // the thread lives until ended is set
+	}
+}
+
+// wakeAfter calls wake after a while, unless that is due to happen sooner.
+func (l *loop) wakeAfter(while time.Duration) {
+	if now := time.Now(); !l.alarm.After(now) || l.alarm.After(now.Add(while)) {
+		l.alarm = now.Add(while)
+		time.AfterFunc(while, l.wake)
 	}
 }
 
@@ -40,16 +52,16 @@ func (r *recorder) run(ctx context.Context) {
 	r.tracer, r.strays = unix.Gettid(), map[int]unix.WaitStatus{}
 	defer r.ended.Store(true)
 	defer context.AfterFunc(ctx, r.wake)()
+	nextFlush := time.Now().Add(flushEvery) // before the timer starts, which must not fire too soon to count
 	flush := time.AfterFunc(flushEvery, r.wake)
 	defer flush.Stop()
-	nextFlush := time.Now().Add(flushEvery)
 
 	for r.runReady(); len(r.threads) > 0; r.runReady() {
 		if r.woken.Swap(false) {
 			if ctx.Err() != nil {
 				r.killAll()
 			}
-			if now := time.Now(); !now.Before(nextFlush.Add(-time.Millisecond)) {
+			if now := time.Now(); !now.Before(nextFlush) {
 				r.flush()
 				nextFlush = now.Add(flushEvery)
 				flush.Reset(flushEvery)

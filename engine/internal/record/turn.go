@@ -2,7 +2,6 @@ package record
 
 import (
 	"slices"
-	"time"
 
 	"github.com/ttd/ttd/engine/internal/trace"
 )
@@ -25,7 +24,7 @@ func (r *recorder) dispatch(g *group) {
 	}
 	t, later := r.policy.pick(g.queue)
 	if t == nil {
-		time.AfterFunc(later, r.wake)
+		r.wakeAfter(later)
 		return
 	}
 	g.queue, g.holders = without(g.queue, t), append(g.holders, t)
