@@ -28,8 +28,8 @@ type standing struct {
 }
 
 const (
-	// longSlice is for a thread that nothing waits for. It bounds how late a held signal is.
-	longSlice base.Tick = 2 << 20
+	// longSlice is for a thread that nothing waits for. It bounds how far behind a killed recorder's log is.
+	longSlice base.Tick = 4 << 20
 	// shortSlice makes a spin-wait cost under a millisecond, and a stop a few per cent.
 	shortSlice base.Tick = 100 << 10
 	// callCost is what a traced call takes from a slice. Without it a loop of calls would keep the turn for seconds.
