@@ -47,7 +47,11 @@ func (t *thread) clone(c *call) {
 		t.beginCall(c).commit()
 		return
 	}
-	child := t.adoptChild(int(t.Message()), args)
+	id := int(t.Message())
+	if t.SigInfo().Code>>8 == unix.PTRACE_EVENT_EXIT { // it has just been killed, and the message is its status
+		t.Next()
+	}
+	child := t.adoptChild(id, args)
 	defer child.abandonUnlessStarted()
 	if args.has(unix.CLONE_VFORK) { // the call returns only when the child is done, but its result is known
 		ids := bytes.Fields(readStatus(child.ID).field("NSpid"))

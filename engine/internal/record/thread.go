@@ -84,6 +84,8 @@ func (t *thread) start(first func()) {
 func (t *thread) step() {
 	if t.next != nil {
 		t.next()
+	} else if tracee.Event(t.mail) == unix.PTRACE_EVENT_EXIT {
+		tracee.Release(t.ID) // its parent may be the leader, whose death is not reported before this one's
 	}
 }
 
