@@ -60,7 +60,7 @@ func TestQueryOnATerminalSurvivesCtrlC(t *testing.T) {
 	u.ttd(0, "record", "true")
 	screen := u.onTerminal(binary, "query")
 	screen.press("", `\(ttd\) `)
-	screen.press("\x03", `\^C`)
+	screen.press("\x03", `\(ttd\) `) // a fresh prompt says that the signal has been taken
 	screen.press("print 6 * 7\n", "42")
 	screen.press("quit\n", "")
 	screen.wait(0)

@@ -18,6 +18,8 @@ import (
 
 const maxLine = 1 << 20
 
+var errInterrupted = errors.New("interrupted")
+
 // Runner runs commands one after another.
 type Runner struct {
 	Out  io.Writer
@@ -26,13 +28,15 @@ type Runner struct {
 
 	Failed bool // some command has failed
 
-	interactive bool
+	ctrlC chan os.Signal // nil unless a person is at a terminal
 }
+
+func (r *Runner) interactive() bool { return r.ctrlC != nil }
 
 // Run runs each line. Its error is not about the commands, but about printing their answers.
 func (r *Runner) Run(ctx context.Context, s *session.Session, lines iter.Seq[string]) error {
 	for line := range lines {
-		if word := strings.TrimSpace(line); r.interactive && (word == "q" || word == "quit") {
+		if word := strings.TrimSpace(line); r.interactive() && (word == "q" || word == "quit") {
 			break
 		}
 		answer := r.execute(ctx, s, line)
@@ -47,9 +51,13 @@ func (r *Runner) Run(ctx context.Context, s *session.Session, lines iter.Seq[str
 }
 
 // Read runs the lines of in as they arrive. For a person at a terminal it prompts, and Ctrl-C cancels only the
-// command in hand.
+// command in hand, or starts a new line.
 func (r *Runner) Read(ctx context.Context, s *session.Session, in io.Reader, interactive bool) error {
-	r.interactive = interactive
+	if interactive {
+		r.ctrlC = make(chan os.Signal, 1)
+		signal.Notify(r.ctrlC, os.Interrupt)
+		defer signal.Stop(r.ctrlC)
+	}
 	lines, failure := readLines(ctx, in)
 	err := r.Run(ctx, s, func(yield func(string) bool) {
 		for {
@@ -61,6 +69,8 @@ func (r *Runner) Read(ctx context.Context, s *session.Session, in io.Reader, int
 				if !ok || !yield(line) {
 					return
 				}
+			case <-r.ctrlC:
+				fmt.Fprintln(os.Stderr)
 			case <-ctx.Done():
 				return
 			}
@@ -98,12 +108,22 @@ func readLines(ctx context.Context, in io.Reader) (<-chan string, <-chan error) 
 }
 
 func (r *Runner) execute(ctx context.Context, s *session.Session, line string) session.Answer {
-	if r.interactive {
-		var done func()
-		ctx, done = signal.NotifyContext(ctx, os.Interrupt)
-		defer done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan session.Answer)
+	go func() { answers <- s.Execute(ctx, line) }()
+	select {
+	case answer := <-answers:
+		return answer
+	case <-r.ctrlC:
 	}
-	return s.Execute(ctx, line)
+	cancel()
+	fmt.Fprintln(os.Stderr)
+	answer := <-answers
+	if errors.Is(answer.Err, context.Canceled) {
+		answer.Err = errInterrupted
+	}
+	return answer
 }
 
 func (r *Runner) print(answer session.Answer) (err error) {
