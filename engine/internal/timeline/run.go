@@ -64,7 +64,7 @@ func (tl *Timeline) nextSignal(ctx context.Context, wanted bool) probe.Hit {
 func (tl *Timeline) RunBack(ctx context.Context, set probe.Set) (found probe.Hit, err error) {
 	err = tl.do(true, func() {
 		found = probe.Hit{Cause: probe.AtStart, At: tl.cursor.Image().Start}
-		if hit := tl.lastHit(ctx, serialised(set), tl.cursor.track, tl.cursor.Position()); hit != nil {
+		if hit := tl.lastHit(ctx, serialised(set, new(sync.Mutex)), tl.cursor.track, tl.cursor.Position()); hit != nil {
 			found = *hit
 		}
 		tl.seek(ctx, replay.Goal{Position: found.At})
@@ -72,9 +72,8 @@ func (tl *Timeline) RunBack(ctx context.Context, set probe.Set) (found probe.Hit
 	return found, err
 }
 
-// serialised returns a set whose functions take turns.
-func serialised(set probe.Set) *probe.Set {
-	var mu sync.Mutex
+// serialised returns a set whose functions take turns, by holding mu.
+func serialised(set probe.Set, mu *sync.Mutex) *probe.Set {
 	if resolve := set.Breakpoints; resolve != nil {
 		set.Breakpoints = func(mappings []probe.Mapping) []probe.Breakpoint {
 			mu.Lock()

@@ -16,15 +16,8 @@ import (
 func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, limit uint64, visit func(probe.View, probe.Hit)) (count uint64, err error) {
 	const firstRadius, growth = 64 << 10, 8
 	var mu sync.Mutex
-	if accept := probes.Accept; accept != nil {
-		probes.Accept = func(view probe.View, hit probe.Hit) bool {
-			mu.Lock()
-			defer mu.Unlock()
-			return accept(view, hit)
-		}
-	}
 	err = tl.do(true, func() {
-		set, here, t := serialised(probes), tl.cursor.Position(), tl.cursor.track
+		set, here, t := serialised(probes, &mu), tl.cursor.Position(), tl.cursor.track
 		back, ahead := here.Tick-t.image.Start.Tick, t.image.End.Tick-here.Tick
 		within := func(radius base.Tick) float64 {
 			return float64(min(radius, back)+min(radius, ahead)) / float64(max(back+ahead, 1))

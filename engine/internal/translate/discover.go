@@ -45,7 +45,7 @@ const (
 // It is large, and so is reused.
 type translator struct {
 	cache   *Cache
-	module  *module     // nil for a one-off block
+	module  *module
 	source  base.Memory // of the code
 	process base.Memory
 	renew   bool // translate the first instruction even though the index has it
