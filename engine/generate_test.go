@@ -70,7 +70,7 @@ var (
 		"vmovdqu {@m,@y|@y,@m}", "{vpaddq|vpxor|vpshufb} {@m|@y},@y,@y", "vpermq @n,@m,@y", "vextracti128 $1,@y,@m",
 		"vpbroadcastb @m,@y", "vpmaskmovd @y,@y,@m", "vzeroupper", "{andn|mulx} @m,@q,@q", "{shlx|bzhi} @q,@m,@q", "rorx @n,@m,@q",
 	}
-	// In these, @1 to @3 are new labels, @B is a nested block, @F a function, @S a word of the template's own, and @R one register.
+	// In these, @1 to @4 are new labels, @B is a nested block, @F a function, @S a word of the template's own, and @R one register.
 	transfers = []string{
 		"@f; j@c @1; @B; @1:", "j@c @1; @p; @1:", "j@c @1; @B; jmp @2; @1: @B; @2:", "and $1,%ecx; {jrcxz|jecxz|loop|loope|loopne} @1; @p; @1:",
 		"jmp @2; @1: @B; jmp @3; @2: @f; {j@c|j@c|jmp} @1; @3:", "jmp @2; @1: @B; jmp @3; @2: @f; @k; @k; {j@c|jmp} @1; @3:",
@@ -84,6 +84,9 @@ var (
 		"lea @1(%rip),@R; mov @R,-16(%rsp); jmp *-16(%rsp); @1:", "lea @1(%rip),@R; mov @R,%fs:8; jmp *%fs:8; @1:",
 		"lea @1(%rip),@R; push @R; ret; .byte 0x0f; @1:", "call @1; @1: pop @q", "call @1; .byte 0xe8; @1: lea 8(%rsp),%rsp",
 		"push @q; push @i; call @1; jmp @2; @1: @B; ret $16; @2:", "jmp @2; @1: addq $2,(%rsp); ret; @2: call @1; ud2",
+		"lea @F(%rip),@R; mov @R,@S; jmp @2; @1: {endbr64|}; {jmp|bnd jmp} *@S; @2: @f; call @1",
+		"lea @F(%rip),@R; mov @R,@S; @f; call @1; jmp @2; @1: {endbr64|}; jmp *@S; @2:",
+		"lea @1(%rip),@R; mov @R,@S; @p; @1: lea @F(%rip),@R; {call @F|call *@R}; mov @S,@R; movq $0,@S; test @R,@R; jz @2; jmp *@R; @2:",
 		"jmp @1+1; @1: .byte 0xb8; stc; cmc; nop; nop", "j@c @1+1; @1: lock incl @a",
 	}
 	// The handler of a fault goes on at the address in the first word after the data.
@@ -92,6 +95,8 @@ var (
 	stoppers  = []string{
 		resumeAt3 + "@f; " + fault + "; @3:", resumeAt3 + "@f; " + fault + "; call @F; @3:", "mov $24,%eax; syscall",
 		resumeAt3 + "jmp @2; @1: jmp @3; @2: @f; {@k|}; " + fault + "; {@f|@k|}; {j@c @1|jmp @1|ret}; @3:",
+		resumeAt3 + "jmp @2; @1: jmp *arena+0x10000000(%rip); @2: @f; {call @1|call @4}; @4: endbr64; jmp *arena+0x10000000(%rip); @3: pop @q",
+		resumeAt3 + "lea @F(%rip),@R; mov %rsp,@S; mov $8,%esp; @f; {call @F|call *@R|ret}; @3: mov @S,%rsp",
 		resumeAt3 + "@f; mov $0,%ecx; {div %rcx|call *8(%rcx)}; @3:",
 	}
 	rewrites = []string{"mov @d,@1+1(%rip); @1: mov $0,%eax", "xorb $1,@1(%rip); @k; @1: clc", "xorb $1,@1(%rip); @1: jz @2; not %rdx; @2:"}
@@ -104,7 +109,7 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 func (g *generator) register(size int) string {
 	if g.IntN(3) == 0 {
-		return "%" + registerNames[g.IntN(2)][size] // the ones that the translator borrows
+		return "%" + registerNames[pick(g.Rand, 0, 1, 5)][size] // the ones that the translator borrows
 	}
 	return "%" + pick(g.Rand, registerNames...)[size]
 }

@@ -17,11 +17,12 @@ const (
 	Modules   = Data + 0x1000 // a zero-terminated list: see ModuleSize
 	Arguments = Data + 0x8000 // strings and structures for injected system calls
 
-	// The lookup tables. The return table is indexed by the low 16 bits of rsp, the others by those of a program
-	// address. An entry is two words, and overlaps its neighbours.
+	// The lookup tables, indexed by the low 16 bits of a program address. An entry is two words: that address negated,
+	// and its translation. Entries overlap, except in the return table, which is the fullest. So do the tables, in such
+	// a way that no address has the same place in two.
 	Tables      = Data + 0x1_0000
-	ReturnTable = Tables + 0x40     // cache address, and a sum that ties it to the program address
-	JumpTable   = Tables + 0x1_0100 // negated program address, and cache address
+	ReturnTable = Tables + 0x40
+	JumpTable   = Tables + 0x8_0100
 	CallTable   = Tables + 0x9_0200
 	TablesSize  = 0x11_0300
 
@@ -101,7 +102,7 @@ const (
 	Target    // a program address that goes with an exit
 	StoreAddr // the address of a store that may have touched a watch
 	StopTick  // the tick count at which to leave
-	BaseTick  // the tick count plus the sum of the counters
+	BaseTick  // the tick count plus what the counters stand for
 	Spins     // pause instructions until the next stop
 	Cursor    // the next record in Buffer
 	Limit     // the end of the records or room in Buffer
@@ -119,7 +120,11 @@ const (
 
 // CounterCount is how many counters share the ticks. Each site that ticks counts one of them down, so that
 // neighbouring sites do not wait for each other's stores. When any reaches zero, what is left is shared out again.
-const CounterCount = 8
+// The last counts pairs of ticks, so one count of each stands for CounterWeight ticks.
+const (
+	CounterCount  = 7
+	CounterWeight = CounterCount + 1
+)
 
 // Reserved lists the ranges that a recorded program cannot have.
 var Reserved = []base.Span{

@@ -17,7 +17,7 @@ func Exactly(ticks base.Tick) Budget { return Budget{uint64(ticks), translate.Sh
 func Roughly(ticks base.Tick) Budget { return Budget{uint64(ticks), uint64(ticks)} }
 
 // Leeway is the factor by which a rough budget can be exceeded.
-const Leeway = layout.CounterCount
+const Leeway = layout.CounterWeight
 
 func (r *Runner) setBudget(budget Budget) {
 	share := budget.share
@@ -25,11 +25,11 @@ func (r *Runner) setBudget(budget Budget) {
 		r.Context.Set(layout.Counters+8*i, share)
 	}
 	r.Context.Set(layout.StopTick, uint64(r.Tick)+budget.least)
-	r.Context.Set(layout.BaseTick, uint64(r.Tick)+share*layout.CounterCount)
+	r.Context.Set(layout.BaseTick, uint64(r.Tick)+share*layout.CounterWeight)
 }
 
 func (r *Runner) readTick() base.Tick {
-	tick := r.Context.Get(layout.BaseTick)
+	tick := r.Context.Get(layout.BaseTick) - r.Context.Get(layout.ContextEnd-8) // the last counts twice
 	for i := range base.Addr(layout.CounterCount) {
 		tick -= r.Context.Get(layout.Counters + 8*i)
 	}
@@ -48,9 +48,7 @@ func (r *Runner) Hurry() {
 		r.Raw.Rcx = 1
 	}
 	for word := base.Addr(layout.Counters); word < layout.ContextEnd; word += 8 {
-		if left := ctx.Get(word); left > 1 {
-			ctx.Set(word, 1)
-			ctx.Set(layout.BaseTick, ctx.Get(layout.BaseTick)-(left-1))
-		}
+		ctx.Set(word, min(ctx.Get(word), 1))
 	}
+	ctx.Set(layout.BaseTick, ctx.Get(layout.BaseTick)-uint64(r.readTick()-r.Tick))
 }

@@ -130,7 +130,7 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 			if trap.Kind == tracee.AtSignal {
 				stop.Info = t.SigInfo()
 			}
-			if !stop.Faulted() || !stop.Info.Misaligned() || !r.Code.FinishFetch(&r.Raw) {
+			if !stop.Faulted() || !r.mend(stop.Info) {
 				return r.trapped(stop, regs)
 			}
 			continue
@@ -139,6 +139,15 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 			return stop
 		}
 	}
+}
+
+// mend gets past a fault that the program's own code would not have had, and reports whether it is one.
+func (r *Runner) mend(fault tracee.SigInfo) bool {
+	if from, ok := r.Code.DivertReturn(&r.Raw); ok {
+		r.Context.Set(layout.From, from)
+		return true
+	}
+	return fault.Misaligned() && r.Code.FinishFetch(&r.Raw)
 }
 
 // running counts the threads that are in translated code.

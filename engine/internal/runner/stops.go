@@ -25,6 +25,9 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 		if r.Tick += base.Tick(e.Size); r.finishing && e.Size == 0 {
 			return r.finish(regs, e.PC)
 		}
+	case translate.Overcounted:
+		r.Tick--
+		e.Kind = translate.Reached
 	case translate.CallMade:
 		e.PC = r.Cache.Exit(ctx.Get(layout.From)).PC
 	case translate.Transferred:
@@ -42,7 +45,9 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 		if e.Kind != translate.Missed || uint64(r.Tick) < ctx.Get(layout.StopTick) {
 			entry, at, ok := r.Code.Resolve(e, to)
 			if pc = at; ok {
-				r.Raw.Rip = uint64(entry)
+				if r.Raw.Rip = uint64(entry); e.InCall() {
+					r.Raw.Rcx = to
+				}
 				return Stop{}, false
 			}
 		}
@@ -84,7 +89,7 @@ func (r *Runner) takeBack(regs *x86.Regs, pc base.Addr) Stop {
 
 // trapped works out the program's state where the kernel stopped the thread.
 func (r *Runner) trapped(stop Stop, regs *x86.Regs) Stop {
-	place, known := r.Code.Locate(translate.CacheAddr(r.Raw.Rip), r.Context.Get(layout.From))
+	place, known := r.Code.Locate(translate.CacheAddr(r.Raw.Rip))
 	if stop.Adrift = !known || !stop.Faulted() && (!place.Exact || r.finishing || r.mayBeHalfDone(place)); stop.Adrift {
 		return stop
 	}

@@ -3,7 +3,6 @@ package translate
 import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/x86"
-	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
 // maxBlock is the most instructions in a one-off block.
@@ -34,9 +33,7 @@ func (v *View) Block(pc base.Addr, take func(base.Addr, *x86.Inst) bool) (CacheA
 	m.span.Addr = pc
 	t := newTranslator(m, v.source)
 	defer t.recycle()
-	t.hot = asm.Asm{Buf: t.hot.Buf[:0], Origin: uint64(m.hot.start.addr())}
-	t.cold = asm.Asm{Buf: t.cold.Buf[:0], Origin: uint64(m.cold.start.addr())}
-	t.marks, t.copying = t.marks[:0], false
+	t.begin(m.hot.start, m.cold.start)
 	if exit := t.emitBlock(pc, v.Fetch(pc, t.code[:256]), take); exit != 0 {
 		return 0, exit
 	}
@@ -99,7 +96,9 @@ func (t *translator) emitLastTransfer(s *step) {
 		}
 		t.leave(Exit{Kind: Reached, PC: s.Target(s.pc), Size: ticks})
 	default:
-		t.emitFetchTarget(s)
+		if t.emitFetchTarget(s, inside); s.Flow == x86.IndirectCall {
+			t.constant(s.end()).push(a)
+		}
 		a.Store(target, rax)
 		a.Load(rax, savedRAX)
 		a.Jump(t.leave(Exit{Kind: Transferred, PC: s.pc}))

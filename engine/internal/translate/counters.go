@@ -9,8 +9,21 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
+func counter(i int) x86.Mem { return asm.Abs(layout.Counters + 8*i) }
+
+// pairCounter is the last counter, which stands for two ticks a time.
+var pairCounter = counter(layout.CounterCount - 1)
+
+// emitCountdown decrements a context word and starts a jump that is taken at zero. It keeps the flags and loses rcx.
+func emitCountdown(a *asm.Asm, word x86.Mem) asm.Short {
+	a.Load(rcx, word)
+	a.Lea(rcx, asm.At(rcx, -1))
+	a.Store(word, rcx)
+	return a.SkipIfRCXZero()
+}
+
 // Share returns what each counter may be given, so that one of them reaches zero no later than after left ticks.
-func Share(left uint64) uint64 { return 1 + (left-1)/layout.CounterCount }
+func Share(left uint64) uint64 { return 1 + (left-1)/layout.CounterWeight }
 
 // EmitTick puts the image's tick count in a register. It changes the flags.
 func EmitTick(a *asm.Asm, dst x86.Reg) {
@@ -18,6 +31,7 @@ func EmitTick(a *asm.Asm, dst x86.Reg) {
 	for i := range layout.CounterCount {
 		a.DoMem(asm.Sub, dst, counter(i))
 	}
+	a.DoMem(asm.Sub, dst, pairCounter)
 }
 
 // emitRefill emits the subroutine that shares out the ticks that are left, as Share does. It returns with rcx zero
@@ -35,8 +49,8 @@ func emitRefill(a *asm.Asm) uint64 {
 	a.MovImm(rcx, 0)
 	a.Goto(&done)
 	a.Land(some)
-	shift := uint8(bits.TrailingZeros(layout.CounterCount))
-	a.DoImm(asm.Add, rcx, layout.CounterCount-1)
+	shift := uint8(bits.TrailingZeros(layout.CounterWeight))
+	a.DoImm(asm.Add, rcx, layout.CounterWeight-1)
 	a.ShiftRight(rcx, shift)
 	for i := range layout.CounterCount {
 		a.Store(counter(i), rcx)
@@ -83,10 +97,10 @@ func emitNextFromOffset(a *asm.Asm, offset x86.Mem) {
 	a.StoreImm32(asm.Abs(layout.Next+4), layout.Code>>32)
 }
 
-// nextCounter picks the counter for a site. The first is the return routine's.
+// nextCounter picks the counter for a site.
 func (t *translator) nextCounter() x86.Mem {
 	t.sites++
-	return counter(1 + t.sites%(layout.CounterCount-1))
+	return counter(t.sites % (layout.CounterCount - 1))
 }
 
 // emitRanOutStub emits the cold code that a site jumps to when its counter reaches zero. The site goes on at resume.

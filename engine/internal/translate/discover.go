@@ -8,7 +8,6 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/x86"
-	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
 const (
@@ -83,21 +82,20 @@ func (t *translator) recycle() {
 func (t *translator) translate(pc base.Addr, kind entryKind) offset {
 	m := t.module
 	t.steps, t.runs = t.steps[:0], t.runs[:0]
-	if t.renew || m.find(pc, jumpedTo) == 0 {
+	emit := func() offset { return t.emitUnit(pc, kind) }
+	if jump, ok := t.thunkAt(pc); ok && kind != jumpedTo {
+		emit = func() offset { return t.emitThunk(pc, kind, &jump) }
+	} else if t.renew || m.find(pc, jumpedTo) == 0 {
 		t.discover(pc)
 	}
 	defer t.forget()
-	for {
-		t.hot = asm.Asm{Buf: t.hot.Buf[:0]}
-		t.cold = asm.Asm{Buf: t.cold.Buf[:0]}
-		if m.hot != nil {
-			t.hot.Origin, t.cold.Origin = uint64(m.hot.next.addr()), uint64(m.cold.next.addr())
-		}
+	for t.begin(0, 0); ; {
 		calls := len(t.calls)
 		if m.hot != nil {
-			entry := t.emitUnit(pc, kind)
+			t.begin(m.hot.next, m.cold.next)
+			entry := emit()
 			if len(t.hot.Buf) <= m.hot.room() && len(t.cold.Buf) <= m.cold.room() {
-				t.commit(pc)
+				t.commit()
 				m.insert(pc, kind, entry)
 				return entry
 			}
@@ -115,7 +113,7 @@ func (t *translator) translate(pc base.Addr, kind entryKind) offset {
 }
 
 // commit copies the unit into the cache and makes its leaders known.
-func (t *translator) commit(root base.Addr) {
+func (t *translator) commit() {
 	m := t.module
 	m.hot.next += offset(copy(t.cache.bytes[m.hot.next:], t.hot.Buf))
 	m.cold.next += offset(copy(t.cache.bytes[m.cold.next:], t.cold.Buf))
@@ -123,13 +121,13 @@ func (t *translator) commit(root base.Addr) {
 	m.hot.marks = append(m.hot.marks, t.marks...)
 	for _, site := range t.unlinked {
 		key := m.key(site.pc, site.kind)
-		m.waiting[key] = append(m.waiting[key], site.end)
+		m.waiting[key] = append(m.waiting[key], site.at)
 	}
 	for _, pc := range t.leaders {
 		m.insert(pc, jumpedTo, t.placed[pc-t.origin])
 	}
-	if t.calledAt != 0 {
-		m.insert(root, called, t.calledAt)
+	for _, entry := range t.entries {
+		m.insert(entry.pc, entry.kind, entry.at)
 	}
 }
 
@@ -145,14 +143,19 @@ func (t *translator) has(pc base.Addr, what uint8) bool {
 	return t.inWindow(pc) && t.known[pc-t.origin]&what != 0
 }
 
-// discover decodes the unit, and orders its runs as the program has them, starting from root.
-func (t *translator) discover(root base.Addr) {
-	if origin := (root - min(root, window/4)) &^ (window/4 - 1); origin != t.origin {
+// moveWindow puts the window around an address.
+func (t *translator) moveWindow(pc base.Addr) {
+	if origin := (pc - min(pc, window/4)) &^ (window/4 - 1); origin != t.origin {
 		t.origin = origin
 		for i := range t.read {
 			t.read[i] = -1
 		}
 	}
+}
+
+// discover decodes the unit, and orders its runs as the program has them, starting from root.
+func (t *translator) discover(root base.Addr) {
+	t.moveWindow(root)
 	t.pending = t.pending[:0]
 	t.decodeRun(root)
 	for len(t.pending) > 0 {

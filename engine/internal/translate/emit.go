@@ -17,12 +17,12 @@ type emitter struct {
 	ticked    bool // the tick of the transfer that ends this block has been counted
 	sites     int  // that tick, so far
 	leaders   []base.Addr
-	calledAt  offset               // the root's entry for a call that does not tick, if it has one
+	entries   []site               // other ways in than by a jump, besides the one that was asked for
 	loop      base.Span            // the guarded loop in hand, if any
 	pastGuard map[base.Addr]offset // where such a loop's own jumps lead
-	unlinked  []unlinked
+	unlinked  []site
 	forwards  []forward
-	calls     []unlinked // to look ahead along
+	calls     []site // to look ahead along
 }
 
 // forward is a jump to a leader of the unit that has yet to be placed.
@@ -33,18 +33,25 @@ type forward struct {
 	inLoop bool
 }
 
-// unlinked is a direct transfer to code that has no translation yet.
-type unlinked struct {
+// site is a place in the cache that goes with a way into the program's code: that entry itself, or the end of a
+// transfer to it.
+type site struct {
 	pc   base.Addr
 	kind entryKind
-	end  offset
+	at   offset
+}
+
+// begin empties the emitter, for code that is to go to the given places.
+func (e *emitter) begin(hot, cold offset) {
+	e.hot = asm.Asm{Buf: e.hot.Buf[:0], Origin: uint64(hot.addr())}
+	e.cold = asm.Asm{Buf: e.cold.Buf[:0], Origin: uint64(cold.addr())}
+	e.marks, e.leaders, e.entries, e.copying = e.marks[:0], e.leaders[:0], e.entries[:0], false
+	e.unlinked, e.forwards = e.unlinked[:0], e.forwards[:0]
+	clear(e.pastGuard)
 }
 
 // emitUnit emits the discovered steps, and returns the entry for root.
 func (t *translator) emitUnit(root base.Addr, kind entryKind) offset {
-	t.marks, t.leaders, t.forwards, t.copying = t.marks[:0], t.leaders[:0], t.forwards[:0], false
-	t.unlinked = t.unlinked[:0]
-	clear(t.pastGuard)
 	for i := range t.steps {
 		t.placed[t.steps[i].pc-t.origin] = 0
 	}
@@ -69,33 +76,6 @@ func (t *translator) emitUnit(root base.Addr, kind entryKind) offset {
 		} else {
 			t.hot.Retarget(f.end, to)
 		}
-	}
-	return entry
-}
-
-// emitEntry emits what a call runs before the callee's first instruction.
-func (t *translator) emitEntry(pc base.Addr, kind entryKind) offset {
-	a := &t.hot
-	t.mark(pc, inside)
-	t.calledAt = 0
-	if kind == jumpedTo {
-		return offsetOf(a.Here())
-	}
-	stub, ranOut := t.cold.Here(), a.Here()
-	if kind == calledBack {
-		a.Jump(stub)
-	}
-	entry := offsetOf(a.Here())
-	if kind == calledBack {
-		a.Store(savedRCX, rcx)
-		a.Aim(emitCountdown(a, t.nextCounter()), ranOut)
-		a.Load(rcx, savedRCX)
-	}
-	t.calledAt = offsetOf(a.Here())
-	a.Load(rsp, savedRSP)
-	if kind == calledBack {
-		t.cold.Load(rsp, savedRSP)
-		t.emitRanOutStub(t.cache.routines.ranOutSaved, Exit{Kind: Reached, PC: pc}, a.Here())
 	}
 	return entry
 }
@@ -228,6 +208,10 @@ func (t *translator) emitPause(s *step) {
 // leave emits a way out into the cold code, and returns its address.
 func (t *translator) leave(e Exit) uint64 {
 	start := t.cold.Here()
-	emitLeave(&t.cold, t.cache.routines.Leave, e)
+	if e.entry == jumpedTo {
+		emitLeave(&t.cold, t.cache.routines.Leave, e)
+	} else {
+		emitLeave(&t.cold, t.cache.routines.leaveCall, e)
+	}
 	return start
 }

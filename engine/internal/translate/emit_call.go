@@ -2,10 +2,16 @@ package translate
 
 import (
 	"github.com/ttd/ttd/engine/internal/base"
-	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
+
+// A call is a real call instruction on the program's stack, so that the processor's return predictor keeps working.
+// It carries the program's return address in rcx, and the callee's entry first puts that in place of what was pushed.
+// The thread cannot stop between the two, and no other is running.
+
+// returnSlot is where a call that has just been made keeps its return address.
+var returnSlot = asm.At(rsp, 0)
 
 // constant is a value that one instruction can push.
 type constant struct {
@@ -32,153 +38,115 @@ func (c constant) push(a *asm.Asm) {
 
 // emitCall emits a direct call.
 func (t *translator) emitCall(s *step) {
-	a, to, back := &t.hot, s.Target(s.pc), t.constant(s.end())
-	back.push(a)
+	a, to := &t.hot, s.Target(s.pc)
 	switch {
 	case !t.module.span.Contains(to) || t.cache.options.Reference:
 		a.Store(savedRAX, rax)
 		a.MovImm(rax, uint64(to))
-		t.emitDispatch(s, back)
+		t.emitIndirectCall(s)
 		return
 	case to == s.end(): // it only fetches its own address, and no ret will match it
+		t.constant(to).push(a)
 		return
 	}
 	kind := called
-	if s.Ticks(s.pc) && !t.ticked {
+	if s.Ticks(s.pc) {
 		kind = calledBack
 	}
-	t.emitPredictedCall(s, func() {
-		if known := t.module.find(to, kind); known != 0 {
-			a.Call(uint64(known.addr()))
-			return
-		}
-		t.alignForPatch(6)
-		a.Call(t.cold.Here())
-		t.calls = append(t.calls, t.emitUnlinked(to, kind))
-	})
-}
-
-// emitPredictedCall moves rsp to the return table, where the call instruction that call emits completes an entry.
-func (t *translator) emitPredictedCall(s *step, call func()) {
-	a := &t.hot
-	a.Store(savedRSP, rsp)
-	a.Low16(rsp, rsp)
-	a.Lea32(rsp, asm.At(rsp, layout.ReturnTable))
-	sum := t.constant(s.end() + layout.CodeSize) // as wide as the sum can be
-	sum.push(a)
-	pushed := len(a.Buf)
-	call()
-	if value := returnSum(s.end(), offsetOf(a.Here())); sum.storage == 0 {
-		a.Patch32(pushed, uint32(value))
-	} else {
-		le.PutUint64(t.cold.Buf[sum.storage-t.cold.Origin:], value)
-	}
-	a.Load(rsp, savedRSP)
-}
-
-// emitIndirect emits an indirect jump, an indirect call or a return.
-func (t *translator) emitIndirect(s *step) {
-	if s.Flow == x86.Return && s.Rel == 0 && !t.cache.options.Reference {
-		t.hot.StoreImm32(from, uint32(offsetOf(t.hot.Here())))
-		if t.ticked {
-			t.hot.Jump(t.cache.routines.ret[1])
-		} else {
-			t.hot.Jump(t.cache.routines.ret[0])
-		}
+	a.Store(savedRCX, rcx)
+	a.MovImm(rcx, uint64(s.end()))
+	t.mark(s.pc, rcxSaved)
+	if t.joinCall(s, directCallSize) {
 		return
 	}
-	t.emitDispatch(s, t.emitFetchTarget(s))
-}
-
-// emitFetchTarget does all that an indirect transfer does to the stack, and leaves its target in rax.
-func (t *translator) emitFetchTarget(s *step) (back constant) {
-	a := &t.hot
-	a.Store(savedRAX, rax)
-	t.mark(s.pc, raxSaved)
-	switch {
-	case s.Flow == x86.Return:
-		a.Pop(rax)
-		if s.Rel != 0 {
-			a.Lea(rsp, asm.At(rsp, s.Rel))
-		}
-	case !s.HasMem:
-		if s.RM != rax {
-			a.Mov(rax, s.RM)
-		}
-	case s.Mem.RIP && s.Mem.Segment == x86.Flat:
-		a.LoadFar(uint64(s.RIPTarget(s.pc)), 8)
-	case s.Mem.RIP:
-		a.MovImm(rax, uint64(s.RIPTarget(s.pc)))
-		a.Load(rax, x86.Mem{Base: rax, Index: x86.NoReg, Segment: s.Mem.Segment})
-	default:
-		a.Load(rax, s.Mem)
-	}
-	if s.Flow == x86.IndirectCall {
-		back = t.constant(s.end())
-		back.push(a)
-	}
-	return back
-}
-
-// likelyTarget returns where a jump through a fixed word leads now, if that is within the module.
-// A library calls its own exported functions that way, through its PLT.
-func (t *translator) likelyTarget(s *step) (base.Addr, bool) {
-	if s.Flow != x86.IndirectJump || !s.HasMem || !s.Mem.RIP || t.cache.options.Reference {
-		return 0, false
-	}
-	var word [8]byte
-	_, _ = t.process.ReadMemory(s.RIPTarget(s.pc), word[:]) // the code checks it
-	to := base.Addr(le.Uint64(word[:]))
-	return to, t.module.span.Contains(to) && to != s.end() // that is the way to the lazy binder
-}
-
-// emitDispatch goes to the program address in rax. Each site has a lookup of its own, and so a prediction of its own.
-func (t *translator) emitDispatch(s *step, back constant) {
-	a := &t.hot
-	predict := back.value != 0 && !t.cache.options.Reference
-	table, miss := int32(layout.JumpTable), t.cache.routines.missJump
-	if predict {
-		table, miss = layout.CallTable, t.cache.routines.missCall
-	}
-	a.Store(savedRCX, rcx)
-	var zero asm.Short
-	if s.Ticks(s.pc) && !t.ticked {
-		zero = emitCountdown(a, t.nextCounter())
-	}
-	if to, ok := t.likelyTarget(s); ok {
-		a.MovImm(rcx, -uint64(to))
-		other := emitSkipUnlessZero(a, asm.Indexed(rcx, rax, 0, 0))
-		a.Load(rax, savedRAX)
-		a.Load(rcx, savedRCX)
-		t.jumpTo(to)
-		a.Land(other)
-		t.calls = append(t.calls, unlinked{pc: to, kind: jumpedTo})
-	}
-	var missed asm.Short
-	leadToMiss := func() {
-		for _, jump := range []asm.Short{zero, missed} {
-			if jump != 0 {
-				a.Land(jump)
-			}
-		}
-		a.Jump(t.cold.Here())
-	}
-	if predict { // the call has to come last
-		found := emitProbeTable(a, table)
-		leadToMiss()
-		a.Land(found)
+	if known := t.module.find(to, kind); known != 0 {
+		a.Call(uint64(known.addr()))
 	} else {
-		missed = emitSkipUnlessZero(a, emitLoadKey(a, table))
+		t.alignForPatch(directCallSize)
+		a.Call(t.cold.Here())
+		t.calls = append(t.calls, t.emitUnlinked(to, kind))
 	}
-	hit := offsetOf(a.Here())
-	emitTakeEntry(a, table)
-	if !predict {
-		a.JumpMem(next)
-		leadToMiss()
+	t.emitLanding(s)
+}
+
+// The lengths of the instruction before a landing.
+const (
+	directCallSize   = 5
+	indirectCallSize = 6
+)
+
+// joinCall jumps to the call instruction of an earlier translation of s, if there is one.
+// A return address has one landing, so a return to a second copy would be mispredicted every time.
+func (t *translator) joinCall(s *step, size offset) bool {
+	landing := t.module.find(s.end(), returnedTo)
+	if landing == 0 || t.module.guarded {
+		return false
 	}
-	t.cold.StoreImm32(from, uint32(hit))
-	t.cold.Jump(miss)
-	if predict {
-		t.emitPredictedCall(s, func() { a.CallMem(next) })
+	if theirs, _ := t.cache.chunkAt(landing - 1).markAt(landing - 1); theirs.pc != int32(s.pc-t.module.span.Addr) {
+		return false // another instruction that ends where s does
 	}
+	t.hot.Jump(uint64((landing - size).addr()))
+	return true
+}
+
+// emitEntry emits what a call runs before the callee's first instruction.
+func (t *translator) emitEntry(pc base.Addr, kind entryKind) offset {
+	a := &t.hot
+	t.mark(pc, inside)
+	if kind == jumpedTo {
+		return offsetOf(a.Here())
+	}
+	var entry offset
+	if kind == called {
+		entry = offsetOf(a.Here())
+		a.Store(returnSlot, rcx)
+	} else {
+		t.entries = append(t.entries, site{pc, called, offsetOf(a.Here())})
+		a.Store(returnSlot, rcx)
+		untimed := a.Skip()
+		entry = t.emitTickingEntry(t.nextCounter(), Exit{Kind: Reached, PC: pc})
+		a.Land(untimed)
+	}
+	a.Load(rcx, savedRCX)
+	return entry
+}
+
+// emitTickingEntry emits an entry that counts a counter down, and goes on with the program's rcx in the context.
+func (t *translator) emitTickingEntry(counter x86.Mem, ranOut Exit) offset {
+	a := &t.hot
+	stub := a.Here()
+	a.Jump(t.cold.Here())
+	entry := offsetOf(a.Here())
+	a.Store(returnSlot, rcx)
+	a.Aim(emitCountdown(a, counter), stub)
+	t.emitRanOutStub(t.cache.routines.ranOutSaved, ranOut, a.Here())
+	return entry
+}
+
+// thunkAt decodes the code at pc, if all that it does is jump through a fixed word, as a PLT's entries do.
+func (t *translator) thunkAt(pc base.Addr) (s step, ok bool) {
+	if t.module.guarded || t.breaksAt(pc) {
+		return s, false
+	}
+	t.moveWindow(pc)
+	if s.decode(pc, t.bytesAt(pc)); s.stop == 0 && s.IsEndBranch() && t.module.span.Contains(s.end()) && !t.breaksAt(s.end()) {
+		s.decode(s.end(), t.bytesAt(s.end()))
+	}
+	return s, s.stop == 0 && s.Flow == x86.IndirectJump && s.HasMem && s.Mem.RIP
+}
+
+// emitThunk emits a call's entry to a thunk. It counts the tick of the call and that of the jump at once.
+func (t *translator) emitThunk(pc base.Addr, kind entryKind, jump *step) offset {
+	t.mark(pc, inside)
+	var entry offset
+	if kind == calledBack {
+		entry = t.emitTickingEntry(pairCounter, Exit{Kind: Overcounted, PC: pc})
+	} else {
+		entry = t.emitTickingEntry(t.nextCounter(), Exit{Kind: LastTick, PC: pc})
+	}
+	t.ticked = true
+	t.emitFetchTarget(jump, rcxSaved)
+	t.emitJumpVia(jump, rax, true)
+	t.ticked = false
+	return entry
 }

@@ -116,11 +116,11 @@ func (t *translator) branchTo(cond x86.Cond, to base.Addr, near bool) {
 }
 
 // emitUnlinked emits the cold code that the transfer just emitted leads to until its target is translated.
-func (t *translator) emitUnlinked(to base.Addr, kind entryKind) unlinked {
-	site := unlinked{to, kind, offsetOf(t.hot.Here())}
+func (t *translator) emitUnlinked(to base.Addr, kind entryKind) site {
+	end := site{to, kind, offsetOf(t.hot.Here())}
 	t.leave(Exit{Kind: Unlinked, PC: to, entry: kind})
-	t.unlinked = append(t.unlinked, site)
-	return site
+	t.unlinked = append(t.unlinked, end)
+	return end
 }
 
 // alignForPatch keeps the displacement of a transfer of up to size bytes within one cache line,
@@ -203,7 +203,10 @@ func (t *translator) findAnchor(steps []step) int {
 	// Nothing between the two may be entered or leave, but by a fault.
 	checksStores := t.module.stores || t.module.guarded
 	last := &steps[end]
-	if last.stop != 0 || last.Flow == x86.CountBranch || !last.Ticks(last.pc) || t.module.stores && last.Store().Kind != x86.NoStore {
+	if last.Flow == x86.Call || last.Flow == x86.IndirectCall { // they have borrowed rcx anyway
+		return none
+	}
+	if last.stop != 0 || last.Flow == x86.CountBranch || !last.Ticks(last.pc) {
 		return none
 	}
 	for i := end - 1; i >= max(end-farthest, 0); i-- {

@@ -132,9 +132,9 @@ func (t *translator) emitFetchPair(at base.Addr, size int) {
 // FinishFetch carries out a guard's load that has failed an alignment check, and reports whether raw is at one.
 // Aligned loads would make every guard twice as long, and programs hardly turn the check on. Java does, for a moment.
 func (v *View) FinishFetch(raw *x86.Regs) bool {
-	place, ok := v.locate(CacheAddr(raw.Rip))
+	place, ok := v.Locate(CacheAddr(raw.Rip))
 	var in x86.Inst
-	if !ok || len(place.Saved) != 2 || x86.Decode(v.cache.bytes[offsetOf(raw.Rip):], &in) != nil || in.HasMem {
+	if !ok || len(place.Saved) != 2 || x86.Decode(v.cache.bytes[offsetOf(raw.Rip):], &in) != nil || !in.IsFarLoad() {
 		return false
 	}
 	var word [8]byte

@@ -14,6 +14,7 @@ type ExitKind uint8
 const (
 	Reached     ExitKind = iota + 1 // the counter ran out, or a one-off block ended
 	LastTick                        // the last tick is counted, but the block from PC that makes it has yet to run; flags that it sets are lost
+	Overcounted                     // as Reached, but the tick count is one ahead
 	Spun                            // the Spins word ran out
 	AtSyscall                       // PC is a syscall instruction
 	CallMade                        // the fast path has made the call that the From word describes, with the result in Target, but not logged it
@@ -40,6 +41,9 @@ type Exit struct {
 	site  offset // the code to patch, or to go on at
 	PC    base.Addr
 }
+
+// InCall reports whether the machine's rcx is in the Target word, because a call is under way.
+func (e Exit) InCall() bool { return e.Kind == Unlinked && e.entry != jumpedTo }
 
 // Where routines find the fields of an Exit.
 const (
@@ -89,35 +93,3 @@ const (
 	rsi = x86.RSI
 	rdi = x86.RDI
 )
-
-func counter(i int) x86.Mem { return asm.Abs(layout.Counters + 8*i) }
-
-// emitCountdown decrements a context word and starts a jump that is taken at zero. It keeps the flags and loses rcx.
-func emitCountdown(a *asm.Asm, word x86.Mem) asm.Short {
-	a.Load(rcx, word)
-	a.Lea(rcx, asm.At(rcx, -1))
-	a.Store(word, rcx)
-	return a.SkipIfRCXZero()
-}
-
-// emitLoadKey returns a sum that is zero if a lookup table holds the address in rax. It loses rcx.
-func emitLoadKey(a *asm.Asm, table int32) x86.Mem {
-	a.Low16(rcx, rax)
-	a.Load(rcx, asm.Indexed(x86.NoReg, rcx, 3, table))
-	return asm.Indexed(rcx, rax, 0, 0)
-}
-
-// emitProbeTable starts a jump that is taken if it does.
-func emitProbeTable(a *asm.Asm, table int32) asm.Short {
-	a.Lea(rcx, emitLoadKey(a, table))
-	return a.SkipIfRCXZero()
-}
-
-// emitTakeEntry puts the table's translation of rax in the Next word, and restores rax and rcx.
-func emitTakeEntry(a *asm.Asm, table int32) {
-	a.Low16(rcx, rax)
-	a.Load(rax, asm.Indexed(x86.NoReg, rcx, 3, table+8))
-	a.Store(next, rax)
-	a.Load(rax, savedRAX)
-	a.Load(rcx, savedRCX)
-}

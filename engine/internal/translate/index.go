@@ -13,8 +13,9 @@ type entryKind uint8
 
 const (
 	jumpedTo   entryKind = iota // the program's own
-	called                      // the program's rsp is in the context
+	called                      // the program's rcx is in the context, and rcx holds what belongs in the return slot
 	calledBack                  // as called, and the call's tick has yet to be counted
+	returnedTo                  // a landing; only the translation of a call makes one
 )
 
 // index is a module's hash table from program address to translation. It lives in the cache, because the miss

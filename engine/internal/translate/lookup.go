@@ -7,55 +7,60 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
-// returnSum is the second word of an entry in the return table. With the program address and the cache offset it
-// adds up to a constant, so an entry that is empty, belongs to another call or is partly overwritten does not pass.
-func returnSum(back base.Addr, landing offset) uint64 {
-	return layout.Data - uint64(back) - uint64(landing)
+// table is a lookup table.
+type table struct {
+	addr  int32
+	roomy bool // its entries do not overlap
 }
 
-// emitReturn emits the routine behind every ret. A translated call runs a real call instruction with rsp pointing
-// into the return table. That primes the processor's return predictor and fills the table, yet puts no cache address
-// on the program's stack. This routine checks the entry and returns through it.
-// It counts a tick if it has somewhere to go when the counter runs out.
-func emitReturn(a *asm.Asm, jump, ranOut uint64) (start, pop uint64) {
-	var balanced asm.Label
-	a.Bind(&balanced)
-	a.Load(rsp, savedRSP)
-	a.Load(rax, asm.At(rsp, -8))
-	a.Jump(jump)
-	pointer := a.Align()
-	a.Word64(balanced.Addr)
+var (
+	jumpTable   = table{addr: layout.JumpTable}
+	callTable   = table{addr: layout.CallTable}
+	returnTable = table{addr: layout.ReturnTable, roomy: true}
+)
 
-	padTo(a, (a.Here()+63)&^63)
-	start = a.Here()
-	a.Store(savedRAX, rax)
-	a.Store(savedRCX, rcx)
-	pop = a.Here()
-	a.Pop(rax)
-	var zero asm.Short
-	if ranOut != 0 {
-		zero = emitCountdown(a, counter(0))
+// emitIndex puts in index the place of the address in reg. It keeps the flags.
+func (t table) emitIndex(a *asm.Asm, index, reg x86.Reg) {
+	if a.Low16(index, reg); t.roomy {
+		a.Lea32(index, asm.Indexed(index, index, 0, 0))
 	}
-	a.Store(savedRSP, rsp)
-	a.Low16(rsp, rsp)
-	a.Lea32(rsp, asm.At(rsp, layout.ReturnTable-8-16))
-	a.Load32(rcx, asm.At(rsp, 0)) // the cache's start has a low half of zero
-	a.Lea(rax, asm.Indexed(rax, rcx, 0, 0))
-	a.Load(rcx, asm.At(rsp, 8))
-	other := emitSkipUnlessZero(a, asm.Indexed(rcx, rax, 0, -layout.Data))
-	a.Load(rax, savedRAX)
-	a.Load(rcx, savedRCX)
-	a.Ret()
+}
 
-	a.Land(other)
-	a.MovImm(rsp, layout.Stack)
-	a.PushFrom(pointer)
-	a.Ret() // keeps the predictor's stack in step
-	if ranOut != 0 {
-		a.Land(zero)
-		a.Jump(ranOut)
+// word is the key of an entry, or one of the words around it.
+func (t table) word(index x86.Reg, n int32) x86.Mem {
+	return asm.Indexed(x86.NoReg, index, 3, t.addr+8*n)
+}
+
+// noAddress is a key that no address matches but one that is not canonical.
+const noAddress = 0x5bd1_e995_9e37_79b1
+
+// emitLoadKey returns a sum that is zero if the table holds the address in reg. It loses rcx.
+func (t table) emitLoadKey(a *asm.Asm, reg x86.Reg) x86.Mem {
+	t.emitIndex(a, rcx, reg)
+	a.Load(rcx, t.word(rcx, 0))
+	return asm.Indexed(rcx, reg, 0, 0)
+}
+
+// emitProbe starts a jump that is taken if the table holds the address in rax.
+func (t table) emitProbe(a *asm.Asm) asm.Short {
+	a.Lea(rcx, t.emitLoadKey(a, rax))
+	return a.SkipIfRCXZero()
+}
+
+// emitTake puts the table's translation of the address in reg in the Next word. It loses rcx.
+func (t table) emitTake(a *asm.Asm, reg x86.Reg) {
+	t.emitIndex(a, rcx, reg)
+	a.Load(rcx, t.word(rcx, 1))
+	a.Store(next, rcx)
+}
+
+// emitSkipUnlessEqual starts a jump that is taken unless reg holds an address. It keeps the flags and loses rcx.
+func emitSkipUnlessEqual(a *asm.Asm, reg x86.Reg, addr base.Addr) asm.Short {
+	if asm.Fits32(-uint64(addr)) {
+		return emitSkipUnlessZero(a, asm.At(reg, -int32(addr)))
 	}
-	return start, pop
+	a.MovImm(rcx, -uint64(addr))
+	return emitSkipUnlessZero(a, asm.Indexed(rcx, reg, 0, 0))
 }
 
 // emitSkipUnlessZero starts a jump that is taken, with rcx not zero, unless sum is zero. It keeps the flags.
@@ -72,10 +77,15 @@ func emitSkipUnlessZero(a *asm.Asm, sum x86.Mem) asm.Short {
 	return other
 }
 
-// emitMiss emits a routine that copies rax's translation from its module's index into a lookup table and goes to
-// done. It leaves instead if there is none, or if no ticks are left. It keeps all but rcx.
-func emitMiss(a *asm.Asm, r *routines, kind entryKind, table int32, done *asm.Label) uint64 {
-	var start, out, absent, nextModule, probe, found asm.Label
+// emitMiss emits the routine, from start, that copies rax's translation from its module's index into a lookup table and
+// goes to done. If there is none it goes to absent, or leaves if that is nil. If rcx is zero a counter has run out, and
+// it leaves unless ticks are left. It keeps all but rcx.
+func emitMiss(a *asm.Asm, r *routines, kind entryKind, start, done, absent *asm.Label) {
+	var search, out, none, nextModule, probe, found asm.Label
+	table := [...]table{jumpedTo: jumpTable, called: callTable, returnedTo: returnTable}[kind]
+	if absent == nil {
+		absent = &out
+	}
 	kept := []x86.Reg{rdx, rbx, rsi, rdi}
 	restore := func() {
 		a.FlagsFromAX()
@@ -90,17 +100,21 @@ func emitMiss(a *asm.Asm, r *routines, kind entryKind, table int32, done *asm.La
 	a.Store(savedRAX, rax)
 	a.Store(savedRCX, rcx)
 	a.Load(rax, target)
-	a.Bind(&start)
+	a.Goto(&search)
+	a.Bind(start)
 	a.Store(target, rax)
+	ranOut := a.SkipIfRCXZero()
+	a.Goto(&search)
+	a.Land(ranOut)
 	expired := emitCallRefill(a, r.refill)
-	running := a.Skip()
+	a.Goto(&search)
 	a.Land(expired)
 	a.Bind(&out)
 	a.Load(rax, savedRAX)
 	a.Load(rcx, savedRCX)
 	emitLeave(a, r.Leave, Exit{Kind: Missed, entry: kind, site: offsetOf(retry)})
-	a.Land(running)
 
+	a.Bind(&search)
 	a.Store(savedRSP, rsp)
 	a.MovImm(rsp, layout.Stack)
 	for _, reg := range kept {
@@ -112,7 +126,7 @@ func emitMiss(a *asm.Asm, r *routines, kind entryKind, table int32, done *asm.La
 	a.Bind(&nextModule)
 	a.DoImm(asm.Add, rsi, layout.ModuleSize)
 	a.DoMemImm(asm.Cmp, asm.At(rsi, 8), 0)
-	a.GotoIf(x86.Equal, &absent)
+	a.GotoIf(x86.Equal, &none)
 	a.Mov(rcx, rdx)
 	a.DoMem(asm.Sub, rcx, asm.At(rsi, 0))
 	a.DoMem(asm.Cmp, rcx, asm.At(rsi, 8))
@@ -140,26 +154,26 @@ func emitMiss(a *asm.Asm, r *routines, kind entryKind, table int32, done *asm.La
 	a.DoMemImm(asm.Cmp, asm.Indexed(rsi, rbx, 3, 0), 0)
 	a.Lea(rbx, asm.At(rbx, 1))
 	a.GotoIf(x86.NotEqual, &probe)
-	a.Bind(&absent)
+	a.Bind(&none)
 	restore()
-	a.Goto(&out)
+	a.Goto(absent)
 
 	a.Bind(&found)
 	a.Load32(rcx, asm.Indexed(rsi, rbx, 3, 4))
 	a.MovImm(rsi, layout.Code)
 	a.Do(asm.Add, rcx, rsi)
 	a.Load(rdx, target)
-	a.Low16(rbx, rdx)
+	table.emitIndex(a, rbx, rdx)
 	a.Neg(rdx)
-	a.Store(asm.Indexed(x86.NoReg, rbx, 3, table), rdx)
-	a.Store(asm.Indexed(x86.NoReg, rbx, 3, table+8), rcx)
+	a.Store(table.word(rbx, 0), rdx)
+	a.Store(table.word(rbx, 1), rcx)
 	// The key has taken the place of the entry before's value. Keys are negative, and values are not.
-	before := asm.Indexed(x86.NoReg, rbx, 3, table-8)
+	before := table.word(rbx, -1)
 	a.DoMemImm(asm.Cmp, before, 0)
 	noKey := a.SkipIf(x86.GreaterOrEqual)
-	a.StoreImm(before, 1)
+	a.MovImm(rcx, noAddress)
+	a.Store(before, rcx)
 	a.Land(noKey)
 	restore()
 	a.Goto(done)
-	return start.Addr
 }

@@ -57,18 +57,17 @@ type SavedReg struct {
 	Word base.Addr
 }
 
-// Locate finds the program's side of an address. fromWord is the context's From word.
-func (v *View) Locate(rip CacheAddr, fromWord uint64) (Place, bool) {
-	for i, pop := range v.cache.routines.retPop {
-		if uint64(rip) == pop {
-			pc, ok := v.Site(fromWord)
-			return Place{PC: pc, Early: i == 1}, ok
-		}
+// markAt returns the mark whose stretch holds an offset. The owner must be locked.
+func (ch *chunk) markAt(at offset) (mark, bool) {
+	i := sort.Search(len(ch.marks), func(i int) bool { return ch.marks[i].at > at }) - 1
+	if i < 0 {
+		return mark{}, false
 	}
-	return v.locate(rip)
+	return ch.marks[i], true
 }
 
-func (v *View) locate(rip CacheAddr) (Place, bool) {
+// Locate finds the program's side of an address.
+func (v *View) Locate(rip CacheAddr) (Place, bool) {
 	if !inCache(uint64(rip)) {
 		return Place{}, false
 	}
@@ -79,11 +78,10 @@ func (v *View) locate(rip CacheAddr) (Place, bool) {
 	}
 	ch.owner.mu.Lock()
 	defer ch.owner.mu.Unlock()
-	i := sort.Search(len(ch.marks), func(i int) bool { return ch.marks[i].at > at }) - 1
-	if i < 0 {
+	m, ok := ch.markAt(at)
+	if !ok {
 		return Place{}, false
 	}
-	m := ch.marks[i]
 	place := Place{PC: ch.owner.span.Addr + base.Addr(m.pc), Early: m.state&counted != 0}
 	m.state &^= counted
 	place.Exact = m.state == atStart && m.at == at
@@ -93,8 +91,10 @@ func (v *View) locate(rip CacheAddr) (Place, bool) {
 	case m.state == copied:
 		place.PC += base.Addr(at - m.at)
 		place.Exact = true
-	case m.state&raxSaved != 0:
-		place.Saved = []SavedReg{{rax, layout.RAX}}
+	default:
+		if m.state&raxSaved != 0 {
+			place.Saved = append(place.Saved, SavedReg{rax, layout.RAX})
+		}
 		if m.state&rcxSaved != 0 {
 			place.Saved = append(place.Saved, SavedReg{rcx, layout.RCX})
 		}
@@ -104,6 +104,6 @@ func (v *View) locate(rip CacheAddr) (Place, bool) {
 
 // Site returns the address of the indirect transfer that the context's From word names.
 func (v *View) Site(fromWord uint64) (base.Addr, bool) {
-	place, ok := v.locate(offset(fromWord).addr())
+	place, ok := v.Locate(offset(fromWord).addr())
 	return place.PC, ok
 }

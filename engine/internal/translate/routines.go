@@ -24,15 +24,17 @@ type routines struct {
 	syscall      uint64 // zero if there is no fast path
 	reset, ready uint64
 
-	// The rest take a program address in rax, with the program's rax and rcx in the context.
-	jump               uint64
-	missJump, missCall uint64 // go back to the From word's offset once the table has the address
+	leaveCall uint64 // as Leave, for a call that is under way
+
+	// These take a program address in rax, with the program's rax and rcx in the context.
+	jump     uint64
+	missJump uint64
+	missCall uint64 // goes back to the From word's offset once the table has the address
+
+	// These take it in the carrier.
+	missReturn, strayReturn uint64
 
 	refill, ranOut, ranOutSaved uint64
-
-	// ret expects nothing but the From word; retPop is its one instruction that can fault.
-	// The second of each is for a return whose tick is counted already.
-	ret, retPop [2]uint64
 }
 
 // Links returns the shared routines.
@@ -54,30 +56,18 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 	a.MovImm(rax, layout.LeaveCall)
 	a.Jump(layout.Gate)
 
+	r.leaveCall = a.Here()
+	a.Store(target, rcx)
+	a.Load(rcx, savedRCX)
+	a.Jump(r.Leave)
+
 	r.LeaveMade = a.Here()
 	emitLeave(a, r.Leave, Exit{Kind: CallMade})
 	r.reset, r.ready = emitReset(a)
 	r.refill = emitRefill(a)
 	emitRanOut(a, &r)
-	var toSite, hit asm.Label
-	r.missJump = emitMiss(a, &r, jumpedTo, layout.JumpTable, &toSite)
-	r.missCall = emitMiss(a, &r, called, layout.CallTable, &toSite)
-	miss := emitMiss(a, &r, jumpedTo, layout.JumpTable, &hit)
-
-	a.Bind(&toSite)
-	emitNextFromOffset(a, from)
-	a.JumpMem(next)
-
-	r.jump = a.Here()
-	found := emitProbeTable(a, layout.JumpTable)
-	a.Jump(miss)
-	a.Land(found)
-	a.Bind(&hit)
-	emitTakeEntry(a, layout.JumpTable)
-	a.JumpMem(next)
-
-	r.ret[0], r.retPop[0] = emitReturn(a, r.jump, miss)
-	r.ret[1], r.retPop[1] = emitReturn(a, r.jump, 0)
+	emitJumpRoutines(a, &r)
+	emitReturnRoutines(a, &r)
 	if options.Syscalls != nil {
 		r.syscall = a.Here() // the same for recording and replay, which can then share modules
 		a.Jump(r.syscall)
@@ -85,6 +75,25 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 		a.Retarget(end, options.Syscalls(a, r.Links))
 	}
 	return r
+}
+
+func emitJumpRoutines(a *asm.Asm, r *routines) {
+	var missJump, missCall, toSite, hit asm.Label
+	emitMiss(a, r, called, &missCall, &toSite, nil)
+	a.Bind(&toSite)
+	emitNextFromOffset(a, from)
+	a.JumpMem(next)
+
+	emitMiss(a, r, jumpedTo, &missJump, &hit, nil)
+	r.missCall, r.missJump, r.jump = missCall.Addr, missJump.Addr, a.Here()
+	found := jumpTable.emitProbe(a)
+	a.Goto(&missJump)
+	a.Land(found)
+	a.Bind(&hit)
+	jumpTable.emitTake(a, rax)
+	a.Load(rax, savedRAX)
+	a.Load(rcx, savedRCX)
+	a.JumpMem(next)
 }
 
 func padTo(a *asm.Asm, addr uint64) {
@@ -144,8 +153,9 @@ func emitReset(a *asm.Asm) (reset, ready uint64) {
 
 	ready = a.Here()
 	// An empty first entry would otherwise pass for the translation of address zero.
-	a.StoreImm(asm.Abs(layout.JumpTable), 1)
-	a.StoreImm(asm.Abs(layout.CallTable), 1)
+	for _, table := range []table{jumpTable, callTable, returnTable} {
+		a.StoreImm32(asm.Abs(table.addr+4), noAddress>>32)
+	}
 	a.JumpMem(next)
 	return reset, ready
 }

@@ -36,6 +36,12 @@ func (in *Inst) IsNop() bool {
 	return len(code) == 1 && code[0] == 0x90 || len(code) > 2 && code[0] == 0x0f && code[1] == 0x1f
 }
 
+// IsEndBranch reports whether the instruction is endbr64.
+func (in *Inst) IsEndBranch() bool { return string(in.Bytes[:in.Len]) == "\xf3\x0f\x1e\xfa" }
+
+// IsFarLoad reports whether the instruction loads the accumulator from an address that it holds whole.
+func (in *Inst) IsFarLoad() bool { return in.Scheme == Legacy && in.Op&^1 == 0xa0 }
+
 // StateSave describes an instruction that saves floating-point state.
 type StateSave struct {
 	Masked      bool // eax chooses the components

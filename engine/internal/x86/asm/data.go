@@ -90,6 +90,8 @@ func (a *Asm) PushFrom(addr uint64) {
 	a.relative(addr)
 }
 
+func (a *Asm) PushMem(m x86.Mem) { a.mem(w32, 0xff, 6, m) }
+
 // FillBytes is rep stosb.
 func (a *Asm) FillBytes() { a.Bytes(0xf3, 0xaa) }
 
