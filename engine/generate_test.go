@@ -89,6 +89,11 @@ var (
 		"lea @1(%rip),@R; mov @R,@S; @p; @1: lea @F(%rip),@R; {call @F|call *@R}; mov @S,@R; movq $0,@S; test @R,@R; jz @2; jmp *@R; @2:",
 		"jmp @1+1; @1: .byte 0xb8; stc; cmc; nop; nop", "j@c @1+1; @1: lock incl @a",
 	}
+	// In these, @T is a read-only word that points to a function, as a dynamic linker leaves them.
+	linked = []string{
+		"@f; call *@T", "jmp @2; @1: {endbr64|}; jmp *@T; @2: @f; call @1", "@f; call @1; jmp @2; @1: {endbr64|}; jmp *@T; @2:",
+		"call @1; jmp @2; @1: {@f|@k|@p}; jmp *@T; @2:",
+	}
 	// The handler of a fault goes on at the address in the first word after the data.
 	resumeAt3 = fmt.Sprintf("lea @3(%%rip),@R; mov @R,arena+%d(%%rip); ", arenaData)
 	fault     = "{mov 8,@q|add @q,8|cmp 8,@q|testb $1,8|pushq 8|call *8|jmp *8|ud2|hlt|movaps arena+1(%rip),@x|paddd arena+1(%rip),@x}"
@@ -130,6 +135,8 @@ func (g *generator) block(depth, length int) string {
 			parts = append(parts, g.expand(pick(g.Rand, stoppers...), 0))
 		case !g.stormy && g.copied && g.IntN(12) == 0:
 			parts = append(parts, g.expand(pick(g.Rand, rewrites...), 0))
+		case !g.copied && g.IntN(16) == 0:
+			parts = append(parts, g.expand(pick(g.Rand, linked...), 0))
 		case depth > 0 && g.IntN(2) == 0:
 			parts = append(parts, g.expand(pick(g.Rand, transfers...), depth-1))
 		default:
@@ -159,6 +166,7 @@ func (g *generator) expand(template string, depth int) string {
 		'f': func() string { return g.expand(pick(g.Rand, flagSetters...), 0) },
 		'k': func() string { return g.expand(pick(g.Rand, flagKeepers...), 0) },
 		'p': g.plain, 'B': func() string { return g.block(depth, 1+g.IntN(4)) }, 'F': number("function%d", g.functions),
+		'T': number("pointers+8*%d(%%rip)", g.functions),
 		'R': func() string { return own }, 'S': func() string { return fmt.Sprintf("arena+%d(%%rip)", arenaData+8*slot) },
 	}
 	return placeholder.ReplaceAllStringFunc(template, func(s string) string {
@@ -185,6 +193,17 @@ func (g *generator) handle(signal unix.Signal, handler string) {
 	fmt.Fprintf(g, `push $0; lea restore(%%rip),%%rax; push %%rax; push $%d; lea %s(%%rip),%%rax; push %%rax
 		mov $13,%%eax; mov $%d,%%edi; mov %%rsp,%%rsi; xor %%edx,%%edx; mov $8,%%r10d; syscall
 		`, onStackWithInfoAndRestorer, handler, signal)
+}
+
+// link fills in the pointers and protects them. Dropping a page of code then has all of it translated anew.
+func (g *generator) link() {
+	for i := range g.functions {
+		fmt.Fprintf(g, "lea function%d(%%rip),%%rax; mov %%rax,pointers+8*%[1]d(%%rip)\n", i)
+	}
+	fmt.Fprintf(g, `.pushsection .data.rel.ro,"aw"; .balign 64; pointers: .skip 64; .popsection
+		lea pointers(%%rip),%%rdi; and $-4096,%%rdi; mov $4096,%%esi; mov $%d,%%edx; mov $%d,%%eax; syscall
+		lea _start(%%rip),%%rdi; and $-4096,%%rdi; mov $%d,%%edx; mov $%d,%%eax; syscall
+		`, unix.PROT_READ, unix.SYS_MPROTECT, unix.MADV_DONTNEED, unix.SYS_MADVISE)
 }
 
 func (g *generator) main() {
@@ -219,6 +238,8 @@ func generate(seed uint64, style style) string {
 		fmt.Fprintf(g, `mov $9,%%eax; movabs $%d,%%rdi; mov $0x20000,%%esi; mov $7,%%edx; mov $0x32,%%r10d; mov $-1,%%r8; syscall
 			lea payload(%%rip),%%rsi; mov $(arena-payload+%d)/8,%%ecx; rep movsq; add $main-payload,%%rax; jmp *%%rax
 			`, copiedTo, arenaData)
+	} else {
+		g.link()
 	}
 	fmt.Fprintf(g, "jmp main; .balign 64; payload: %s\n", strings.Join(functions[:3], "\n"))
 	g.main()

@@ -28,6 +28,7 @@ type Region struct {
 }
 
 func (r Region) Executable() bool { return r.Prot&unix.PROT_EXEC != 0 }
+func (r Region) Readable() bool   { return r.Prot&unix.PROT_READ != 0 }
 func (r Region) Writable() bool   { return r.Prot&unix.PROT_WRITE != 0 }
 func (r Region) Shared() bool     { return r.Attrs&trace.Shared != 0 }
 
@@ -56,8 +57,8 @@ func (r Region) Slice(s base.Span) Region {
 // Space is an address space. The zero value is empty.
 type Space struct {
 	regions []Region
-	// OnCodeChange, if set, hears of executable memory whose content or mapping has changed.
-	OnCodeChange func(base.Span)
+	// OnChange, if set, hears of executable or read-only memory whose content or mapping has changed.
+	OnChange func(base.Span)
 }
 
 // Clone returns a copy with no listener.
@@ -113,7 +114,7 @@ func (s *Space) Wrote(span base.Span) {
 }
 
 func (s *Space) changed(r Region) {
-	if r.Executable() && s.OnCodeChange != nil {
-		s.OnCodeChange(r.Span)
+	if (r.Executable() || r.Readable() && !r.Writable()) && s.OnChange != nil {
+		s.OnChange(r.Span)
 	}
 }

@@ -90,7 +90,7 @@ func TestAgainstAModelOfPages(t *testing.T) {
 	for seed := range uint64(100) {
 		random, s, want := rand.New(rand.NewPCG(seed, 0)), &Space{}, model{}
 		var reported []base.Span
-		s.OnCodeChange = func(span base.Span) { reported = append(reported, span) }
+		s.OnChange = func(span base.Span) { reported = append(reported, span) }
 		for range 100 {
 			op, before, clone := randomOp(random), want, s.Clone()
 			reported = nil
@@ -148,7 +148,7 @@ func TestAWriteFromOutsideRetiresCode(t *testing.T) {
 	code.Blob = trace.BlobID{1}
 	s.Apply(code)
 	var reported []base.Span
-	s.OnCodeChange = func(span base.Span) { reported = append(reported, span) }
+	s.OnChange = func(span base.Span) { reported = append(reported, span) }
 	s.Wrote(base.Span{Addr: page - 8, Len: 8})
 	if r, _ := s.Find(page); !r.Pristine || reported != nil {
 		t.Fatalf("a write below the code leaves %+v, and reports %v", r, reported)

@@ -43,11 +43,10 @@ const (
 // translator makes units: the code that direct jumps reach from one address, as a rule a function.
 // It is large, and so is reused.
 type translator struct {
-	cache   *Cache
-	module  *module
-	source  base.Memory // of the code
-	process base.Memory
-	renew   bool // translate the first instruction even though the index has it
+	cache  *Cache
+	module *module
+	source base.Memory // of the code
+	renew  bool        // translate the first instruction even though the index has it
 
 	origin  base.Addr // of the window
 	code    [window + readSize]byte
@@ -66,7 +65,7 @@ var translators = sync.Pool{New: func() any { return new(translator) }}
 func newTranslator(m *module, source base.Memory) *translator {
 	t := translators.Get().(*translator)
 	t.cache, t.module, t.source, t.renew, t.calls = m.cache, m, source, false, t.calls[:0]
-	if t.process, t.ticked = source, false; m.content != nil {
+	if t.ticked = false; m.content != nil {
 		t.source = m
 	}
 	t.origin = 1 // no window is loaded
@@ -74,20 +73,14 @@ func newTranslator(m *module, source base.Memory) *translator {
 }
 
 func (t *translator) recycle() {
-	t.cache, t.module, t.source, t.process = nil, nil, nil, nil
+	t.cache, t.module, t.source = nil, nil, nil
 	translators.Put(t)
 }
 
 // translate adds the unit at pc to the module, and returns its entry.
 func (t *translator) translate(pc base.Addr, kind entryKind) offset {
 	m := t.module
-	t.steps, t.runs = t.steps[:0], t.runs[:0]
-	emit := func() offset { return t.emitUnit(pc, kind) }
-	if jump, ok := t.thunkAt(pc); ok && kind != jumpedTo {
-		emit = func() offset { return t.emitThunk(pc, kind, &jump) }
-	} else if t.renew || m.find(pc, jumpedTo) == 0 {
-		t.discover(pc)
-	}
+	emit := t.plan(pc, kind)
 	defer t.forget()
 	for t.begin(0, 0); ; {
 		calls := len(t.calls)
@@ -109,6 +102,25 @@ func (t *translator) translate(pc base.Addr, kind entryKind) offset {
 		if need := len(t.cold.Buf); need >= m.cold.room() {
 			m.cold = m.newChunk(max(size, 2*need))
 		}
+	}
+}
+
+// plan discovers the unit for a way in, and returns the function that emits it and gives its entry.
+func (t *translator) plan(pc base.Addr, kind entryKind) (emit func() offset) {
+	t.steps, t.runs = t.steps[:0], t.runs[:0]
+	if kind != jumpedTo {
+		if th, ok := t.thunkAt(pc); ok {
+			if to, fixed := t.module.pointers.target(&th.jump); fixed {
+				t.discover(to)
+			}
+			return func() offset { return t.emitThunk(&th, kind) }
+		}
+	}
+	t.discover(pc)
+	return func() offset {
+		entry := t.emitEntry(pc, kind)
+		t.emitSteps(pc)
+		return entry
 	}
 }
 
@@ -154,7 +166,11 @@ func (t *translator) moveWindow(pc base.Addr) {
 }
 
 // discover decodes the unit, and orders its runs as the program has them, starting from root.
+// It finds no steps if root is translated already.
 func (t *translator) discover(root base.Addr) {
+	if !t.renew && t.module.find(root, jumpedTo) != 0 {
+		return
+	}
 	t.moveWindow(root)
 	t.pending = t.pending[:0]
 	t.decodeRun(root)

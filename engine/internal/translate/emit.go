@@ -50,12 +50,11 @@ func (e *emitter) begin(hot, cold offset) {
 	clear(e.pastGuard)
 }
 
-// emitUnit emits the discovered steps, and returns the entry for root.
-func (t *translator) emitUnit(root base.Addr, kind entryKind) offset {
+// emitSteps emits the steps that were discovered from root.
+func (t *translator) emitSteps(root base.Addr) {
 	for i := range t.steps {
 		t.placed[t.steps[i].pc-t.origin] = 0
 	}
-	entry := t.emitEntry(root, kind)
 	if len(t.steps) == 0 {
 		t.jumpTo(root)
 	}
@@ -77,7 +76,6 @@ func (t *translator) emitUnit(root base.Addr, kind entryKind) offset {
 			t.hot.Retarget(f.end, to)
 		}
 	}
-	return entry
 }
 
 func (t *translator) emitRun(steps []step) {

@@ -36,16 +36,16 @@ func (c constant) push(a *asm.Asm) {
 	}
 }
 
-// emitCall emits a direct call.
-func (t *translator) emitCall(s *step) {
-	a, to := &t.hot, s.Target(s.pc)
+// emitCall emits a call to a known address.
+func (t *translator) emitCall(s *step, to base.Addr) {
+	a := &t.hot
 	switch {
 	case !t.module.span.Contains(to) || t.cache.options.Reference:
 		a.Store(savedRAX, rax)
 		a.MovImm(rax, uint64(to))
 		t.emitIndirectCall(s)
 		return
-	case to == s.end(): // it only fetches its own address, and no ret will match it
+	case to == s.end() && s.Flow == x86.Call: // it only fetches its own address, and no ret will match it
 		t.constant(to).push(a)
 		return
 	}
@@ -120,33 +120,5 @@ func (t *translator) emitTickingEntry(counter x86.Mem, ranOut Exit) offset {
 	a.Store(returnSlot, rcx)
 	a.Aim(emitCountdown(a, counter), stub)
 	t.emitRanOutStub(t.cache.routines.ranOutSaved, ranOut, a.Here())
-	return entry
-}
-
-// thunkAt decodes the code at pc, if all that it does is jump through a fixed word, as a PLT's entries do.
-func (t *translator) thunkAt(pc base.Addr) (s step, ok bool) {
-	if t.module.guarded || t.breaksAt(pc) {
-		return s, false
-	}
-	t.moveWindow(pc)
-	if s.decode(pc, t.bytesAt(pc)); s.stop == 0 && s.IsEndBranch() && t.module.span.Contains(s.end()) && !t.breaksAt(s.end()) {
-		s.decode(s.end(), t.bytesAt(s.end()))
-	}
-	return s, s.stop == 0 && s.Flow == x86.IndirectJump && s.HasMem && s.Mem.RIP
-}
-
-// emitThunk emits a call's entry to a thunk. It counts the tick of the call and that of the jump at once.
-func (t *translator) emitThunk(pc base.Addr, kind entryKind, jump *step) offset {
-	t.mark(pc, inside)
-	var entry offset
-	if kind == calledBack {
-		entry = t.emitTickingEntry(pairCounter, Exit{Kind: Overcounted, PC: pc})
-	} else {
-		entry = t.emitTickingEntry(t.nextCounter(), Exit{Kind: LastTick, PC: pc})
-	}
-	t.ticked = true
-	t.emitFetchTarget(jump, rcxSaved)
-	t.emitJumpVia(jump, rax, true)
-	t.ticked = false
 	return entry
 }

@@ -24,11 +24,11 @@ func (t *translator) emitSpecial(steps []step) {
 	case s.Flow == x86.Syscall:
 		t.emitSyscall(s)
 	case s.Flow == x86.Call:
-		t.emitCall(s)
+		t.emitCall(s, s.Target(s.pc))
 	case s.Flow == x86.IndirectCall, s.Flow == x86.IndirectJump, s.Flow == x86.Return:
 		t.emitIndirect(s)
 	case s.Ticks(s.pc) && !t.ticked:
-		t.emitBackward(s)
+		t.emitTickingJump(s, s.Target(s.pc))
 	case s.Flow == x86.CountBranch:
 		t.emitCountBranch(s)
 	default:
@@ -37,7 +37,7 @@ func (t *translator) emitSpecial(steps []step) {
 }
 
 func (s *step) condition() x86.Cond {
-	if s.Flow == x86.Jump {
+	if !s.goesOn() {
 		return always
 	}
 	return s.Cond
@@ -164,8 +164,8 @@ func (t *translator) emitCountBranch(s *step) {
 	a.Land(onward)
 }
 
-// emitBackward emits a jump that ticks. It keeps the flags.
-func (t *translator) emitBackward(s *step) {
+// emitTickingJump emits a jump or branch to a known address, and its tick. It keeps the flags.
+func (t *translator) emitTickingJump(s *step, to base.Addr) {
 	a := &t.hot
 	stub := t.cold.Here()
 	a.Store(savedRCX, rcx)
@@ -175,7 +175,7 @@ func (t *translator) emitBackward(s *step) {
 	if s.Flow == x86.CountBranch {
 		t.emitCountBranch(s)
 	} else {
-		t.branchTo(s.condition(), s.Target(s.pc), false)
+		t.branchTo(s.condition(), to, false)
 	}
 	var onward asm.Short
 	if s.goesOn() {
@@ -209,17 +209,20 @@ func (t *translator) findAnchor(steps []step) int {
 	if last.stop != 0 || last.Flow == x86.CountBranch || !last.Ticks(last.pc) {
 		return none
 	}
+	secondBest := none
 	for i := end - 1; i >= max(end-farthest, 0); i-- {
 		s := &steps[i]
 		if t.has(s.end(), isLeader) || t.breaksAt(s.end()) || s.isPause() ||
 			checksStores && (s.Store().Kind != x86.NoStore || s.SetsSegmentBase()) {
 			break
 		}
-		if use := s.FlagUse(); use == x86.FlagsReplaced || use == x86.FlagsCompared {
+		if use := s.FlagUse(); use == x86.FlagsReplaced {
 			return i
+		} else if use == x86.FlagsCompared && secondBest == none {
+			secondBest = i // it has to run twice
 		}
 	}
-	return none
+	return secondBest
 }
 
 // emitEarlyTick counts the tick that ends the block before its anchor.

@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
@@ -10,7 +9,13 @@ import (
 // Each has a lookup of its own, and so a prediction of its own.
 func (t *translator) emitIndirect(s *step) {
 	optimise := !t.cache.options.Reference
-	switch {
+	switch to, fixed := t.module.pointers.target(s); {
+	case fixed && s.Flow == x86.IndirectCall:
+		t.emitCall(s, to)
+	case fixed && t.ticked:
+		t.jumpTo(to)
+	case fixed:
+		t.emitTickingJump(s, to)
 	case s.Flow == x86.Return && s.Rel == 0 && optimise:
 		t.emitReturn(s)
 	case s.Flow == x86.IndirectCall:
@@ -69,36 +74,11 @@ func emitDetour(a *asm.Asm, to uint64, jumps ...asm.Short) {
 	a.Jump(to)
 }
 
-// likelyTarget returns where a jump through a fixed word leads now, if that is within the module.
-// A library calls its own exported functions that way, through its PLT.
-func (t *translator) likelyTarget(s *step) (base.Addr, bool) {
-	if s.Flow != x86.IndirectJump || !s.HasMem || !s.Mem.RIP || t.cache.options.Reference {
-		return 0, false
-	}
-	var word [8]byte
-	_, _ = t.process.ReadMemory(s.RIPTarget(s.pc), word[:]) // the code checks it
-	to := base.Addr(le.Uint64(word[:]))
-	return to, t.module.span.Contains(to) && to != s.end() // that is the way to the lazy binder
-}
-
 // emitJumpVia goes to the program address in a register: the program's own, or rax when that is borrowed.
 // The program's rcx is in the context.
 func (t *translator) emitJumpVia(s *step, reg x86.Reg, borrowed bool) {
 	a := &t.hot
-	restore := func() {
-		if borrowed {
-			a.Load(rax, savedRAX)
-		}
-		a.Load(rcx, savedRCX)
-	}
 	ranOut := t.emitOwedTick(s)
-	if to, ok := t.likelyTarget(s); ok {
-		other := emitSkipUnlessEqual(a, reg, to)
-		restore()
-		t.jumpTo(to)
-		a.Land(other)
-		t.calls = append(t.calls, site{pc: to, kind: jumpedTo})
-	}
 	missed := emitSkipUnlessZero(a, jumpTable.emitLoadKey(a, reg))
 	stub := t.cold.Here()
 	if !borrowed {
@@ -108,7 +88,10 @@ func (t *translator) emitJumpVia(s *step, reg x86.Reg, borrowed bool) {
 	t.cold.StoreImm32(from, uint32(offsetOf(a.Here())))
 	t.cold.Jump(t.cache.routines.missJump)
 	jumpTable.emitTake(a, reg)
-	restore()
+	if borrowed {
+		a.Load(rax, savedRAX)
+	}
+	a.Load(rcx, savedRCX)
 	a.JumpMem(next)
 	emitDetour(a, stub, ranOut, missed)
 }

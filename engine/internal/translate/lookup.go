@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
@@ -52,15 +51,6 @@ func (t table) emitTake(a *asm.Asm, reg x86.Reg) {
 	t.emitIndex(a, rcx, reg)
 	a.Load(rcx, t.word(rcx, 1))
 	a.Store(next, rcx)
-}
-
-// emitSkipUnlessEqual starts a jump that is taken unless reg holds an address. It keeps the flags and loses rcx.
-func emitSkipUnlessEqual(a *asm.Asm, reg x86.Reg, addr base.Addr) asm.Short {
-	if asm.Fits32(-uint64(addr)) {
-		return emitSkipUnlessZero(a, asm.At(reg, -int32(addr)))
-	}
-	a.MovImm(rcx, -uint64(addr))
-	return emitSkipUnlessZero(a, asm.Indexed(rcx, reg, 0, 0))
 }
 
 // emitSkipUnlessZero starts a jump that is taken, with rcx not zero, unless sum is zero. It keeps the flags.

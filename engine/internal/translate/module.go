@@ -18,6 +18,7 @@ type moduleKey struct {
 	span       base.Span
 	blob       trace.BlobID // zero unless the bytes are known to be those of this file
 	blobOffset uint64
+	pointers   pointers
 	guarded    bool // the bytes can change unnoticed, so the code compares them as it runs
 	stores     bool
 	breaks     string

@@ -50,7 +50,9 @@ type View struct {
 // NewView returns the view of a process whose data range is blank. It listens to the address space for changes.
 func (c *Cache) NewView(s *space.Space, source base.Memory) *View {
 	v := &View{cache: c, space: s, source: source, blank: true}
-	s.OnCodeChange = func(span base.Span) { v.drop(func(m *module) bool { return m.span.Overlaps(span) }) }
+	s.OnChange = func(span base.Span) {
+		v.drop(func(m *module) bool { return m.span.Overlaps(span) || m.pointers.span.Overlaps(span) })
+	}
 	return v
 }
 
@@ -106,6 +108,9 @@ func (v *View) moduleAt(pc base.Addr) *module {
 	key := moduleKey{span: span, guarded: region.Writable() || region.Shared()}
 	if region.Pristine {
 		key.blob, key.blobOffset = region.Blob, region.Slice(span).BlobOffset
+		if !v.cache.options.Reference {
+			key.pointers = v.readPointers(region.Slice(span))
+		}
 	}
 	m := v.cache.acquire(v.variant.keyed(key), v.variant)
 	v.modules, v.listStale = append(v.modules, m), true
