@@ -6,13 +6,24 @@ package main
 import (
 	"errors"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
 
 func main() {
+	delayFirstCollection()
 	os.Exit(execute(newRoot(), os.Args[1:]))
+}
+
+// delayFirstCollection lets the heap reach 32 MB before the first garbage collection. Those on the way there would take
+// a fifth of the time of a short recording.
+func delayFirstCollection() {
+	if os.Getenv("GOGC") == "" {
+		usual := debug.SetGCPercent(800)
+		runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	}
 }
 
 func newRoot() *cobra.Command {

@@ -88,6 +88,9 @@ func (m *module) openIndex() {
 // growIndex leaves the old table in place for any process that is in the middle of it.
 func (m *module) growIndex() {
 	old := m.cache.bytes[m.index.table:][:8*(m.index.mask+1)]
+	if ch := m.cache.chunkAt(m.index.table); m.index.header >= ch.end || m.index.header < ch.start {
+		ch.next = ch.start // so that it is not saved
+	}
 	m.index.table = m.blankChunk(4 * len(old)).start
 	m.index.mask, m.index.count = 4*(m.index.mask+1)-1, 0
 	for ; len(old) > 0; old = old[8:] {

@@ -4,15 +4,18 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
 // A saved module is a savedHead, its savedChunks and its savedSites, then each chunk's marks and code, all as they are
 // in memory: only the build that wrote it reads it. Code cannot be moved, so it goes back to the same offsets.
-// Each of the three parts is followed by a hash of the file so far.
+// The head and the two lists are each followed by a hash of the file so far. Each chunk has its own, so that they can be
+// read in parallel.
 type (
 	savedHead struct {
 		chunks, sites, steps int
@@ -22,6 +25,7 @@ type (
 	savedChunk struct {
 		start, next, end offset
 		marks            uint32
+		hash             uint64
 	}
 	savedSite struct {
 		key uint32
@@ -72,7 +76,7 @@ func (m *module) writeTo(file *os.File) error {
 	head := savedHead{chunks: len(m.chunks), steps: m.steps, index: m.index}
 	var chunks []savedChunk
 	for i, ch := range m.chunks {
-		chunks = append(chunks, savedChunk{ch.start, ch.next, ch.end, uint32(len(ch.marks))})
+		chunks = append(chunks, savedChunk{ch.start, ch.next, ch.end, uint32(len(ch.marks)), m.hashOf(ch)})
 		if ch == m.hot {
 			head.hot = i
 		} else if ch == m.cold {
@@ -93,10 +97,53 @@ func (m *module) writeTo(file *os.File) error {
 	f.write(bytesOf(chunks), bytesOf(sites))
 	f.seal()
 	for _, ch := range m.chunks {
-		f.write(bytesOf(ch.marks), m.cache.bytes[ch.start:ch.next])
+		for _, part := range m.partsOf(ch) {
+			if f.err == nil {
+				_, f.err = f.Write(part)
+			}
+		}
 	}
-	f.seal()
 	return f.err
+}
+
+func (m *module) partsOf(ch *chunk) [2][]byte {
+	return [2][]byte{bytesOf(ch.marks), m.cache.bytes[ch.start:ch.next]}
+}
+
+func (m *module) hashOf(ch *chunk) (hash uint64) {
+	for _, part := range m.partsOf(ch) {
+		hash = xxh3.HashSeed(part, hash)
+	}
+	return hash
+}
+
+// readChunks fills chunks from the rest of a file. Most of the time goes into getting pages, so it uses all processors.
+func (m *module) readChunks(file *os.File, chunks []*chunk, saved []savedChunk) error {
+	at, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, ch := range chunks {
+		size := int64(saved[i].marks)*int64(unsafe.Sizeof(mark{})) + int64(ch.next-ch.start)
+		section := io.NewSectionReader(file, at, size)
+		at += size
+		readers.Go(func() error {
+			ch.marks = make([]mark, saved[i].marks)
+			_ = unix.Madvise(m.cache.bytes[ch.start:ch.next], unix.MADV_POPULATE_WRITE) // it only spares the faults
+			for _, part := range m.partsOf(ch) {
+				if _, err := io.ReadFull(section, part); err != nil {
+					return err
+				}
+			}
+			if m.hashOf(ch) != saved[i].hash {
+				return errUnusable
+			}
+			return nil
+		})
+	}
+	return readers.Wait()
 }
 
 // readFrom leaves the module empty if it fails.
@@ -112,20 +159,15 @@ func (m *module) readFrom(file *os.File) error {
 	}
 	chunks, size := make([]*chunk, len(saved)), 0
 	for i, s := range saved {
-		chunks[i] = &chunk{start: s.start, next: s.next, end: s.end, owner: m, marks: make([]mark, s.marks)}
+		chunks[i] = &chunk{start: s.start, next: s.next, end: s.end, owner: m}
 		size += int(s.end - s.start)
 	}
 	if !m.cache.claim(chunks) {
 		return errUnusable
 	}
-	for _, ch := range chunks {
-		code := m.cache.bytes[ch.start:ch.next]
-		_ = unix.Madvise(code, unix.MADV_POPULATE_WRITE) // it only spares the faults
-		f.read(bytesOf(ch.marks), code)
-	}
-	if !f.sound() {
+	if err := m.readChunks(file, chunks, saved); err != nil {
 		m.cache.free(chunks...)
-		return errUnusable
+		return err
 	}
 	m.chunks, m.hot, m.cold, m.size, m.steps, m.index = chunks, chunks[head.hot], chunks[head.cold], size, head.steps, head.index
 	m.waiting = make(map[uint32][]offset, len(sites))
