@@ -20,6 +20,7 @@ const (
 // style is what kind of program to generate.
 type style struct {
 	copied bool // it copies itself to writable memory, and runs there
+	large  bool // its code is padded to the size of a compiler's
 	// stormy makes it run for long under a fast timer. It does nothing that stops it, so signals find it anywhere.
 	stormy bool
 }
@@ -233,11 +234,15 @@ func generate(seed uint64, style style) string {
 	}
 	g.Shuffle(len(functions), func(i, j int) { functions[i], functions[j] = functions[j], functions[i] })
 
+	padding := 0
+	if g.large {
+		padding = 5 << 20
+	}
 	g.WriteString(prologue)
 	if g.copied {
-		fmt.Fprintf(g, `mov $9,%%eax; movabs $%d,%%rdi; mov $0x20000,%%esi; mov $7,%%edx; mov $0x32,%%r10d; mov $-1,%%r8; syscall
+		fmt.Fprintf(g, `mov $9,%%eax; movabs $%d,%%rdi; mov $0x20000+%d,%%esi; mov $7,%%edx; mov $0x32,%%r10d; mov $-1,%%r8; syscall
 			lea payload(%%rip),%%rsi; mov $(arena-payload+%d)/8,%%ecx; rep movsq; add $main-payload,%%rax; jmp *%%rax
-			`, copiedTo, arenaData)
+			`, copiedTo, padding, arenaData)
 	} else {
 		g.link()
 	}
@@ -245,7 +250,7 @@ func generate(seed uint64, style style) string {
 	g.main()
 	fmt.Fprintf(g, "%s%s\n", handlers, strings.Join(functions[3:], "\n"))
 	if !g.copied {
-		g.WriteString(".data\n")
+		fmt.Fprintf(g, ".skip %d; .data\n", padding)
 	}
 	g.WriteString(".balign 4096; arena:\n")
 	for range arenaData / 8 {

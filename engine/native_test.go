@@ -179,7 +179,7 @@ func TestRandomCodeRunsAsItDoesNatively(t *testing.T) {
 	for seed := range 12 * *rounds {
 		place := placements[seed/4%3]
 		t.Run(fmt.Sprint(place.name, seed), func(t *testing.T) {
-			compareWithNative(t, buildGenerated(t, seed, place.flag, style{copied: place.copied}), seed, place.copied)
+			compareWithNative(t, buildGenerated(t, seed, place.flag, style{copied: place.copied, large: seed%2 == 1}), seed, place.copied)
 		})
 	}
 }
@@ -189,7 +189,7 @@ func TestSignalsFindRandomCodeInAnExactState(t *testing.T) {
 	for seed := range 6 * *rounds {
 		place := placements[seed%3]
 		t.Run(fmt.Sprint(place.name, seed), func(t *testing.T) {
-			program := buildGenerated(t, 200+seed, place.flag, style{copied: place.copied, stormy: true})
+			program := buildGenerated(t, 200+seed, place.flag, style{copied: place.copied, large: seed%2 == 1, stormy: true})
 			k := recordRun(t, RecordOptions{Reference: seed%6 == 4}, 0, program)
 			if len(k.calls(t, "rt_sigreturn")) == 0 {
 				t.Error("no signal came")

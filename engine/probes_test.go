@@ -280,7 +280,7 @@ func TestRandomCodeAgainstSingleStepping(t *testing.T) {
 	for seed := range 3 * *rounds {
 		place := placements[seed%3]
 		t.Run(fmt.Sprint(place.name, seed), func(t *testing.T) {
-			program := buildGenerated(t, 100+seed, place.flag, style{copied: place.copied})
+			program := buildGenerated(t, 100+seed, place.flag, style{copied: place.copied, large: seed%2 == 1})
 			k := recordRun(t, RecordOptions{}, 0, program)
 			h := &history{span: Span{Addr: arenaOf(t, k.Images()[0], place.copied), Len: arenaSize}}
 			h.tryAll(t, k.Recording, seed, 8)

@@ -21,26 +21,29 @@ const (
 	// and its translation. Entries overlap, except in the return table, which is the fullest. So do the tables, in such
 	// a way that no address has the same place in two.
 	Tables      = Data + 0x1_0000
-	ReturnTable = Tables + 0x40
+	CallTable   = Tables + 0x40
+	ReturnTable = Tables + 0x80
 	JumpTable   = Tables + 0x8_0100
-	CallTable   = Tables + 0x9_0200
-	TablesSize  = 0x11_0300
+	// The shadow has a word in each of two tables for the low 16 bits of rsp at a call. Only its keys need emptying.
+	ShadowKeys     = Tables + 0x10_0200
+	TablesSize     = 0x18_0200
+	ShadowLandings = Tables + TablesSize
 
-	// Descriptors has a 32-bit word for each file descriptor: what the fast path knows of it.
-	Descriptors = Data + 0x13_0000
-	// Filters has, for each size of store from 1 to 64 bytes, a byte for each low half-word of an address:
-	// not zero if such a store might touch a watch.
-	Filters    = Data + 0x17_0000
-	FilterSize = 0x1_0000
-
-	// All of the above is used at random, and is kept in one huge page where the kernel allows.
+	// All of the above is used at random, and is kept in one huge page as far as it fits and the kernel allows.
 	HugeSize = 0x20_0000
 
-	Buffer     = Data + HugeSize // the fast path's records
+	// Descriptors has a 32-bit word for each file descriptor: what the fast path knows of it.
+	Descriptors = Data + 0x22_0000
+	// Filters has, for each size of store from 1 to 64 bytes, a byte for each low half-word of an address:
+	// not zero if such a store might touch a watch.
+	Filters    = Data + 0x26_0000
+	FilterSize = 0x1_0000
+
+	Buffer     = Data + 0x30_0000 // the fast path's records
 	BufferSize = 0x10_0000
 
 	Scratch     = Buffer + BufferSize // results of calls that block
-	ScratchSize = 0xd0_0000
+	ScratchSize = 0xc0_0000
 
 	DataSize = 0x100_0000
 

@@ -99,10 +99,10 @@ func (t *translator) emitEntry(pc base.Addr, kind entryKind) offset {
 	var entry offset
 	if kind == called {
 		entry = offsetOf(a.Here())
-		a.Store(returnSlot, rcx)
+		t.emitTakeCall()
 	} else {
 		t.entries = append(t.entries, site{pc, called, offsetOf(a.Here())})
-		a.Store(returnSlot, rcx)
+		t.emitTakeCall()
 		untimed := a.Skip()
 		entry = t.emitTickingEntry(t.nextCounter(), Exit{Kind: Reached, PC: pc})
 		a.Land(untimed)
@@ -117,7 +117,7 @@ func (t *translator) emitTickingEntry(counter x86.Mem, ranOut Exit) offset {
 	stub := a.Here()
 	a.Jump(t.cold.Here())
 	entry := offsetOf(a.Here())
-	a.Store(returnSlot, rcx)
+	t.emitTakeCall()
 	a.Aim(emitCountdown(a, counter), stub)
 	t.emitRanOutStub(t.cache.routines.ranOutSaved, ranOut, a.Here())
 	return entry

@@ -32,7 +32,7 @@ type routines struct {
 	missCall uint64 // goes back to the From word's offset once the table has the address
 
 	// These take it in the carrier.
-	missReturn, strayReturn uint64
+	missShadow, missReturn, strayReturn uint64
 
 	refill, ranOut, ranOutSaved uint64
 }

@@ -116,7 +116,7 @@ func TestEveryInstruction(t *testing.T) {
 		{func() { l.MovIf(x86.Below, r9, rsi) }, "cmovb %rsi,%r9"},
 		{func() { l.Neg(r9) }, "neg %r9"},
 		{func() { l.PushImm(-1); l.PushFrom(l.Here()) }, "push $0xffffffffffffffff; push -0x6(%rip)"},
-		{func() { l.PushMem(At(x86.RCX, 8)) }, "push 0x8(%rcx)"},
+		{func() { l.PushMem(At(x86.RCX, 8)); l.PopMem(At(x86.R9, 0)); l.Not(x86.RCX) }, "push 0x8(%rcx); pop (%r9); not %rcx"},
 		{func() { l.PushFlags(); l.PopFlags(); l.ClearDirection() }, "pushf; popf; cld"},
 		{func() { l.CopyBytes(); l.FillBytes() }, "rep movsb %ds:(%rsi),%es:(%rdi); rep stos %al,%es:(%rdi)"},
 		{func() { l.Do(Add, r9, rsi); l.Do(Or, rsi, r9); l.Do(And, rax, rcx) }, "add %rsi,%r9; or %r9,%rsi; and %rcx,%rax"},

@@ -91,6 +91,8 @@ func (a *Asm) PushFrom(addr uint64) {
 }
 
 func (a *Asm) PushMem(m x86.Mem) { a.mem(w32, 0xff, 6, m) }
+func (a *Asm) PopMem(m x86.Mem)  { a.mem(w32, 0x8f, 0, m) }
+func (a *Asm) Not(r x86.Reg)     { a.regs(w64, 0xf7, 2, r) } // it keeps the flags
 
 // FillBytes is rep stosb.
 func (a *Asm) FillBytes() { a.Bytes(0xf3, 0xaa) }
