@@ -5,8 +5,8 @@
 // processes that map it at the same address; any other belongs to one process. Modules never link to each other, so
 // each can be dropped alone: transfers between them go through a process's private lookup tables.
 //
-// A View is one process's set of modules. Translated code borrows no register and, where a stop could see it, changes
-// no flag. Marks lead back from a cache address to the program's state.
+// A View is one process's set of modules. Wherever a thread can stop, its registers, flags and stack are the program's.
+// Marks lead back from a cache address to the program's state.
 package translate
 
 import (

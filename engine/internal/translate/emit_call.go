@@ -96,16 +96,18 @@ func (t *translator) emitEntry(pc base.Addr, kind entryKind) offset {
 	if kind == jumpedTo {
 		return offsetOf(a.Here())
 	}
-	var entry offset
-	if kind == called {
-		entry = offsetOf(a.Here())
+	entry, ranOut := offsetOf(a.Here()), Exit{Kind: Reached, PC: pc}
+	switch {
+	case kind == called:
 		t.emitTakeCall()
-	} else {
-		t.entries = append(t.entries, site{pc, called, offsetOf(a.Here())})
+	case t.module.find(pc, called) != 0:
+		entry = t.emitTickingEntry(t.nextCounter(), ranOut)
+	default: // the other entry costs least here, next to the callee
+		t.entries = append(t.entries, site{pc, called, entry})
 		t.emitTakeCall()
-		untimed := a.Skip()
-		entry = t.emitTickingEntry(t.nextCounter(), Exit{Kind: Reached, PC: pc})
-		a.Land(untimed)
+		noTick := a.Skip()
+		entry = t.emitTickingEntry(t.nextCounter(), ranOut)
+		a.Land(noTick)
 	}
 	a.Load(rcx, savedRCX)
 	return entry
