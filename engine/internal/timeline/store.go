@@ -14,9 +14,7 @@ import (
 )
 
 const (
-	// maxPoints keeps well inside the limits on processes that containers tend to have.
-	maxPoints = 600
-	maxNear   = 6
+	maxNear = 6
 	// processCost is the kernel's memory for a process, its page tables aside.
 	processCost = 128 << 10
 )
@@ -49,7 +47,8 @@ type store struct {
 	changed sync.Cond
 	tracks  map[base.ImageID]*track
 	focus   base.Position
-	budget  uint64
+	budget  uint64   // of memory
+	most    int      // checkpoints
 	near    []*point // oldest first
 	// bar is the worth of the last checkpoint that had to go. One that would be worth less is not laid.
 	bar float64
@@ -183,7 +182,7 @@ func (s *store) overBudget() bool {
 		}
 		count += len(t.points)
 	}
-	return size > s.budget || count > maxPoints
+	return size > s.budget || count > s.most
 }
 
 func (s *store) drop(p *point) {

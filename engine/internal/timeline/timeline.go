@@ -40,7 +40,7 @@ func New(env *replay.Env, budget uint64) *Timeline {
 	if budget == 0 {
 		budget = availableMemory() / 4
 	}
-	tl := &Timeline{env: env, jobs: make(chan func()), store: store{budget: budget, tracks: map[base.ImageID]*track{}}}
+	tl := &Timeline{env: env, jobs: make(chan func()), store: store{budget: budget, most: pointLimit(), tracks: map[base.ImageID]*track{}}}
 	tl.store.changed.L = &tl.store.mu
 	tl.ended.Add(2)
 	tracee.Go(func() {
