@@ -152,7 +152,7 @@ func TestVariablesAreWithheldInThePrologue(t *testing.T) {
 
 func TestCPlusPlus(t *testing.T) {
 	t.Parallel()
-	for _, flags := range [][]string{{"-gdwarf-5"}, {"-gdwarf-4", "-fdebug-types-section"}} {
+	for _, flags := range [][]string{{"-gdwarf-5"}, {"-gdwarf-4", "-fdebug-types-section"}, {fixture.Clang}} {
 		d := stopped(t, "symbols/kinds.cc", "stop", flags...)
 		expect(t, d.top(), `
 			brief => "hi"

@@ -1,11 +1,15 @@
 package value
 
-import "github.com/ttd/ttd/symbols/internal/types"
+import (
+	"slices"
+
+	"github.com/ttd/ttd/symbols/internal/types"
+)
 
 // cppReaders knows the layouts of libstdc++, by the name of the template.
 var cppReaders = map[string]func(*probe) *Container{
-	"std::basic_string":       cppString("_M_p", "_M_string_length"),
-	"std::basic_string_view":  cppString("_M_str", "_M_len"),
+	"std::basic_string":       cppString,
+	"std::basic_string_view":  cppStringView,
 	"std::vector":             cppVector,
 	"std::deque":              cppDeque,
 	"std::list":               cppList,
@@ -25,11 +29,21 @@ var cppReaders = map[string]func(*probe) *Container{
 	"std::atomic":             cppAtomic,
 }
 
-func cppString(data, length string) func(*probe) *Container {
-	return func(p *probe) *Container {
-		start := p.find(data)
-		return p.array(Text, p.pointee(start), p.uint(start), p.number(length))
+// cppString takes the pointer from the word before the length, as clang leaves out the type of the member that holds it.
+func cppString(p *probe) *Container {
+	fields := p.Type.Layout().Fields
+	i := slices.IndexFunc(fields, func(f types.Field) bool { return f.Name == "_M_string_length" && f.Offset >= 8 })
+	if i < 0 {
+		p.unknown()
+		return nil
 	}
+	start := p.Part(fields[i].Type, fields[i].Offset-8)
+	return p.array(Text, p.argument(p.Value, 0), p.uint(start), p.uint(p.Field(fields[i])))
+}
+
+func cppStringView(p *probe) *Container {
+	start := p.find("_M_str")
+	return p.array(Text, p.pointee(start), p.uint(start), p.number("_M_len"))
 }
 
 func cppVector(p *probe) *Container {
