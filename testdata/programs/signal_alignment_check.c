@@ -26,6 +26,11 @@ __attribute__((noinline)) static long random_bytes(char *into, long count) {
   return result;
 }
 
+// A function that only jumps through a misaligned word, to one that only returns.
+void crooked_thunk(void);
+__asm__(".pushsection .data; .balign 8; .byte 0; crooked: .quad 1f; .popsection\n"
+        ".pushsection .text; crooked_thunk: jmp *crooked(%rip); 1: ret; .popsection\n");
+
 int main(void) {
   struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
   CHECK(sigaction(SIGBUS, &action, NULL) == 0);
@@ -45,6 +50,13 @@ int main(void) {
   if (reason == 0) {
     check_alignment(1);
     __asm__ volatile("mov %0, %%eax" : : "m"(bytes[1]) : "eax");
+    check_alignment(0);
+  }
+  CHECK(reason == BUS_ADRALN);
+  reason = sigsetjmp(recovery, 1);
+  if (reason == 0) {
+    check_alignment(1);
+    crooked_thunk();
     check_alignment(0);
   }
   CHECK(reason == BUS_ADRALN);

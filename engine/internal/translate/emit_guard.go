@@ -133,8 +133,11 @@ func (t *translator) emitFetchPair(at base.Addr, size int) {
 // Aligned loads would make every guard twice as long, and programs hardly turn the check on. Java does, for a moment.
 func (v *View) FinishFetch(raw *x86.Regs) bool {
 	place, ok := v.Locate(CacheAddr(raw.Rip))
+	if !ok || len(place.Saved) != 2 || !v.cache.chunkAt(offsetOf(raw.Rip)).owner.guarded { // elsewhere a thunk looks the same
+		return false
+	}
 	var in x86.Inst
-	if !ok || len(place.Saved) != 2 || x86.Decode(v.cache.bytes[offsetOf(raw.Rip):], &in) != nil || !in.IsFarLoad() {
+	if x86.Decode(v.cache.bytes[offsetOf(raw.Rip):], &in) != nil || !in.IsFarLoad() {
 		return false
 	}
 	var word [8]byte
