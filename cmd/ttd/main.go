@@ -17,8 +17,8 @@ func main() {
 	os.Exit(execute(newRoot(), os.Args[1:]))
 }
 
-// delayFirstCollection lets the heap reach 32 MB before the first garbage collection. Those on the way there would take
-// a fifth of the time of a short recording.
+// delayFirstCollection lets the heap reach 32 MB before the first garbage collection. Those on the way there would add
+// some milliseconds to every recording.
 func delayFirstCollection() {
 	if os.Getenv("GOGC") == "" {
 		usual := debug.SetGCPercent(800)

@@ -114,11 +114,12 @@ const (
 	Skip      // probe hits to pass over
 	FSBase
 	GSBase
-	OnBreak    // the routine that a breakpoint site calls
-	OnStore    // the routine that a store calls once it is done
-	OnMayStore // the routine that a store of uncertain extent calls first
-	Counters   // CounterCount words
-	ContextEnd = Counters + 8*CounterCount
+	OnBreak                      // the routine that a breakpoint site calls
+	OnStore                      // the routine that a store calls once it is done
+	OnMayStore                   // the routine that a store of uncertain extent calls first
+	Counters                     // CounterCount words
+	PairCounter = ContextEnd - 8 // the last of them
+	ContextEnd  = Counters + 8*CounterCount
 )
 
 // CounterCount is how many counters share the ticks. Each site that ticks counts one of them down, so that

@@ -29,7 +29,7 @@ func (r *Runner) setBudget(budget Budget) {
 }
 
 func (r *Runner) readTick() base.Tick {
-	tick := r.Context.Get(layout.BaseTick) - r.Context.Get(layout.ContextEnd-8) // the last counts twice
+	tick := r.Context.Get(layout.BaseTick) - r.Context.Get(layout.PairCounter) // it counts twice
 	for i := range base.Addr(layout.CounterCount) {
 		tick -= r.Context.Get(layout.Counters + 8*i)
 	}

@@ -11,8 +11,8 @@ import (
 
 func counter(i int) x86.Mem { return asm.Abs(layout.Counters + 8*i) }
 
-// pairCounter is the last counter, which stands for two ticks a time.
-var pairCounter = counter(layout.CounterCount - 1)
+// pairCounter stands for two ticks a time.
+var pairCounter = asm.Abs(layout.PairCounter)
 
 // emitCountdown decrements a context word and starts a jump that is taken at zero. It keeps the flags and loses rcx.
 func emitCountdown(a *asm.Asm, word x86.Mem) asm.Short {

@@ -15,7 +15,7 @@ type emitter struct {
 	marks     []mark
 	copying   bool // the last mark is a run of copied instructions that the next can join
 	ticked    bool // the tick of the transfer that ends this block has been counted
-	sites     int  // that tick, so far
+	sites     int  // how many have been given a counter
 	leaders   []base.Addr
 	entries   []site               // other ways in than by a jump, besides the one that was asked for
 	loop      base.Span            // the guarded loop in hand, if any
@@ -206,10 +206,10 @@ func (t *translator) emitPause(s *step) {
 // leave emits a way out into the cold code, and returns its address.
 func (t *translator) leave(e Exit) uint64 {
 	start := t.cold.Here()
-	if e.entry == jumpedTo {
-		emitLeave(&t.cold, t.cache.routines.Leave, e)
-	} else {
-		emitLeave(&t.cold, t.cache.routines.leaveCall, e)
+	routine := t.cache.routines.Leave
+	if e.InCall() {
+		routine = t.cache.routines.leaveCall
 	}
+	emitLeave(&t.cold, routine, e)
 	return start
 }

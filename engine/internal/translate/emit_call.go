@@ -32,7 +32,7 @@ func (c constant) push(a *asm.Asm) {
 	if c.storage == 0 {
 		a.PushImm(int32(c.value))
 	} else {
-		a.PushFrom(c.storage)
+		a.PushMem(asm.Abs(c.storage))
 	}
 }
 

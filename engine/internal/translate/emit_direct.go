@@ -181,8 +181,7 @@ func (t *translator) emitTickingJump(s *step, to base.Addr) {
 	if s.goesOn() {
 		onward = a.Skip()
 	}
-	a.Land(zero)
-	a.Jump(stub)
+	emitDetour(a, stub, zero)
 	if s.goesOn() {
 		a.Land(onward)
 	}

@@ -115,7 +115,10 @@ func TestEveryInstruction(t *testing.T) {
 		{func() { l.MovImm(r9, 1<<32-1) }, "mov $0xffffffff,%r9d"},
 		{func() { l.MovIf(x86.Below, r9, rsi) }, "cmovb %rsi,%r9"},
 		{func() { l.Neg(r9) }, "neg %r9"},
-		{func() { l.PushImm(-1); l.PushFrom(l.Here()) }, "push $0xffffffffffffffff; push -0x6(%rip)"},
+		{func() {
+			l.PushImm(-1)
+			l.PushMem(x86.Mem{Base: x86.NoReg, Index: x86.NoReg, RIP: true, Disp: int32(l.Here())})
+		}, "push $0xffffffffffffffff; push -0x6(%rip)"},
 		{func() { l.PushMem(At(x86.RCX, 8)); l.PopMem(At(x86.R9, 0)); l.Not(x86.RCX) }, "push 0x8(%rcx); pop (%r9); not %rcx"},
 		{func() { l.PushFlags(); l.PopFlags(); l.ClearDirection() }, "pushf; popf; cld"},
 		{func() { l.CopyBytes(); l.FillBytes() }, "rep movsb %ds:(%rsi),%es:(%rdi); rep stos %al,%es:(%rdi)"},

@@ -84,12 +84,6 @@ func (a *Asm) PushImm(v int32) {
 	a.Word32(uint32(v))
 }
 
-// PushFrom pushes the eight bytes at an address within 2 GB of the code.
-func (a *Asm) PushFrom(addr uint64) {
-	a.Bytes(0xff, 0x35)
-	a.relative(addr)
-}
-
 func (a *Asm) PushMem(m x86.Mem) { a.mem(w32, 0xff, 6, m) }
 func (a *Asm) PopMem(m x86.Mem)  { a.mem(w32, 0x8f, 0, m) }
 func (a *Asm) Not(r x86.Reg)     { a.regs(w64, 0xf7, 2, r) } // it keeps the flags
