@@ -18,7 +18,7 @@ var slowToHash = map[string]bool{"go_channels_gc.go": true, "process_kill_thread
 // TestPrograms records each program in every way, and replays each recording with and without the optimisations.
 // A replay checks the tick of every event, so one that reaches the end has counted the same ticks as the recorder.
 func TestPrograms(t *testing.T) {
-	for _, source := range sourcesIn(t, "programs", "syscalls") {
+	for _, source := range sourcesIn(t, fixture.SelfChecking...) {
 		t.Run(filepath.Base(source), func(t *testing.T) {
 			program := fixture.Build(t, source)
 			threaded := false

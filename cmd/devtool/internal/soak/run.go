@@ -1,4 +1,4 @@
-package main
+package soak
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ttd/ttd/testdata/devtool"
+	"github.com/ttd/ttd/cmd/devtool/internal/workspace"
 )
 
 // dyingTime is how long a process may take to go once its ttd has.
@@ -22,24 +22,27 @@ const dyingTime = 2 * time.Second
 
 // A runner adopts orphans, so any child that it did not start itself is one that a ttd has left behind.
 type runner struct {
-	shop devtool.Workshop
+	ttdPath string
+	timeout time.Duration
+	keep    string // where rounds run, and failed ones stay
 
 	mu      sync.Mutex
 	started map[int]bool
 }
 
-func newRunner(shop devtool.Workshop) (*runner, error) {
-	return &runner{shop: shop, started: map[int]bool{}}, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+func newRunner(ttd string, options Options) (*runner, error) {
+	return &runner{ttdPath: ttd, timeout: options.Timeout, keep: options.Keep, started: map[int]bool{}}, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
 
 // try records and replays once. The folder of a failure is kept.
 func (r *runner) try(ctx context.Context, program string, flags []string) error {
-	dir, err := os.MkdirTemp("", "ttd-soak-")
+	dir, err := os.MkdirTemp(r.keep, "ttd-soak-")
 	if err != nil {
 		return err
 	}
 	if err := r.roundTrip(ctx, dir, program, flags); err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w (kept in %s)", err, dir)
+		note := fmt.Appendf(nil, "%s %v: %v\n", filepath.Base(program), flags, err)
+		return errors.Join(fmt.Errorf("%w (kept in %s)", err, dir), os.WriteFile(filepath.Join(dir, "failure"), note, 0o600))
 	}
 	return os.RemoveAll(dir)
 }
@@ -62,18 +65,18 @@ func (r *runner) roundTrip(ctx context.Context, dir, program string, flags []str
 
 // ttd runs a command that should succeed, and returns its standard output.
 func (r *runner) ttd(ctx context.Context, dir string, args []string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, *timeout)
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	command := exec.CommandContext(ctx, r.shop.TTD, args...)
+	command := exec.CommandContext(ctx, r.ttdPath, args...)
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = dir, &stdout, &stderr, dyingTime
 	command.SysProcAttr = &unix.SysProcAttr{Setsid: true} // some programs signal their whole group
 	err := r.run(command)
 	if ctx.Err() != nil {
-		err = fmt.Errorf("no end in %v", *timeout)
+		err = fmt.Errorf("no end in %v", r.timeout)
 	}
 	if err = errors.Join(err, r.endStrays()); err != nil {
-		return nil, fmt.Errorf("%s: %w: %.400q", args[0], err, stderr.Bytes())
+		return nil, fmt.Errorf("%s: %w: %.1000q", args[0], err, stderr.Bytes())
 	}
 	return stdout.Bytes(), nil
 }
@@ -101,7 +104,7 @@ func (r *runner) endStrays() (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	deadline := time.Now().Add(dyingTime)
-	for _, p := range devtool.Processes() {
+	for _, p := range workspace.Processes() {
 		if p.Parent != os.Getpid() || r.started[p.PID] {
 			continue
 		}

@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/ttd/ttd/testdata/devtool"
 	"github.com/ttd/ttd/testdata/fixture"
 )
 
@@ -28,7 +27,7 @@ var workloads = []workload{
 	{"dd", false, []string{"dd", "if=/dev/zero", "of=/dev/null", "bs=64", "count=2000000"}, nil},
 	{"make", false, []string{"make", "-sB", "-j2"}, writeProject},
 	{"go-server", false, []string{"./server"}, buildServer},
-	{"node", false, []string{"node", fixture.Path("bench/programs/loop.js")}, nil},
+	{"node", false, []string{"node", fixture.Path("workloads/loop.js")}, nil},
 }
 
 func write(dir, name, text string) error {
@@ -41,7 +40,7 @@ func write(dir, name, text string) error {
 
 // writeBinaryInput takes up to 12 MB of gdb, as data that is neither random nor regular.
 func writeBinaryInput(_ bench, dir string) error {
-	path, err := devtool.Tool("gdb")
+	path, err := fixture.Find("gdb")
 	if err != nil {
 		return err
 	}

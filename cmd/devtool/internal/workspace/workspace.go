@@ -1,37 +1,24 @@
-// Package devtool holds what the benchmark and the soak share: building programs, and looking at processes.
-package devtool
+// Package workspace holds what the benchmark and the soak share: building programs, and looking at processes.
+package workspace
 
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
-	"testing"
 
 	"github.com/ttd/ttd/testdata/fixture"
 )
 
-// Workshop is a temporary folder, and the ttd to try.
-type Workshop struct{ Dir, TTD string }
+// Workspace is a temporary folder, and the ttd to try.
+type Workspace struct{ Dir, TTD string }
 
-// Main runs a command's work in a workshop, and exits. If ttd is empty, this checkout's is built.
-func Main(ttd string, work func(context.Context, Workshop) error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	if err := inWorkshop(ctx, ttd, work); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func inWorkshop(ctx context.Context, ttd string, work func(context.Context, Workshop) error) error {
+// With runs work in a new workspace, and removes it. If ttd is empty, this checkout's is built.
+func With(ctx context.Context, ttd string, work func(Workspace) error) error {
 	dir, err := os.MkdirTemp("", "ttd-dev-")
 	if err != nil {
 		return err
@@ -48,53 +35,23 @@ func inWorkshop(ctx context.Context, ttd string, work func(context.Context, Work
 	if ttd, err = filepath.Abs(ttd); err != nil {
 		return err
 	}
-	w := Workshop{dir, ttd}
+	w := Workspace{dir, ttd}
 	if err := os.Setenv("TTD_CACHE", w.Cache()); err != nil {
 		return err
 	}
-	return work(ctx, w)
+	return work(w)
 }
 
 // Cache returns where ttd keeps translated code, in place of the user's own folder.
-func (w Workshop) Cache() string { return filepath.Join(w.Dir, "cache") }
+func (w Workspace) Cache() string { return filepath.Join(w.Dir, "cache") }
 
 // Build compiles a program as the tests do.
-func (w Workshop) Build(source string) (program string, err error) {
+func (w Workspace) Build(source string) (program string, err error) {
 	dir, err := os.MkdirTemp(w.Dir, "build-")
 	if err != nil {
 		return "", err
 	}
-	defer func() {
-		if failure := recover(); failure != nil {
-			err = fmt.Errorf("%v", failure)
-		}
-	}()
-	return fixture.Build(outsideTests{dir: dir}, source), nil
-}
-
-// outsideTests is as much of a test as fixture.Build needs.
-type outsideTests struct {
-	testing.TB
-	dir string
-}
-
-func (t outsideTests) Helper()                           {}
-func (t outsideTests) TempDir() string                   { return t.dir }
-func (t outsideTests) Fatal(args ...any)                 { panic(fmt.Sprint(args...)) }
-func (t outsideTests) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
-func (t outsideTests) Skipf(format string, args ...any)  { t.Fatalf(format, args...) }
-
-// ErrMissing is wrapped by the error for a program that is not installed.
-var ErrMissing = errors.New("is not installed")
-
-// Tool finds a program, preferring the system's build to a version manager's wrapper script.
-func Tool(name string) (string, error) {
-	for _, candidate := range []string{filepath.Join("/usr/bin", name), name} {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("%s %w", name, ErrMissing)
+	return fixture.Compile(dir, source)
 }
 
 // Process is a line of the process table.

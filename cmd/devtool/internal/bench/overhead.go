@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"encoding/json"
@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ttd/ttd/testdata/devtool"
+	"github.com/ttd/ttd/testdata/fixture"
 )
 
 // cost is what a workload takes, with ratios over its native wall time.
@@ -73,7 +73,7 @@ func (b bench) overhead() (failures error) {
 
 func (b bench) usablePeers() (usable []peer) {
 	for _, p := range peers {
-		if !*withPeers {
+		if !b.Peers {
 			break
 		}
 		if _, err := b.run(b.Dir, append(p.wrapper(filepath.Join(b.Dir, "peer-trial")), "true")...); err != nil {
@@ -93,7 +93,7 @@ func (b bench) measure(w workload, usable []peer) (c cost, err error) {
 	defer os.RemoveAll(dir)
 	command := slices.Clone(w.command)
 	if !strings.Contains(command[0], "/") {
-		command[0], err = devtool.Tool(command[0])
+		command[0], err = fixture.Find(command[0])
 	}
 	if err == nil && w.prepare != nil {
 		err = w.prepare(b, dir)
@@ -123,7 +123,7 @@ func (b bench) compare(dir string, command []string) (c cost, err error) {
 		return c, err
 	}
 	var natives, firsts, records, replays []float64
-	for range *pairs {
+	for range b.Runs {
 		if err := errors.Join(os.RemoveAll(first), os.RemoveAll(trace), os.RemoveAll(b.Cache())); err != nil {
 			return c, err
 		}
@@ -160,11 +160,11 @@ func percentile(values []float64, percent int) float64 {
 // gdbRecord compares the pace of one loop. gdb gets few rounds of it, and its own start-up is taken off.
 func (b bench) gdbRecord() error {
 	const gdbRounds, otherRounds = 2_000, 500_000_000
-	gdb, err := devtool.Tool("gdb")
+	gdb, err := fixture.Find("gdb")
 	if err != nil {
 		return err
 	}
-	program, err := b.Build("bench/programs/tiny.c")
+	program, err := b.Build("workloads/tiny.c")
 	if err != nil {
 		return err
 	}

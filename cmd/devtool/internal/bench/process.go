@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"bufio"
@@ -10,7 +10,7 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/ttd/ttd/testdata/devtool"
+	"github.com/ttd/ttd/cmd/devtool/internal/workspace"
 )
 
 type run struct {
@@ -26,9 +26,10 @@ func (b bench) run(dir string, argv ...string) (r run, err error) {
 	if err := command.Start(); err != nil {
 		return r, err
 	}
-	peak := watchPeak(20*time.Millisecond, func() uint64 { return devtool.Memory(command.Process.Pid, "status", "VmHWM") })
+	peak := watchPeak(20*time.Millisecond, func() uint64 { return workspace.Memory(command.Process.Pid, "status", "VmHWM") })
 	err = command.Wait()
-	if r = (run{time.Since(start), peak()}); err != nil {
+	r = run{time.Since(start), peak()}
+	if err != nil {
 		return r, fmt.Errorf("%q: %w: %.300q", argv, err, stderr.Bytes())
 	}
 	return r, nil
@@ -53,7 +54,7 @@ func watchPeak(every time.Duration, sample func() uint64) func() uint64 {
 // family returns a process and all that descend from it.
 func family(root int) []int {
 	children := map[int][]int{}
-	for _, p := range devtool.Processes() {
+	for _, p := range workspace.Processes() {
 		children[p.Parent] = append(children[p.Parent], p.PID)
 	}
 	members := []int{root}

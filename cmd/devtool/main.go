@@ -1,0 +1,65 @@
+// Devtool runs the checks that take too long for CI: the benchmark and the soak. It needs a checkout of ttd.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ttd/ttd/cmd/devtool/internal/bench"
+	"github.com/ttd/ttd/cmd/devtool/internal/soak"
+	"github.com/ttd/ttd/cmd/devtool/internal/workspace"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	root := &cobra.Command{Use: "devtool", Short: "Tools for working on ttd", SilenceUsage: true}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(benchCommand(), soakCommand())
+	if root.ExecuteContext(ctx) != nil {
+		os.Exit(1)
+	}
+}
+
+// tool makes a command that runs in a workspace, with the options that its flags fill in.
+func tool[O any](name, summary string, options *O, run func(context.Context, workspace.Workspace, O) error) *cobra.Command {
+	c := &cobra.Command{Use: name, Short: summary, Args: cobra.NoArgs}
+	ttd := c.Flags().String("ttd", "", "the ttd `binary` to use (default this checkout's)")
+	c.RunE = func(*cobra.Command, []string) error {
+		return workspace.With(c.Context(), *ttd, func(w workspace.Workspace) error { return run(c.Context(), w, *options) })
+	}
+	return c
+}
+
+func benchCommand() *cobra.Command {
+	var o bench.Options
+	c := tool("bench", "Measure overhead and latency, and print Markdown tables", &o, bench.Run)
+	f := c.Flags()
+	f.StringVar(&o.Match, "run", "", "only the workloads and parts (gdb-record, latency, checkpoints) that match this `regexp`")
+	f.IntVarP(&o.Runs, "runs", "n", 3, "timed runs of each workload; the median is shown")
+	f.BoolVar(&o.Peers, "peers", true, "also measure valgrind and rr")
+	f.Uint64Var(&o.MemoryMiB, "memory", 4096, "the checkpoints part's budget, in `MiB`")
+	return c
+}
+
+func soakCommand() *cobra.Command {
+	var o soak.Options
+	c := tool("soak", "Record and replay the self-checking programs many times", &o, soak.Run)
+	f := c.Flags()
+	f.IntVarP(&o.Rounds, "rounds", "n", 10_000, "rounds of recording and replaying in all, half of them with --chaos")
+	f.DurationVar(&o.Budget, "time", 0, "start no round after this long (default no limit)")
+	f.StringVar(&o.Match, "run", "", "only the programs whose path under testdata matches this `regexp`")
+	f.StringVar(&o.Mode, "mode", "both", "idle (one round at a time), loaded, or both: half of the rounds and time each")
+	f.IntVar(&o.Jobs, "jobs", 3*runtime.NumCPU(), "rounds at once when loaded; they are each other's load")
+	f.IntVar(&o.Spinners, "spin", 0, "`threads` that only burn CPU when loaded")
+	f.BoolVar(&o.Checksum, "checksum", true, "record with --checksum")
+	f.DurationVar(&o.Timeout, "timeout", 2*time.Minute, "how long a recording or a replay may take")
+	f.StringVar(&o.Keep, "keep", os.TempDir(), "the `folder` in which rounds run, and failed ones are kept")
+	return c
+}
