@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // cutWord returns the first word of some text and the rest, both trimmed.
@@ -89,7 +91,7 @@ func parseNumber(what, text string, bits int) (uint64, error) {
 func nearestCommand(typed string) string {
 	best, least := "", min(3, len(typed)/2+1)
 	for _, c := range commands {
-		distance := editDistance(typed, c.Name)
+		distance := spelling.Distance(typed, c.Name)
 		if len(typed) > 1 && strings.HasPrefix(c.Name, typed) {
 			distance = 0
 		}
@@ -98,22 +100,4 @@ func nearestCommand(typed string) string {
 		}
 	}
 	return best
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/names"
 	"github.com/ttd/ttd/symbols/internal/object"
 	"github.com/ttd/ttd/symbols/internal/space"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Resolve returns every address at which a breakpoint on "function", "file:line" or "*0xADDR" belongs:
@@ -47,7 +48,7 @@ func (c *Cache) ResolveFile(copy, path, location string) (found []Location, err 
 // notFound is an ErrNotFound whose text, which may take a search for near names, is made only if it is wanted.
 type notFound func() string
 
-func (n notFound) Error() string { return printable(n()) }
+func (n notFound) Error() string { return spelling.Escape(n()) }
 func (n notFound) Unwrap() error { return ErrNotFound }
 
 // addressOf reads what follows "*": a number, or a symbol with an offset.

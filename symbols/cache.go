@@ -20,6 +20,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/golang"
 	"github.com/ttd/ttd/symbols/internal/object"
 	"github.com/ttd/ttd/symbols/internal/space"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Options say where to find the files that a recording does not hold.
@@ -93,7 +94,7 @@ func (c *Cache) locate(path string) string {
 func (c *Cache) warn(message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if message = printable(message); !slices.Contains(c.warnings, message) {
+	if message = spelling.Escape(message); !slices.Contains(c.warnings, message) {
 		c.warnings = append(c.warnings, message)
 	}
 }

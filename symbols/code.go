@@ -7,6 +7,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/die"
 	"github.com/ttd/ttd/symbols/internal/space"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Range is the addresses from Start up to, but without, End.
@@ -56,7 +57,7 @@ func (p *Program) FunctionAt(pc uint64) (Function, bool) {
 	}
 	_, hasLines := m.Info().RowAt(pc - m.Bias)
 	if f := m.Info().FunctionAt(pc - m.Bias); f != nil {
-		return Function{Name: printable(f.Name()), Entry: f.Entry + m.Bias, Body: f.Body() + m.Bias, Ranges: exportRanges(m, f.Ranges),
+		return Function{Name: spelling.Escape(f.Name()), Entry: f.Entry + m.Bias, Body: f.Body() + m.Bias, Ranges: exportRanges(m, f.Ranges),
 			HasLines: hasLines, Go: f.Unit.Language == debuginfo.Go, Trampoline: m.Info().InnermostAt(pc - m.Bias).IsTrampoline()}, true
 	}
 	symbol, named := m.SymbolAt(pc - m.Bias)
@@ -70,7 +71,7 @@ func (p *Program) FunctionAt(pc uint64) (Function, bool) {
 	if !found {
 		return Function{}, false
 	}
-	return Function{Name: printable(symbol.Name()), Entry: start + m.Bias, Body: start + m.Bias, Ranges: []Range{{start + m.Bias, end + m.Bias}},
+	return Function{Name: spelling.Escape(symbol.Name()), Entry: start + m.Bias, Body: start + m.Bias, Ranges: []Range{{start + m.Bias, end + m.Bias}},
 		HasLines: hasLines, Trampoline: stub}, true
 }
 
@@ -110,7 +111,7 @@ func (p *Program) InlinedAt(pc uint64) []InlinedCall {
 	var calls []InlinedCall
 	for f := m.Info().InnermostAt(pc - m.Bias); f != nil && f.Caller != nil; f = f.Caller {
 		file, line := f.CallSite()
-		calls = append(calls, InlinedCall{printable(f.Name()), f.Entry + m.Bias, exportRanges(m, f.Ranges), file, line})
+		calls = append(calls, InlinedCall{spelling.Escape(f.Name()), f.Entry + m.Bias, exportRanges(m, f.Ranges), file, line})
 	}
 	slices.Reverse(calls)
 	return calls

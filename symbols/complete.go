@@ -9,6 +9,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/names"
 	"github.com/ttd/ttd/symbols/internal/space"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // NameKind selects what Complete offers.
@@ -27,7 +28,7 @@ func (p *Program) Complete(kind NameKind, prefix string, limit int) []string {
 	defer p.cache.guard(nil)
 	found := map[string]bool{}
 	offer := func(name string) {
-		if name != "" && strings.HasPrefix(name, prefix) && printable(name) == name {
+		if name != "" && strings.HasPrefix(name, prefix) && spelling.Escape(name) == name {
 			found[name] = true
 		}
 	}

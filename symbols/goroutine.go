@@ -10,6 +10,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/names"
 	"github.com/ttd/ttd/symbols/internal/unwind"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Goroutine is a live goroutine.
@@ -34,7 +35,7 @@ func (p *Program) Goroutines(threads []Thread) (list []Goroutine, err error) {
 	m := p.space.Go()
 	for _, stack := range stacks {
 		start := p.LocationAt(stack.G.Start).Function
-		g := Goroutine{ID: stack.G.ID, State: printable(m.Runtime().State(stack.Thread, m.Bias, stack.G)),
+		g := Goroutine{ID: stack.G.ID, State: spelling.Escape(m.Runtime().State(stack.Thread, m.Bias, stack.G)),
 			Location: userLocation(&Stack{program: p, unwound: stack}),
 			System:   start != "runtime.main" && names.GoPackage(start) == "runtime"}
 		if !stack.Parked {

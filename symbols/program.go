@@ -2,13 +2,10 @@ package symbols
 
 import (
 	"errors"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/ttd/ttd/symbols/internal/object"
 	"github.com/ttd/ttd/symbols/internal/space"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // ErrNotFound is wrapped by errors about a function, file or line that no mapped file has. A library loaded later may.
@@ -94,18 +91,9 @@ func (p *Program) pathAt(address uint64) string {
 }
 
 func exportSymbol(s object.Symbol, address uint64) Symbol {
-	return Symbol{Name: printable(s.Name()), Address: address, Size: s.Size, Code: s.IsCode()}
+	return Symbol{Name: spelling.Escape(s.Name()), Address: address, Size: s.Size, Code: s.IsCode()}
 }
 
 func locationOf(pc uint64, at space.Position, module string) Location {
-	return Location{PC: pc, Function: printable(at.Function), File: at.File, Line: at.Line, Module: module}
-}
-
-// printable escapes what a terminal would act on. Names come from the recorded program, and may hold anything.
-func printable(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) {
-		return text
-	}
-	quoted := strconv.Quote(text)
-	return quoted[1 : len(quoted)-1]
+	return Location{PC: pc, Function: spelling.Escape(at.Function), File: at.File, Line: at.Line, Module: module}
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Source is the text of a source file.
@@ -25,7 +27,7 @@ func (p *Program) Source(file string) (source *Source, err error) {
 	if info == nil {
 		return nil, notFound(func() string { return file + " is not on this machine; if it has moved, use --source-map" })
 	} else if info.Size() > maxSize {
-		return nil, fmt.Errorf("%s is too large to be a source file", printable(path))
+		return nil, fmt.Errorf("%s is too large to be a source file", spelling.Escape(path))
 	}
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -41,7 +43,7 @@ func (p *Program) Source(file string) (source *Source, err error) {
 		changed = changed && !bytes.Equal(built, now[:])
 	}
 	if changed {
-		source.Warning = printable(path) + " has changed since the program was built"
+		source.Warning = spelling.Escape(path) + " has changed since the program was built"
 	}
 	return source, nil
 }

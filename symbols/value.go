@@ -7,6 +7,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/golang"
 	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/value"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Value is the result of an expression, a variable, or a part of either.
@@ -24,7 +25,7 @@ type Value struct {
 func (v *Value) Text() (text string) {
 	defer v.cache.guard(nil)
 	text = unreadable
-	return printable(v.content.Text())
+	return spelling.Escape(v.content.Text())
 }
 
 // Address returns the bytes of memory that hold the value, if any do. For a bitfield they are the bytes it touches.
@@ -41,7 +42,7 @@ func (v *Value) Format(data []byte) (text string) {
 	if _, size, ok := v.Address(); !ok || uint64(len(data)) < size {
 		return text
 	}
-	return printable(v.content.Format(data))
+	return spelling.Escape(v.content.Format(data))
 }
 
 // Truth returns the value as a condition.
@@ -89,7 +90,7 @@ type content interface {
 type goContent struct{ *golang.Value }
 
 func (c *Cache) goValue(v *golang.Value) *Value {
-	return &Value{Name: printable(v.Name), Expression: v.Path, Type: printable(v.Type()), Argument: v.Argument, cache: c, content: goContent{v}}
+	return &Value{Name: spelling.Escape(v.Name), Expression: v.Path, Type: spelling.Escape(v.Type()), Argument: v.Argument, cache: c, content: goContent{v}}
 }
 
 func (g goContent) problem() error { return g.Err() }
@@ -107,7 +108,7 @@ type nativeContent struct {
 }
 
 func (c *Cache) nativeValue(v value.Value, name, path string) *Value {
-	return &Value{Name: printable(name), Expression: path, Type: printable(v.Type.String()), cache: c, content: nativeContent{v, path}}
+	return &Value{Name: spelling.Escape(name), Expression: path, Type: spelling.Escape(v.Type.String()), cache: c, content: nativeContent{v, path}}
 }
 
 func (n nativeContent) Text() string          { return n.value.Text() }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Demangle returns a linker name as source would spell it, without a parameter list.
@@ -108,7 +110,7 @@ func Near(name string, candidates []string) []string {
 		if _, seen := distances[c]; seen || c == name || len(c) > len(name)+limit || len(name) > len(c)+limit {
 			continue
 		}
-		if d := distance(strings.ToLower(name), strings.ToLower(c)); d <= limit && d < len(name) {
+		if d := spelling.Distance(strings.ToLower(name), strings.ToLower(c)); d <= limit && d < len(name) {
 			distances[c], near = d, append(near, c)
 		}
 	}
@@ -124,25 +126,4 @@ func Suggest(name string, candidates []string) string {
 		return ""
 	}
 	return "; did you mean " + strings.Join(near, " or ") + "?"
-}
-
-// distance counts the insertions, deletions, substitutions and swaps of neighbours between two words.
-func distance(a, b string) int {
-	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range old {
-		old[j] = j
-	}
-	for i := 1; i <= len(a); i++ {
-		row[0] = i
-		for j := 1; j <= len(b); j++ {
-			row[j] = min(old[j], row[j-1], old[j-1]) + 1
-			if a[i-1] == b[j-1] {
-				row[j] = old[j-1]
-			} else if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				row[j] = min(row[j], older[j-2]+1)
-			}
-		}
-		older, old, row = old, row, older
-	}
-	return old[len(b)]
 }

@@ -2,36 +2,13 @@ package text
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
-var shortEscapes = map[rune]string{'\n': `\n`, '\r': `\r`, '\t': `\t`, 0x1b: `\e`}
-
 // Escape spells out control characters, invisible ones such as direction overrides, and bytes that are not UTF-8.
-func Escape(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r == utf8.RuneError || !unicode.IsGraphic(r) }) {
-		return s
-	}
-	var b strings.Builder
-	for s != "" {
-		r, size := utf8.DecodeRuneInString(s)
-		switch {
-		case shortEscapes[r] != "":
-			b.WriteString(shortEscapes[r])
-		case size == 1 && (r == utf8.RuneError || !unicode.IsGraphic(r)):
-			fmt.Fprintf(&b, `\x%02x`, s[0])
-		case !unicode.IsGraphic(r):
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		default:
-			b.WriteRune(r)
-		}
-		s = s[size:]
-	}
-	return b.String()
-}
+func Escape(s string) string { return spelling.EscapeInvisible(strings.ReplaceAll(s, "\x1b", `\e`)) }
 
 // ExpandTabs replaces the tabs in one line by blanks, with a stop every size cells.
 func ExpandTabs(s string, size int) string {
