@@ -31,7 +31,8 @@ func parseStyle(text string) (lipgloss.Style, error) {
 		}
 		paint := lipgloss.Style.Foreground
 		if words[i] == "on" {
-			if i++; i == len(words) {
+			i++
+			if i == len(words) {
 				return style, fmt.Errorf("%q has no colour after \"on\"", text)
 			}
 			paint = lipgloss.Style.Background

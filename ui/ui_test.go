@@ -67,7 +67,8 @@ func start(t *testing.T, c *exec.Cmd) *terminal {
 		for {
 			chunk := make([]byte, 1<<12)
 			n, err := tty.Read(chunk)
-			if term.chunks <- chunk[:n]; err != nil {
+			term.chunks <- chunk[:n]
+			if err != nil {
 				return
 			}
 		}
@@ -81,7 +82,8 @@ func (term *terminal) await(pattern string) *terminal {
 	for re, deadline := regexp.MustCompile(pattern), time.After(time.Minute); !re.Match(term.written); {
 		select {
 		case chunk, open := <-term.chunks:
-			if term.written = append(term.written, chunk...); open {
+			term.written = append(term.written, chunk...)
+			if open {
 				continue
 			}
 		case <-deadline:
@@ -123,7 +125,8 @@ func TestOnATerminal(t *testing.T) {
 
 	t.Run("output and arguments stay text", func(t *testing.T) {
 		term := start(t, command(t, recording)).await("Timeline").send("222>55z").await(`\\x1b\]2;taken\\x07`)
-		if term.send("q").ends(); bytes.Contains(term.written, []byte("\x1b]2;")) {
+		term.send("q").ends()
+		if bytes.Contains(term.written, []byte("\x1b]2;")) {
 			t.Error("the program's escape sequence reached the terminal")
 		}
 	})
@@ -140,13 +143,15 @@ func TestOnATerminal(t *testing.T) {
 	})
 	t.Run("NO_COLOR", func(t *testing.T) {
 		term := start(t, command(t, recording, "NO_COLOR=yes")).await("rax").send("q")
-		if term.ends(); regexp.MustCompile(`\x1b\[[\d;]*\b[349]\d[\d;]*m`).Match(term.written) {
+		term.ends()
+		if regexp.MustCompile(`\x1b\[[\d;]*\b[349]\d[\d;]*m`).Match(term.written) {
 			t.Errorf("colours in %q", term.written)
 		}
 	})
 	t.Run("16 colours", func(t *testing.T) {
 		term := start(t, command(t, recording, "TERM=linux")).await("rax").await(`\x1b\[[\d;]*36m`).send("q")
-		if term.ends(); bytes.Contains(term.written, []byte("8;5;")) {
+		term.ends()
+		if bytes.Contains(term.written, []byte("8;5;")) {
 			t.Errorf("other colours in %q", term.written)
 		}
 	})

@@ -1,184 +1,243 @@
 package app
 
 import (
+	"cmp"
+	"slices"
+
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/ui/internal/action"
-	"github.com/ttd/ttd/ui/internal/help"
 	"github.com/ttd/ttd/ui/internal/layout"
 	"github.com/ttd/ttd/ui/internal/pane"
 )
 
 // handler carries out an action. The argument is what followed its name at the prompt, and is empty for a key.
-type handler func(m *Model, argument string)
+type handler func(argument string)
 
-func plain(do func(*Model)) handler { return func(m *Model, _ string) { do(m) } }
+func plain(do func()) handler                         { return func(string) { do() } }
+func with[A any](do func(A), a A) handler             { return func(string) { do(a) } }
+func with2[A, B any](do func(A, B), a A, b B) handler { return func(string) { do(a, b) } }
 
-func with[T any](do func(*Model, T), value T) handler {
-	return func(m *Model, _ string) { do(m, value) }
-}
-
-func motion(motion session.Motion, direction session.Direction) handler {
-	return func(m *Model, _ string) { m.step(motion, direction) }
-}
-
-func scrub(direction session.Direction, fine bool) handler {
-	return func(m *Model, _ string) { m.scrubBy(float64(direction) * m.panes.timeline.ScrubStep(fine)) }
-}
-
-func zoom(levels int) handler { return func(m *Model, _ string) { m.panes.timeline.Zoom(levels) } }
-
-func write(direction session.Direction) handler {
-	return func(m *Model, place string) { m.findWrite(direction, place) }
-}
-
-func command(c tea.Cmd) handler {
-	return func(m *Model, _ string) { m.commands = append(m.commands, c) }
-}
-
-// handlers gives the actions that mean the same in every pane. The others go to the pane in focus.
-func handlers() map[action.Action]handler {
+// actions gives the actions that mean the same in every pane. The others go to the pane in focus.
+func (m *Model) actions() map[action.Action]handler {
 	const back, forward, allLevels = session.Backward, session.Forward, 64
 	return map[action.Action]handler{
-		action.ScrubBack:        scrub(back, false),
-		action.ScrubForward:     scrub(forward, false),
-		action.ScrubBackFine:    scrub(back, true),
-		action.ScrubForwardFine: scrub(forward, true),
-		action.Start:            with((*Model).goToEdge, back),
-		action.End:              with((*Model).goToEdge, forward),
-		action.Failure:          plain((*Model).goToFailure),
-		action.Goto:             (*Model).goTo,
-		action.ZoomIn:           zoom(1),
-		action.ZoomOut:          zoom(-1),
-		action.ZoomReset:        zoom(-allLevels),
-		action.Undo:             with((*Model).retrace, back),
-		action.Redo:             with((*Model).retrace, forward),
-		action.Bookmark:         (*Model).setBookmark,
-		action.Bookmarks:        (*Model).goToBookmark,
+		action.ScrubBack:        with2(m.mover.scrubBy, back, false),
+		action.ScrubForward:     with2(m.mover.scrubBy, forward, false),
+		action.ScrubBackFine:    with2(m.mover.scrubBy, back, true),
+		action.ScrubForwardFine: with2(m.mover.scrubBy, forward, true),
+		action.Start:            with(m.mover.goToEdge, back),
+		action.End:              with(m.mover.goToEdge, forward),
+		action.Failure:          plain(m.mover.goToFailure),
+		action.Goto:             m.mover.goTo,
+		action.ZoomIn:           with(m.screen.panes.timeline.Zoom, 1),
+		action.ZoomOut:          with(m.screen.panes.timeline.Zoom, -1),
+		action.ZoomReset:        with(m.screen.panes.timeline.Zoom, -allLevels),
+		action.Undo:             with2(m.mover.undoMove, back, "Nothing to undo"),
+		action.Redo:             with2(m.mover.undoMove, forward, "Nothing to redo"),
+		action.Bookmark:         m.mover.setBookmark,
+		action.Bookmarks:        m.mover.goToBookmark,
 
-		action.Next:            motion(session.Next, forward),
-		action.ReverseNext:     motion(session.Next, back),
-		action.Step:            motion(session.Step, forward),
-		action.ReverseStep:     motion(session.Step, back),
-		action.StepI:           motion(session.StepInstruction, forward),
-		action.ReverseStepI:    motion(session.StepInstruction, back),
-		action.Finish:          motion(session.Finish, forward),
-		action.ReverseFinish:   motion(session.Finish, back),
-		action.Continue:        motion(session.Continue, forward),
-		action.ReverseContinue: motion(session.Continue, back),
-		action.NextEvent:       with((*Model).goToEvent, forward),
-		action.PreviousEvent:   with((*Model).goToEvent, back),
+		action.Next:            with2(m.mover.step, session.Next, forward),
+		action.ReverseNext:     with2(m.mover.step, session.Next, back),
+		action.Step:            with2(m.mover.step, session.Step, forward),
+		action.ReverseStep:     with2(m.mover.step, session.Step, back),
+		action.StepI:           with2(m.mover.step, session.StepInstruction, forward),
+		action.ReverseStepI:    with2(m.mover.step, session.StepInstruction, back),
+		action.Finish:          with2(m.mover.step, session.Finish, forward),
+		action.ReverseFinish:   with2(m.mover.step, session.Finish, back),
+		action.Continue:        with2(m.mover.step, session.Continue, forward),
+		action.ReverseContinue: with2(m.mover.step, session.Continue, back),
+		action.NextEvent:       with(m.search.goToEvent, forward),
+		action.PreviousEvent:   with(m.search.goToEvent, back),
 
-		action.LastWrite:     write(back),
-		action.NextWrite:     write(forward),
-		action.History:       (*Model).findHistory,
-		action.Origin:        (*Model).findOrigin,
-		action.Log:           (*Model).addLog,
-		action.Search:        (*Model).startSearch,
-		action.NextMatch:     with((*Model).goToMatch, forward),
-		action.PreviousMatch: with((*Model).goToMatch, back),
+		action.LastWrite:     func(place string) { m.analysis.findWrite(back, place) },
+		action.NextWrite:     func(place string) { m.analysis.findWrite(forward, place) },
+		action.History:       m.analysis.findHistory,
+		action.Origin:        m.analysis.findOrigin,
+		action.Log:           m.analysis.addLog,
+		action.Search:        m.search.start,
+		action.NextMatch:     with(m.search.goToMatch, forward),
+		action.PreviousMatch: with(m.search.goToMatch, back),
 
-		action.Break:          (*Model).toggleBreakpoint,
-		action.Watch:          (*Model).watch,
-		action.Print:          (*Model).print,
-		action.Pin:            (*Model).pin,
-		action.Examine:        (*Model).examine,
-		action.Open:           (*Model).openLocation,
-		action.Copy:           plain((*Model).copySelection),
-		action.CopyPosition:   plain((*Model).copyPosition),
-		action.Syntax:         plain((*Model).switchSyntax),
-		action.OuterFrame:     with((*Model).changeFrame, 1),
-		action.InnerFrame:     with((*Model).changeFrame, -1),
-		action.PreviousThread: with((*Model).changeThread, -1),
-		action.NextThread:     with((*Model).changeThread, 1),
+		action.Break:          m.inspector.toggleBreakpoint,
+		action.Watch:          m.inspector.watch,
+		action.Print:          m.inspector.print,
+		action.Pin:            m.inspector.pin,
+		action.Examine:        m.inspector.examine,
+		action.Open:           m.inspector.openLocation,
+		action.Copy:           plain(m.copySelection),
+		action.CopyPosition:   plain(m.copyPosition),
+		action.Syntax:         plain(m.inspector.switchSyntax),
+		action.OuterFrame:     with(m.mover.changeFrame, 1),
+		action.InnerFrame:     with(m.mover.changeFrame, -1),
+		action.PreviousThread: with(m.mover.changeThread, -1),
+		action.NextThread:     with(m.mover.changeThread, 1),
 
-		action.Pane1:        with((*Model).focusNumber, 1),
-		action.Pane2:        with((*Model).focusNumber, 2),
-		action.Pane3:        with((*Model).focusNumber, 3),
-		action.Pane4:        with((*Model).focusNumber, 4),
-		action.Pane5:        with((*Model).focusNumber, 5),
-		action.Pane6:        with((*Model).focusNumber, 6),
-		action.Pane7:        with((*Model).focusNumber, 7),
-		action.NextPane:     with((*Model).cycleFocus, 1),
-		action.PreviousPane: with((*Model).cycleFocus, -1),
-		action.Maximise:     plain((*Model).toggleMaximised),
+		action.Pane1:        with(m.screen.focusNumber, 1),
+		action.Pane2:        with(m.screen.focusNumber, 2),
+		action.Pane3:        with(m.screen.focusNumber, 3),
+		action.Pane4:        with(m.screen.focusNumber, 4),
+		action.Pane5:        with(m.screen.focusNumber, 5),
+		action.Pane6:        with(m.screen.focusNumber, 6),
+		action.Pane7:        with(m.screen.focusNumber, 7),
+		action.NextPane:     with(m.screen.cycleFocus, 1),
+		action.PreviousPane: with(m.screen.cycleFocus, -1),
+		action.Maximise:     plain(m.screen.toggleMaximised),
 
-		action.Command: (*Model).runLine,
-		action.Help:    (*Model).showHelp,
-		action.Theme:   (*Model).chooseTheme,
-		action.Cancel:  plain((*Model).cancel),
-		action.Redraw:  command(tea.ClearScreen),
-		action.Suspend: command(tea.Suspend),
-		action.Quit:    command(tea.Quit),
+		action.Command: m.line.run,
+		action.Help:    m.help.show,
+		action.Theme:   m.theme.choose,
+		action.Cancel:  plain(m.cancel),
+		action.Redraw:  with[tea.Cmd](m.send, tea.ClearScreen),
+		action.Suspend: with[tea.Cmd](m.send, tea.Suspend),
+		action.Quit:    with[tea.Cmd](m.send, tea.Quit),
 	}
 }
 
 func (m *Model) do(a action.Action, argument string) {
 	if handle, ok := m.handlers[a]; ok {
-		handle(m, argument)
+		handle(argument)
 		return
 	}
-	m.sameBytes = false
-	m.grant(m.focused().Act(a))
+	m.screen.sameBytes = false
+	m.serve(m.screen.focused().Act(a))
 }
 
-// grant does what a pane asks for.
-func (m *Model) grant(request pane.Request) {
+// serve does what a pane asks for.
+func (m *Model) serve(request pane.Request) {
 	switch r := request.(type) {
 	case pane.Refresh:
-		m.refresh()
+		m.worker.refresh()
 	case pane.GoTo:
-		m.seek(r.Position)
+		m.mover.seek(r.Position)
 	case pane.GoToWrite:
-		m.seekWrite(r.Write)
+		m.mover.seekWrite(r.Write)
 	case pane.RunTo:
-		m.runTo(r.Location)
+		m.mover.runTo(r.Location)
 	case pane.Open:
-		m.openLocation(r.Location)
+		m.inspector.openLocation(r.Location)
 	case pane.Run:
-		m.execute(r.Line)
+		m.mover.execute(r.Line)
 	case pane.Examine:
-		m.examine(r.Expression)
+		m.inspector.examine(r.Expression)
 	case pane.DeleteBookmark:
-		m.report(m.session.DeleteBookmark(r.Name))
-		m.showMarks()
+		m.screen.report(m.session.DeleteBookmark(r.Name))
+		m.axis.showMarks()
 	case pane.LoadEvents:
-		m.loadEvents(r.Around)
+		m.search.load(r)
 	}
 }
 
 // cancel undoes the most pressing of: running work, a maximised pane, the filter on events.
 func (m *Model) cancel() {
 	switch {
-	case m.queue.Cancel():
-		m.axis.aiming, m.sameBytes = false, false
-		m.say("Cancelled")
+	case m.worker.queue.Cancel():
+		m.axis.pinned, m.screen.sameBytes = false, false
+		m.screen.say("Cancelled")
 	case m.screen.maximised:
-		m.toggleMaximised()
+		m.screen.toggleMaximised()
 	case m.search.filter != nil:
-		m.setFilter(nil)
+		m.search.setFilter(nil)
 	default:
-		m.sameBytes = false
-		m.focus(layout.Source)
+		m.screen.sameBytes = false
+		m.screen.focus(layout.Source)
 	}
 }
 
-func (m *Model) showHelp(filter string) {
-	m.help = help.New(m.keys)
-	m.help.Filter = filter
+func (m *Model) copySelection() {
+	m.copy(cmp.Or(m.screen.focused().Selection().Text, m.screen.state.Position.String()))
 }
 
-func (m *Model) helpKey(a action.Action) {
-	switch a {
-	case action.Cancel, action.Help, action.Quit, action.Enter:
-		m.help = nil
-	case action.Search:
-		q := m.ask("search help: ", m.help.Filter, func(string) {})
-		q.edited = func(line string) { m.showHelp(line) }
-		q.cancelled = func() { m.showHelp("") }
-	default:
-		area := m.screen.body().Inner()
-		m.help.Scroll(a, area.Width, area.Height)
+func (m *Model) copyPosition() { m.copy(m.screen.state.Position.String()) }
+
+func (m *Model) copy(value string) {
+	m.send(tea.SetClipboard(value))
+	m.screen.say("Copied " + value)
+}
+
+func (m *Model) press(key tea.KeyPressMsg) {
+	if m.prompts.open != nil {
+		m.prompts.update(key)
+		return
+	}
+	a := m.keys.Action(key.String())
+	if key.String() == "ctrl+c" && m.worker.waiting > 0 {
+		a = action.Cancel // as in gdb, it interrupts before it quits
+	}
+	if m.help.open != nil {
+		m.help.act(a)
+	} else if a != "" {
+		m.screen.notice = notice{}
+		m.do(a, "")
+	}
+}
+
+func (m *Model) mouse(msg tea.MouseMsg) {
+	at := msg.Mouse()
+	i := slices.IndexFunc(m.screen.boxes, func(b layout.Box) bool { return b.Contains(at.X, at.Y) })
+	switch msg.(type) {
+	case tea.MouseReleaseMsg:
+		m.dragging = false
+	case tea.MouseMotionMsg:
+		if m.dragging {
+			m.drag(at.X)
+		}
+	case tea.MouseWheelMsg:
+		if i >= 0 && m.prompts.open == nil {
+			m.wheel(m.screen.front(m.screen.boxes[i]), at.Button)
+		}
+	case tea.MouseClickMsg:
+		if i >= 0 && at.Button == tea.MouseLeft && m.prompts.open == nil && m.help.open == nil {
+			m.screen.notice = notice{}
+			m.click(m.screen.boxes[i], at.X, at.Y)
+		}
+	}
+}
+
+func (m *Model) drag(x int) {
+	box := m.screen.boxes[layout.Find(m.screen.boxes, layout.Timeline)]
+	m.mover.scrubTo(m.screen.panes.timeline.FractionAt(x - box.Inner().X))
+}
+
+// click picks a tab, scrubs, or selects a row. On a row that is selected already it is Enter.
+func (m *Model) click(box layout.Box, x, y int) {
+	id, inner := m.screen.front(box), box.Inner()
+	if tab, ok := m.screen.frame(box).TabAt(x); ok && y == box.Y {
+		id = tab
+	}
+	if id == layout.Timeline && inner.Contains(x, y) && m.screen.panes.timeline.OnAxis(x-inner.X) {
+		m.dragging = true
+		m.drag(x)
+		return
+	}
+	hadFocus := m.screen.active == id
+	m.screen.sameBytes = false
+	m.screen.focus(id)
+	if inner.Contains(x, y) && m.screen.focused().Click(x-inner.X, y-inner.Y) && hadFocus {
+		m.do(action.Enter, "")
+	}
+}
+
+func (m *Model) wheel(id layout.ID, button tea.MouseButton) {
+	const wheelRows = 3
+	move, levels := action.Up, 1
+	if button == tea.MouseWheelDown {
+		move, levels = action.Down, -1
+	} else if button != tea.MouseWheelUp {
+		return
+	}
+	if id == layout.Timeline && m.help.open == nil {
+		m.screen.panes.timeline.Zoom(levels)
+		return
+	}
+	for range wheelRows {
+		if m.help.open != nil {
+			m.help.act(move)
+		} else {
+			m.screen.focus(id)
+			m.do(move, "")
+		}
 	}
 }

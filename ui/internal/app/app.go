@@ -2,118 +2,85 @@
 // and the results into what the panes show.
 //
 // Everything here runs on Bubble Tea's loop, except the functions handed to a work.Queue or a work.Slot. Those touch
-// only the session and the traveller, and return a function that the loop runs to apply what they found.
+// only the session and fields marked as the queue's, and return a function that the loop runs to apply what they found.
 package app
 
 import (
 	"context"
 	"errors"
-	"sync/atomic"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/ui/internal/action"
 	"github.com/ttd/ttd/ui/internal/config"
-	"github.com/ttd/ttd/ui/internal/help"
 	"github.com/ttd/ttd/ui/internal/layout"
-	"github.com/ttd/ttd/ui/internal/pane"
 	"github.com/ttd/ttd/ui/internal/prompt"
 	"github.com/ttd/ttd/ui/internal/snapshot"
 	"github.com/ttd/ttd/ui/internal/work"
 )
 
-// Model is the whole screen.
+// Model is the whole screen. A part is given only parts listed above it, and calls upwards through a function.
 type Model struct {
 	session  *session.Session
-	config   *config.Config
 	keys     *action.Keymap
+	group    *work.Group
 	handlers map[action.Action]handler
+	commands []tea.Cmd // for Bubble Tea, at the end of this update
+	dragging bool      // on the timeline
+	err      error
 
-	group     *work.Group
-	queue     *work.Queue
-	traveller *traveller
-	wants     atomic.Pointer[snapshot.Wants]
-	commands  []tea.Cmd // for Bubble Tea, at the end of this update
-	err       error
-
-	panes     panes
-	screen    screen
-	look      look
-	help      *help.Screen
-	question  *question
-	histories map[string]*prompt.History
-
-	snapshot *snapshot.Snapshot // nil until the first replay
-	state    session.State      // the moment that the panes show
-	image    session.Image      // that the moment is in
-	axis     axis
-	search   search
-	output   output
-	notice   notice
-	progress progress
-	// sameBytes makes the next search for a write go on with the last one's bytes, until something else is selected.
-	sameBytes bool
+	screen    *screen
+	prompts   *prompter
+	status    *statusBar
+	help      *helpScreen
+	theme     *theme
+	output    *output
+	worker    *worker
+	axis      *axis
+	mover     *mover
+	search    *search
+	analysis  *analysis
+	inspector *inspector
+	line      *commandLine
 }
 
-type panes struct {
-	source      pane.Source
-	variables   pane.Variables
-	stack       pane.Stack
-	threads     pane.Threads
-	breakpoints pane.Breakpoints
-	disassembly pane.Disassembly
-	registers   pane.Registers
-	events      pane.Events
-	output      pane.Output
-	history     pane.History
-	origin      pane.Origin
-	console     pane.Console
-	memory      pane.Memory
-	timeline    pane.Timeline
-}
-
-func (p *panes) byID(id layout.ID) pane.Pane {
-	return [layout.Count]pane.Pane{
-		layout.Source: &p.source, layout.Variables: &p.variables, layout.Stack: &p.stack, layout.Threads: &p.threads,
-		layout.Breakpoints: &p.breakpoints, layout.Disassembly: &p.disassembly, layout.Registers: &p.registers,
-		layout.Events: &p.events, layout.Output: &p.output, layout.History: &p.history, layout.Origin: &p.origin,
-		layout.Console: &p.console, layout.Memory: &p.memory, layout.Timeline: &p.timeline,
-	}[id]
-}
-
-func (p *panes) show(s *snapshot.Snapshot) {
-	p.source.Show(s)
-	p.variables.Show(s)
-	p.stack.Show(s)
-	p.threads.Show(s)
-	p.disassembly.Show(s)
-	p.registers.Show(s)
-	p.memory.Show(s)
-	p.timeline.SetState(s.State)
+// assemble connects the parts. It does not call the session.
+func assemble(s *session.Session, c *config.Config, group *work.Group) *Model {
+	d := &screen{width: 80, height: 24}
+	p := &prompter{complete: s.Complete, screen: d, group: group, histories: map[string]*prompt.History{}}
+	m := &Model{session: s, keys: c.Keys, group: group, screen: d, prompts: p}
+	m.status = &statusBar{keys: c.Keys, screen: d}
+	m.help = &helpScreen{keys: c.Keys, screen: d, prompts: p}
+	m.theme = &theme{config: c, screen: d, prompts: p, name: c.Theme}
+	m.output = &output{session: s, screen: d, group: group}
+	w := &worker{session: s, screen: d, group: group, show: m.show, reader: snapshot.NewReader(s), stale: true}
+	m.worker, m.axis = w, &axis{session: s, screen: d, worker: w}
+	w.idle = m.axis.placeCursor
+	m.mover = &mover{session: s, keys: c.Keys, screen: d, prompts: p, worker: w, axis: m.axis, undo: undoStack{session: s}}
+	m.search = &search{session: s, screen: d, prompts: p, worker: w, axis: m.axis, mover: m.mover}
+	m.analysis = &analysis{session: s, keys: c.Keys, screen: d, prompts: p, worker: w, axis: m.axis, mover: m.mover}
+	m.inspector = &inspector{session: s, screen: d, prompts: p, worker: w, axis: m.axis, execute: m.mover.execute}
+	m.line = &commandLine{session: s, screen: d, prompts: p, execute: m.mover.execute, do: m.do}
+	m.handlers = m.actions()
+	return m
 }
 
 // New returns the screen of a session. No work starts before Init. Close must be called.
 func New(ctx context.Context, s *session.Session, c *config.Config) (*Model, error) {
-	m := &Model{
-		session: s, config: c, keys: c.Keys, handlers: handlers(), state: s.State(),
-		histories: map[string]*prompt.History{}, look: look{name: c.Theme},
+	m := assemble(s, c, work.NewGroup(ctx))
+	if err := m.theme.apply(); err != nil {
+		return nil, errors.Join(err, m.Close())
 	}
-	if err := m.applyTheme(); err != nil {
-		return nil, err
-	}
-	m.image, _ = s.Image(m.state.Position.Image)
-	info := s.Info()
-	m.screen = screen{width: 80, height: 24, lanes: max(info.Threads, info.Processes)}
-	m.panes.threads.Processes = s.Processes()
-	m.panes.events.ShowThread, m.panes.history.ShowThread = m.screen.lanes > 1, m.screen.lanes > 1
-	m.panes.disassembly.SetSyntax(c.ATT)
-	m.traveller = &traveller{session: s, camera: snapshot.NewCamera(s), stale: true}
-	m.group = work.NewGroup(ctx)
-	m.queue = work.NewQueue(m.group, m.settle)
-	m.arrange()
-	m.publishWants()
+	d, info := m.screen, s.Info()
+	d.state, d.lanes = s.State(), max(info.Threads, info.Processes)
+	d.image, _ = s.Image(d.state.Position.Image)
+	d.panes.threads.Processes = s.Processes()
+	d.panes.events.ShowThread, d.panes.history.ShowThread = d.lanes > 1, d.lanes > 1
+	d.panes.disassembly.SetSyntax(c.ATT)
+	d.arrange()
+	m.worker.queue = work.NewQueue(m.group, m.worker.takeSnapshot)
+	m.worker.publishWants()
 	return m, nil
 }
 
@@ -127,7 +94,7 @@ func (m *Model) Close() error {
 type (
 	resultsMsg []func()
 	endedMsg   struct{ cause error }
-	tickMsg    time.Time
+	frameMsg   struct{}
 )
 
 func (m *Model) listen() tea.Msg {
@@ -141,16 +108,16 @@ func (m *Model) listen() tea.Msg {
 // Init implements tea.Model.
 func (m *Model) Init() tea.Cmd {
 	if m.session.Failed() {
-		m.open()
+		m.search.load(m.screen.panes.events.Follow(m.screen.state.Position))
+		m.mover.startAtFailure()
 	} else {
 		m.followCursor()
-		m.refresh()
+		m.worker.refresh()
 	}
-	m.loadAxis()
-	m.showMarks()
+	m.axis.load()
+	m.axis.showMarks()
 	m.warnOfRecording()
-	m.commands = append(m.commands, m.listen, tea.RequestBackgroundColor)
-	return m.flush()
+	return tea.Batch(m.listen, tea.RequestBackgroundColor, m.flush())
 }
 
 // Update implements tea.Model.
@@ -160,66 +127,81 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		for _, apply := range msg {
 			apply()
 		}
-		m.commands = append(m.commands, m.listen)
+		m.send(m.listen)
 	case endedMsg:
 		if errors.As(msg.cause, &work.Panic{}) {
 			m.err = msg.cause
 		}
-		m.commands = append(m.commands, tea.Quit)
-	case tickMsg:
-		m.tick()
+		m.send(tea.Quit)
+	case frameMsg:
+		m.status.nextFrame(m.session.Progress(), m.worker.queue.Label())
 	case tea.WindowSizeMsg:
 		m.screen.width, m.screen.height = msg.Width, msg.Height
-		m.arrange()
+		m.screen.arrange()
 	case tea.KeyPressMsg:
 		m.press(msg)
 	case tea.PasteMsg:
-		m.answer(msg)
+		m.prompts.update(msg)
 	case tea.MouseMsg:
 		m.mouse(msg)
 	case tea.BackgroundColorMsg:
-		m.look.light = !msg.IsDark()
-		m.report(m.applyTheme())
+		m.theme.light = !msg.IsDark()
+		m.screen.report(m.theme.apply())
 	case tea.ColorProfileMsg:
-		m.look.profile = msg.Profile
-		m.report(m.applyTheme())
+		m.theme.profile = msg.Profile
+		m.screen.report(m.theme.apply())
 	}
 	return m, m.flush()
 }
 
+func (m *Model) send(command tea.Cmd) { m.commands = append(m.commands, command) }
+
 // flush starts what the last update has made necessary.
 func (m *Model) flush() tea.Cmd {
-	m.loadStrip()
-	m.loadOutput()
-	m.keepTicking()
+	m.axis.loadStrip()
+	m.output.load()
+	if m.screen.visible(layout.Threads) && !m.worker.wants.Load().Threads {
+		m.worker.refresh()
+	}
+	m.send(m.status.update(m.worker.behind, m.session.Progress().Indexed))
+	m.axis.showIndexed(m.status.Indexed)
 	commands := m.commands
 	m.commands = nil
 	return tea.Batch(commands...)
 }
 
-func (m *Model) press(key tea.KeyPressMsg) {
-	if m.question != nil {
-		m.answer(key)
-		return
+// show hands a snapshot to the panes.
+func (m *Model) show(s *snapshot.Snapshot) {
+	moved := m.screen.snapshot == nil || s.State.Position != m.screen.state.Position
+	m.screen.snapshot, m.screen.state = s, s.State
+	m.screen.image, _ = m.session.Image(s.State.Position.Image)
+	m.screen.panes.show(s)
+	if moved {
+		m.followCursor()
+		m.prompts.open.offerSuggestions()
 	}
-	a := m.keys.Action(key.String())
-	if key.String() == "ctrl+c" && m.progress.waiting > 0 {
-		a = action.Cancel // as in gdb, it interrupts before it quits
+	m.axis.showMarks()
+	m.screen.report(s.Err)
+	for _, warning := range m.session.Warnings() {
+		m.screen.warn(warning)
 	}
-	if m.help != nil {
-		m.helpKey(a)
-	} else if a != "" {
-		m.notice = notice{}
-		m.do(a, "")
-	}
+}
+
+// followCursor moves the panes that list moments.
+func (m *Model) followCursor() {
+	m.search.load(m.screen.panes.events.Follow(m.screen.state.Position))
+	m.screen.panes.history.Follow(m.screen.state.Position)
+	m.screen.panes.origin.Follow(m.screen.state.Position)
+	m.axis.load()
+	m.axis.placeCursor()
 }
 
 func (m *Model) warnOfRecording() {
 	info := m.session.Info()
 	if !info.Complete {
-		m.warn("the recording is cut short: its end is not the program's")
+		m.screen.warn("the recording is cut short: its end is not the program's")
 	}
 	for _, warning := range info.Warnings {
-		m.warn(warning)
+		m.screen.warn(warning)
 	}
 }

@@ -9,114 +9,118 @@ import (
 	"github.com/ttd/ttd/ui/internal/work"
 )
 
-// axis keeps the Timeline pane supplied.
+// axis keeps the Timeline pane supplied, and its cursor and marks in place.
 type axis struct {
+	session       *session.Session
+	screen        *screen
+	worker        *worker
 	timeline      *session.Timeline // nil while it is being read
 	first         session.ImageID   // of the process that it is for
 	window        pane.Window       // of the strip last asked for
 	loader, strip work.Slot
-	// aiming keeps the cursor where the user put it. A scrub lands a little short, and must not drift back each time.
-	aiming   bool
-	dragging bool
-	adrift   bool // a move is under way, and where it will end is not known
-	owed     *debt
+	matches       []session.Position // a sample of the events that pass the filter
+	// pinned keeps the cursor where the user put it. A scrub lands a little short, and must not drift back each time.
+	pinned     bool
+	endUnknown bool // a move is under way, and where it will end is not known
 }
 
-// loadAxis reads the timeline of the cursor's process, if that is not the one in hand.
-func (m *Model) loadAxis() {
-	image := m.state.Position.Image
-	process := m.session.ProcessOf(image)
-	if len(process.Images) == 0 || process.Images[0].ID == m.axis.first {
+// load reads the timeline of the cursor's process, if that is not the one in hand.
+func (a *axis) load() {
+	image := a.screen.state.Position.Image
+	process := a.session.ProcessOf(image)
+	if len(process.Images) == 0 || process.Images[0].ID == a.first {
 		return
 	}
-	m.axis.timeline, m.axis.first, m.axis.window = nil, process.Images[0].ID, pane.Window{}
-	m.axis.strip.Stop()
-	m.panes.timeline.SetProcess(0, nil)
-	m.axis.loader.Start(m.group, func(ctx context.Context, post func(func())) {
-		timeline, err := m.session.Timeline(ctx, image)
+	a.timeline, a.first, a.window = nil, process.Images[0].ID, pane.Window{}
+	a.strip.Stop()
+	a.screen.panes.timeline.SetProcess(0, nil)
+	a.loader.Start(a.worker.group, func(ctx context.Context, post func(func())) {
+		timeline, err := a.session.Timeline(ctx, image)
 		names := map[session.TID]string{}
-		for _, p := range m.session.Processes() {
+		for _, p := range a.session.Processes() {
 			if len(p.Command) > 0 {
 				names[p.PID] = filepath.Base(p.Command[0])
 			}
 		}
 		post(func() {
-			if m.panes.timeline.Err = err; err == nil {
-				m.axis.timeline = timeline
-				m.panes.timeline.SetProcess(timeline.Ticks+timeline.Events, names)
-				m.placeCursor()
-				m.showMarks()
-				m.showIndexed()
+			a.screen.panes.timeline.Err = err
+			if err == nil {
+				a.timeline = timeline
+				a.screen.panes.timeline.SetProcess(timeline.Ticks+timeline.Events, names)
+				a.placeCursor()
+				a.showMarks()
 			}
 		})
 	})
 }
 
-func (m *Model) loadStrip() {
-	timeline, window := m.axis.timeline, m.panes.timeline.Window()
-	if timeline == nil || window == m.axis.window {
+func (a *axis) loadStrip() {
+	timeline, window := a.timeline, a.screen.panes.timeline.Window()
+	if timeline == nil || window == a.window {
 		return
 	}
-	m.axis.window = window
-	m.axis.strip.Start(m.group, func(ctx context.Context, post func(func())) {
+	a.window = window
+	a.strip.Start(a.worker.group, func(ctx context.Context, post func(func())) {
 		strip, err := timeline.Strip(ctx, window.From, window.To, window.Columns)
 		post(func() {
-			m.panes.timeline.SetStrip(window, strip)
-			m.report(err)
+			a.screen.panes.timeline.SetStrip(window, strip)
+			a.screen.report(err)
 		})
 	})
 }
 
-// aim puts the cursor on a point of the axis, ahead of the replay.
-func (m *Model) aim(x float64) {
-	m.axis.aiming, m.axis.adrift = true, false
-	m.panes.timeline.SetCursor(x)
+// pinCursor puts the cursor on a point of the axis, ahead of the replay.
+func (a *axis) pinCursor(x float64) {
+	a.pinned, a.endUnknown = true, false
+	a.screen.panes.timeline.SetCursor(x)
 }
 
-// anticipate puts the cursor where a seek will land.
-func (m *Model) anticipate(to session.Position) {
-	if m.axis.adrift = false; m.axis.timeline != nil {
-		m.panes.timeline.SetCursor(m.axis.timeline.Fraction(to))
+// predictCursor puts the cursor where a seek will land.
+func (a *axis) predictCursor(to session.Position) {
+	a.endUnknown = false
+	if a.timeline != nil {
+		a.screen.panes.timeline.SetCursor(a.timeline.Fraction(to))
 	}
 }
 
 // placeCursor puts the cursor at the moment that the panes show.
-func (m *Model) placeCursor() {
-	if !m.axis.aiming && m.progress.waiting == 0 {
-		m.anticipate(m.state.Position)
+func (a *axis) placeCursor() {
+	if !a.pinned && a.worker.waiting == 0 {
+		a.predictCursor(a.screen.state.Position)
 	}
 }
 
-func (m *Model) showIndexed() {
-	if t, image := m.axis.timeline, m.image; t != nil {
-		start, end := t.Fraction(image.Start), t.Fraction(image.End)
-		if m.panes.timeline.Indexed = start + (end-start)*m.progress.Indexed; m.progress.Indexed >= 1 && image.Next == 0 {
-			m.panes.timeline.Indexed = 1
+func (a *axis) showIndexed(part float64) {
+	if t := a.timeline; t != nil {
+		start, end := t.Fraction(a.screen.image.Start), t.Fraction(a.screen.image.End)
+		a.screen.panes.timeline.Indexed = start + (end-start)*part
+		if part >= 1 && a.screen.image.Next == 0 {
+			a.screen.panes.timeline.Indexed = 1
 		}
 	}
 }
 
 // showMarks brings breakpoints, bookmarks, matches and writes to the panes that flag them.
-func (m *Model) showMarks() {
-	breakpoints, bookmarks := m.session.Breakpoints(), m.session.Bookmarks()
-	m.panes.source.SetBreakpoints(breakpoints)
-	m.panes.disassembly.SetBreakpoints(breakpoints)
-	m.panes.breakpoints.Set(breakpoints, bookmarks, m.state.Breakpoint)
+func (a *axis) showMarks() {
+	breakpoints, bookmarks := a.session.Breakpoints(), a.session.Bookmarks()
+	a.screen.panes.source.SetBreakpoints(breakpoints)
+	a.screen.panes.disassembly.SetBreakpoints(breakpoints)
+	a.screen.panes.breakpoints.Set(breakpoints, bookmarks, a.screen.state.Breakpoint)
 
 	var marks pane.Marks
-	if t := m.axis.timeline; t != nil {
+	if t := a.timeline; t != nil {
 		for _, b := range bookmarks {
 			marks.Bookmarks = append(marks.Bookmarks, t.Fraction(b.At.Position))
 		}
-		for _, at := range m.search.sample {
+		for _, at := range a.matches {
 			marks.Matches = append(marks.Matches, t.Fraction(at))
 		}
-		for _, write := range m.panes.history.Writes() {
+		for _, write := range a.screen.panes.history.Writes() {
 			marks.Writes = append(marks.Writes, t.Fraction(write.At.Position))
 		}
-		if write := m.state.Write; write != nil {
+		if write := a.screen.state.Write; write != nil {
 			marks.Writes = append(marks.Writes, t.Fraction(write.At.Position))
 		}
 	}
-	m.panes.timeline.Marks = marks
+	a.screen.panes.timeline.Marks = marks
 }

@@ -31,8 +31,10 @@ func key(name string) tea.KeyPressMsg {
 			k.Mod, name = modifier, rest
 		}
 	}
-	if k.Code = namedKeys[name]; k.Code == 0 {
-		if k.Code = []rune(name)[0]; k.Mod == 0 {
+	k.Code = namedKeys[name]
+	if k.Code == 0 {
+		k.Code = []rune(name)[0]
+		if k.Mod == 0 {
 			k.Text = name
 		}
 	}
@@ -128,7 +130,7 @@ func (d *driver) idle() (screen string) {
 		busy := make(chan bool, 1)
 		d.program.Send(peek(func() {
 			screen = ansi.Strip(d.frame)
-			busy <- d.progress.unsettled || d.group.Reading()
+			busy <- d.worker.behind || d.group.Reading()
 		}))
 		select {
 		case still := <-busy:

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ttd/ttd/ui/internal/action"
 	"github.com/ttd/ttd/ui/internal/config"
-	"github.com/ttd/ttd/ui/internal/prompt"
 )
 
 // still is the screen over the sample data, with no session behind it. It takes only keys that need none.
@@ -23,24 +22,22 @@ func (s still) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		s.screen.width, s.screen.height = msg.Width, msg.Height
-		s.arrange()
+		s.screen.arrange()
 	case tea.KeyPressMsg:
 		s.press(msg)
 	}
-	s.panes.timeline.SetStrip(s.panes.timeline.Window(), sampleStrip(s.panes.timeline.Window().Columns))
+	s.screen.panes.timeline.SetStrip(s.screen.panes.timeline.Window(), sampleStrip(s.screen.panes.timeline.Window().Columns))
 	return s, nil
 }
 
 func newStill(t *testing.T, theme string) still {
 	settings, _ := config.Load("")
-	m := &Model{
-		config: settings, keys: settings.Keys, handlers: handlers(), histories: map[string]*prompt.History{},
-		look: look{name: theme}, screen: screen{width: 80, height: 24, lanes: 5},
-	}
-	if err := m.applyTheme(); err != nil {
+	m := assemble(nil, settings, nil)
+	m.theme.name, m.screen.lanes = theme, 5
+	if err := m.theme.apply(); err != nil {
 		t.Fatal(err)
 	}
-	m.arrange()
+	m.screen.arrange()
 	fillWithSample(m)
 	return still{m}
 }
@@ -88,9 +85,10 @@ func TestScreens(t *testing.T) {
 }
 
 func TestEveryActionIsHandled(t *testing.T) {
+	handlers := newStill(t, config.Auto).handlers
 	forPanes := " remove select move-up move-down move-left move-right page-up page-down move-top move-bottom enter "
 	for _, a := range action.All() {
-		if _, handled := handlers()[a]; handled == strings.Contains(forPanes, " "+string(a)+" ") {
+		if _, handled := handlers[a]; handled == strings.Contains(forPanes, " "+string(a)+" ") {
 			t.Errorf("%s: handled by the screen: %v", a, handled)
 		}
 	}

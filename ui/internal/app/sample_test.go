@@ -115,14 +115,14 @@ func sampleStrip(columns int) session.Strip {
 }
 
 func fillWithSample(m *Model) {
-	p := &m.panes
+	p := &m.screen.panes
 	p.threads.Processes = []session.Process{{PID: 100, Command: []string{"./server", "-v"}, Ended: true, Status: 11}}
 	p.show(sampleSnapshot(20370, 16, 0x405310))
-	m.snapshot = sampleSnapshot(20377, 48, 0)
-	m.state, m.progress.Indexed = m.snapshot.State, 0.9
-	m.image = session.Image{Program: "/bin/server", End: session.Position{Tick: 25000}}
-	p.show(m.snapshot)
-	now := m.state.Position
+	m.screen.snapshot = sampleSnapshot(20377, 48, 0)
+	m.screen.state, m.status.Indexed = m.screen.snapshot.State, 0.9
+	m.screen.image = session.Image{Program: "/bin/server", End: session.Position{Tick: 25000}}
+	p.show(m.screen.snapshot)
+	now := m.screen.state.Position
 
 	breakpoints := []session.Breakpoint{
 		{ID: 1, Text: "list.c:8", Condition: "sum > 9", Locations: []session.Location{{PC: 0x401142, Function: "total", File: sampleFile, Line: 8}}},

@@ -2,20 +2,70 @@ package app
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/ttd/ttd/session"
+	"github.com/ttd/ttd/themes"
 	"github.com/ttd/ttd/ui/internal/layout"
 	"github.com/ttd/ttd/ui/internal/pane"
+	"github.com/ttd/ttd/ui/internal/snapshot"
+	"github.com/ttd/ttd/ui/internal/text"
 )
 
-// screen is which pane is where.
+// screen is what is on display: the panes, where each is, the moment that they show, and the notice below them.
 type screen struct {
+	panes         panes
 	width, height int
 	lanes         int
 	boxes         []layout.Box
-	focus         layout.ID
+	active        layout.ID // the pane in focus
 	maximised     bool
 	// shown counts when each pane was last brought forward. A box shows the latest of its panes.
 	shown [layout.Count]int
+
+	snapshot *snapshot.Snapshot // nil until the first replay
+	state    session.State
+	image    session.Image // that the moment is in
+	notice   notice
+	// sameBytes makes the next search for a write go on with the last one's bytes, until something else is selected.
+	sameBytes bool
+}
+
+type panes struct {
+	source      pane.Source
+	variables   pane.Variables
+	stack       pane.Stack
+	threads     pane.Threads
+	breakpoints pane.Breakpoints
+	disassembly pane.Disassembly
+	registers   pane.Registers
+	events      pane.Events
+	output      pane.Output
+	history     pane.History
+	origin      pane.Origin
+	console     pane.Console
+	memory      pane.Memory
+	timeline    pane.Timeline
+}
+
+func (p *panes) byID(id layout.ID) pane.Pane {
+	return [layout.Count]pane.Pane{
+		layout.Source: &p.source, layout.Variables: &p.variables, layout.Stack: &p.stack, layout.Threads: &p.threads,
+		layout.Breakpoints: &p.breakpoints, layout.Disassembly: &p.disassembly, layout.Registers: &p.registers,
+		layout.Events: &p.events, layout.Output: &p.output, layout.History: &p.history, layout.Origin: &p.origin,
+		layout.Console: &p.console, layout.Memory: &p.memory, layout.Timeline: &p.timeline,
+	}[id]
+}
+
+func (p *panes) show(s *snapshot.Snapshot) {
+	p.source.Show(s)
+	p.variables.Show(s)
+	p.stack.Show(s)
+	p.threads.Show(s)
+	p.disassembly.Show(s)
+	p.registers.Show(s)
+	p.memory.Show(s)
+	p.timeline.SetState(s.State)
 }
 
 // body is the area between the top and the bottom row.
@@ -30,81 +80,149 @@ func (s *screen) latest(ids []layout.ID) layout.ID {
 // front returns the pane that a box shows.
 func (s *screen) front(box layout.Box) layout.ID { return s.latest(box.Panes) }
 
-func (m *Model) arrange() {
-	s := &m.screen
+func (s *screen) arrange() {
 	s.boxes = layout.Arrange(s.body(), s.lanes)
 	if s.maximised {
 		s.boxes = []layout.Box{{Rect: s.body(), Panes: layout.Numbered(1, 2, 3, 4, 5, 6, 7)}}
 	}
-	s.shown[s.focus] = slices.Max(s.shown[:]) + 1
+	s.shown[s.active] = slices.Max(s.shown[:]) + 1
 	for _, box := range s.boxes {
-		if inner := box.Inner(); s.maximised {
-			m.focused().Resize(inner.Width, inner.Height)
-		} else {
-			for _, id := range box.Panes {
-				m.panes.byID(id).Resize(inner.Width, inner.Height)
+		inner := box.Inner()
+		for _, id := range box.Panes {
+			if !s.maximised || id == s.active {
+				s.panes.byID(id).Resize(inner.Width, inner.Height)
 			}
 		}
 	}
-	if wants := m.wants.Load(); wants != nil && !wants.Threads && m.visible(layout.Threads) {
-		m.refresh()
-	}
 }
 
-func (m *Model) focused() pane.Pane { return m.panes.byID(m.screen.focus) }
+func (s *screen) focused() pane.Pane { return s.panes.byID(s.active) }
 
-func (m *Model) visible(id layout.ID) bool {
-	return m.screen.front(m.screen.boxes[layout.Find(m.screen.boxes, id)]) == id
+func (s *screen) visible(id layout.ID) bool {
+	return s.front(s.boxes[layout.Find(s.boxes, id)]) == id
 }
 
 // offered leaves out the panes that appear only once they have something to show.
-func (m *Model) offered(ids []layout.ID) []layout.ID {
+func (s *screen) offered(ids []layout.ID) []layout.ID {
 	return slices.DeleteFunc(slices.Clone(ids), func(id layout.ID) bool {
-		return id == layout.Origin && m.panes.origin.Empty() || id == layout.Console && m.panes.console.Empty()
+		return id == layout.Origin && s.panes.origin.Empty() || id == layout.Console && s.panes.console.Empty()
 	})
 }
 
-func (m *Model) focus(id layout.ID) {
-	m.screen.focus = id
-	m.arrange()
+func (s *screen) focus(id layout.ID) {
+	s.active = id
+	s.arrange()
 }
 
 // reveal brings a pane into view. It takes the focus only if it covers the pane that had it.
-func (m *Model) reveal(id layout.ID) {
-	s := &m.screen
-	if layout.Find(s.boxes, id) == layout.Find(s.boxes, s.focus) {
-		s.focus = id
+func (s *screen) reveal(id layout.ID) {
+	if layout.Find(s.boxes, id) == layout.Find(s.boxes, s.active) {
+		s.active = id
 	}
 	s.shown[id] = slices.Max(s.shown[:]) + 1
-	m.arrange()
+	s.arrange()
 }
 
 // focusNumber focuses the pane of a number, or its next tab if it has the focus already.
-func (m *Model) focusNumber(number int) {
-	ids := m.offered(layout.Numbered(number))
-	m.sameBytes = false
-	if i := slices.Index(ids, m.screen.focus); i >= 0 {
-		m.focus(ids[(i+1)%len(ids)])
-	} else if number == layout.Variables.Number() && m.visible(layout.Variables) {
-		m.focus(layout.Variables) // on a large screen it is in view along with another of its number
+func (s *screen) focusNumber(number int) {
+	ids := s.offered(layout.Numbered(number))
+	s.sameBytes = false
+	if i := slices.Index(ids, s.active); i >= 0 {
+		s.focus(ids[(i+1)%len(ids)])
+	} else if number == layout.Variables.Number() && s.visible(layout.Variables) {
+		s.focus(layout.Variables) // on a large screen it is in view along with another of its number
 	} else {
-		m.focus(m.screen.latest(ids))
+		s.focus(s.latest(ids))
 	}
 }
 
-func (m *Model) cycleFocus(step int) {
+func (s *screen) cycleFocus(step int) {
 	numbers := layout.Timeline.Number()
-	m.focusNumber((m.screen.focus.Number()-1+step+numbers)%numbers + 1)
+	s.focusNumber((s.active.Number()-1+step+numbers)%numbers + 1)
 }
 
-func (m *Model) toggleMaximised() {
-	m.screen.maximised = !m.screen.maximised
-	m.arrange()
+func (s *screen) toggleMaximised() {
+	s.maximised = !s.maximised
+	s.arrange()
 }
 
-func (m *Model) frame(box layout.Box) layout.Frame {
-	id := m.screen.front(box)
-	f := layout.Frame{Rect: box.Rect, Tabs: m.offered(box.Panes), Active: id, Focused: id == m.screen.focus}
-	f.Title, f.Footer = m.panes.byID(id).Caption(f.Focused)
+func (s *screen) frame(box layout.Box) layout.Frame {
+	id := s.front(box)
+	f := layout.Frame{Rect: box.Rect, Tabs: s.offered(box.Panes), Active: id, Focused: id == s.active}
+	f.Title, f.Footer = s.panes.byID(id).Caption(f.Focused)
 	return f
+}
+
+func (s *screen) draw(lines []text.Line) {
+	for _, box := range s.boxes {
+		frame := s.frame(box)
+		var content []text.Line
+		if inner := box.Inner(); inner.Width > 0 && inner.Height > 0 {
+			content = s.panes.byID(frame.Active).View(frame.Focused)
+		}
+		for y, line := range frame.Draw(content) {
+			lines[box.Y+y] = lines[box.Y+y].Join(line)
+		}
+	}
+}
+
+// subject returns the place that a key with no argument means: the bytes of the write just found, else what the
+// pane in focus has selected.
+func (s *screen) subject(selected string) string {
+	if s.sameBytes && s.state.Write != nil {
+		return s.placeOf(*s.state.Write)
+	}
+	return selected
+}
+
+// placeOf names the bytes of a write in the selected frame: as before if that means the same here, else by address.
+func (s *screen) placeOf(write session.Write) string {
+	if s.snapshot != nil && slices.ContainsFunc(s.snapshot.Variables, func(v snapshot.Variable) bool {
+		return v.Expression == write.Place && v.Span == write.Span
+	}) {
+		return write.Place
+	}
+	return pane.SpanPlace(write.Span)
+}
+
+// notice is a message on the bottom row, until the next key.
+type notice struct {
+	role themes.Role
+	text string
+}
+
+func (s *screen) say(message string) { s.notice = notice{themes.Text, message} }
+
+// report shows an error, if there is one. One too long for the bottom row is shown whole in Console.
+func (s *screen) report(err error) {
+	if err == nil || s.notice.text == err.Error() {
+		return
+	}
+	s.notice = notice{themes.Error, err.Error()}
+	if !s.fitsBottomRow(err.Error()) {
+		s.panes.console.Add("error", themes.Error, err.Error())
+		s.reveal(layout.Console)
+	}
+}
+
+func (s *screen) warn(warning string) {
+	s.panes.console.Add("warning", themes.Text, warning)
+	s.notice = notice{themes.Changed, "Warning: " + warning}
+}
+
+// showAnswer puts a short answer on the bottom row and a long one in view in Console, which keeps both.
+func (s *screen) showAnswer(line, answer string) {
+	if answer == "" {
+		return
+	}
+	s.panes.console.Add(":"+line, themes.Text, answer)
+	if s.fitsBottomRow(answer) {
+		s.say(answer)
+	} else {
+		s.reveal(layout.Console)
+	}
+}
+
+func (s *screen) fitsBottomRow(message string) bool {
+	return !strings.Contains(message, "\n") && text.New(themes.Text, message).Width() < s.width
 }

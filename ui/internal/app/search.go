@@ -16,104 +16,114 @@ const (
 	outputLines   = 5000
 )
 
-// search keeps the Events pane supplied.
+// search keeps the Events pane supplied, and moves among the events that match.
 type search struct {
+	session       *session.Session
+	screen        *screen
+	prompts       *prompter
+	worker        *worker
+	axis          *axis
+	mover         *mover
 	filter        *session.Query // of the pane
 	last          *session.Query // for next and previous match; it outlives the filter
-	sample        []session.Position
 	page, counter work.Slot
 }
 
-func (m *Model) loadEvents(around session.EventNumber) {
-	filter, reach := m.search.filter, max(minEventReach, 2*m.screen.height)
-	m.search.page.Start(m.group, func(ctx context.Context, post func(func())) {
+// load reads the page that the Events pane asks for, if it asks for one.
+func (s *search) load(request pane.Request) {
+	wanted, ok := request.(pane.LoadEvents)
+	if !ok {
+		return
+	}
+	around, filter, reach := wanted.Around, s.filter, max(minEventReach, 2*s.screen.height)
+	s.page.Start(s.worker.group, func(ctx context.Context, post func(func())) {
 		var before, after []session.Event
 		var errBefore, errAfter error
 		if around != 0 {
-			after, errAfter = m.session.Events(ctx, filter, around, session.Forward, reach)
+			after, errAfter = s.session.Events(ctx, filter, around, session.Forward, reach)
 		}
 		if around != 1 {
-			before, errBefore = m.session.Events(ctx, filter, max(around, 1)-1, session.Backward, reach)
+			before, errBefore = s.session.Events(ctx, filter, max(around, 1)-1, session.Backward, reach)
 		}
 		page := pane.EventPage{
 			Events: append(before, after...), First: len(before) < reach, Last: len(after) < reach, Err: errors.Join(errBefore, errAfter),
 		}
-		post(func() { m.panes.events.SetPage(page) })
+		post(func() { s.screen.panes.events.SetPage(page) })
 	})
 }
 
-func (m *Model) setFilter(filter *session.Query) {
-	m.search.filter, m.search.sample = filter, nil
-	m.showMarks()
+func (s *search) setFilter(filter *session.Query) {
+	s.filter, s.axis.matches = filter, nil
+	s.axis.showMarks()
 	if filter == nil {
-		m.search.counter.Stop()
-		m.grant(m.panes.events.SetFilter(""))
+		s.counter.Stop()
+		s.load(s.screen.panes.events.SetFilter(""))
 		return
 	}
-	m.grant(m.panes.events.SetFilter(filter.String()))
-	m.search.counter.Start(m.group, func(ctx context.Context, post func(func())) {
-		matches, err := m.session.CountMatches(ctx, filter, func(count uint64) {
-			post(func() { m.panes.events.SetMatches(count, false) })
+	s.load(s.screen.panes.events.SetFilter(filter.String()))
+	s.counter.Start(s.worker.group, func(ctx context.Context, post func(func())) {
+		matches, err := s.session.CountMatches(ctx, filter, func(count uint64) {
+			post(func() { s.screen.panes.events.SetMatches(count, false) })
 		})
 		post(func() {
-			m.panes.events.SetMatches(matches.Count, err == nil)
-			m.search.sample = matches.Sample
-			m.showMarks()
-			m.report(err)
+			s.screen.panes.events.SetMatches(matches.Count, err == nil)
+			s.axis.matches = matches.Sample
+			s.axis.showMarks()
+			s.screen.report(err)
 		})
 	})
 }
 
 // filterBy filters the events by a query's text. Text that is no query leaves the filter as it was.
-func (m *Model) filterBy(line string) error {
+func (s *search) filterBy(line string) error {
 	if strings.TrimSpace(line) == "" {
-		m.setFilter(nil)
+		s.setFilter(nil)
 		return nil
 	}
 	query, err := session.ParseQuery(line)
-	if err == nil && (m.search.filter == nil || m.search.filter.String() != query.String()) {
-		m.setFilter(query)
+	if err == nil && (s.filter == nil || s.filter.String() != query.String()) {
+		s.setFilter(query)
 	}
 	return err
 }
 
-func (m *Model) startSearch(line string) {
-	m.reveal(layout.Events)
+func (s *search) start(line string) {
+	s.screen.reveal(layout.Events)
 	if line != "" {
-		if err := m.filterBy(line); err != nil {
-			m.report(err)
+		if err := s.filterBy(line); err != nil {
+			s.screen.report(err)
 			return
 		}
-		m.search.last = m.search.filter
-		m.focus(layout.Events)
-		m.goToMatch(session.Forward)
+		s.last = s.filter
+		s.screen.focus(layout.Events)
+		s.goToMatch(session.Forward)
 		return
 	}
-	before := m.search.filter
-	q := m.ask("/", "", m.startSearch)
+	before := s.filter
+	q := s.prompts.ask("/", "", s.start)
 	q.Example = `text, "a phrase", /regexp/, name:openat, err:any, fd:1, kind:signal, -term`
-	q.cancelled = func() { m.setFilter(before) }
+	q.cancelled = func() { s.setFilter(before) }
 	q.edited = func(line string) {
-		if err := m.filterBy(line); err != nil {
+		if err := s.filterBy(line); err != nil {
 			q.Problem = err.Error()
 		}
 	}
 }
 
-func (m *Model) goToMatch(direction session.Direction) {
-	query := m.search.last
+func (s *search) goToMatch(direction session.Direction) {
+	query := s.last
 	if query == nil {
-		m.startSearch("")
+		s.start("")
 		return
 	}
-	m.move(work.Slow, "Searching", func(ctx context.Context) (session.State, error) {
-		return m.session.Search(ctx, query, direction, true)
+	s.mover.move(work.Slow, "Searching", func(ctx context.Context) (session.State, error) {
+		return s.session.Search(ctx, query, direction, true)
 	}, nil)
 }
 
-func (m *Model) goToEvent(direction session.Direction) {
-	m.move(work.Slow, "Seeking", func(ctx context.Context) (session.State, error) {
-		state, err := m.session.Search(ctx, nil, direction, false)
+func (s *search) goToEvent(direction session.Direction) {
+	s.mover.move(work.Slow, "Seeking", func(ctx context.Context) (session.State, error) {
+		state, err := s.session.Search(ctx, nil, direction, false)
 		if errors.Is(err, session.ErrNoMatch) {
 			err = errors.New("there are no more events that way")
 		}
@@ -123,28 +133,32 @@ func (m *Model) goToEvent(direction session.Direction) {
 
 // output keeps the Output pane supplied, while it is in view.
 type output struct {
+	session *session.Session
+	screen  *screen
+	group   *work.Group
 	at      session.Position
 	logging bool
 	loader  work.Slot
 }
 
-func (m *Model) loadOutput() {
-	at, logging := m.state.Position, m.panes.output.Logging()
-	if !m.visible(layout.Output) || at == m.output.at && logging == m.output.logging {
+func (o *output) load() {
+	at, logging := o.screen.state.Position, o.screen.panes.output.Logging()
+	if !o.screen.visible(layout.Output) || at == o.at && logging == o.logging {
 		return
 	}
-	m.output.at, m.output.logging = at, logging
-	m.output.loader.Start(m.group, func(ctx context.Context, post func(func())) {
+	o.at, o.logging = at, logging
+	o.loader.Start(o.group, func(ctx context.Context, post func(func())) {
 		var printed pane.Printed
-		printed.Before, printed.Err = m.session.Output(ctx, at, outputLines)
+		printed.Before, printed.Err = o.session.Output(ctx, at, outputLines)
 		printed.Partial = len(printed.Before) == outputLines
-		if images := m.session.ProcessOf(at.Image).Images; logging && printed.Err == nil && len(images) > 0 {
-			printed.After, printed.Err = m.session.Output(ctx, images[len(images)-1].End, outputLines)
+		images := o.session.ProcessOf(at.Image).Images
+		if logging && printed.Err == nil && len(images) > 0 {
+			printed.After, printed.Err = o.session.Output(ctx, images[len(images)-1].End, outputLines)
 			printed.Partial = printed.Partial || len(printed.After) == outputLines
 			for len(printed.After) > 0 && printed.After[0].Position.Event < at.Event {
 				printed.After = printed.After[1:]
 			}
 		}
-		post(func() { m.panes.output.SetPrinted(at, printed) })
+		post(func() { o.screen.panes.output.SetPrinted(at, printed) })
 	})
 }

@@ -17,140 +17,118 @@ import (
 )
 
 const (
-	tickInterval = 100 * time.Millisecond
-	// Work that ends within this many ticks shows no progress, which would only flicker.
-	patientTicks = 2
+	frameInterval = 100 * time.Millisecond
+	// Work that ends within this many frames shows no progress, which would only flicker.
+	quietFrames = 2
 )
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
-// progress is how far the work in hand has got.
-type progress struct {
+// statusBar draws the top and the bottom row, and keeps the progress of the work in hand for them.
+type statusBar struct {
 	session.Progress
-	waiting   int  // tasks that have not reported back
-	unsettled bool // the panes have yet to catch up
-	label     string
-	ticks     int // for which work has been going on
-	ticking   bool
+	keys     *action.Keymap
+	screen   *screen
+	label    string
+	frames   int // of the spinner, for which work has been going on
+	timerSet bool
 }
 
-func (m *Model) keepTicking() {
-	if !m.progress.unsettled {
-		m.progress.ticks = 0
+// update returns the timer for the next frame, if one is needed.
+func (b *statusBar) update(busy bool, indexed float64) tea.Cmd {
+	if !busy {
+		b.frames = 0
 	}
-	m.progress.Indexed = m.session.Progress().Indexed
-	m.showIndexed()
-	if !m.progress.ticking && (m.progress.unsettled || m.progress.Indexed < 1) {
-		m.progress.ticking = true
-		m.commands = append(m.commands, tea.Tick(tickInterval, func(t time.Time) tea.Msg { return tickMsg(t) }))
+	b.Indexed = indexed
+	if b.timerSet || !busy && indexed >= 1 {
+		return nil
 	}
+	b.timerSet = true
+	return tea.Tick(frameInterval, func(time.Time) tea.Msg { return frameMsg{} })
 }
 
-func (m *Model) tick() {
-	m.progress.Progress, m.progress.label, m.progress.ticking = m.session.Progress(), m.queue.Label(), false
-	m.progress.ticks++
+func (b *statusBar) nextFrame(progress session.Progress, label string) {
+	b.Progress, b.label, b.timerSet = progress, label, false
+	b.frames++
 }
 
-// notice is a message on the bottom row, until the next key.
-type notice struct {
-	role themes.Role
-	text string
-}
-
-func (m *Model) say(message string) { m.notice = notice{themes.Text, message} }
-
-// report shows an error, if there is one. One too long for the bottom row is shown whole in Console.
-func (m *Model) report(err error) {
-	if err == nil || m.notice.text == err.Error() {
-		return
-	}
-	if m.notice = (notice{themes.Error, err.Error()}); !m.fitsBottomRow(err.Error()) {
-		m.panes.console.Add("error", themes.Error, err.Error())
-		m.reveal(layout.Console)
-	}
-}
-
-func (m *Model) warn(warning string) {
-	m.panes.console.Add("warning", themes.Text, warning)
-	m.notice = notice{themes.Changed, "Warning: " + warning}
-}
-
-func (m *Model) topRow() pane.Status {
+func (b *statusBar) topRow() pane.Status {
 	return pane.Status{
-		State: m.state, Replayed: m.snapshot != nil, Indexed: m.progress.Indexed,
-		Program: filepath.Base(m.image.Program), ShowProcess: len(m.panes.threads.Processes) > 1,
-		Start: m.image.Start.Tick, End: m.image.End.Tick,
+		State: b.screen.state, Replayed: b.screen.snapshot != nil, Indexed: b.Indexed,
+		Program: filepath.Base(b.screen.image.Program), ShowProcess: len(b.screen.panes.threads.Processes) > 1,
+		Start: b.screen.image.Start.Tick, End: b.screen.image.End.Tick,
 	}
 }
 
-func (m *Model) bottomRow() text.Line {
-	width := m.screen.width
+func (b *statusBar) bottomRow(inHelp, filtered bool) text.Line {
+	width := b.screen.width
 	switch {
-	case m.help != nil:
-		return m.hintRow(nil, []pane.Hint{{Action: action.Up}, {Action: action.Search, Label: "search"}, {Action: action.Cancel, Label: "close"}})
-	case m.progress.ticks >= patientTicks:
-		return m.progressRow().Spread(m.hint(pane.Hint{Action: action.Help}).Space(1), width)
-	case m.notice.text != "":
-		return text.New(m.notice.role, " "+m.notice.text).Spread(m.hint(pane.Hint{Action: action.Help}).Space(1), width)
+	case inHelp:
+		return b.hintRow(nil, []pane.Hint{{Action: action.Up}, {Action: action.Search, Label: "search"}, {Action: action.Cancel, Label: "close"}})
+	case b.frames >= quietFrames:
+		return b.progressRow().Spread(b.hint(pane.Hint{Action: action.Help}).Space(1), width)
+	case b.screen.notice.text != "":
+		return text.New(b.screen.notice.role, " "+b.screen.notice.text).Spread(b.hint(pane.Hint{Action: action.Help}).Space(1), width)
 	}
-	hints := slices.Concat(m.urgentHints(), []pane.Hint{{Action: action.ScrubBack}}, m.focused().Hints())
-	return m.hintRow(hints, []pane.Hint{{Action: action.Search}, {Action: action.Command}, {Action: action.Help}})
+	hints := slices.Concat(b.urgentHints(filtered), []pane.Hint{{Action: action.ScrubBack}}, b.screen.focused().Hints())
+	return b.hintRow(hints, []pane.Hint{{Action: action.Search}, {Action: action.Command}, {Action: action.Help}})
 }
 
-func (m *Model) progressRow() text.Line {
-	p := m.progress
-	line := text.New(themes.Accent, " "+string(spinner[p.ticks%len(spinner)])+" ")
-	if p.label == "" {
+func (b *statusBar) progressRow() text.Line {
+	line := text.New(themes.Accent, " "+string(spinner[b.frames%len(spinner)])+" ")
+	if b.label == "" {
 		return line.Add(themes.Text, "Reading the program's state")
 	}
-	if line = line.Add(themes.Text, p.label); p.Move > 0 {
-		line = line.Add(themes.Accent, fmt.Sprintf(" %d%%", int(100*p.Move)))
+	line = line.Add(themes.Text, b.label)
+	if b.Move > 0 {
+		line = line.Add(themes.Accent, fmt.Sprintf(" %d%%", int(100*b.Move)))
 	}
-	return line.Space(2).Join(m.hint(pane.Hint{Action: action.Cancel}))
+	return line.Space(2).Join(b.hint(pane.Hint{Action: action.Cancel}))
 }
 
 // urgentHints are the keys that the moment calls for, whatever the pane.
-func (m *Model) urgentHints() []pane.Hint {
+func (b *statusBar) urgentHints(filtered bool) []pane.Hint {
 	var hints []pane.Hint
-	if m.screen.focus == layout.Origin {
+	if b.screen.active == layout.Origin {
 		return nil // the answer is in view, and its own keys matter more
 	}
-	if m.sameBytes {
+	if b.screen.sameBytes {
 		hints = append(hints, pane.Hint{Action: action.LastWrite, Label: "earlier write"},
 			pane.Hint{Action: action.Origin}, pane.Hint{Action: action.History}, pane.Hint{Action: action.Undo})
-	} else if m.snapshot != nil && atFault(m.state) && m.focused().Selection().Value == "" {
-		if bad, ok := m.snapshot.BadPointer(); ok {
+	} else if b.screen.snapshot != nil && atFault(b.screen.state) && b.screen.focused().Selection().Value == "" {
+		if bad, ok := b.screen.snapshot.BadPointer(); ok {
 			hints = append(hints, pane.Hint{Action: action.LastWrite, Label: "last write of " + bad.Expression})
 		}
 		hints = append(hints, pane.Hint{Action: action.Origin, Label: "origin of the bad address"})
 	}
-	if m.search.filter != nil {
+	if filtered {
 		hints = append(hints, pane.Hint{Action: action.NextMatch}, pane.Hint{Action: action.Cancel, Label: "clear filter"})
 	}
 	return hints
 }
 
-func (m *Model) hint(h pane.Hint) text.Line {
-	keys, label := m.keys.Label(h.Action), h.Label
-	if row, _ := h.Action.Row(); label == "" {
-		keys, label = m.keys.RowLabel(row), row.Hint
+func (b *statusBar) hint(h pane.Hint) text.Line {
+	keys, label := b.keys.Label(h.Action), h.Label
+	if label == "" {
+		row, _ := h.Action.Row()
+		keys, label = b.keys.RowLabel(row), row.Hint
 	}
 	return text.New(themes.Accent, keys).Add(themes.Faint, " "+label)
 }
 
 // hintRow shows as many hints as fit before those that are always there.
-func (m *Model) hintRow(hints, always []pane.Hint) text.Line {
+func (b *statusBar) hintRow(hints, always []pane.Hint) text.Line {
 	var line, tail text.Line
 	for _, h := range always {
-		tail = tail.Space(1).Join(m.hint(h)).Space(1)
+		tail = tail.Space(1).Join(b.hint(h)).Space(1)
 	}
 	seen := map[action.Action]bool{}
 	for _, h := range hints {
-		longer := line.Space(1).Join(m.hint(h)).Space(1)
-		if !seen[h.Action] && longer.Width()+tail.Width() <= m.screen.width {
+		longer := line.Space(1).Join(b.hint(h)).Space(1)
+		if !seen[h.Action] && longer.Width()+tail.Width() <= b.screen.width {
 			line = longer
 		}
 		seen[h.Action] = true
 	}
-	return line.Join(tail).Clip(m.screen.width)
+	return line.Join(tail).Clip(b.screen.width)
 }

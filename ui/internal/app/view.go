@@ -5,6 +5,7 @@ import (
 
 	"github.com/ttd/ttd/themes"
 	"github.com/ttd/ttd/ui/internal/action"
+	"github.com/ttd/ttd/ui/internal/help"
 	"github.com/ttd/ttd/ui/internal/layout"
 	"github.com/ttd/ttd/ui/internal/text"
 )
@@ -17,13 +18,13 @@ func (m *Model) View() tea.View {
 		return view
 	}
 	lines := make([]text.Line, height)
-	lines[0] = m.topRow().Draw(width)
-	if m.help != nil {
-		copy(lines[1:], m.helpView())
+	lines[0] = m.status.topRow().Draw(width)
+	if m.help.open != nil {
+		copy(lines[1:], m.help.draw())
 	} else {
-		m.drawBoxes(lines)
+		m.screen.draw(lines)
 	}
-	if q := m.question; q != nil {
+	if q := m.prompts.open; q != nil {
 		choices := q.Choices(width, height-2)
 		for i, row := range choices {
 			y := height - 1 - len(choices) + i
@@ -33,33 +34,47 @@ func (m *Model) View() tea.View {
 		lines[height-1], caret = q.View(width)
 		view.Cursor = tea.NewCursor(caret, height-1)
 	} else if height > 1 {
-		lines[height-1] = m.bottomRow()
+		lines[height-1] = m.status.bottomRow(m.help.open != nil, m.search.filter != nil)
 	}
-	view.SetContent(m.look.painter.Paint(lines))
+	view.SetContent(m.theme.painter.Paint(lines))
 	return view
 }
 
-func (m *Model) drawBoxes(lines []text.Line) {
-	for _, box := range m.screen.boxes {
-		frame := m.frame(box)
-		var content []text.Line
-		if inner := box.Inner(); inner.Width > 0 && inner.Height > 0 {
-			content = m.panes.byID(frame.Active).View(frame.Focused)
-		}
-		for y, line := range frame.Draw(content) {
-			lines[box.Y+y] = lines[box.Y+y].Join(line)
-		}
+// helpScreen covers the panes while it is open.
+type helpScreen struct {
+	keys    *action.Keymap
+	screen  *screen
+	prompts *prompter
+	open    *help.Screen
+}
+
+func (h *helpScreen) show(filter string) {
+	h.open = help.New(h.keys)
+	h.open.Filter = filter
+}
+
+func (h *helpScreen) act(a action.Action) {
+	switch a {
+	case action.Cancel, action.Help, action.Quit, action.Enter:
+		h.open = nil
+	case action.Search:
+		q := h.prompts.ask("search help: ", h.open.Filter, func(string) {})
+		q.edited = h.show
+		q.cancelled = func() { h.show("") }
+	default:
+		area := h.screen.body().Inner()
+		h.open.Scroll(a, area.Width, area.Height)
 	}
 }
 
-func (m *Model) helpView() []text.Line {
-	frame := layout.Frame{Rect: m.screen.body(), Focused: true, Title: text.New(themes.Accent, "Help")}
-	if m.help.Filter != "" {
-		frame.Title = frame.Title.Add(themes.Match, " /"+m.help.Filter)
+func (h *helpScreen) draw() []text.Line {
+	frame := layout.Frame{Rect: h.screen.body(), Focused: true, Title: text.New(themes.Accent, "Help")}
+	if h.open.Filter != "" {
+		frame.Title = frame.Title.Add(themes.Match, " /"+h.open.Filter)
 	}
-	content, more := m.help.View(frame.Inner().Width, frame.Inner().Height)
+	content, more := h.open.View(frame.Inner().Width, frame.Inner().Height)
 	if more {
-		frame.Footer = text.New(themes.Faint, m.keys.Label(action.Down)+" more")
+		frame.Footer = text.New(themes.Faint, h.keys.Label(action.Down)+" more")
 	}
 	return frame.Draw(content)
 }

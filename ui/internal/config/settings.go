@@ -89,7 +89,8 @@ func (f *settingsFile) set(table []string, node *unstable.Node) error {
 		set = f.setters[parts[0]+".*"]
 	}
 	var err error
-	if values, ok := stringsOf(node.Value()); set == nil {
+	values, ok := stringsOf(node.Value())
+	if set == nil {
 		err = fmt.Errorf("unknown setting %q: there are %s", whole, strings.Join(slices.Sorted(maps.Keys(f.setters)), ", "))
 	} else if !ok {
 		err = fmt.Errorf("%s takes text in quotes", whole)

@@ -17,11 +17,11 @@ type Frame struct {
 	Footer  text.Line // at the right of the bottom edge
 }
 
-// brevity is how far the inactive tabs are shortened to make room.
-type brevity int
+// shortening is how far the inactive tabs are shortened to make room.
+type shortening int
 
 const (
-	fullNames brevity = iota
+	fullNames shortening = iota
 	shortNames
 	onePerNumber
 	activeOnly
@@ -55,7 +55,8 @@ func (f Frame) Draw(content []text.Line) []text.Line {
 // TabAt returns the tab whose title is at a column of the screen.
 func (f Frame) TabAt(x int) (ID, bool) {
 	_, cells := f.fittingTabs()
-	if x -= f.X + len([]rune("╭─")); x >= 0 && x < len(cells) {
+	x -= f.X + len([]rune("╭─"))
+	if x >= 0 && x < len(cells) {
 		return cells[x], true
 	}
 	return 0, false
@@ -85,7 +86,7 @@ func (f Frame) fittingTabs() (line text.Line, cells []ID) {
 	}
 }
 
-func (f Frame) tabs(level brevity, title text.Line) (line text.Line, cells []ID) {
+func (f Frame) tabs(level shortening, title text.Line) (line text.Line, cells []ID) {
 	number := 0
 	for _, id := range f.Tabs {
 		name, role := id.String(), themes.Faint
@@ -106,7 +107,8 @@ func (f Frame) tabs(level brevity, title text.Line) (line text.Line, cells []ID)
 			number = id.Number()
 			line = line.Addf(themes.Faint, "%d ", number)
 		}
-		if line = line.Add(role, name).Space(1); id == f.Active && len(title) > 0 {
+		line = line.Add(role, name).Space(1)
+		if id == f.Active && len(title) > 0 {
 			line = line.Join(title).Space(1)
 		}
 		for len(cells) < line.Width() {

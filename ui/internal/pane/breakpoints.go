@@ -52,7 +52,6 @@ func breakpointItem(b session.Breakpoint, hit bool) item {
 	return it
 }
 
-// View implements Pane.
 func (p *Breakpoints) View(focused bool) []text.Line {
 	if len(p.items) == 0 {
 		return message(p.width, themes.Faint, "No breakpoints, watches or bookmarks yet.")
@@ -60,7 +59,6 @@ func (p *Breakpoints) View(focused bool) []text.Line {
 	return p.drawItems(focused)
 }
 
-// Hints implements Pane.
 func (p *Breakpoints) Hints() []Hint {
 	return []Hint{
 		{action.Enter, "show"}, {Action: action.Remove}, {Action: action.Break}, {Action: action.Watch},

@@ -45,7 +45,6 @@ func (p *Console) wrap(lines []text.Line) []text.Line {
 	return rows
 }
 
-// Resize implements Pane.
 func (p *Console) Resize(width, height int) {
 	if width != p.width {
 		p.width = width
@@ -55,27 +54,22 @@ func (p *Console) Resize(width, height int) {
 	p.setLength(len(p.rows))
 }
 
-// View implements Pane.
 func (p *Console) View(focused bool) []text.Line {
 	return p.draw(focused, func(i int) row { return row{gutter: text.Line(nil).Space(1).Join(p.rows[i])} })
 }
 
-// Caption implements Pane.
 func (p *Console) Caption(bool) (title, footer text.Line) { return nil, p.place() }
 
-// Act implements Pane.
 func (p *Console) Act(a action.Action) Request {
 	p.move(a)
 	return nil
 }
 
-// Selection implements Pane.
 func (p *Console) Selection() Selection {
 	line, _ := selected(&p.list, p.rows)
 	return Selection{Text: line.String()}
 }
 
-// Hints implements Pane.
 func (p *Console) Hints() []Hint {
 	return []Hint{{Action: action.Print}, {action.Copy, "copy"}, {Action: action.Maximise}}
 }

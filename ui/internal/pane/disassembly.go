@@ -74,7 +74,8 @@ func (p *Disassembly) Show(s *snapshot.Snapshot) {
 	}
 	p.length = len(p.rows)
 	kept := p.find(old.PC, old.heading)
-	if p.top = kept - offset; !had || kept < 0 {
+	p.top = kept - offset
+	if !had || kept < 0 {
 		p.top = -p.height
 	} else if p.wants.Around != 0 || previous.Code.Focus == s.Code.Focus {
 		p.moveTo(kept)
@@ -87,7 +88,6 @@ func (p *Disassembly) find(pc session.Addr, heading bool) int {
 	return slices.IndexFunc(p.rows, func(r codeRow) bool { return r.PC == pc && r.heading == heading })
 }
 
-// View implements Pane.
 func (p *Disassembly) View(focused bool) []text.Line {
 	switch {
 	case p.snapshot == nil:
@@ -120,7 +120,8 @@ func (p *Disassembly) View(focused bool) []text.Line {
 }
 
 func (p *Disassembly) arrow(pc, target session.Addr) text.Line {
-	switch state := p.snapshot.State; pc {
+	state := p.snapshot.State
+	switch pc {
 	case state.PC:
 		return text.New(themes.Cursor, markNow)
 	case session.Addr(state.Frame.PC):
@@ -167,7 +168,6 @@ func withoutNamedAddress(operands string) string {
 	return operands
 }
 
-// Caption implements Pane.
 func (p *Disassembly) Caption(focused bool) (title, footer text.Line) {
 	r, _ := selected(&p.list, p.rows)
 	if focused && !r.heading && len(r.Bytes) > 0 {
@@ -182,7 +182,6 @@ func (p *Disassembly) Caption(focused bool) (title, footer text.Line) {
 	return title, footer
 }
 
-// Act implements Pane.
 func (p *Disassembly) Act(a action.Action) Request {
 	r, ok := selected(&p.list, p.rows)
 	switch {
@@ -202,7 +201,6 @@ func (p *Disassembly) Act(a action.Action) Request {
 	return nil
 }
 
-// Selection implements Pane.
 func (p *Disassembly) Selection() Selection {
 	r, ok := selected(&p.list, p.rows)
 	if !ok {
@@ -212,7 +210,6 @@ func (p *Disassembly) Selection() Selection {
 	return Selection{Location: "*" + address, Address: address, Text: address + " " + r.Text}
 }
 
-// Hints implements Pane.
 func (p *Disassembly) Hints() []Hint {
 	return []Hint{
 		{Action: action.StepI}, {Action: action.Break}, {action.Enter, "follow or run to"}, {action.Syntax, "Intel/AT&T"},

@@ -87,7 +87,6 @@ func (p *Events) SetPage(page EventPage) {
 	p.want = 0
 }
 
-// View implements Pane.
 func (p *Events) View(focused bool) []text.Line {
 	switch {
 	case p.length > 0:
@@ -168,11 +167,11 @@ func withStrings(s string) text.Line {
 	}
 }
 
-// Caption implements Pane.
 func (p *Events) Caption(bool) (title, footer text.Line) {
 	if p.filter != "" {
 		title = text.New(themes.Match, "/"+p.filter)
-		if footer = text.New(themes.Match, text.Plural(p.matches, "match", "matches")); !p.counted {
+		footer = text.New(themes.Match, text.Plural(p.matches, "match", "matches"))
+		if !p.counted {
 			footer = footer.Add(themes.Faint, " so far…")
 		}
 	}
@@ -185,7 +184,6 @@ func (p *Events) Caption(bool) (title, footer text.Line) {
 	return title, footer
 }
 
-// Act implements Pane.
 func (p *Events) Act(a action.Action) Request {
 	e, ok := selected(&p.list, p.page.Events)
 	switch {
@@ -204,13 +202,11 @@ func (p *Events) Act(a action.Action) Request {
 	return nil
 }
 
-// Selection implements Pane.
 func (p *Events) Selection() Selection {
 	e, _ := selected(&p.list, p.page.Events)
 	return Selection{Text: cmp.Or(e.Detail, e.Text)}
 }
 
-// Hints implements Pane.
 func (p *Events) Hints() []Hint {
 	return []Hint{{action.Enter, "go there"}, {Action: action.NextEvent}, {action.Left, "sideways"}, {Action: action.Maximise}}
 }

@@ -77,16 +77,15 @@ func (p *History) update(wasSelected session.Position) {
 	p.moveTo(row)
 }
 
-// Resize implements Pane.
 func (p *History) Resize(width, height int) {
 	p.fullHeight = height
-	if p.spark.fit(width); len(p.spark.columns) > 1 && height > 2 {
+	p.spark.fit(width)
+	if len(p.spark.columns) > 1 && height > 2 {
 		height--
 	}
 	p.list.Resize(width, height)
 }
 
-// Click implements Pane.
 func (p *History) Click(x, y int) (again bool) {
 	p.browsing = true
 	if y == 0 && p.fullHeight > p.height {
@@ -96,7 +95,6 @@ func (p *History) Click(x, y int) (again bool) {
 	return p.list.Click(x, y-(p.fullHeight-p.height))
 }
 
-// View implements Pane.
 func (p *History) View(focused bool) []text.Line {
 	switch {
 	case p.history.Place == "":
@@ -135,7 +133,6 @@ func change(w session.Write) text.Line {
 	return text.New(themes.Faint, w.Old+" → ").Add(valueRole(w.New), w.New)
 }
 
-// Caption implements Pane.
 func (p *History) Caption(bool) (title, footer text.Line) {
 	if p.history.Place == "" {
 		return nil, nil
@@ -143,7 +140,6 @@ func (p *History) Caption(bool) (title, footer text.Line) {
 	return text.New(themes.Text, p.history.Place), p.progress.summary(p.length, p.history.Count, "write", "writes")
 }
 
-// Act implements Pane.
 func (p *History) Act(a action.Action) Request {
 	if w, ok := selected(&p.list, p.history.Writes); ok && a == action.Enter {
 		return GoToWrite{w}
@@ -157,7 +153,6 @@ func (p *History) Act(a action.Action) Request {
 	return nil
 }
 
-// Selection implements Pane.
 func (p *History) Selection() Selection {
 	w, ok := selected(&p.list, p.history.Writes)
 	if !ok {
@@ -166,7 +161,6 @@ func (p *History) Selection() Selection {
 	return Selection{Address: fmt.Sprintf("%#x", uint64(w.Span.Addr)), Text: w.New}
 }
 
-// Hints implements Pane.
 func (p *History) Hints() []Hint {
 	hints := []Hint{{action.Enter, "go to the write"}, {Action: action.Undo}, {Action: action.Maximise}}
 	if p.fullHeight > p.height {

@@ -24,7 +24,8 @@ func (p *Timeline) lanes() []lane {
 	var lanes []lane
 	for _, t := range p.strip.Threads {
 		l := lane{role: themes.Lane, active: t.Active, enter: run("thread %d", t.ID), weight: countTrue(t.Active)}
-		if l.label = l.label.Addf(themes.Faint, "thread %d", t.ID); t.ID == p.state.TID {
+		l.label = l.label.Addf(themes.Faint, "thread %d", t.ID)
+		if t.ID == p.state.TID {
 			l.label, l.weight = l.label.As(themes.Strong), len(t.Active)+1
 		}
 		lanes = append(lanes, l)

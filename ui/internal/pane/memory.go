@@ -28,15 +28,15 @@ type Memory struct {
 	at            session.Position
 	top           session.Addr
 	chosen        session.Span
-	astray        bool // the view is not yet on what it was told to follow
+	offTarget     bool // the view is not yet on what it was told to follow
 }
 
 // Follow shows the memory that an expression means, at every stop. With none it follows the last write asked about.
-func (p *Memory) Follow(expression string) { p.expression, p.astray = expression, true }
+func (p *Memory) Follow(expression string) { p.expression, p.offTarget = expression, true }
 
 // Wants says what the next snapshot should read.
 func (p *Memory) Wants() snapshot.MemoryWants {
-	if p.now == nil || p.astray {
+	if p.now == nil || p.offTarget {
 		return snapshot.MemoryWants{Expression: p.expression}
 	}
 	return snapshot.MemoryWants{Expression: p.expression, Target: p.now.Target.Addr, Around: max(p.chosen.Addr, 1)}
@@ -46,21 +46,21 @@ func (p *Memory) Wants() snapshot.MemoryWants {
 func (p *Memory) Show(s *snapshot.Snapshot) {
 	old := p.now
 	if old != nil && s.State.Position != p.at {
-		if p.before = old.Memory; s.State.Position.Image != p.at.Image {
+		p.before = old.Memory
+		if s.State.Position.Image != p.at.Image {
 			p.before = session.Memory{}
 		}
 	}
 	p.now, p.at = &s.Memory, s.State.Position
-	if target := s.Memory.Target; old == nil || p.astray || target != old.Target {
+	if target := s.Memory.Target; old == nil || p.offTarget || target != old.Target {
 		p.chosen = session.Span{Addr: target.Addr, Len: max(target.Len, 1)}
 		if !p.visible().Contains(target.Addr) {
 			p.centre()
 		}
 	}
-	p.astray = p.astray && p.expression != "" && s.Memory.Label != p.expression
+	p.offTarget = p.offTarget && p.expression != "" && s.Memory.Label != p.expression
 }
 
-// Resize implements Pane.
 func (p *Memory) Resize(width, height int) {
 	if width != p.width || height != p.height {
 		p.width, p.height = width, height
@@ -105,7 +105,6 @@ func byteAt(m session.Memory, a session.Addr) (value byte, mapped, known bool) {
 	return 0, false, false
 }
 
-// View implements Pane.
 func (p *Memory) View(focused bool) []text.Line {
 	if p.now == nil {
 		return message(p.width, themes.Faint, waiting)
@@ -192,12 +191,12 @@ func (p *Memory) integer() (uint64, bool) {
 	return binary.LittleEndian.Uint64(append(data, make([]byte, 8)...)), true
 }
 
-// Caption implements Pane.
 func (p *Memory) Caption(focused bool) (title, footer text.Line) {
 	if p.now == nil {
 		return nil, nil
 	}
-	if title = text.New(themes.Text, p.now.Label); p.now.Lost {
+	title = text.New(themes.Text, p.now.Label)
+	if p.now.Lost {
 		title = title.Add(themes.Faint, " (as last seen)")
 	}
 	if n, ok := p.integer(); ok && focused {
@@ -211,7 +210,6 @@ func (p *Memory) Caption(focused bool) (title, footer text.Line) {
 	return title, footer
 }
 
-// Act implements Pane.
 func (p *Memory) Act(a action.Action) Request {
 	if p.now == nil {
 		return nil
@@ -221,13 +219,15 @@ func (p *Memory) Act(a action.Action) Request {
 	distance, moves := map[action.Action]int{
 		action.Left: -size, action.Right: size, action.Up: -row, action.Down: row, action.PageUp: -page, action.PageDown: page,
 	}[a]
-	switch pointer, isInteger := p.integer(); {
+	pointer, isInteger := p.integer()
+	switch {
 	case moves:
 		return p.moveBy(distance)
 	case a == action.Top:
 		return p.moveBy(int(p.now.Target.Addr - p.chosen.Addr))
 	case a == action.Select:
-		if p.chosen.Len = 1 << bits.Len64(p.chosen.Len); p.chosen.Len > maxSelected {
+		p.chosen.Len = 1 << bits.Len64(p.chosen.Len)
+		if p.chosen.Len > maxSelected {
 			p.chosen.Len = 1
 		}
 	case a == action.Enter && isInteger && p.chosen.Len == 8:
@@ -255,7 +255,6 @@ func (p *Memory) moveBy(distance int) Request {
 	return nil
 }
 
-// Click implements Pane.
 func (p *Memory) Click(x, y int) (again bool) {
 	x -= 1 + p.digits()
 	column := x / 3
@@ -270,7 +269,6 @@ func (p *Memory) Click(x, y int) (again bool) {
 	return again
 }
 
-// Selection implements Pane.
 func (p *Memory) Selection() Selection {
 	if p.now == nil || p.now.Err != nil {
 		return Selection{}
@@ -282,7 +280,6 @@ func (p *Memory) Selection() Selection {
 	return s
 }
 
-// Hints implements Pane.
 func (p *Memory) Hints() []Hint {
 	return []Hint{
 		{action.LastWrite, "last write"}, {Action: action.Select}, {action.Examine, "address"}, {Action: action.History},

@@ -25,9 +25,9 @@ func (m *menu) drawItems(focused bool) []text.Line {
 	return m.draw(focused, func(i int) row { return m.items[i].row })
 }
 
-// Act implements Pane.
 func (m *menu) Act(a action.Action) Request {
-	switch it, _ := selected(&m.list, m.items); a {
+	it, _ := selected(&m.list, m.items)
+	switch a {
 	case action.Enter:
 		return it.enter
 	case action.Remove:
@@ -37,10 +37,8 @@ func (m *menu) Act(a action.Action) Request {
 	return nil
 }
 
-// Caption implements Pane.
 func (m *menu) Caption(bool) (title, footer text.Line) { return nil, m.place() }
 
-// Selection implements Pane.
 func (m *menu) Selection() Selection {
 	it, _ := selected(&m.list, m.items)
 	return Selection{Text: it.body.String()}

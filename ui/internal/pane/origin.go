@@ -51,7 +51,6 @@ func (p *Origin) Follow(now session.Position) {
 	}
 }
 
-// View implements Pane.
 func (p *Origin) View(focused bool) []text.Line {
 	if len(p.chain) == 0 {
 		return message(p.width, themes.Faint, "Nothing wrote it: it was there from the start.")
@@ -84,7 +83,6 @@ func (p *Origin) View(focused bool) []text.Line {
 	})
 }
 
-// Caption implements Pane.
 func (p *Origin) Caption(bool) (title, footer text.Line) {
 	title = text.New(themes.Text, p.subject)
 	if len(p.chain) == 0 {
@@ -98,7 +96,6 @@ func (p *Origin) Caption(bool) (title, footer text.Line) {
 	return title, text.New(themes.Faint, text.Plural(len(p.chain), "step", "steps")+"; ").Add(themes.Text, ending)
 }
 
-// Act implements Pane.
 func (p *Origin) Act(a action.Action) Request {
 	if l, ok := selected(&p.list, p.chain); ok && a == action.Enter {
 		return GoTo{l.At.Position}
@@ -107,13 +104,11 @@ func (p *Origin) Act(a action.Action) Request {
 	return nil
 }
 
-// Selection implements Pane.
 func (p *Origin) Selection() Selection {
 	l, _ := selected(&p.list, p.chain)
 	return Selection{Text: l.Text}
 }
 
-// Hints implements Pane.
 func (p *Origin) Hints() []Hint {
 	return []Hint{{action.Enter, "go there"}, {action.Bottom, "where it began"}, {Action: action.Undo}, {Action: action.Maximise}}
 }

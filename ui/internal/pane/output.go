@@ -113,13 +113,13 @@ func (p *Output) Update() {
 	p.past = slices.IndexFunc(p.rows, func(r outputRow) bool {
 		return r.at.Event > p.now.Event || r.at.Event == p.now.Event && (r.log == nil || r.at.Compare(p.now) > 0)
 	})
-	if p.length = len(p.rows); p.past < 0 {
+	p.length = len(p.rows)
+	if p.past < 0 {
 		p.past = p.length
 	}
 	p.jump(p.past - 1)
 }
 
-// View implements Pane.
 func (p *Output) View(focused bool) []text.Line {
 	if p.printed.Err != nil {
 		return message(p.width, themes.Error, p.printed.Err.Error())
@@ -152,7 +152,6 @@ func (r outputRow) body() text.Line {
 	return line
 }
 
-// Caption implements Pane.
 func (p *Output) Caption(bool) (title, footer text.Line) {
 	footer = p.place()
 	if p.Logging() {
@@ -165,9 +164,9 @@ func (p *Output) Caption(bool) (title, footer text.Line) {
 	return nil, footer
 }
 
-// Act implements Pane.
 func (p *Output) Act(a action.Action) Request {
-	switch r, ok := selected(&p.list, p.rows); {
+	r, ok := selected(&p.list, p.rows)
+	switch {
 	case a == action.Enter && ok:
 		return GoTo{r.at}
 	case a == action.Remove && p.Logging():
@@ -178,7 +177,6 @@ func (p *Output) Act(a action.Action) Request {
 	return nil
 }
 
-// Selection implements Pane.
 func (p *Output) Selection() Selection {
 	if r, ok := selected(&p.list, p.rows); ok {
 		return Selection{Text: r.body().String()}
@@ -186,7 +184,6 @@ func (p *Output) Selection() Selection {
 	return Selection{}
 }
 
-// Hints implements Pane.
 func (p *Output) Hints() []Hint {
 	hints := []Hint{{action.Enter, "go there"}, {action.Log, "add a log"}}
 	if p.Logging() {

@@ -33,7 +33,8 @@ func TestSourceHoldsStillUntilTheLineNearsAnEdge(t *testing.T) {
 	for tick, c := range []struct{ line, top int }{{50, 45}, {53, 45}, {47, 45}, {54, 49}, {1, 1}, {100, 90}} {
 		s := moment(tick)
 		s.Source, s.State.Frame.File, s.State.Frame.Line = file, "a.c", c.line
-		if p.Show(s); strings.TrimLeft(rowsOf(&p)[0], "▶ ") != fmt.Sprint(c.top) {
+		p.Show(s)
+		if strings.TrimLeft(rowsOf(&p)[0], "▶ ") != fmt.Sprint(c.top) {
 			t.Errorf("at line %d the view is %q", c.line, rowsOf(&p))
 		}
 	}
@@ -48,7 +49,8 @@ func TestDisassemblyHoldsStillThoughItsWindowMoves(t *testing.T) {
 		for pc := c.pc - 30; pc < c.pc+30; pc++ {
 			s.Code.Instructions = append(s.Code.Instructions, session.Instruction{PC: pc, Text: "nop"})
 		}
-		if p.Show(s); rowsOf(&p)[0] != fmt.Sprintf("%x nop", c.top) {
+		p.Show(s)
+		if rowsOf(&p)[0] != fmt.Sprintf("%x nop", c.top) {
 			t.Errorf("at %x the view is %q", c.pc, rowsOf(&p))
 		}
 	}
@@ -64,7 +66,8 @@ func TestVariableOfAnotherCallIsNotChanged(t *testing.T) {
 		s := moment(c.tick)
 		s.Frames = make([]session.Frame, c.depth)
 		s.Variables = []snapshot.Variable{{Variable: session.Variable{Name: "n", Value: c.value}, ID: "n", Section: snapshot.Local}}
-		if p.Show(s); rowsOf(&p)[0] != c.want {
+		p.Show(s)
+		if rowsOf(&p)[0] != c.want {
 			t.Errorf("%+v: %q", c, rowsOf(&p))
 		}
 	}
@@ -83,7 +86,8 @@ func TestMemorySelection(t *testing.T) {
 	if got := p.Selection(); got.Place != "0xa:2" || got.Text != "0x6463" {
 		t.Errorf("%+v", got)
 	}
-	if p.Click(len(" 000000 61 62 63 64 65 66 67 68  abc"), 2); p.Selection().Place != "0x13:2" {
+	p.Click(len(" 000000 61 62 63 64 65 66 67 68  abc"), 2)
+	if p.Selection().Place != "0x13:2" {
 		t.Errorf("a click on the text selects %s", p.Selection().Place)
 	}
 }
@@ -96,7 +100,8 @@ func TestSparklineKeepsAStrayValue(t *testing.T) {
 		history.Writes = append(history.Writes, session.Write{At: moment(i).State.At, New: "7"})
 	}
 	history.Writes[1234].New = "900"
-	if p.End(history); strings.Count(rowsOf(&p)[0], "█") != 1 || !strings.HasSuffix(rowsOf(&p)[0], "7 to 900") {
+	p.End(history)
+	if strings.Count(rowsOf(&p)[0], "█") != 1 || !strings.HasSuffix(rowsOf(&p)[0], "7 to 900") {
 		t.Errorf("%q", rowsOf(&p)[0])
 	}
 	p.Click(sparkIndent+slices.Index([]rune(rowsOf(&p)[0]), '█'), 0)
@@ -115,7 +120,8 @@ func TestTimelineZoomsToSingleTicks(t *testing.T) {
 	if ticks := (w.To - w.From) * 1e10; ticks > float64(w.Columns) || ticks < 2 || w.column(0.25) < 0 {
 		t.Errorf("%+v holds %v ticks", w, ticks)
 	}
-	if p.SetCursor(0.75); p.Window().column(0.75) < 0 {
+	p.SetCursor(0.75)
+	if p.Window().column(0.75) < 0 {
 		t.Errorf("the view stayed at %+v", p.Window())
 	}
 }

@@ -95,7 +95,6 @@ func vectorCell(v session.Vector) registerCell {
 	return c
 }
 
-// Resize implements Pane.
 func (p *Registers) Resize(width, height int) {
 	p.list.Resize(width, height)
 	p.setLength(len(p.cells) - p.pairedRows())
@@ -123,7 +122,6 @@ func (p *Registers) selected() registerCell {
 	return p.cellAt(p.cursor, p.column)
 }
 
-// View implements Pane.
 func (p *Registers) View(focused bool) []text.Line {
 	if p.registers == nil {
 		return message(p.width, themes.Faint, waiting)
@@ -172,7 +170,8 @@ func (p *Registers) value(c registerCell, room int) text.Line {
 		meaning = meaning.As(themes.Faint)
 	}
 	// The region says more than the first few letters of a name.
-	if room -= line.Width() + 1; meaning.Width() > room && room < 9 {
+	room -= line.Width() + 1
+	if meaning.Width() > room && room < 9 {
 		meaning = text.New(themes.Function, c.region)
 	}
 	if room < 3 {
@@ -190,7 +189,6 @@ func (p *Registers) laneText(vector []byte) string {
 	return strings.Join(lanes, " ")
 }
 
-// Caption implements Pane.
 func (p *Registers) Caption(focused bool) (title, footer text.Line) {
 	c := p.selected()
 	if !focused || c.name == "" {
@@ -210,7 +208,6 @@ func (p *Registers) Caption(focused bool) (title, footer text.Line) {
 	return nil, footer
 }
 
-// Act implements Pane.
 func (p *Registers) Act(a action.Action) Request {
 	paired := p.cursor < p.pairedRows()
 	switch {
@@ -228,14 +225,12 @@ func (p *Registers) Act(a action.Action) Request {
 	return nil
 }
 
-// Click implements Pane.
 func (p *Registers) Click(x, y int) (again bool) {
 	column := min(x/max(p.width/2, 1), 1)
 	again, p.column = p.list.Click(x, y) && column == p.column, column
 	return again
 }
 
-// Selection implements Pane.
 func (p *Registers) Selection() Selection {
 	c := p.selected()
 	switch {
@@ -247,7 +242,6 @@ func (p *Registers) Selection() Selection {
 	return Selection{Value: "$" + c.name, Address: "$" + c.name, Text: c.value}
 }
 
-// Hints implements Pane.
 func (p *Registers) Hints() []Hint {
 	enter := Hint{action.Enter, "memory there"}
 	if p.selected().vector != nil {

@@ -64,10 +64,9 @@ func findBreakpoint(all []session.Breakpoint, match func(session.Location) bool)
 	return 0
 }
 
-// View implements Pane.
 func (p *Source) View(focused bool) []text.Line {
 	if p.length == 0 {
-		return p.absence()
+		return p.whyMissing()
 	}
 	var frame session.Frame
 	if p.snapshot != nil {
@@ -93,7 +92,7 @@ func (p *Source) digits() int { return max(len(strconv.Itoa(p.length)), 3) }
 // gutterWidth covers the two marks, the line number and a blank.
 func (p *Source) gutterWidth() int { return p.digits() + 3 }
 
-func (p *Source) absence() []text.Line {
+func (p *Source) whyMissing() []text.Line {
 	switch {
 	case p.snapshot == nil:
 		return message(p.width, themes.Faint, waiting)
@@ -112,7 +111,6 @@ func (p *Source) absence() []text.Line {
 	return append([]text.Line{heading, nil}, message(p.width, themes.Faint, why, "", advice)...)
 }
 
-// Caption implements Pane.
 func (p *Source) Caption(bool) (title, footer text.Line) {
 	if p.file == nil {
 		return nil, nil
@@ -133,7 +131,6 @@ func (p *Source) Caption(bool) (title, footer text.Line) {
 	return title, footer
 }
 
-// Act implements Pane.
 func (p *Source) Act(a action.Action) Request {
 	if !p.move(a) && a == action.Enter && p.length > 0 {
 		return RunTo{p.Selection().Location}
@@ -141,7 +138,6 @@ func (p *Source) Act(a action.Action) Request {
 	return nil
 }
 
-// Selection implements Pane.
 func (p *Source) Selection() Selection {
 	if p.length == 0 {
 		return Selection{}
@@ -152,7 +148,6 @@ func (p *Source) Selection() Selection {
 	}
 }
 
-// Hints implements Pane.
 func (p *Source) Hints() []Hint {
 	return []Hint{
 		{Action: action.Next}, {action.LastWrite, "last write"}, {Action: action.Continue}, {Action: action.Step},

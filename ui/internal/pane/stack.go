@@ -24,7 +24,6 @@ func (p *Stack) Show(s *snapshot.Snapshot) {
 	p.jump(p.current)
 }
 
-// View implements Pane.
 func (p *Stack) View(focused bool) []text.Line {
 	if len(p.frames) == 0 {
 		return message(p.width, themes.Faint, p.note)
@@ -46,7 +45,6 @@ func (p *Stack) View(focused bool) []text.Line {
 	})
 }
 
-// Caption implements Pane.
 func (p *Stack) Caption(bool) (title, footer text.Line) {
 	if p.note != "" && len(p.frames) > 0 {
 		return nil, text.New(themes.Faint, p.note)
@@ -54,7 +52,6 @@ func (p *Stack) Caption(bool) (title, footer text.Line) {
 	return nil, p.place()
 }
 
-// Act implements Pane.
 func (p *Stack) Act(a action.Action) Request {
 	if !p.move(a) && a == action.Enter && p.length > 0 {
 		return run("frame %d", p.cursor)
@@ -62,7 +59,6 @@ func (p *Stack) Act(a action.Action) Request {
 	return nil
 }
 
-// Selection implements Pane.
 func (p *Stack) Selection() Selection {
 	frame, ok := selected(&p.list, p.frames)
 	if !ok {
@@ -71,7 +67,6 @@ func (p *Stack) Selection() Selection {
 	return Selection{Location: frame.Function, Text: whereIn(frame.Location).String()}
 }
 
-// Hints implements Pane.
 func (p *Stack) Hints() []Hint {
 	return []Hint{{action.Enter, "select frame"}, {Action: action.OuterFrame}, {Action: action.Finish}}
 }

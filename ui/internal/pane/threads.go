@@ -66,10 +66,8 @@ func choice(current bool, body text.Line, enter Request) item {
 	return item{row: row{mark(current, themes.Cursor, markNow).Space(1), body, current}, enter: enter}
 }
 
-// View implements Pane.
 func (p *Threads) View(focused bool) []text.Line { return p.drawItems(focused) }
 
-// Hints implements Pane.
 func (p *Threads) Hints() []Hint {
 	return []Hint{{action.Enter, "switch to it"}, {Action: action.NextThread}}
 }

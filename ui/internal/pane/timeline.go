@@ -118,7 +118,6 @@ func (w Window) column(x float64) int {
 	return min(int((x-w.From)/(w.To-w.From)*float64(w.Columns)), w.Columns-1)
 }
 
-// Resize implements Pane.
 func (p *Timeline) Resize(width, height int) { p.width, p.height = width, height }
 
 // track is a row of the timeline before it is joined up.
@@ -127,7 +126,6 @@ type track struct {
 	cells []text.Line
 }
 
-// View implements Pane.
 func (p *Timeline) View(focused bool) []text.Line {
 	if p.Err != nil {
 		return message(p.width, themes.Error, p.Err.Error())
@@ -214,7 +212,8 @@ func (p *Timeline) markTrack() track {
 	t, w := p.blankTrack(text.New(themes.Faint, "marks")), p.Window()
 	indexed, unknown := text.New(themes.Border, glyphIndexed), text.New(themes.Border, glyphUnknown)
 	for i := range t.cells {
-		if t.cells[i] = indexed; p.FractionAt(labelWidth+i) > p.Indexed {
+		t.cells[i] = indexed
+		if p.FractionAt(labelWidth+i) > p.Indexed {
 			t.cells[i] = unknown
 		}
 	}
@@ -233,14 +232,13 @@ func (p *Timeline) markTrack() track {
 	return t
 }
 
-// Caption implements Pane.
 func (p *Timeline) Caption(focused bool) (title, footer text.Line) {
 	if p.moments == 0 {
 		return text.New(themes.Faint, "reading the events…"), nil
 	}
 	title = text.New(themes.Faint, "event "+text.Count(uint64(p.state.Position.Event))+", tick "+text.Count(uint64(p.state.Position.Tick)))
-	if w := p.Window(); p.zoom > 0 {
-		digits := max(p.zoom*6/10-1, 0)
+	if p.zoom > 0 {
+		w, digits := p.Window(), max(p.zoom*6/10-1, 0)
 		title = title.Add(themes.Accent, "  zoom ×"+text.Count(uint64(1/p.span()))).
 			Addf(themes.Faint, " %.*f%% to %.*f%%", digits, 100*w.From, digits, 100*w.To)
 	}
@@ -252,7 +250,6 @@ func (p *Timeline) Caption(focused bool) (title, footer text.Line) {
 	return title, footer
 }
 
-// Act implements Pane.
 func (p *Timeline) Act(a action.Action) Request {
 	lanes := p.lanes()
 	rows := list{length: len(lanes), height: len(lanes)}
@@ -265,16 +262,13 @@ func (p *Timeline) Act(a action.Action) Request {
 	return nil
 }
 
-// Click implements Pane.
 func (p *Timeline) Click(_, y int) (again bool) {
 	again, p.chosen = y == p.chosen, y
 	return again && y < len(p.lanes())
 }
 
-// Selection implements Pane.
 func (p *Timeline) Selection() Selection { return Selection{} }
 
-// Hints implements Pane.
 func (p *Timeline) Hints() []Hint {
 	return []Hint{
 		{Action: action.ZoomIn}, {Action: action.ScrubBackFine}, {Action: action.Start}, {action.Enter, "switch to lane"},

@@ -65,7 +65,6 @@ func (p *Variables) Show(s *snapshot.Snapshot) {
 	p.moveTo(i)
 }
 
-// View implements Pane.
 func (p *Variables) View(focused bool) []text.Line {
 	switch {
 	case p.snapshot == nil:
@@ -137,7 +136,6 @@ func valueRole(value string) themes.Role {
 	return themes.Text
 }
 
-// Caption implements Pane.
 func (p *Variables) Caption(focused bool) (title, footer text.Line) {
 	if v, ok := selected(&p.list, p.rows); ok && focused && v.Type != "" {
 		footer = text.New(themes.Type, v.Type)
@@ -149,7 +147,6 @@ func (p *Variables) Caption(focused bool) (title, footer text.Line) {
 	return nil, p.place()
 }
 
-// Act implements Pane.
 func (p *Variables) Act(a action.Action) Request {
 	v, ok := selected(&p.list, p.rows)
 	closed := v.Children > 0 && !v.Open
@@ -179,7 +176,6 @@ func (p *Variables) Act(a action.Action) Request {
 	return nil
 }
 
-// Selection implements Pane.
 func (p *Variables) Selection() Selection {
 	v, _ := selected(&p.list, p.rows)
 	s := Selection{Place: v.Expression, Value: v.Expression, Text: v.Value}
@@ -197,7 +193,6 @@ func (p *Variables) Selection() Selection {
 	return s
 }
 
-// Hints implements Pane.
 func (p *Variables) Hints() []Hint {
 	hints := []Hint{
 		{action.LastWrite, "last write"}, {Action: action.History}, {Action: action.Origin}, {action.Enter, "expand"},

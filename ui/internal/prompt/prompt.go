@@ -98,7 +98,8 @@ func (p *Prompt) Update(msg tea.Msg) Outcome {
 		}
 	}
 	before := p.Value()
-	if p.input, _ = p.input.Update(msg); p.Value() == before {
+	p.input, _ = p.input.Update(msg)
+	if p.Value() == before {
 		return Unchanged
 	}
 	p.recalled = 0
@@ -129,7 +130,8 @@ func (p *Prompt) complete(step int) Outcome {
 	if p.chosen < 0 || p.Value() == p.choices[p.chosen].Line {
 		p.choose(step)
 	}
-	if p.set(p.choices[p.chosen].Line); len(p.choices) == 1 {
+	p.set(p.choices[p.chosen].Line)
+	if len(p.choices) == 1 {
 		return p.edited()
 	}
 	return Unchanged
@@ -155,7 +157,8 @@ func (p *Prompt) browse(step int) Outcome {
 	if p.recalled == 0 {
 		p.draft = p.Value()
 	}
-	if p.recalled = back; back == 0 {
+	p.recalled = back
+	if back == 0 {
 		p.set(p.draft)
 	} else {
 		p.set((*p.history)[len(*p.history)-back])
@@ -167,7 +170,8 @@ func (p *Prompt) browse(step int) Outcome {
 func (p *Prompt) View(width int) (line text.Line, caret int) {
 	line = text.New(themes.Accent, " "+p.Label)
 	caret = line.Add(themes.Text, string([]rune(p.Value())[:p.input.Position()])).Width()
-	if line = line.Add(themes.Text, p.Value()); p.Value() == "" && p.chosen >= 0 && !p.Pick {
+	line = line.Add(themes.Text, p.Value())
+	if p.Value() == "" && p.chosen >= 0 && !p.Pick {
 		line = line.Add(themes.Faint, p.choices[p.chosen].Line+"   (or type "+p.Example+")")
 	} else if p.Value() == "" {
 		line = line.Add(themes.Faint, p.Example)

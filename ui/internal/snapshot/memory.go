@@ -12,7 +12,7 @@ const memoryReach = 4096
 
 // MemoryWants says what memory to read.
 type MemoryWants struct {
-	// Expression is what to follow. If it is empty the camera chooses: the bytes last asked about, else the stack.
+	// Expression is what to follow. If it is empty the reader chooses: the bytes last asked about, else the stack.
 	Expression string
 	// While the expression still means Target, memory is read around the address that the user has moved to.
 	Target, Around session.Addr
@@ -35,8 +35,8 @@ type subject struct {
 	span  session.Span
 }
 
-func (c *Camera) memory(ctx context.Context, s *Snapshot, wants MemoryWants) Memory {
-	m := c.target(ctx, s, wants)
+func (r *Reader) memory(ctx context.Context, s *Snapshot, wants MemoryWants) Memory {
+	m := r.target(ctx, s, wants)
 	if m.Err != nil {
 		return m
 	}
@@ -45,28 +45,28 @@ func (c *Camera) memory(ctx context.Context, s *Snapshot, wants MemoryWants) Mem
 		centre = wants.Around
 	}
 	centre = min(max(centre&^0xff, memoryReach), math.MaxUint64-memoryReach-0xff)
-	if m.Memory, m.Err = c.session.ReadMemory(ctx, session.Span{Addr: centre - memoryReach, Len: 2 * memoryReach}); m.Err == nil {
-		m.Mappings, m.Err = c.session.Mappings(ctx)
+	if m.Memory, m.Err = r.session.ReadMemory(ctx, session.Span{Addr: centre - memoryReach, Len: 2 * memoryReach}); m.Err == nil {
+		m.Mappings, m.Err = r.session.Mappings(ctx)
 	}
 	return m
 }
 
-func (c *Camera) target(ctx context.Context, s *Snapshot, wants MemoryWants) Memory {
+func (r *Reader) target(ctx context.Context, s *Snapshot, wants MemoryWants) Memory {
 	image := s.State.Position.Image
 	if write := s.State.Write; write != nil {
-		c.subject = subject{image, write.Place, write.Span}
+		r.subject = subject{image, write.Place, write.Span}
 	} else if bad, ok := s.BadPointer(); ok {
-		c.subject = subject{image, bad.Expression, bad.Span}
+		r.subject = subject{image, bad.Expression, bad.Span}
 	}
 	expression := wants.Expression
 	if expression == "" {
-		if c.subject.image == image {
-			return Memory{Label: c.subject.label, Target: c.subject.span}
+		if r.subject.image == image {
+			return Memory{Label: r.subject.label, Target: r.subject.span}
 		}
 		expression = "$rsp"
 	}
 	m := Memory{Label: expression, Target: session.Span{Len: 8}}
-	if m.Target.Addr, m.Err = c.session.Address(ctx, expression); m.Err != nil && wants.Target != 0 {
+	if m.Target.Addr, m.Err = r.session.Address(ctx, expression); m.Err != nil && wants.Target != 0 {
 		m.Target.Addr, m.Lost, m.Err = wants.Target, true, nil
 	}
 	return m

@@ -24,8 +24,8 @@ type Registers struct {
 	Err     error
 }
 
-func (c *Camera) registers(ctx context.Context) Registers {
-	r, err := c.session.Registers(ctx, 0)
+func (r *Reader) registers(ctx context.Context) Registers {
+	regs, err := r.session.Registers(ctx, 0)
 	if err != nil {
 		return Registers{Err: err}
 	}
@@ -34,14 +34,14 @@ func (c *Camera) registers(ctx context.Context) Registers {
 		"rip", "fs_base", "gs_base",
 	}
 	values := []uint64{
-		r.Rax, r.Rbx, r.Rcx, r.Rdx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15,
-		r.Rip, r.FSBase, r.GSBase,
+		regs.Rax, regs.Rbx, regs.Rcx, regs.Rdx, regs.Rsi, regs.Rdi, regs.Rbp, regs.Rsp, regs.R8, regs.R9, regs.R10, regs.R11, regs.R12, regs.R13, regs.R14, regs.R15,
+		regs.Rip, regs.FSBase, regs.GSBase,
 	}
 	// The values are worth showing even if what they mean, or the vectors, cannot be had.
-	meanings, _ := c.session.Explain(ctx, values...)
-	mappings, _ := c.session.Mappings(ctx)
-	out := Registers{Flags: r.Eflags}
-	out.Vectors, _ = c.session.Vectors(ctx, 0)
+	meanings, _ := r.session.Explain(ctx, values...)
+	mappings, _ := r.session.Mappings(ctx)
+	out := Registers{Flags: regs.Eflags}
+	out.Vectors, _ = r.session.Vectors(ctx, 0)
 	if i := slices.IndexFunc(out.Vectors, func(v session.Vector) bool { return v.Name == "xmm0" }); i > 0 {
 		out.Vectors = slices.Concat(out.Vectors[i:], out.Vectors[:i]) // the x87's are seldom wanted
 	}

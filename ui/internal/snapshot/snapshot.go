@@ -1,6 +1,6 @@
 // Package snapshot copies out of a session all that the panes show of one moment.
 //
-// The panes never call the session. They say what they want, a Camera takes it off the UI's loop, and they draw from
+// The panes never call the session. They say what they want, a Reader takes it off the UI's loop, and they draw from
 // the copy, so all of them show the same moment however the cursor moves meanwhile.
 package snapshot
 
@@ -78,58 +78,58 @@ type Code struct {
 	Err          error
 }
 
-// Camera takes snapshots of a session, one at a time.
-type Camera struct {
+// Reader takes snapshots of a session, one at a time.
+type Reader struct {
 	session *session.Session
 	sources map[string]*Source
 	subject subject
 }
 
-// NewCamera returns a camera on a session.
-func NewCamera(s *session.Session) *Camera {
-	return &Camera{session: s, sources: map[string]*Source{}}
+// NewReader returns a reader of a session.
+func NewReader(s *session.Session) *Reader {
+	return &Reader{session: s, sources: map[string]*Source{}}
 }
 
 // Take reads the moment at the cursor. If ctx ends meanwhile the result is incomplete and must be dropped.
-func (c *Camera) Take(ctx context.Context, wants Wants) *Snapshot {
-	state, err := c.session.Where(ctx)
+func (r *Reader) Take(ctx context.Context, wants Wants) *Snapshot {
+	state, err := r.session.Where(ctx)
 	if err != nil {
 		return &Snapshot{
-			State: c.session.State(), Err: err, FramesNote: err.Error(), ThreadsErr: err, VariablesErr: err,
+			State: r.session.State(), Err: err, FramesNote: err.Error(), ThreadsErr: err, VariablesErr: err,
 			Registers: Registers{Err: err}, Code: Code{Err: err}, Memory: Memory{Err: err},
 		}
 	}
-	s := &Snapshot{State: state, Source: c.Source(state.Frame.File)}
-	if s.Frames, s.FramesNote, err = c.session.Frames(ctx, maxFrames); err != nil {
+	s := &Snapshot{State: state, Source: r.Source(state.Frame.File)}
+	if s.Frames, s.FramesNote, err = r.session.Frames(ctx, maxFrames); err != nil {
 		s.FramesNote = err.Error()
 	}
 	if wants.Threads {
-		if s.Threads, s.ThreadsErr = c.session.Threads(ctx); s.ThreadsErr == nil {
-			s.Goroutines, s.ThreadsErr = c.session.Goroutines(ctx)
+		if s.Threads, s.ThreadsErr = r.session.Threads(ctx); s.ThreadsErr == nil {
+			s.Goroutines, s.ThreadsErr = r.session.Goroutines(ctx)
 		}
 	}
-	s.Variables, s.VariablesErr = c.variables(ctx, s, wants.Variables)
-	s.Registers = c.registers(ctx)
-	s.Code = c.code(ctx, state, wants.Code)
-	s.Memory = c.memory(ctx, s, wants.Memory)
+	s.Variables, s.VariablesErr = r.variables(ctx, s, wants.Variables)
+	s.Registers = r.registers(ctx)
+	s.Code = r.code(ctx, state, wants.Code)
+	s.Memory = r.memory(ctx, s, wants.Memory)
 	return s
 }
 
 // Source reads and colours a file, or returns nil if the name is empty.
-func (c *Camera) Source(file string) *Source {
-	if source, ok := c.sources[file]; ok || file == "" {
+func (r *Reader) Source(file string) *Source {
+	if source, ok := r.sources[file]; ok || file == "" {
 		return source
 	}
-	if len(c.sources) >= maxSources {
-		clear(c.sources)
+	if len(r.sources) >= maxSources {
+		clear(r.sources)
 	}
 	source := &Source{File: file}
-	if found, err := c.session.Source(file); err != nil {
+	if found, err := r.session.Source(file); err != nil {
 		source.Err = err
 	} else {
 		source.Text, source.Warning = syntax.Colour(file, found.Lines), found.Warning
 	}
-	c.sources[file] = source
+	r.sources[file] = source
 	return source
 }
 
@@ -138,16 +138,16 @@ func (s *Source) Has(line int) bool {
 	return s != nil && s.Text != nil && line >= 1 && line <= s.Text.Len()
 }
 
-func (c *Camera) code(ctx context.Context, state session.State, wants CodeWants) Code {
+func (r *Reader) code(ctx context.Context, state session.State, wants CodeWants) Code {
 	code := Code{Focus: state.PC, Sources: map[string]*Source{}}
 	if wants.Around != 0 {
 		code.Focus = wants.Around
 	} else if wants.AtFrame {
 		code.Focus = session.Addr(state.Frame.PC)
 	}
-	code.Instructions, code.Err = c.session.Disassemble(ctx, code.Focus, codeBefore, codeAfter, wants.ATT)
+	code.Instructions, code.Err = r.session.Disassemble(ctx, code.Focus, codeBefore, codeAfter, wants.ATT)
 	for _, in := range code.Instructions {
-		code.Sources[in.File] = c.Source(in.File)
+		code.Sources[in.File] = r.Source(in.File)
 	}
 	return code
 }

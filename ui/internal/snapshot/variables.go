@@ -51,36 +51,36 @@ func (s *Snapshot) BadPointer() (Variable, bool) {
 	return Variable{}, false
 }
 
-func (c *Camera) variables(ctx context.Context, s *Snapshot, wants VariableWants) ([]Variable, error) {
+func (r *Reader) variables(ctx context.Context, s *Snapshot, wants VariableWants) ([]Variable, error) {
 	var roots []Variable
 	for _, pin := range wants.Pins {
-		v, err := c.session.Evaluate(ctx, pin)
+		v, err := r.session.Evaluate(ctx, pin)
 		v.Name, v.Key = pin, pin
 		roots = append(roots, Variable{Variable: v, Section: Pinned, Err: err})
 	}
-	locals, err := c.session.Locals(ctx)
+	locals, err := r.session.Locals(ctx)
 	for _, v := range locals {
 		roots = append(roots, Variable{Variable: v, Section: Local})
 	}
 	line := s.State.Frame.Line
 	named := s.Source.mentions(line)
-	roots = c.addMentions(ctx, roots, named, s.State.Signal)
+	roots = r.addMentions(ctx, roots, named, s.State.Signal)
 	if len(named) == 0 { // a bare abort() or return is explained by the test above it
-		roots = c.addMentions(ctx, roots, s.Source.mentions(line-1), nil)
+		roots = r.addMentions(ctx, roots, s.Source.mentions(line-1), nil)
 	}
 	var rows []Variable
 	for _, root := range roots {
 		root.ID = string(root.Section) + "/" + root.Key
-		rows = c.unfold(ctx, rows, root, wants.Open)
+		rows = r.unfold(ctx, rows, root, wants.Open)
 	}
 	return rows, err
 }
 
-func (c *Camera) addMentions(ctx context.Context, roots []Variable, expressions []string, signal *session.Signal) []Variable {
+func (r *Reader) addMentions(ctx context.Context, roots []Variable, expressions []string, signal *session.Signal) []Variable {
 	for _, expression := range expressions {
 		i := slices.IndexFunc(roots, func(v Variable) bool { return v.Section == Local && v.Expression == expression })
 		if i < 0 {
-			v, err := c.session.Evaluate(ctx, expression)
+			v, err := r.session.Evaluate(ctx, expression)
 			if err != nil {
 				continue // a macro, a type or a label
 			}
@@ -92,20 +92,22 @@ func (c *Camera) addMentions(ctx context.Context, roots []Variable, expressions 
 	return roots
 }
 
-func (c *Camera) unfold(ctx context.Context, rows []Variable, v Variable, open map[string]int) []Variable {
+func (r *Reader) unfold(ctx context.Context, rows []Variable, v Variable, open map[string]int) []Variable {
 	count := min(open[v.ID], v.Children)
 	v.Open = count > 0
-	if rows = append(rows, v); !v.Open {
+	rows = append(rows, v)
+	if !v.Open {
 		return rows
 	}
 	below := Variable{ID: v.ID, Section: v.Section, Depth: v.Depth + 1}
-	children, err := c.session.Children(ctx, v.Variable, 0, count)
+	children, err := r.session.Children(ctx, v.Variable, 0, count)
 	for _, child := range children {
 		row := below
 		row.Variable, row.ID = child, v.ID+"/"+child.Name
-		rows = c.unfold(ctx, rows, row, open)
+		rows = r.unfold(ctx, rows, row, open)
 	}
-	if below.More, below.Err = v.Children-len(children), err; below.More > 0 {
+	below.More, below.Err = v.Children-len(children), err
+	if below.More > 0 {
 		rows = append(rows, below)
 	}
 	return rows

@@ -32,7 +32,7 @@ const (
 	// A seek gets this long before a newer one cancels it, so that the panes follow while a key is held.
 	grace = 150 * time.Millisecond
 	// While jobs wait, the panes are brought up to date no more often than this.
-	settleInterval = 80 * time.Millisecond
+	refreshInterval = 80 * time.Millisecond
 	// A held key must not pile up steps that go on long after it is let go.
 	maxWaiting = 64
 )
@@ -43,34 +43,34 @@ type Queue struct {
 
 	mu      sync.Mutex
 	waiting []Job
-	stale   bool // settle is due
-	current *turn
+	stale   bool // refresh is due
+	current *run
 }
 
-// turn is a job, or the settling after it, in progress.
-type turn struct {
-	job      Job
-	settling bool
-	started  time.Time
-	cancel   context.CancelFunc
+// run is a job, or the refreshing after it, in progress.
+type run struct {
+	job        Job
+	refreshing bool
+	started    time.Time
+	cancel     context.CancelFunc
 }
 
-// NewQueue starts a queue. It calls settle, on its own goroutine, after a run of jobs and after Refresh.
-func NewQueue(g *Group, settle func(ctx context.Context)) *Queue {
+// NewQueue starts a queue. It calls refresh, on its own goroutine, after a run of jobs and after Refresh.
+func NewQueue(g *Group, refresh func(ctx context.Context)) *Queue {
 	q := &Queue{wake: make(chan struct{}, 1)}
 	g.start(func() {
-		var settled time.Time
+		var refreshed time.Time
 		for g.ctx.Err() == nil {
 			ctx, cancel := context.WithCancel(g.ctx)
-			switch t := q.next(cancel, time.Since(settled) > settleInterval); {
+			switch t := q.next(cancel, time.Since(refreshed) > refreshInterval); {
 			case t == nil:
 				select {
 				case <-q.wake:
 				case <-ctx.Done():
 				}
-			case t.settling:
-				settle(ctx)
-				settled = time.Now()
+			case t.refreshing:
+				refresh(ctx)
+				refreshed = time.Now()
 			default:
 				t.job.Run(ctx)
 			}
@@ -80,15 +80,15 @@ func NewQueue(g *Group, settle func(ctx context.Context)) *Queue {
 	return q
 }
 
-func (q *Queue) next(cancel context.CancelFunc, overdue bool) *turn {
+func (q *Queue) next(cancel context.CancelFunc, overdue bool) *run {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	last, t := q.current, &turn{started: time.Now(), cancel: cancel}
-	// Settling after a cancelled job would first have to bring the replay back.
-	overdue = overdue && last != nil && !last.settling && !last.job.dropped
+	last, t := q.current, &run{started: time.Now(), cancel: cancel}
+	// Refreshing after a cancelled job would first have to bring the replay back.
+	overdue = overdue && last != nil && !last.refreshing && !last.job.dropped
 	switch {
 	case q.stale && (len(q.waiting) == 0 || overdue):
-		q.stale, t.settling = false, true
+		q.stale, t.refreshing = false, true
 	case len(q.waiting) > 0:
 		t.job, q.waiting, q.stale = q.waiting[0], q.waiting[1:], true
 		if t.job.dropped {
@@ -131,12 +131,12 @@ func (q *Queue) supersede() {
 	}
 }
 
-func (t *turn) drop() {
+func (t *run) drop() {
 	t.job.dropped = true
 	t.cancel()
 }
 
-// Refresh asks for settle to be called again.
+// Refresh asks for refresh to be called again.
 func (q *Queue) Refresh() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -152,7 +152,7 @@ func (q *Queue) signal() {
 }
 
 // Cancel ends the running job and drops the waiting ones. It reports whether there were any.
-// Settling goes on, or the panes would be left showing another moment than the cursor's.
+// Refreshing goes on, or the panes would be left showing another moment than the cursor's.
 func (q *Queue) Cancel() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -160,7 +160,7 @@ func (q *Queue) Cancel() bool {
 	for i := range q.waiting {
 		q.waiting[i].dropped = true
 	}
-	if t := q.current; t != nil && !t.settling && !t.job.dropped {
+	if t := q.current; t != nil && !t.refreshing && !t.job.dropped {
 		t.drop()
 		found = true
 	}

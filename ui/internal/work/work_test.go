@@ -15,7 +15,7 @@ func trial(t *testing.T, script func(q *Queue, submit func(name string, kind Kin
 	synctest.Test(t, func(t *testing.T) {
 		var log []string
 		g := NewGroup(t.Context())
-		q := NewQueue(g, func(context.Context) { log = append(log, "settle") })
+		q := NewQueue(g, func(context.Context) { log = append(log, "refresh") })
 		script(q, func(name string, kind Kind, takes time.Duration) {
 			q.Submit(Job{Kind: kind, Run: func(ctx context.Context) {
 				select {
@@ -36,27 +36,27 @@ func trial(t *testing.T, script func(q *Queue, submit func(name string, kind Kin
 func TestQueue(t *testing.T) {
 	type submitter = func(string, Kind, time.Duration)
 	for want, script := range map[string]func(*Queue, submitter){
-		"step1 settle step2 step3 settle": func(_ *Queue, submit submitter) {
+		"step1 refresh step2 step3 refresh": func(_ *Queue, submit submitter) {
 			submit("step1", Slow, time.Millisecond)
 			submit("step2", Slow, time.Millisecond)
 			submit("step3", Slow, time.Millisecond)
 		},
-		"newest settle": func(_ *Queue, submit submitter) {
+		"newest refresh": func(_ *Queue, submit submitter) {
 			submit("long", Seek, time.Minute)
 			submit("step", Slow, time.Second)
 			submit("stale", Seek, time.Second)
 			submit("newest", Seek, time.Second)
 		},
-		"brief settle newest settle": func(_ *Queue, submit submitter) {
+		"brief refresh newest refresh": func(_ *Queue, submit submitter) {
 			submit("brief", Seek, grace/2)
 			submit("newest", Seek, time.Second)
 		},
-		"long settle print settle seek settle": func(_ *Queue, submit submitter) {
+		"long refresh print refresh seek refresh": func(_ *Queue, submit submitter) {
 			submit("long", Seek, time.Minute)
 			submit("print", Kept, time.Second)
 			submit("seek", Seek, time.Second)
 		},
-		"settle": func(q *Queue, submit submitter) {
+		"refresh": func(q *Queue, submit submitter) {
 			submit("long", Slow, time.Minute)
 			submit("print", Kept, time.Second)
 			q.Cancel()

@@ -7,12 +7,19 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/ttd/ttd/session"
-	"github.com/ttd/ttd/ui/internal/pane"
 	"github.com/ttd/ttd/ui/internal/prompt"
 	"github.com/ttd/ttd/ui/internal/snapshot"
 	"github.com/ttd/ttd/ui/internal/work"
 )
+
+// prompter asks questions on the bottom row, one at a time.
+type prompter struct {
+	complete  func(line string) []string // a line of the command language
+	screen    *screen
+	group     *work.Group
+	open      *question
+	histories map[string]*prompt.History
+}
 
 // question is an open prompt and what to do with it.
 type question struct {
@@ -26,17 +33,17 @@ type question struct {
 }
 
 // ask opens a prompt. Prompts of one label share a history.
-func (m *Model) ask(label, typed string, accepted func(line string)) *question {
-	if m.histories[label] == nil {
-		m.histories[label] = new(prompt.History)
+func (p *prompter) ask(label, typed string, accepted func(line string)) *question {
+	if p.histories[label] == nil {
+		p.histories[label] = new(prompt.History)
 	}
-	m.question = &question{Prompt: prompt.New(label, typed, m.histories[label]), accepted: accepted}
-	return m.question
+	p.open = &question{Prompt: prompt.New(label, typed, p.histories[label]), accepted: accepted}
+	return p.open
 }
 
-// answer gives a key or a paste to the open prompt.
-func (m *Model) answer(msg tea.Msg) {
-	q := m.question
+// update gives a key or a paste to the open prompt.
+func (p *prompter) update(msg tea.Msg) {
+	q := p.open
 	if q == nil {
 		return
 	}
@@ -44,7 +51,7 @@ func (m *Model) answer(msg tea.Msg) {
 	line := strings.TrimSpace(q.Value())
 	if outcome == prompt.Accepted || outcome == prompt.Cancelled {
 		q.completer.Stop()
-		m.question = nil
+		p.open = nil
 	}
 	switch {
 	case outcome == prompt.Edited && q.edited != nil:
@@ -58,14 +65,14 @@ func (m *Model) answer(msg tea.Msg) {
 }
 
 // completeWith works out the choices for each line typed, off the loop since that may read symbols.
-func (m *Model) completeWith(q *question, complete func(line string) []prompt.Choice) {
+func (p *prompter) completeWith(q *question, complete func(line string) []prompt.Choice) {
 	q.edited = func(line string) {
 		if line == "" && !q.Pick {
 			q.completer.Stop()
 			q.offerSuggestions()
 			return
 		}
-		q.completer.Start(m.group, func(_ context.Context, post func(func())) {
+		q.completer.Start(p.group, func(_ context.Context, post func(func())) {
 			choices := complete(line)
 			post(func() { q.SetChoices(choices) })
 		})
@@ -74,9 +81,9 @@ func (m *Model) completeWith(q *question, complete func(line string) []prompt.Ch
 }
 
 // completeAs completes a line as if it followed the start of a command.
-func (m *Model) completeAs(q *question, command string) {
-	m.completeWith(q, func(line string) (choices []prompt.Choice) {
-		for _, whole := range m.session.Complete(command + line) {
+func (p *prompter) completeAs(q *question, command string) {
+	p.completeWith(q, func(line string) (choices []prompt.Choice) {
+		for _, whole := range p.complete(command + line) {
 			choices = append(choices, prompt.Choice{Line: strings.TrimPrefix(whole, command)})
 		}
 		return choices
@@ -84,8 +91,8 @@ func (m *Model) completeAs(q *question, command string) {
 }
 
 // pick asks for one of a few choices.
-func (m *Model) pick(label string, choices []prompt.Choice, accepted func(line string)) {
-	q := m.ask(label, "", accepted)
+func (p *prompter) pick(label string, choices []prompt.Choice, accepted func(line string)) {
+	q := p.ask(label, "", accepted)
 	q.Pick = true
 	q.edited = func(line string) { q.SetChoices(prompt.Filter(choices, line)) }
 	q.edited("")
@@ -99,40 +106,30 @@ func (q *question) offerSuggestions() {
 }
 
 // askExpression asks for an expression, and offers those in view after the ones given.
-func (m *Model) askExpression(label string, accepted func(line string), first ...prompt.Choice) *question {
-	q := m.ask(label, "", accepted)
+func (p *prompter) askExpression(label string, accepted func(line string), first ...prompt.Choice) *question {
+	q := p.ask(label, "", accepted)
 	q.Suggest, q.Example = true, "an expression"
-	q.suggest = func() []prompt.Choice { return slices.Concat(first, m.suggestions()) }
-	m.completeAs(q, "print ")
+	q.suggest = func() []prompt.Choice { return slices.Concat(first, p.suggestions()) }
+	p.completeAs(q, "print ")
 	return q
 }
 
 // askPlace asks for something in memory, and offers the likeliest first.
-func (m *Model) askPlace(label string, accepted func(place string)) {
+func (p *prompter) askPlace(label string, accepted func(place string)) {
 	var first []prompt.Choice
-	if write := m.state.Write; write != nil {
-		first = append(first, prompt.Choice{Line: m.placeOf(*write), Note: "the bytes of " + write.Place})
+	if write := p.screen.state.Write; write != nil {
+		first = append(first, prompt.Choice{Line: p.screen.placeOf(*write), Note: "the bytes of " + write.Place})
 	}
-	m.askExpression(label, accepted, first...).Example = "a variable, an expression or 0xADDR:LENGTH"
-}
-
-// placeOf names the bytes of a write in the selected frame: as before if that means the same here, else by address.
-func (m *Model) placeOf(write session.Write) string {
-	if m.snapshot != nil && slices.ContainsFunc(m.snapshot.Variables, func(v snapshot.Variable) bool {
-		return v.Expression == write.Place && v.Span == write.Span
-	}) {
-		return write.Place
-	}
-	return pane.SpanPlace(write.Span)
+	p.askExpression(label, accepted, first...).Example = "a variable, an expression or 0xADDR:LENGTH"
 }
 
 // suggestions lists the variables in view: a bad pointer, then those of the current line, then the rest.
-func (m *Model) suggestions() []prompt.Choice {
-	if m.snapshot == nil {
+func (p *prompter) suggestions() []prompt.Choice {
+	if p.screen.snapshot == nil {
 		return nil
 	}
 	var bad, onLine, others []prompt.Choice
-	for _, v := range m.snapshot.Variables {
+	for _, v := range p.screen.snapshot.Variables {
 		choice := prompt.Choice{Line: v.Expression, Note: v.Value}
 		switch {
 		case v.Expression == "" || v.Err != nil:
