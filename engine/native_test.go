@@ -132,7 +132,7 @@ func compareWithNative(t *testing.T, program string, seed uint64, copied bool) {
 	arena := arenaOf(t, image, copied)
 	want := stepNatively(t, program, arena)
 	if Addr(want[0].Regs.Rip) != image.Start.PC {
-		t.Skip("address randomisation cannot be turned off here")
+		t.Skip("the kernel does not let address randomisation be turned off")
 	}
 	want = want[1:]
 	if last := want[len(want)-1]; image.End.Tick != last.Tick || image.End.PC != Addr(last.Regs.Rip) {

@@ -123,10 +123,7 @@ func TestSourceText(t *testing.T) {
 
 func TestDebugInformationSharedByDwz(t *testing.T) {
 	t.Parallel()
-	dwz, err := exec.LookPath("dwz")
-	if err != nil {
-		t.Skip("dwz is not installed")
-	}
+	dwz := fixture.Need(t, "dwz")
 	const source = "bugs/values.cc"
 	program, twin, shared := fixture.Build(t, source), fixture.Build(t, source), filepath.Join(t.TempDir(), "shared.dwz")
 	check(t, exec.Command(dwz, "-m", shared, program, twin).Run())

@@ -1,4 +1,4 @@
-// Devtool runs the checks that take too long for CI: the benchmark and the soak. It needs a checkout of ttd.
+// Devtool has the benchmark, the soak and CI's test runner. It needs a checkout of ttd.
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ttd/ttd/cmd/devtool/internal/bench"
+	"github.com/ttd/ttd/cmd/devtool/internal/gotest"
 	"github.com/ttd/ttd/cmd/devtool/internal/soak"
 	"github.com/ttd/ttd/cmd/devtool/internal/workspace"
 )
@@ -21,7 +22,7 @@ func main() {
 	defer stop()
 	root := &cobra.Command{Use: "devtool", Short: "Tools for working on ttd", SilenceUsage: true}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(benchCommand(), soakCommand())
+	root.AddCommand(benchCommand(), soakCommand(), testCommand())
 	if root.ExecuteContext(ctx) != nil {
 		os.Exit(1)
 	}
@@ -35,6 +36,13 @@ func tool[O any](name, summary string, options *O, run func(context.Context, wor
 		return workspace.With(c.Context(), *ttd, func(w workspace.Workspace) error { return run(c.Context(), w, *options) })
 	}
 	return c
+}
+
+func testCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "test [arguments of go test]", Short: "Run go test, and fail if a test skips itself", DisableFlagParsing: true,
+		RunE: func(c *cobra.Command, args []string) error { return gotest.Run(c.Context(), args) },
+	}
 }
 
 func benchCommand() *cobra.Command {

@@ -11,7 +11,7 @@ func answer(t *testing.T, code string, regs Regs, cpu CPU) Regs {
 	t.Helper()
 	in := decodeHex(t, code)
 	if in.Flow != Query || !in.CanAnswer(&regs) {
-		t.Skipf("%s cannot be answered here", in.Query)
+		t.Skipf("this processor has no %s", in.Query)
 	}
 	in.Answer(&regs, cpu)
 	return regs
@@ -57,7 +57,7 @@ func TestLeafOneIgnoresECX(t *testing.T) {
 func TestModelIsTheKernels(t *testing.T) {
 	info, err := os.ReadFile("/proc/cpuinfo")
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	if Model() == "" || !strings.Contains(string(info), Model()) {
 		t.Errorf("model %q is not in /proc/cpuinfo", Model())
