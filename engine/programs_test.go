@@ -84,6 +84,7 @@ func TestWhatCannotBeRecordedGivesAWarning(t *testing.T) {
 	}{
 		{"engine/own_memory.c", "/proc/PID/mem", int(syscall.EINVAL)},
 		{"engine/mixed_sharing.c", "both shared and private", 0},
+		{"engine/fixed_mapping.c", "at 0x70000000 was refused", int(syscall.EEXIST)},
 	} {
 		k := recordRun(t, RecordOptions{}, test.status, fixture.Build(t, test.source))
 		if warnings := k.Info().Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], test.warning) {

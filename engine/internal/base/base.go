@@ -4,6 +4,8 @@ package base
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"sort"
 )
 
 // Addr is an address in the recorded program.
@@ -56,6 +58,42 @@ func (s Span) Intersect(o Span) Span {
 		return Span{}
 	}
 	return Between(max(s.Addr, o.Addr), min(s.End(), o.End()))
+}
+
+// Subtract returns what is left of some spans without others, in the same order.
+func Subtract(spans []Span, others ...Span) []Span {
+	others = Union(slices.Clone(others))
+	var left []Span
+	for _, s := range spans {
+		first := sort.Search(len(others), func(i int) bool { return others[i].End() > s.Addr })
+		for _, o := range others[first:] {
+			if !o.Overlaps(s) {
+				break
+			}
+			if o.Addr > s.Addr {
+				left = append(left, Between(s.Addr, o.Addr))
+			}
+			s = Between(min(o.End(), s.End()), s.End())
+		}
+		if s.Len > 0 {
+			left = append(left, s)
+		}
+	}
+	return left
+}
+
+// Union sorts spans, drops the empty ones and joins those that touch, in place.
+func Union(spans []Span) []Span {
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Addr, b.Addr) })
+	out := spans[:0]
+	for _, s := range spans {
+		if last := len(out) - 1; last >= 0 && s.Addr <= out[last].End() {
+			out[last] = Between(out[last].Addr, max(out[last].End(), s.End()))
+		} else if s.Len > 0 {
+			out = append(out, s)
+		}
+	}
+	return out
 }
 
 // Position is the moment before one instruction, or before an event that is due there.

@@ -73,10 +73,13 @@ const (
 	// Park waits, with no tracer, until descriptor Lifeline ends, and then exits.
 	Park = Gate + 0xc0
 
-	// LargeScratch is mapped piece by piece, for blocking calls too large for Scratch.
-	LargeScratch     = Code + 0x4000_0000
-	LargeScratchSize = 0x10_0000_0000
+	// LargeScratch is where ttd asks for more memory, for blocking calls too large for Scratch.
+	// It is not reserved: the kernel chooses another place if the program has this one.
+	LargeScratch = Code + 0x4000_0000
 )
+
+// UserEnd is the end of the addresses that a program gets unless it asks for higher ones.
+const UserEnd = 1<<47 - base.PageSize
 
 // LeaveCall is the system call that leaves translated code: getpid, which ttd then skips.
 // It has to be a real one, as a container's filter refuses others before ttd hears of them.
@@ -130,11 +133,10 @@ const (
 	CounterWeight = CounterCount + 1
 )
 
-// Reserved lists the ranges that a recorded program cannot have.
+// Reserved lists the ranges that a recorded program cannot have. They are mapped throughout, so the kernel never gives them out.
 var Reserved = []base.Span{
 	{Addr: Data, Len: DataSize + SharedSize},
 	{Addr: Code, Len: CodeSize},
-	{Addr: LargeScratch, Len: LargeScratchSize},
 }
 
 // Collides reports whether a span touches a reserved range.

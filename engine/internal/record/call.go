@@ -42,7 +42,7 @@ func init() {
 		syscalls.Emulate: (*thread).emulate, syscalls.Refuse: (*thread).refuseRow,
 		syscalls.Mmap: (*thread).mmap, syscalls.Munmap: (*thread).munmap, syscalls.Mprotect: (*thread).mprotect,
 		syscalls.Mremap: (*thread).mremap, syscalls.Brk: (*thread).setBreak, syscalls.Madvise: (*thread).madvise,
-		syscalls.Shmat: (*thread).shmat, syscalls.Shmdt: (*thread).shmdt,
+		syscalls.LockAll: (*thread).lockAll, syscalls.Shmat: (*thread).shmat, syscalls.Shmdt: (*thread).shmdt,
 		syscalls.Clone: (*thread).clone, syscalls.Exec: (*thread).exec,
 		syscalls.Exit: (*thread).exit, syscalls.ExitGroup: (*thread).exit,
 		syscalls.SigReturn: (*thread).sigreturn, syscalls.SetSegment: (*thread).setSegment,
@@ -84,7 +84,9 @@ func (t *thread) emulate(c *call) {
 	if c.row.Wait != syscalls.Never && t.image.contended() {
 		t.moveToScratch(c)
 	}
-	t.perform(c)
+	if t.awaitSource(c) {
+		t.perform(c)
+	}
 	t.finish(c)
 }
 

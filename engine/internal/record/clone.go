@@ -55,7 +55,8 @@ func (t *thread) clone(c *call) {
 	defer child.abandonUnlessStarted()
 	if args.has(unix.CLONE_VFORK) { // the call returns only when the child is done, but its result is known
 		ids := bytes.Fields(readStatus(child.ID).field("NSpid"))
-		if c.result = int64(child.ID); len(ids) > 1 && !args.has(unix.CLONE_NEWPID) {
+		c.result = int64(child.ID)
+		if len(ids) > 1 && !args.has(unix.CLONE_NEWPID) {
 			c.result, _ = strconv.ParseInt(string(ids[len(ids)-1]), 10, 32)
 		}
 	} else {
@@ -151,7 +152,8 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 	}
 	for _, region := range s.Regions() {
 		if o := t.rec.objects.byID[region.Object]; o != nil {
-			if o.users[img] = true; o.writable && img.group != parent.group {
+			o.users[img] = true
+			if o.writable && img.group != parent.group {
 				parent.group.merge(img.group)
 			}
 		}
@@ -162,4 +164,7 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 	}
 	e.addRegisters(&t.regs)
 	e.commit()
+	if region, _ := s.Find(args.ChildTID); region.Shared() && args.has(unix.CLONE_CHILD_SETTID) {
+		img.kernelWrote(idWord(args.ChildTID))
+	}
 }

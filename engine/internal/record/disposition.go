@@ -58,10 +58,26 @@ func (s procStatus) set(name string) tracee.SignalSet {
 func (s procStatus) action(signal unix.Signal) action {
 	if s.set("SigCgt").Has(signal) {
 		return handled
-	} else if s.set("SigIgn").Has(signal) {
+	} else if s.set("SigIgn").Has(signal) || signal != unix.SIGSTOP && signal != unix.SIGKILL && s.isInit() {
 		return ignored
 	}
 	return defaultActions[signal]
+}
+
+// isInit reports whether the process is the first of a PID namespace, which gets only the signals that it handles.
+func (s procStatus) isInit() bool { return bytes.HasSuffix(s.field("NStgid"), []byte("\t1")) }
+
+// actionFor is action for a signal whose origin is known.
+func (s procStatus) actionFor(info *tracee.SigInfo) action {
+	signal := unix.Signal(info.Signal)
+	action := s.action(signal)
+	switch {
+	case action == ignored && info.IsFault() && !s.set("SigIgn").Has(signal):
+		return kills
+	case signal == unix.SIGSTOP && s.isInit() && info.Code <= 0 && uint32(info.Addr) != 0: // the sender is in its namespace
+		return ignored
+	}
+	return action
 }
 
 func (t *thread) disposition(signal unix.Signal) action { return readStatus(t.ID).action(signal) }

@@ -11,7 +11,9 @@ type event struct {
 	trace.Record
 	t      *thread
 	simple bool
-	rest   []overflow
+	// unsettled says that memory has changes which a later event logs, so that it cannot be checked yet.
+	unsettled bool
+	rest      []overflow
 }
 
 // overflow is memory that did not fit in the record, and follows it in Continued events.
@@ -76,14 +78,16 @@ func (e *event) commit() base.EventNumber {
 	if e.simple && len(e.rest) == 0 && !t.rec.Checksum {
 		e.Set(trace.Simple)
 	}
-	if t.rec.Checksum && len(e.rest) == 0 && !e.Has(trace.Last|trace.Continued) {
+	if t.rec.Checksum && len(e.rest) == 0 && !e.unsettled && len(img.pendingPrivate) == 0 && !e.Has(trace.Last|trace.Continued) {
 		e.addChecksums()
 	}
 	number := t.rec.shared.nextEvent()
 	e.SetEvent(number)
 	img.stream.Append(e.Record)
 	t.rec.buffer, img.quiet, img.ended = e.Record, 0, e.Has(trace.Last)
-	img.settled(img.current.regs.Rip)
+	if img.running != img.current {
+		img.settled(img.current.regs.Rip)
+	}
 	for _, rest := range e.rest {
 		t.logOverflow(rest, e.Number())
 	}

@@ -1,9 +1,7 @@
 package record
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"os"
 	"strings"
@@ -28,15 +26,18 @@ func (t *thread) exec(c *call) {
 	}
 	e.Record = bytes.Clone(e.Record)
 
+	words := t.wordsAtDeath()
 	p.execing = true
 	stop := t.perform(c)
-	if p.execing = false; stop.Kind != tracee.Execed {
+	p.execing = false
+	if stop.Kind != tracee.Execed {
 		old.unpublished = true
 		t.beginCall(c).commit()
 		return
 	}
 	id := t.rec.nextImage()
 	e.addChild(trace.Child{TID: p.pid, PID: p.pid, Image: id})
+	old.kernelWrote(words...)
 	at := t.depart(e, true).commit()
 	p.ending, old.execed = false, old.execed || p == old.process
 	old.leave(t)
@@ -57,7 +58,7 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 	if t.regs.Cs != codeSegment64 {
 		tracee.Fail("cannot record %q: %w", info.Program, errNot64Bit)
 	}
-	areas := t.readMaps()
+	areas := t.readAreas(brief)
 	mem := tracee.OpenMemory(t.ID)
 	defer func() {
 		if t.image == nil {
@@ -72,7 +73,9 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 	r.newImage(info, t, &space.Space{}, mem)
 	var ops []trace.MapOp
 	for i, a := range areas {
-		if !a.special() {
+		if a.name == vdsoName {
+			ops = append(ops, r.installVDSO(mem, a))
+		} else if !a.kernels() {
 			ops = append(ops, t.firstMapping(a, areas[max(i-1, 0)], info.Program))
 		}
 	}
@@ -89,85 +92,24 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 	e.commit()
 }
 
-// prepare gives a new program ttd's ranges and takes away its vDSO, so that reading a clock is a system call.
+// prepare gives a new program ttd's ranges and takes away the kernel's clock data, which no replay could give it.
 func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool) {
 	for _, a := range areas {
 		if layout.Collides(a.Span) {
 			tracee.Fail("cannot record process %d: it has %q at %#x, where ttd keeps its own code and data", t.process.pid, a.name, uint64(a.Addr))
 		}
 	}
-	mask := t.Mask()
-	t.SetMask(^tracee.SignalSet(0))
+	defer t.BlockSignals()()
 	setup := tracee.Setup{Code: t.rec.cache.File(), Recording: true}
 	if first {
 		setup.Filter = tracee.RecordFilter()
 	}
 	t.Boot(mem, setup)
 	for _, a := range areas {
-		if a.special() && a.name != "[vsyscall]" {
-			t.Inject(unix.SYS_MUNMAP, uint64(a.Addr), a.Len) // where it is sealed, hiding it has to do
+		if strings.HasPrefix(a.name, "[vvar") {
+			t.Inject(unix.SYS_MUNMAP, uint64(a.Addr), a.Len) // where it is sealed it stays, and nothing leads to it
 		}
 	}
-	t.SetMask(mask)
-
-	const atIgnore, atVDSO = 1, 33
-	stack := mem.Bytes(base.Between(base.Addr(t.regs.Rsp), stackOf(areas, t.regs.Rsp).End()))
-	word := func(i int) uint64 { return binary.LittleEndian.Uint64(stack[8*i:]) }
-	if len(stack) == 0 {
-		panic(tracee.Gone{})
-	}
-	i := int(word(0)) + 2 // past argc and argv
-	for word(i) != 0 {
-		i++
-	}
-	for i++; word(i) != 0; i += 2 {
-		if word(i) == atVDSO {
-			mem.Store(base.Addr(t.regs.Rsp)+base.Addr(8*i), binary.LittleEndian.AppendUint64(nil, atIgnore))
-		}
-	}
-}
-
-// area is a line of /proc/PID/maps.
-type area struct {
-	base.Span
-	prot          uint8
-	offset, inode uint64
-	name          string
-}
-
-func (a area) special() bool { return strings.HasPrefix(a.name, "[v") }
-
-func stackOf(areas []area, rsp uint64) area {
-	for _, a := range areas {
-		if a.Contains(base.Addr(rsp)) {
-			return a
-		}
-	}
-	panic(tracee.Gone{})
-}
-
-func (t *thread) readMaps() (areas []area) {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", t.ID))
-	if err != nil {
-		tracee.Fail("cannot record process %d (its program must be readable): %w", t.process.pid, err)
-	}
-	for lines := bufio.NewScanner(bytes.NewReader(text)); lines.Scan(); {
-		var a area
-		var end base.Addr
-		var perms, device string
-		line := strings.NewReader(lines.Text())
-		if _, err := fmt.Fscanf(line, "%x-%x %s %x %s %d", &a.Addr, &end, &perms, &a.offset, &device, &a.inode); err != nil {
-			tracee.Fail("cannot read /proc/%d/maps: %w", t.ID, err)
-		}
-		a.Span, a.name = base.Between(a.Addr, end), strings.TrimSpace(lines.Text()[len(lines.Text())-line.Len():])
-		for i, bit := range []uint8{unix.PROT_READ, unix.PROT_WRITE, unix.PROT_EXEC} {
-			if perms[i] != '-' {
-				a.prot |= bit
-			}
-		}
-		areas = append(areas, a)
-	}
-	return areas
 }
 
 // firstMapping describes an area that exec has made.

@@ -29,6 +29,7 @@ func (t *thread) depart(e *event, whole bool) *event {
 // exit records exit and exit_group.
 func (t *thread) exit(c *call) {
 	head := trace.Head{Kind: trace.Exit, Number: uint16(c.Number), Args: c.Args, Result: int64(c.Args[0] & 0xff << 8)}
+	t.lastWords = t.wordsAtDeath()
 	others := slices.ContainsFunc(t.image.threads, func(o *thread) bool { return o != t && o.process == t.process })
 	if c.row.Policy == syscalls.ExitGroup || !others {
 		head.Flags = trace.Group
@@ -39,7 +40,6 @@ func (t *thread) exit(c *call) {
 	}
 
 	// The kernel clears the thread's id and releases its robust futexes. The turn is kept until it has.
-	words := t.wordsAtDeath()
 	t.launch(c)
 	_ = tracee.Catch(func() { t.Next() }) // it ends at the stop before death
 	t.vanish()
@@ -47,9 +47,10 @@ func (t *thread) exit(c *call) {
 		panic(tracee.Gone{})
 	}
 	e := t.begin(head)
-	for _, word := range words {
+	for _, word := range t.lastWords {
 		e.addMemory(trace.Write, word)
 	}
+	t.lastWords, t.clearTID = nil, 0
 	t.depart(e, false).commit()
 	panic(tracee.Gone{})
 }
@@ -75,7 +76,8 @@ func (t *thread) vanish() {
 
 func (t *thread) awaitDeath() {
 	for t.Status.Stopped() {
-		if t.Status = t.wait(); t.Status.Stopped() {
+		t.Status = t.wait()
+		if t.Status.Stopped() {
 			tracee.Release(t.ID)
 		}
 	}
@@ -95,8 +97,10 @@ func (t *thread) wordsAtDeath() (words []base.Span) {
 	if pending, _ := mem.Word(head + 16); pending != 0 {
 		words = append(words, idWord(base.Addr(pending&^1+offset)))
 	}
-	for entry, ok := mem.Word(head); ok && base.Addr(entry&^1) != head && len(words) < most; entry, ok = mem.Word(base.Addr(entry &^ 1)) {
+	entry, ok := mem.Word(head)
+	for n := 0; ok && base.Addr(entry&^1) != head && n < most; n++ {
 		words = append(words, idWord(base.Addr(entry&^1+offset)))
+		entry, ok = mem.Word(base.Addr(entry &^ 1))
 	}
 	return words
 }
@@ -108,20 +112,10 @@ func (t *thread) die() {
 		t.Status = t.wait()
 	}
 	t.unlockOutput()
-	var words []base.Span
+	t.dying = true
+	var written []base.Span
 	if img != nil {
-		if len(img.group.images) > 1 {
-			words = t.wordsAtDeath()
-		}
-		if slices.Contains(img.threads, t) && (!p.execing || t.hasTurn) {
-			t.logKilled()
-		}
-		if img.running == t {
-			img.running = nil
-		}
-		if t.hasTurn && !img.ended && !p.ending {
-			t.release() // a leader that has exited alone waits below for all the others
-		}
+		written = t.prepareToDie()
 	}
 	if t.Status.Stopped() {
 		tracee.Release(t.ID)
@@ -131,15 +125,58 @@ func (t *thread) die() {
 		p.status = t.Status
 	}
 	if img != nil {
-		for _, word := range words {
-			img.wroteShared(word)
-		}
+		img.kernelWrote(written...)
 		img.leave(t)
 	}
 	delete(r.threads, t.ID)
-	if p.threads--; p.threads == 0 && p == r.root && len(r.threads) > 0 && !r.killing && r.Outlived != nil {
+	p.threads--
+	if p.threads == 0 && p == r.root && len(r.threads) > 0 && !r.killing && r.Outlived != nil {
 		r.Outlived()
 	}
+}
+
+// prepareToDie takes a thread out of the log. It returns the memory that others may find changed once it is dead,
+// and if there is any, keeps them from running until then.
+func (t *thread) prepareToDie() (written []base.Span) {
+	p, img := t.process, t.image
+	cutOff := false // in its turn, and so past its last logged moment
+	if slices.Contains(img.threads, t) && (!p.execing || t.hasTurn) {
+		cutOff = slices.ContainsFunc(img.group.holders, func(holder *thread) bool { return holder.process == p })
+		t.logKilled()
+	}
+	if img.running == t {
+		img.running = nil
+	}
+	written = t.lastWords
+	if t.Status.Stopped() && (!img.ended || len(img.group.images) > 1) {
+		written = append(written, t.wordsAtDeath()...)
+	}
+	if len(img.threads) > 0 {
+		img.Mem.Through(img.threads[0].ID)
+	}
+	// A killed thread can be resumed from the stop before its death by mistake, and then takes its list with it.
+	unseen := !t.Status.Stopped() && t.Status.Signaled() && !t.rec.killing
+	for _, region := range img.Space.Regions() {
+		switch {
+		case !region.Writable() || !cutOff && !unseen:
+		case unseen && region.Shared():
+			written = append(written, region.Span)
+		case slices.ContainsFunc(img.threads, func(other *thread) bool { return other.process != p }): // another process still has the memory that it ran in
+			written = append(written, img.Mem.Touched(region.Span)...)
+		}
+	}
+	written = slices.DeleteFunc(written, func(span base.Span) bool { return !img.seenByOthers(span) })
+	switch {
+	case len(written) > 0:
+		img.group.queue = without(img.group.queue, t)
+		t.acquireToDie()
+		t.rec.dispatch(img.group)
+	case t.hasTurn && (img.ended || p.ending):
+		t.rec.dispatch(img.group)
+	default:
+		t.release() // a leader that has exited alone waits for all the others
+	}
+	return written
 }
 
 // logKilled ends the process at the last moment that is known to have happened. A signal such as SIGKILL gives no warning.
@@ -157,5 +194,8 @@ func (t *thread) logKilled() {
 		Tick: img.known.tick, PC: img.known.pc, TID: img.current.tid, Args: [6]uint64{uint64(t.process.pid)},
 	}
 	img.unpublished = img.unpublished || img.running != nil
-	t.depart(&event{Record: trace.NewRecord(t.rec.buffer, head), t: t}, true).commit()
+	if img.running != nil && img.running.process == t.process {
+		img.Tick = img.known.tick
+	}
+	t.depart(&event{Record: trace.NewRecord(t.rec.buffer, head), t: t, unsettled: true}, true).commit()
 }

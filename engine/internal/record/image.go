@@ -39,11 +39,12 @@ type image struct {
 	quiet       int       // flushes since its last event
 	stuck       bool      // no stop since the last flush
 
-	scratch     scratch
-	brk         base.Addr
-	undumpable  bool
-	pending     map[*object][]base.Span // what others have changed, in each object
-	unpublished bool                    // it has run since others were told of its changes
+	scratch        scratch
+	brk            base.Addr
+	undumpable     bool
+	pending        map[*object][]base.Span // what others have changed, in each object
+	pendingPrivate []base.Span             // what threads that are gone have changed
+	unpublished    bool                    // it has run since others were told of its changes
 }
 
 func (r *recorder) newImage(info trace.ImageInfo, t *thread, s *space.Space, mem *tracee.Memory) *image {
@@ -72,7 +73,8 @@ func (img *image) enter(t *thread) {
 func (img *image) leave(t *thread) {
 	img.threads = without(img.threads, t)
 	g := img.group
-	if img.tenants--; img.tenants > 0 {
+	img.tenants--
+	if img.tenants > 0 {
 		if img.ended && t.hasTurn {
 			// The turn stays taken until the last is gone, for the kernel writes to shared memory as threads die.
 			g.holders, t.hasTurn = append(without(g.holders, t), img.keeper()), false
@@ -91,13 +93,15 @@ func (img *image) leave(t *thread) {
 // keeper returns a stand-in that holds the turn for an image that has ended.
 func (img *image) keeper() *thread {
 	if img.placeholder == nil {
-		img.placeholder = &thread{image: img}
+		img.placeholder = &thread{image: img, dying: true}
 	}
 	return img.placeholder
 }
 
 // contended reports whether another thread may want the turn.
-func (img *image) contended() bool { return len(img.threads) > 1 || len(img.group.images) > 1 }
+func (img *image) contended() bool {
+	return len(img.threads) > 1 || len(img.group.images) > 1 || len(img.group.dying) > 0
+}
 
 func (img *image) settled(pc uint64) { img.known.tick, img.known.pc = img.Tick, base.Addr(pc) }
 

@@ -11,7 +11,9 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/space"
 	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
 const anyAccess = unix.PROT_READ | unix.PROT_WRITE | unix.PROT_EXEC
@@ -24,23 +26,46 @@ func change(action trace.MapAction, span base.Span) trace.MapOp {
 	return trace.MapOp{MapFields: trace.MapFields{Action: action, Span: span}}
 }
 
+func protect(span base.Span, prot uint8) trace.MapOp {
+	op := change(trace.Protect, span)
+	op.Prot = prot
+	return op
+}
+
+func inherit(span base.Span, mask, attrs trace.MapAttrs) trace.MapOp {
+	op := change(trace.Inherit, span)
+	op.Prot, op.Attrs = uint8(mask), attrs
+	return op
+}
+
+// reserved returns the ranges that ttd has in the image.
+func (img *image) reserved() []base.Span { return slices.Concat(layout.Reserved, img.scratch.large) }
+
 // admits readies the image for a change to some spans. It refuses the call if one of them is ttd's.
 func (t *thread) admits(c *call, spans ...base.Span) bool {
 	for _, span := range spans {
-		if layout.Collides(span) {
-			t.rec.warn("%s at %#x was refused with ENOMEM: ttd keeps its own code and data in that range", c.row.Name, uint64(span.Addr))
-			t.refuse(c, unix.ENOMEM)
+		if slices.ContainsFunc(t.image.reserved(), span.Overlaps) {
+			t.refuseRange(c, span, unix.ENOMEM)
 			return false
 		}
-		for region := range t.image.Space.Within(span) {
-			if region.Shared() {
-				t.image.publish()
-				t.image.unpublished = true
-				break
-			}
-		}
+		t.image.publishBeforeChange(span)
 	}
 	return true
+}
+
+func (t *thread) refuseRange(c *call, span base.Span, errno unix.Errno) {
+	t.rec.warn("%s at %#x was refused with %s: ttd keeps its own code and data in that range", c.row.Name, uint64(span.Addr), unix.ErrnoName(errno))
+	t.refuse(c, errno)
+}
+
+func (img *image) publishBeforeChange(span base.Span) {
+	for region := range img.Space.Within(span) {
+		if region.Shared() {
+			img.publish()
+			img.unpublished = true
+			return
+		}
+	}
 }
 
 // logChanges logs a call that has made these changes, unless it failed.
@@ -55,7 +80,12 @@ func (t *thread) logChanges(c *call, ops ...trace.MapOp) {
 
 func (t *thread) mmap(c *call) {
 	flags, fd := c.Args[3], int32(c.Args[4])
-	if flags&unix.MAP_FIXED != 0 && !t.admits(c, pages(c.Args[0], c.Args[1])) {
+	wanted := pages(c.Args[0], c.Args[1])
+	if flags&unix.MAP_FIXED_NOREPLACE != 0 && slices.ContainsFunc(t.image.reserved(), wanted.Overlaps) {
+		t.refuseRange(c, wanted, unix.EEXIST)
+		return
+	}
+	if flags&unix.MAP_FIXED != 0 && !t.admits(c, wanted) {
 		return
 	}
 	op := change(trace.Map, base.Span{})
@@ -85,10 +115,16 @@ func (t *thread) mmap(c *call) {
 	t.perform(c)
 	if c.failed() {
 		t.image.dropUnmapped(o)
-		t.logChanges(c)
+		if flags&unix.MAP_FIXED == 0 {
+			wanted.Len = 0
+		}
+		t.logChanges(c, t.reconcile(wanted, brief)...)
 		return
 	}
 	op.Span = pages(uint64(c.result), c.Args[1])
+	if flags&unix.MAP_TYPE == unix.MAP_DROPPABLE {
+		t.keepPages(&op)
+	}
 	if isFile {
 		t.fill(&op, o)
 		t.warnOfMixedSharing(op)
@@ -101,22 +137,48 @@ func (t *thread) mmap(c *call) {
 	t.logChanges(c, op)
 }
 
+// keepPages replaces a new droppable mapping with one that only a fork wipes. No event could say when the kernel drops a page.
+func (t *thread) keepPages(op *trace.MapOp) {
+	defer t.BlockSignals()()
+	addr, length := uint64(op.Span.Addr), op.Span.Len
+	t.Inject(unix.SYS_MMAP, addr, length, uint64(op.Prot), unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE, tracee.NoCall, 0)
+	t.Inject(unix.SYS_MADVISE, addr, length, unix.MADV_WIPEONFORK)
+	t.Inject(unix.SYS_MADVISE, addr, length, unix.MADV_DONTDUMP)
+	op.Attrs |= trace.WipeOnFork | trace.Droppable
+}
+
+func isDroppable(r space.Region) bool { return r.Attrs&trace.Droppable != 0 }
+
+// munmap passes over ttd's ranges, where the program has nothing to unmap.
 func (t *thread) munmap(c *call) {
-	if span := pages(c.Args[0], c.Args[1]); t.admits(c, span) {
+	span := pages(c.Args[0], c.Args[1])
+	t.image.publishBeforeChange(span)
+	valid := span.Addr == span.Addr.PageDown() && span.Addr < span.End() && span.End() <= layout.UserEnd
+	if !valid || !slices.ContainsFunc(t.image.reserved(), span.Overlaps) {
 		t.logIfDone(c, change(trace.Unmap, span))
+		return
 	}
+	defer t.BlockSignals()()
+	var ops []trace.MapOp
+	for _, part := range base.Subtract([]base.Span{span}, t.image.reserved()...) {
+		if c.result = t.Inject(unix.SYS_MUNMAP, uint64(part.Addr), part.Len); c.failed() {
+			break
+		}
+		ops = append(ops, change(trace.Unmap, part))
+	}
+	t.logChanges(c, ops...)
 }
 
 func (t *thread) logIfDone(c *call, ops ...trace.MapOp) {
-	if t.perform(c); c.failed() {
+	t.perform(c)
+	if c.failed() {
 		ops = nil
 	}
 	t.logChanges(c, ops...)
 }
 
 func (t *thread) mprotect(c *call) {
-	img, op := t.image, change(trace.Protect, pages(c.Args[0], c.Args[1]))
-	op.Prot = uint8(c.Args[2] & anyAccess)
+	img, op := t.image, protect(pages(c.Args[0], c.Args[1]), uint8(c.Args[2]&anyAccess))
 	if !t.admits(c, op.Span) {
 		return
 	}
@@ -129,12 +191,11 @@ func (t *thread) mprotect(c *call) {
 	if stack, ok := img.Space.Find(op.Span.Addr); ok && c.Args[2]&unix.PROT_GROWSDOWN != 0 {
 		op.Span = base.Between(stack.Addr, op.Span.End())
 	}
-	if mapped := img.Space.Mapped(op.Span); c.result == -int64(unix.ENOMEM) && mapped < op.Span.Len {
-		op.Span.Len = mapped // it stops at the first gap
-	} else if c.failed() {
-		op.Span.Len = 0
+	if c.failed() {
+		t.logChanges(c, t.reconcile(op.Span, brief)...)
+	} else {
+		t.logChanges(c, op)
 	}
-	t.logChanges(c, op)
 }
 
 func (t *thread) mremap(c *call) {
@@ -143,8 +204,13 @@ func (t *thread) mremap(c *call) {
 		return
 	}
 	last, _ := img.Space.Find(max(old.Addr, old.End()-1))
-	if t.perform(c); c.failed() {
-		t.logChanges(c)
+	t.perform(c)
+	if c.failed() {
+		var ops []trace.MapOp
+		if flags&unix.MREMAP_FIXED != 0 { // it clears the way, and cuts the old mapping to size, before it can fail
+			ops = append(t.reconcile(pages(c.Args[4], c.Args[2]), brief), t.reconcile(old, brief)...)
+		}
+		t.logChanges(c, ops...)
 		return
 	}
 	now := pages(uint64(c.result), c.Args[2])
@@ -152,7 +218,8 @@ func (t *thread) mremap(c *call) {
 	ops := []trace.MapOp{change(trace.Unmap, base.Between(old.Addr+base.Addr(kept), old.End()))}
 	if now.Addr != old.Addr {
 		move := change(trace.Move, base.Span{Addr: now.Addr, Len: kept})
-		if move.From = old.Addr; flags&unix.MREMAP_DONTUNMAP != 0 {
+		move.From = old.Addr
+		if flags&unix.MREMAP_DONTUNMAP != 0 {
 			move.Attrs = trace.KeepOld
 		}
 		ops = append(ops, move)
@@ -181,7 +248,8 @@ func (t *thread) setBreak(c *call) {
 	}
 	t.perform(c)
 	old, now := img.brk.PageUp(), base.Addr(c.result).PageUp()
-	if img.brk = base.Addr(c.result); c.Args[0] == 0 {
+	img.brk = base.Addr(c.result)
+	if c.Args[0] == 0 {
 		old = now
 	}
 	op := change(trace.Unmap, base.Between(min(now, old), old))
@@ -190,42 +258,6 @@ func (t *thread) setBreak(c *call) {
 		op.Prot, op.Name = unix.PROT_READ|unix.PROT_WRITE, "[heap]"
 	}
 	t.logChanges(c, op)
-}
-
-// inheritance gives the attribute that each piece of advice sets or clears.
-var inheritance = map[uint32]struct{ mask, value trace.MapAttrs }{
-	unix.MADV_DONTFORK: {trace.DontFork, trace.DontFork}, unix.MADV_DOFORK: {trace.DontFork, 0},
-	unix.MADV_WIPEONFORK: {trace.WipeOnFork, trace.WipeOnFork}, unix.MADV_KEEPONFORK: {trace.WipeOnFork, 0},
-}
-
-func (t *thread) madvise(c *call) {
-	img, span, advice := t.image, pages(c.Args[0], c.Args[1]), uint32(c.Args[2])
-	if !t.admits(c, span) {
-		return
-	}
-	if t.perform(c); c.failed() && c.result != -int64(unix.ENOMEM) { // gaps do not keep it from the rest
-		t.logChanges(c)
-		return
-	}
-	if attrs, ok := inheritance[advice]; ok {
-		op := change(trace.Inherit, span)
-		op.Prot, op.Attrs = uint8(attrs.mask), attrs.value
-		t.logChanges(c, op)
-		return
-	}
-	var ops []trace.MapOp
-	for region := range img.Space.Within(span) {
-		o := t.rec.objects.byID[region.Object]
-		if !region.Shared() {
-			ops = append(ops, change(trace.Discard, region.Span))
-		}
-		if o != nil && advice == unix.MADV_REMOVE {
-			o.changed(region.InObject(), nil)
-		} else if o != nil && !region.Shared() && (o.written || o.writable) { // the stored copy is out of date
-			img.expect(o, region.InObject())
-		}
-	}
-	t.logChanges(c, ops...)
 }
 
 // sysvDevice stands for the device of System V segments, which have no file that ttd can open.
@@ -239,7 +271,7 @@ func (t *thread) shmat(c *call) {
 		t.refuse(c, errno)
 		return
 	}
-	if c.Args[1] != 0 && !t.admits(c, pages(c.Args[1], segment.Segsz)) {
+	if c.Args[1] != 0 && !t.admits(c, pages(uint64(base.Addr(c.Args[1]).PageDown()), segment.Segsz)) {
 		return
 	}
 	op := change(trace.Map, base.Span{})
@@ -253,18 +285,21 @@ func (t *thread) shmat(c *call) {
 	id := fileID{sysvDevice, uint64(uint32(c.Args[0]))}
 	o := t.rec.objects.byFile[id]
 	if o == nil {
-		if o = t.rec.objects.add(id); segment.Nattch > 0 {
+		o = t.rec.objects.add(id)
+		if segment.Nattch > 0 {
 			t.rec.warn("System V segment %d is attached by a process that is not being recorded; %s", id.ino, outsiderRisk)
 		}
 	}
 	fresh := segment.Atime == 0 && len(o.users) == 0
 	t.use(o, op.Prot&unix.PROT_WRITE != 0)
-	if t.perform(c); c.failed() {
+	t.perform(c)
+	if c.failed() {
 		t.image.dropUnmapped(o)
 		t.logChanges(c)
 		return
 	}
-	if op.Span, op.Object = pages(uint64(c.result), segment.Segsz), o.id; !fresh || len(o.users) > 1 {
+	op.Span, op.Object = pages(uint64(c.result), segment.Segsz), o.id
+	if !fresh || len(o.users) > 1 {
 		op.Blob = t.snapshot(op.Span)
 	}
 	t.logChanges(c, op)

@@ -46,7 +46,8 @@ func (all *objects) add(id fileID) *object {
 	}
 	all.last++
 	o := &object{id: all.last, fileID: id, users: map[*image]bool{}}
-	if all.byID[o.id] = o; id != (fileID{}) {
+	all.byID[o.id] = o
+	if id != (fileID{}) {
 		all.byFile[id] = o
 	}
 	return o
@@ -77,7 +78,8 @@ func (img *image) stopUsing(o *object) {
 	if all := &img.rec.objects; len(o.users) == 0 {
 		delete(all.byID, o.id)
 		delete(all.byFile, o.fileID)
-		if o.file.Close(); o.fileID != (fileID{}) && o.fileID.dev != sysvDevice {
+		o.file.Close()
+		if o.fileID != (fileID{}) && o.fileID.dev != sysvDevice {
 			img.rec.shared.unwatch(o.fileID.ino)
 		}
 	}
@@ -115,6 +117,7 @@ func (t *thread) objectFor(st *unix.Stat_t, path string, writes bool) *object {
 			if fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
 				var magic [4]byte
 				_, _ = unix.Pread(fd, magic[:], 0)
+				_, _ = unix.Seek(fd, 0, unix.SEEK_DATA) // it takes the file's lock, and so waits for a write that began unwatched
 				o.file, o.isELF = os.NewFile(uintptr(fd), path), string(magic[:]) == "\x7fELF"
 			}
 		}
@@ -128,7 +131,8 @@ func (t *thread) use(o *object, writes bool) *object {
 	if !o.users[t.image] {
 		o.users[t.image], o.shadow = true, nil
 	}
-	if o.writable = o.writable || writes; o.writable {
+	o.writable = o.writable || writes
+	if o.writable {
 		t.join(o)
 	}
 	return o

@@ -73,7 +73,8 @@ func (o outputs) match(t *thread, fd int32, st *unix.Stat_t) (*outputFile, int) 
 }
 
 func (t *thread) lockOutput(file *outputFile) {
-	if t.output = file; file.writer == nil {
+	t.output = file
+	if file.writer == nil {
 		file.writer = t
 		return
 	}
@@ -94,7 +95,8 @@ func (t *thread) unlockOutput() {
 	if file.writer != t {
 		return
 	}
-	if file.writer = nil; len(file.waiting) > 0 {
+	file.writer = nil
+	if len(file.waiting) > 0 {
 		file.writer, file.waiting = file.waiting[0], file.waiting[1:]
 		file.writer.wakeUp()
 	}

@@ -59,7 +59,7 @@ func (t *thread) perform(c *call) tracee.Stop {
 	}
 	t.launch(c)
 	switch waiting := len(t.image.group.queue) > 0; {
-	case c.row.Wait == syscalls.Never:
+	case c.row.Wait == syscalls.Never || c.mappable:
 	case c.row.KernelLock && t.image.contended():
 		t.settleOnLock(c)
 	case c.row.Wait == syscalls.Usually || !waiting || !t.returnsAtOnce():

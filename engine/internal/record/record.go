@@ -63,6 +63,7 @@ type recorder struct {
 	policy    policy
 	outputs   outputs
 	objects   objects
+	vdso      vdso
 	jobs      jobControl
 	started   time.Time
 

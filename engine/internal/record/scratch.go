@@ -13,8 +13,9 @@ import (
 
 // scratch hands out an image's scratch memory, in sizes that are powers of two.
 type scratch struct {
-	free         map[uint64][]base.Addr
-	small, large uint64 // how much of each range has been carved up
+	free  map[uint64][]base.Addr
+	small uint64      // how much of layout.Scratch has been given out
+	large []base.Span // mapped since
 }
 
 func (t *thread) allocate(need uint64) base.Span {
@@ -27,17 +28,25 @@ func (t *thread) allocate(need uint64) base.Span {
 		room.Addr = base.Addr(layout.Scratch + s.small)
 		s.small += room.Len
 	default:
-		room.Addr = base.Addr(layout.LargeScratch + s.large)
-		s.large += room.Len
-		mask := t.Mask()
-		t.SetMask(^tracee.SignalSet(0))
-		if s.large > layout.LargeScratchSize || t.Inject(unix.SYS_MMAP, uint64(room.Addr), room.Len, unix.PROT_READ|unix.PROT_WRITE,
-			unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE, tracee.NoCall, 0) < 0 {
-			tracee.Fail("process %d has no room for the %d bytes that a blocking call may fill", t.process.pid, need)
-		}
-		t.SetMask(mask)
+		room.Addr = t.mapScratch(room.Len)
 	}
 	return room
+}
+
+func (t *thread) mapScratch(size uint64) base.Addr {
+	s, hint := &t.image.scratch, base.Addr(layout.LargeScratch)
+	if len(s.large) > 0 {
+		hint = s.large[len(s.large)-1].End()
+	}
+	defer t.BlockSignals()()
+	addr := t.Inject(unix.SYS_MMAP, uint64(hint), size, unix.PROT_READ|unix.PROT_WRITE,
+		unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE, tracee.NoCall, 0)
+	if err := tracee.Errno(addr); err != nil {
+		tracee.Fail("process %d has no room for the %d bytes that a blocking call may fill: %w", t.process.pid, size, err)
+	}
+	t.Inject(unix.SYS_MADVISE, uint64(addr), size, unix.MADV_DONTFORK)
+	s.large = append(s.large, base.Span{Addr: base.Addr(addr), Len: size})
+	return base.Addr(addr)
 }
 
 func (s *scratch) release(room base.Span) {

@@ -2,9 +2,7 @@ package record
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
-	"slices"
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/trace"
@@ -40,7 +38,8 @@ func (o *object) compare(offset base.Addr, page []byte, writer *image) {
 	first, end := 0, base.PageSize
 	known := o.shadow[offset]
 	if known == nil {
-		if known = new([base.PageSize]byte); o.shadow == nil {
+		known = new([base.PageSize]byte)
+		if o.shadow == nil {
 			o.shadow = map[base.Addr]*[base.PageSize]byte{}
 		}
 		o.shadow[offset] = known
@@ -73,14 +72,30 @@ func (o *object) changed(part base.Span, writer *image) {
 	}
 }
 
-// wroteShared notes a write by the kernel to an image that is gone, in case it was to shared memory.
-func (img *image) wroteShared(span base.Span) {
-	for region := range img.Space.Within(span) {
-		if o := img.rec.objects.byID[region.Object]; o != nil && region.Shared() {
-			o.changed(region.InObject(), nil)
+// kernelWrote notes writes that belong to no event of a thread that lives on. Each image that sees them logs them before it next runs.
+func (img *image) kernelWrote(spans ...base.Span) {
+	for _, span := range spans {
+		for region := range img.Space.Within(span) {
+			if o := img.rec.objects.byID[region.Object]; o != nil && region.Shared() {
+				o.changed(region.InObject(), nil)
+			} else if !img.ended {
+				img.pendingPrivate = append(img.pendingPrivate, region.Span)
+			}
 		}
 	}
 }
+
+// seenByOthers reports whether a thread that is still in the log could see a write to a span.
+func (img *image) seenByOthers(span base.Span) bool {
+	for region := range img.Space.Within(span) {
+		if o := img.rec.objects.byID[region.Object]; !img.ended || o != nil && region.Shared() && len(o.users) > 1 {
+			return true
+		}
+	}
+	return false
+}
+
+func (img *image) hasPending() bool { return len(img.pending)+len(img.pendingPrivate) > 0 }
 
 // expect makes the image log a part of an object when it next runs.
 func (img *image) expect(o *object, part base.Span) {
@@ -90,34 +105,21 @@ func (img *image) expect(o *object, part base.Span) {
 	}
 	parts := append(img.pending[o], part)
 	if len(parts) == cap(parts) && len(parts) >= tidyAt {
-		parts = union(parts)
+		parts = base.Union(parts)
 	}
 	img.pending[o] = parts
-}
-
-func union(spans []base.Span) []base.Span {
-	slices.SortFunc(spans, func(a, b base.Span) int { return cmp.Compare(a.Addr, b.Addr) })
-	out := spans[:0]
-	for _, s := range spans {
-		if last := len(out) - 1; last >= 0 && s.Addr <= out[last].End() {
-			out[last] = base.Between(out[last].Addr, max(out[last].End(), s.End()))
-		} else {
-			out = append(out, s)
-		}
-	}
-	return out
 }
 
 // addPending logs the changes that others have made to what the image maps.
 func (e *event) addPending() {
 	img := e.t.image
-	if len(img.pending) == 0 {
+	if !img.hasPending() {
 		return
 	}
 	for o, parts := range img.pending {
-		img.pending[o] = union(parts)
+		img.pending[o] = base.Union(parts)
 	}
-	var spans []base.Span
+	spans := base.Union(img.pendingPrivate)
 	for _, region := range img.Space.Regions() {
 		for _, part := range img.pending[img.rec.objects.byID[region.Object]] {
 			if region.InObject().Overlaps(part) {
@@ -129,7 +131,7 @@ func (e *event) addPending() {
 		e.addContent(span)
 		img.Space.Wrote(span)
 	}
-	img.pending, e.simple = nil, false
+	img.pending, img.pendingPrivate, e.simple = nil, nil, false
 }
 
 // addContent logs a span as it is now. What lies past the end of its file reads as zeros if the file grows again.

@@ -108,7 +108,7 @@ func (t *thread) suspend(stop tracee.Stop) tracee.Stop {
 // deliver carries out the signal that the thread is stopped for. below says that a fault may have pushed a word.
 func (t *thread) deliver(signal unix.Signal, restartAs uint64, below bool) {
 	img, info := t.image, t.nextInOrder(t.SigInfo())
-	action := t.disposition(signal)
+	action := readStatus(t.ID).actionFor(&info)
 	if action == stops {
 		// It takes effect at the gate, where the thread can do no harm if its group cannot be stopped.
 		t.stopAtGate(signal)
@@ -123,7 +123,8 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, below bool) {
 		head.Args[2] = uint64(uint32(info.Addr))
 	}
 	regs := t.regs
-	if regs.OrigRax = restartAs; below && signal == unix.SIGTRAP {
+	regs.OrigRax = restartAs
+	if below && signal == unix.SIGTRAP {
 		t.Regs(&regs) // a trap is reported after its instruction
 	}
 	t.SetRegs(&regs)
@@ -162,7 +163,8 @@ func (t *thread) nextInOrder(info tracee.SigInfo) tracee.SigInfo {
 		return info
 	}
 	due := *t.carried
-	if t.carried = &info; info == *t.requeued {
+	t.carried = &info
+	if info == *t.requeued {
 		t.requeued, t.carried = nil, nil
 	}
 	t.SetSigInfo(due)
@@ -192,8 +194,34 @@ func (t *thread) stopAtGate(signal unix.Signal) {
 func (t *thread) dieOf(head trace.Head, signal unix.Signal) {
 	head.Flags |= trace.Fatal
 	t.depart(t.begin(head), true).commit()
-	t.Run(tracee.OneStep, signal)
-	tracee.Fail("process %d outlived %v, as the first process of a PID namespace does", t.process.pid, signal)
+	if readStatus(t.ID).isInit() {
+		t.faultUntraced(signal)
+	} else {
+		t.Run(tracee.OneStep, signal)
+	}
+	tracee.Fail("process %d outlived %v", t.process.pid, signal)
+}
+
+// faultingCode raises each signal in a thread whose rax is zero.
+var faultingCode = map[unix.Signal][]byte{
+	unix.SIGSEGV: {0xf4},                               // hlt
+	unix.SIGILL:  {0x0f, 0x0b},                         // ud2
+	unix.SIGTRAP: {0xcc},                               // int3
+	unix.SIGFPE:  {0xf7, 0xf0},                         // div %eax
+	unix.SIGBUS:  {0x48, 0x0f, 0xba, 0xec, 0x3f, 0x50}, // bts $63, %rsp; push %rax
+}
+
+// faultUntraced ends the first process of a PID namespace. The kernel lets a fault do that only in a thread that
+// has no tracer, so one is made for the purpose.
+func (t *thread) faultUntraced(signal unix.Signal) {
+	const untracedThread = unix.CLONE_VM | unix.CLONE_SIGHAND | unix.CLONE_THREAD | unix.CLONE_UNTRACED
+	t.BlockSignals()
+	code := t.Inject(unix.SYS_MMAP, 0, base.PageSize, unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, tracee.NoCall, 0)
+	if _, err := t.image.Mem.WriteMemory(base.Addr(code), faultingCode[signal]); err != nil ||
+		tracee.Errno(t.InjectReturningTo(uint64(code), unix.SYS_CLONE, untracedThread)) != nil {
+		t.kill()
+	}
+	t.Next()
 }
 
 // raise runs the program's own instruction in its own place, where it is sure to fault.

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/fastpath"
+	"github.com/ttd/ttd/engine/internal/syscalls"
 )
 
 // target is what ttd has to know about the file that a call writes to.
@@ -19,6 +21,8 @@ type target struct {
 	object *object // if it is mapped
 	source *os.File
 	memory bool // it is /proc/PID/mem
+	// mappable is for a regular file. A write to one keeps the turn, or a mapping would show it half done.
+	mappable bool
 }
 
 // fileID identifies a file for as long as it is open or mapped.
@@ -51,6 +55,7 @@ func (t *thread) identifyTarget(c *call) *outputFile {
 		return nil
 	}
 	c.fd, c.object = fd, t.rec.objects.byFile[idOf(&st)]
+	c.mappable = c.object != nil || st.Mode&unix.S_IFMT == unix.S_IFREG && st.Blksize != fastpath.ProcBlockSize
 	if st.Blksize == fastpath.ProcBlockSize {
 		name, _ := os.Readlink(t.fdPath(fd))
 		c.memory = strings.HasPrefix(name, "/proc/") && filepath.Base(name) == "mem"
@@ -76,6 +81,35 @@ func (t *thread) findTarget(c *call) bool {
 		t.join(c.object)
 	}
 	return true
+}
+
+// awaitSource waits, with no turn, until a splice into a file has something to move. It reports whether no signal came first.
+func (t *thread) awaitSource(c *call) bool {
+	const flagsArg = 5
+	fd := int32(c.Args[0])
+	if c.Number != unix.SYS_SPLICE || !c.mappable || c.Args[4] == 0 || c.Args[flagsArg]&unix.SPLICE_F_NONBLOCK != 0 {
+		return true
+	}
+	st, _ := t.statFD(fd)
+	if _, flags := t.descriptorInfo(fd); st.Mode&unix.S_IFMT != unix.S_IFIFO || flags&(unix.O_NONBLOCK|unix.O_ACCMODE) != unix.O_RDONLY {
+		return true
+	}
+	room := t.allocate(8)
+	defer t.image.scratch.release(room)
+	t.image.Mem.Store(room.Addr, binary.LittleEndian.AppendUint64(nil, unix.POLLIN<<32|uint64(fd)))
+	// Polls that wait alternate with polls that keep the turn, since a sibling may empty the pipe in between.
+	for timeout := int64(0); ; timeout = ^timeout {
+		poll := &call{Call: syscalls.Call{Number: unix.SYS_POLL, Args: [6]uint64{uint64(room.Addr), 1, uint64(timeout)}}}
+		poll.row, poll.actual = syscalls.Lookup(poll.Call), poll.Args
+		t.perform(poll)
+		if poll.trap.Kind != 0 {
+			c.result, c.trap = restartSys, poll.trap
+			return false
+		}
+		if timeout == 0 && poll.result != 0 {
+			return true
+		}
+	}
 }
 
 // countArg says which argument holds the length, in the calls whose bytes bypass memory.
@@ -116,10 +150,15 @@ func (t *thread) bypassed(c *call) []byte {
 }
 
 // position returns a descriptor's file offset.
-func (t *thread) position(fd int32) (pos uint64) {
-	info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%d", t.ID, fd))
-	_, _ = fmt.Sscanf(string(info), "pos: %d", &pos) // zero if a sibling has closed it
+func (t *thread) position(fd int32) uint64 {
+	pos, _ := t.descriptorInfo(fd)
 	return pos
+}
+
+func (t *thread) descriptorInfo(fd int32) (pos, flags uint64) {
+	info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%d", t.ID, fd))
+	_, _ = fmt.Sscanf(string(info), "pos: %d\nflags: %o", &pos, &flags) // zero if a sibling has closed it
+	return pos, flags
 }
 
 // noteFileChange tells all who map a file what a call has done to it.
@@ -142,7 +181,8 @@ func (t *thread) noteFileChange(c *call) {
 	}
 	t.join(o)
 	old, size := o.size, uint64(st.Size)
-	if o.size = size; size < old {
+	o.size = size
+	if size < old {
 		o.changed(base.Between(base.Addr(size), base.Addr(old)), nil)
 	}
 	written := uint64(c.result)

@@ -44,8 +44,10 @@ type thread struct {
 	standing
 
 	holding
-	clearTID base.Addr
-	output   *outputFile // the one that it is writing to
+	clearTID  base.Addr
+	dying     bool
+	lastWords []base.Span // what the kernel may write at its death, once it has called exit
+	output    *outputFile // the one that it is writing to
 }
 
 func (r *recorder) newThread(traced *tracee.Thread, p *process) *thread {
@@ -131,6 +133,7 @@ const maxSpins = 200
 // advance runs the thread, which has the turn, up to its next stop, and deals with that.
 func (t *thread) advance() {
 	img := t.image
+	t.logPending()
 	if t.sliceEnd == 0 {
 		t.rec.policy.beginSlice(t)
 	}

@@ -11,6 +11,9 @@ type group struct {
 	images  []*image
 	holders []*thread // more than one only just after a merge
 	queue   []*thread
+	// dying have reached the stop before their death, at which the kernel writes memory that others can see.
+	// They share the turn with each other, since one's death may wait for another's.
+	dying []*thread
 }
 
 func without[T comparable](list []T, item T) []T {
@@ -19,6 +22,13 @@ func without[T comparable](list []T, item T) []T {
 
 // dispatch gives a group's turn to a waiting thread, if it is free.
 func (r *recorder) dispatch(g *group) {
+	if len(g.dying) > 0 && !slices.ContainsFunc(g.holders, (*thread).runsOn) {
+		for _, t := range g.dying {
+			t.hasTurn = true
+			t.wakeUp()
+		}
+		g.holders, g.dying = append(g.holders, g.dying...), nil
+	}
 	if len(g.holders) > 0 || len(g.queue) == 0 {
 		return
 	}
@@ -32,20 +42,37 @@ func (r *recorder) dispatch(g *group) {
 	t.wakeUp()
 }
 
+// runsOn reports whether the thread may run more of its image's code without asking for the turn.
+func (t *thread) runsOn() bool { return !t.dying && !t.process.execing }
+
+// acquireToDie returns when no thread of the group runs, and none will until this one has left.
+func (t *thread) acquireToDie() {
+	if t.hasTurn {
+		return
+	}
+	g := t.image.group
+	g.dying = append(g.dying, t)
+	t.rec.dispatch(g)
+	for !t.hasTurn && !t.hasMail {
+		t.yield(struct{}{})
+	}
+}
+
 // acquire returns when the thread has the turn.
 func (t *thread) acquire() {
 	if !t.hasTurn {
 		t.image.group.queue = append(t.image.group.queue, t)
 		t.rec.dispatch(t.image.group)
 		t.await(func() bool { return t.hasTurn })
-		t.takeSeat()
+		t.beginTurn()
 	}
 }
 
 // release gives up the turn, or the place in the queue.
 func (t *thread) release() {
 	g := t.image.group
-	g.holders, g.queue, t.hasTurn = without(g.holders, t), without(g.queue, t), false
+	g.holders, g.queue, g.dying = without(g.holders, t), without(g.queue, t), without(g.dying, t)
+	t.hasTurn = false
 	t.rec.dispatch(g)
 }
 
@@ -61,8 +88,8 @@ func (t *thread) passTurn(toOthers bool) {
 	t.acquire()
 }
 
-// takeSeat logs what has changed since this thread last ran: who runs, and what other processes wrote.
-func (t *thread) takeSeat() {
+// beginTurn logs what has changed since this thread last ran: who runs, and what other processes wrote.
+func (t *thread) beginTurn() {
 	img := t.image
 	for _, other := range img.group.images {
 		if other != img {
@@ -70,17 +97,26 @@ func (t *thread) takeSeat() {
 		}
 	}
 	img.unpublished = true
+	img.Mem.Through(t.ID)
 	if last := img.current; last != t {
 		head := trace.Head{Kind: trace.Switch, Args: [6]uint64{uint64(t.tid)}, Hash: trace.HashRegs(&last.regs)}
 		if last.blocked {
 			head.Flags, head.Number = trace.Blocked, uint16(last.regs.Rax)
 		}
-		last.begin(head).commit()
+		e := last.begin(head)
+		e.unsettled = t.blocked
+		e.commit()
 		img.current, t.sliceEnd = t, 0
 		img.settled(t.regs.Rip)
 	}
-	if len(img.pending) > 0 {
+	t.logPending()
+}
+
+// logPending logs what others have changed in the image's memory, if anything.
+func (t *thread) logPending() {
+	if t.image.hasPending() {
 		e := t.begin(trace.Head{Kind: trace.Memory, Hash: trace.HashRegs(&t.regs)})
+		e.unsettled = t.blocked // its call may have written its results in place
 		e.addPending()
 		e.commit()
 	}
@@ -97,7 +133,8 @@ func (g *group) merge(other *group) {
 			t.Interrupt()
 		}
 	}
-	g.images, g.holders, g.queue = append(g.images, other.images...), append(g.holders, other.holders...), append(g.queue, other.queue...)
+	g.images, g.holders = append(g.images, other.images...), append(g.holders, other.holders...)
+	g.queue, g.dying = append(g.queue, other.queue...), append(g.dying, other.dying...)
 }
 
 // join makes the thread's image take turns with all that map an object, and returns when none of them runs.

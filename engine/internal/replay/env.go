@@ -147,7 +147,6 @@ func (e *Env) makeBlank() *parked {
 }
 
 func (e *Env) empty(t *tracee.Thread) {
-	const userEnd = 1<<47 - base.PageSize
 	mem := tracee.OpenMemory(t.ID)
 	defer mem.Close()
 	t.SetMask(^tracee.Faults)
@@ -162,7 +161,7 @@ func (e *Env) empty(t *tracee.Thread) {
 		}
 	}
 	for _, gap := range []base.Span{
-		base.Between(0, layout.Data), base.Between(layout.Data+layout.DataSize, layout.Code), base.Between(layout.Code+layout.CodeSize, userEnd),
+		base.Between(0, layout.Data), base.Between(layout.Data+layout.DataSize, layout.Code), base.Between(layout.Code+layout.CodeSize, layout.UserEnd),
 	} {
 		t.Inject(unix.SYS_MUNMAP, uint64(gap.Addr), gap.Len)
 	}

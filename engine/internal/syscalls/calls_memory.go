@@ -27,7 +27,7 @@ func memoryCalls() []*Row {
 		call(28, "madvise", pointer, size, request).requests(allBits, unix.EINVAL, adviceRequests()...),
 		call(149, "mlock", pointer, size),
 		call(150, "munlock", pointer, size),
-		call(151, "mlockall", flags("MCL_", "CURRENT FUTURE ONFAULT")),
+		call(151, "mlockall", flags("MCL_", "CURRENT FUTURE ONFAULT")).as(LockAll),
 		call(152, "munlockall"),
 		call(216, "remap_file_pages", pointer, size, prot, size, hex).refuse(unix.ENOSYS, changesSpace),
 		call(237, "mbind", pointer, size, integer, pointer, size, hex),

@@ -36,6 +36,7 @@ const (
 	Mremap
 	Brk
 	Madvise // advice that changes content or inheritance
+	LockAll // mlockall
 	Shmat
 	Shmdt
 	Clone // fork, vfork, clone, clone3

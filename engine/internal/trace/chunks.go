@@ -40,6 +40,7 @@ const (
 	WipeOnFork
 	WholeFile // Blob is the whole file, so that it can be read for symbols
 	KeepOld   // a Move leaves an empty mapping behind
+	Droppable // made by MAP_DROPPABLE
 )
 
 // ObjectID numbers the files and shared memory objects that were mapped. Zero is private anonymous memory.

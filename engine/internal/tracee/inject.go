@@ -23,7 +23,16 @@ func (t *Thread) Inject(number uint64, args ...uint64) int64 {
 	return t.injectAt(layout.Gate+2, number, args)
 }
 
-func (t *Thread) injectAt(returnTo, number uint64, args []uint64) int64 {
+// InjectReturningTo is Inject for a clone whose child starts at an address. The thread itself stops before it gets there.
+func (t *Thread) InjectReturningTo(returnTo, number uint64, args ...uint64) int64 {
+	regs := t.aim(returnTo, number, args)
+	t.Run(ToBoundary, 0)
+	t.Regs(&regs)
+	return int64(regs.Rax)
+}
+
+// aim stops the thread at a call, and puts another in its place.
+func (t *Thread) aim(returnTo, number uint64, args []uint64) x86.Regs {
 	if t.last != AtCall {
 		t.ToGate()
 	}
@@ -33,9 +42,15 @@ func (t *Thread) injectAt(returnTo, number uint64, args []uint64) int64 {
 	regs.SetArgs(all)
 	regs.OrigRax = number
 	t.SetRegs(&regs)
+	return regs
+}
+
+func (t *Thread) injectAt(returnTo, number uint64, args []uint64) int64 {
+	regs := t.aim(returnTo, number, args)
 	for {
 		t.runTo(Freely, AtCall)
-		if t.Regs(&regs); regs.OrigRax == layout.LeaveCall { // otherwise the kernel has restarted it
+		t.Regs(&regs)
+		if regs.OrigRax == layout.LeaveCall { // otherwise the kernel has restarted it
 			return int64(regs.Rdi)
 		}
 	}

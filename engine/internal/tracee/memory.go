@@ -26,6 +26,9 @@ func OpenMemory(tid int) *Memory {
 	return &Memory{pid: tid, fd: fd, pagemap: -1}
 }
 
+// Through names a live thread of the address space, for the files in /proc that are opened only when needed.
+func (m *Memory) Through(tid int) { m.pid = tid }
+
 // Close frees the descriptors.
 func (m *Memory) Close() {
 	unix.Close(m.fd)

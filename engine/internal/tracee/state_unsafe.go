@@ -57,6 +57,15 @@ func (t *Thread) SetMask(mask SignalSet) {
 	t.transfer(unix.PTRACE_SETSIGMASK, 8, unsafe.Pointer(&mask))
 }
 
+// BlockSignals blocks all signals, as injecting calls needs, and returns the function that restores the mask.
+func (t *Thread) BlockSignals() (restore func()) {
+	mask := t.Mask()
+	t.SetMask(^SignalSet(0))
+	return func() { // a thread that has been killed has no use for it
+		_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_SETSIGMASK, uintptr(t.ID), 8, uintptr(unsafe.Pointer(&mask)), 0, 0)
+	}
+}
+
 // SigInfo is the kernel's siginfo_t.
 type SigInfo struct {
 	Signal, Errno, Code, _ int32

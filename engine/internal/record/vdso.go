@@ -1,0 +1,111 @@
+package record
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/tracee"
+)
+
+const vdsoName = "[vdso]"
+
+// vdso is the kernel's vDSO with each function that reads kernel memory replaced by its system call.
+// The program gets a private copy, so the recording holds the code that really ran.
+type vdso struct {
+	image []byte
+	blob  trace.BlobID
+}
+
+// callStub is mov $number, %eax; syscall; ret.
+func callStub(number uint32) []byte {
+	return append(binary.LittleEndian.AppendUint32([]byte{0xb8}, number), 0x0f, 0x05, 0xc3)
+}
+
+var vdsoStubs = map[string][]byte{
+	"__vdso_clock_gettime": callStub(unix.SYS_CLOCK_GETTIME),
+	"__vdso_clock_getres":  callStub(unix.SYS_CLOCK_GETRES),
+	"__vdso_gettimeofday":  callStub(unix.SYS_GETTIMEOFDAY),
+	"__vdso_time":          callStub(unix.SYS_TIME),
+	"__vdso_getcpu":        callStub(unix.SYS_GETCPU),
+	// It denies the query for its state's size, so that callers keep no state that the kernel may drop.
+	"__vdso_getrandom": slices.Concat(
+		[]byte{0x49, 0x83, 0xf8, 0xff, 0x74, 0x08}, // cmp $-1, %r8; je past the stub
+		callStub(unix.SYS_GETRANDOM),
+		[]byte{0x48, 0xc7, 0xc0, 0xda, 0xff, 0xff, 0xff, 0xc3}), // mov $-ENOSYS, %rax; ret
+}
+
+// patchVDSO returns a copy of a vDSO that has the stubs. Its file offsets are its addresses.
+func patchVDSO(original []byte) ([]byte, error) {
+	const alignment = 16 // of functions, so a short one has padding to spare
+	file, err := elf.NewFile(bytes.NewReader(original))
+	if err != nil {
+		return nil, err
+	}
+	symbols, err := file.DynamicSymbols()
+	if err != nil {
+		return nil, err
+	}
+	frames := file.Section(".eh_frame")
+	if frames == nil {
+		return nil, errors.New("it has no frame table")
+	}
+	image := bytes.Clone(original)
+	for _, symbol := range symbols {
+		stub := vdsoStubs[symbol.Name]
+		if stub == nil {
+			continue
+		}
+		if symbol.Value+uint64(len(stub)) > (symbol.Value+symbol.Size+alignment-1)&^(alignment-1) {
+			return nil, fmt.Errorf("%s has only %d bytes", symbol.Name, symbol.Size)
+		}
+		copy(image[symbol.Value:], stub)
+		makeFrameless(image[:frames.Offset+frames.Size], frames.Offset, base.Span{Addr: base.Addr(symbol.Value), Len: uint64(len(stub))})
+	}
+	return image, nil
+}
+
+// makeFrameless empties the unwinding rules of the function that starts with a stub, which leaves those of a
+// function's first instruction. The table runs from at to the end of image.
+func makeFrameless(image []byte, at uint64, stub base.Span) {
+	const ownerAt, startAt, lengthAt, rulesAt = 4, 8, 12, 17 // in an entry with 32-bit relative addresses
+	le := binary.LittleEndian
+	for at+rulesAt <= uint64(len(image)) {
+		entry := image[at:]
+		entry = entry[:min(4+int(le.Uint32(entry)), len(entry))]
+		if len(entry) >= rulesAt && le.Uint32(entry[ownerAt:]) != 0 && uint32(at)+startAt+le.Uint32(entry[startAt:]) == uint32(stub.Addr) {
+			le.PutUint32(entry[lengthAt:], max(le.Uint32(entry[lengthAt:]), uint32(stub.Len)))
+			clear(entry[rulesAt:])
+		}
+		at += uint64(len(entry))
+	}
+}
+
+// installVDSO patches a process's vDSO, and returns its mapping.
+func (r *recorder) installVDSO(mem *tracee.Memory, a area) trace.MapOp {
+	if r.vdso.image == nil {
+		original := make([]byte, a.Len)
+		mem.Load(a.Addr, original)
+		image, err := patchVDSO(original)
+		if err != nil {
+			tracee.Fail("cannot record with this kernel's vDSO: %w", err)
+		}
+		blob, err := r.writer.StorePages(a.Len, func(yield func(uint64, []byte) bool) { yield(0, image) })
+		tracee.Check(err)
+		r.vdso = vdso{image, blob}
+	}
+	if _, err := mem.WriteMemory(a.Addr, r.vdso.image); err != nil {
+		mem.Load(a.Addr, make([]byte, 1)) // it unwinds if the process has been killed
+		tracee.Fail("cannot redirect the vDSO: %w", err)
+	}
+	op := change(trace.Map, a.Span)
+	op.Prot, op.Attrs, op.Blob, op.Name = a.prot, trace.WholeFile, r.vdso.blob, vdsoName
+	return op
+}
