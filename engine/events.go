@@ -18,7 +18,7 @@ type EventKind string
 const (
 	SyscallEvent     EventKind = "syscall"
 	SignalEvent      EventKind = "signal"
-	SwitchEvent      EventKind = "switch"      // another thread gets the turn
+	SwitchEvent      EventKind = "switch"      // another thread is scheduled
 	ExecEvent        EventKind = "exec"        // the start of an image after exec
 	ForkEvent        EventKind = "fork"        // the start of a forked image
 	ExitEvent        EventKind = "exit"        // the end of a thread or process
@@ -186,7 +186,7 @@ func (e Event) Signal() (Signal, bool) {
 	return s, true
 }
 
-// NextThread returns the thread that has the turn after the event, or 0 if that does not change.
+// NextThread returns the thread that runs after the event, or 0 if that does not change.
 func (e Event) NextThread() TID {
 	if e.is(trace.Switch) {
 		return TID(e.record.Arg(0))

@@ -11,10 +11,11 @@ import (
 	"github.com/ttd/ttd/engine/internal/replay"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
+	"github.com/ttd/ttd/engine/internal/x86"
 )
 
 // walk gives visit a machine at the start of the first image. It has the reference translation, and no checkpoints.
-func walk(t *testing.T, r *Recording, visit func(*replay.Machine)) {
+func walk(t *testing.T, r *Recording, visit func(*replay.Machine) error) {
 	t.Helper()
 	reader, err := trace.Open(r.Path())
 	check(t, err)
@@ -25,11 +26,11 @@ func walk(t *testing.T, r *Recording, visit func(*replay.Machine)) {
 	done := make(chan struct{})
 	tracee.Go(func() {
 		defer close(done)
-		err = tracee.Catch(func() {
-			m := env.Start(r.Images()[0].ID)
+		var m *replay.Machine
+		if m, err = env.Start(r.Images()[0].ID); err == nil {
 			defer m.Close()
-			visit(m)
-		})
+			err = visit(m)
+		}
 	})
 	<-done
 	check(t, err)
@@ -58,33 +59,40 @@ type history struct {
 }
 
 func (h *history) fill(t *testing.T, r *Recording) {
-	walk(t, r, func(m *replay.Machine) {
+	walk(t, r, func(m *replay.Machine) error {
 		var memory []byte
 		now := make([]byte, h.span.Len)
 		for end := (replay.Goal{Position: m.Image().End}); ; {
 			if n, _ := m.ReadMemory(h.span.Addr, now); !bytes.Equal(now[:n], memory) {
 				memory = bytes.Clone(now[:n])
 			}
-			h.moments = append(h.moments, h.observe(m, memory))
+			vectors, err := m.XState()
+			if err != nil {
+				return err
+			}
+			h.moments = append(h.moments, h.observe(m, memory, func() x86.XState { return vectors }))
 			if m.AtEnd() {
-				return
+				return nil
 			} else if m.Between() {
-				m.Advance(end)
+				_, err = m.Advance(end)
 			} else {
-				m.Stride(end, 1, nil)
+				_, err = m.Step(end, 1, nil)
+			}
+			if err != nil {
+				return err
 			}
 		}
 	})
 }
 
-func (h *history) observe(m *replay.Machine, memory []byte) moment {
+func (h *history) observe(m *replay.Machine, memory []byte, vectors func() x86.XState) moment {
 	o := moment{at: m.Position(), tid: m.Current().TID, memory: memory, top: make([]byte, 8), isStep: !m.Between()}
 	o.regs, _ = m.Registers(o.tid)
 	n, _ := m.ReadMemory(Addr(o.regs.Rsp), o.top)
 	o.top, o.runs = o.top[:n], o.isStep
 	in, _ := m.Decode()
 	if r := m.Next(); r.Position(o.at.Image) != o.at {
-		o.written = in.Writes(o.at.PC, &o.regs, m.XState)
+		o.written = in.Writes(o.at.PC, &o.regs, vectors)
 	} else {
 		o.isEvent, o.written = true, filledBy(r)
 		o.fromOutside = r.Kind() == trace.Memory && !r.Has(trace.Continued)
@@ -92,7 +100,7 @@ func (h *history) observe(m *replay.Machine, memory []byte) moment {
 			o.runs, o.faults = r.Has(trace.Fault), r.Has(trace.Fault|trace.Fatal)
 			if done := o.regs; o.runs && in.IsRep() {
 				done.Rcx -= r.Arg(3)
-				o.written = append(o.written, in.Writes(o.at.PC, &done, m.XState)...)
+				o.written = append(o.written, in.Writes(o.at.PC, &done, vectors)...)
 			}
 		}
 	}

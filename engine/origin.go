@@ -4,27 +4,27 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/ttd/ttd/engine/internal/timeline"
+	"github.com/ttd/ttd/engine/internal/origin"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/dataflow"
 )
 
 // The answer to where a value came from.
 type (
-	Origin = timeline.Origin
-	Link   = timeline.Link
-	Ending = timeline.Ending
+	Origin = origin.Origin
+	Link   = origin.Link
+	Ending = origin.Ending
 )
 
 // The ways in which an Origin ends.
 const (
-	Computed    = timeline.Computed
-	Constant    = timeline.Constant
-	CameIn      = timeline.CameIn
-	NotModelled = timeline.NotModelled
-	Assembled   = timeline.Assembled
-	FromStart   = timeline.FromStart
-	TooLong     = timeline.TooLong
+	Computed    = origin.Computed
+	Constant    = origin.Constant
+	CameIn      = origin.CameIn
+	NotModelled = origin.NotModelled
+	Assembled   = origin.Assembled
+	FromStart   = origin.FromStart
+	TooLong     = origin.TooLong
 )
 
 // Place is where a value is: in Memory, unless Register is set.
@@ -40,13 +40,13 @@ func (p *Replayer) Origin(ctx context.Context, tid TID, place Place) (Origin, er
 		return Origin{}, p.err
 	}
 	if place.Register == "" {
-		return p.timeline.Origin(ctx, tid, dataflow.InMemory(place.Memory))
+		return origin.Of(ctx, p.timeline, tid, dataflow.InMemory(place.Memory))
 	}
 	register, ok := registerNamed(place.Register)
 	if !ok {
 		return Origin{}, fmt.Errorf("cannot follow $%s: only general and vector registers are followed", place.Register)
 	}
-	return p.timeline.Origin(ctx, tid, register)
+	return origin.Of(ctx, p.timeline, tid, register)
 }
 
 // FaultOrigin does the same for the bad address of the fault at the cursor: the base register of the access, or the
@@ -55,7 +55,7 @@ func (p *Replayer) FaultOrigin(ctx context.Context) (Origin, error) {
 	if p.err != nil {
 		return Origin{}, p.err
 	}
-	return p.timeline.FaultOrigin(ctx)
+	return origin.OfFault(ctx, p.timeline)
 }
 
 func registerNamed(name string) (dataflow.Place, bool) {

@@ -24,7 +24,7 @@ type Info struct {
 	Started  time.Time
 	Duration time.Duration
 	Status   int    // as a shell gives it; zero unless Complete
-	Complete bool   // false if the recorder was killed, or ran out of room
+	Complete bool   // false if the recorder was killed, or ran out of space
 	CPU      string // the processor's model, and the level that the program was held to, if any
 	Features []string
 	Warnings []string

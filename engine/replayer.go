@@ -83,7 +83,7 @@ type RunOptions struct {
 	SkipWrite bool
 }
 
-// Progress says how far the work in hand has got, from 0 to 1.
+// Progress says how far the current work has got, from 0 to 1.
 type Progress struct {
 	Indexed float64 // the background pass over the cursor's image, by ticks
 	Move    float64 // the running call

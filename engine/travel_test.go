@@ -13,7 +13,6 @@ import (
 
 	. "github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/engine/internal/replay"
-	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/testdata/fixture"
 )
 
@@ -66,15 +65,20 @@ func compareWithPlainReplay(t *testing.T, r *Recording, seen []sighting) {
 	t.Helper()
 	slices.SortStableFunc(seen, func(a, b sighting) int { return a.at.Compare(b.at) })
 	var want [][]string
-	walk(t, r, func(m *replay.Machine) {
+	walk(t, r, func(m *replay.Machine) error {
 		for _, s := range seen {
 			for goal := (replay.Goal{Position: s.at}); !m.Reached(goal); {
-				m.Advance(goal)
+				if _, err := m.Advance(goal); err != nil {
+					return err
+				}
 			}
 			state, err := describeView(m)
-			tracee.Check(err)
+			if err != nil {
+				return err
+			}
 			want = append(want, state)
 		}
+		return nil
 	})
 	for i, s := range seen {
 		same(t, fmt.Sprint("the state at ", s.at), s.state, want[i])

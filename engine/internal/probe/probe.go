@@ -22,7 +22,7 @@ type Thread struct{ TID, PID base.TID }
 // View is the state of an image at one position. It is valid until the replay moves.
 type View interface {
 	Position() base.Position
-	// Current returns the thread that has the turn.
+	// Current returns the thread that is running.
 	Current() Thread
 	// Threads returns the live threads, oldest first.
 	Threads() []Thread

@@ -53,9 +53,8 @@ const (
 	maxBatch             = layout.BufferSize / 2
 )
 
-// Advance does a bounded amount of work towards a goal that has not been reached, and returns any hit on the way.
-func (m *Machine) Advance(goal Goal) *probe.Hit {
-	if hit := m.Examine(); hit != nil {
+func (m *Machine) advance(goal Goal) *probe.Hit {
+	if hit := m.examine(); hit != nil {
 		return hit
 	}
 	if m.due() {
@@ -216,9 +215,7 @@ func (m *Machine) creep(goal Goal) *probe.Hit {
 // Between reports whether an event is due that is no step of the current thread, such as a switch to another.
 func (m *Machine) Between() bool { return m.due() && comesBetween(m.next) }
 
-// Stride takes the current thread up to limit steps towards a goal, with no probes, and returns how many.
-// visit, if not nil, gets the position before each. The machine must be neither Between nor at the goal.
-func (m *Machine) Stride(goal Goal, limit uint64, visit func(base.Position)) (steps uint64) {
+func (m *Machine) step(goal Goal, limit uint64, visit func(base.Position)) (steps uint64) {
 	at := m.Position()
 	count := func(pc base.Addr) {
 		if at.PC = pc; visit != nil {

@@ -23,8 +23,7 @@ type Checkpoint struct {
 	aliased aliases
 }
 
-// Checkpoint saves the machine's state.
-func (m *Machine) Checkpoint() *Checkpoint {
+func (m *Machine) checkpoint() *Checkpoint {
 	c := &Checkpoint{
 		Position: m.Position(), env: m.env, image: m.image, space: m.run.Space.Clone(),
 		current: slices.Index(m.threads, m.current), aliased: m.aliased.clone(),
@@ -39,8 +38,7 @@ func (m *Machine) Checkpoint() *Checkpoint {
 	return c
 }
 
-// Restore returns a new machine in the saved state.
-func (c *Checkpoint) Restore() *Machine {
+func (c *Checkpoint) restore() *Machine {
 	return c.env.newMachine(c.env.fork(&c.process), c.space.Clone(), c.Position.Tick, func(m *Machine) {
 		m.image, m.cursor = c.image, c.env.Trace.Cursor(c.image.ID, c.Position.Event)
 		m.peek()

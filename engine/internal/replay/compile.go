@@ -138,7 +138,8 @@ func (c *compiler) emitOperand(o probe.Operand, unreadable *asm.Label) {
 		c.Store(home, o.Register)
 	}
 	if o.InMemory {
-		if c.MovImm(rax, uint64(o.Offset)); o.Register != x86.NoReg {
+		c.MovImm(rax, uint64(o.Offset))
+		if o.Register != x86.NoReg {
 			c.DoMem(asm.Add, rax, home)
 		}
 		home, c.faults[c.Here()] = asm.At(rax, 0), unreadable
@@ -173,7 +174,7 @@ func (c *compiler) emitOverlap(span base.Span) {
 func (c *compiler) emitOnStore() {
 	c.afterStore = true
 	c.StoreImm(verdict, 0)
-	for _, w := range c.p.all {
+	for _, w := range c.p.armed {
 		var touched asm.Label
 		next := new(asm.Label)
 		for _, place := range w.places[1:] {
@@ -216,7 +217,7 @@ func (c *compiler) emitOnMayStore() {
 	c.Store(storeAddr, rax)
 	c.Lea(rcx, asm.Indexed(rcx, rcx, 0, element))
 	c.Land(upwards)
-	for _, w := range c.p.all {
+	for _, w := range c.p.armed {
 		for _, place := range w.places {
 			c.emitOverlap(place)
 			c.GotoIf(x86.Below, &c.leave)

@@ -6,7 +6,9 @@
 // a fault is an event at a position, like any other.
 //
 // Machines belong to the operating-system thread that made them. Checkpoints belong to none.
-// Failures unwind as package tracee describes.
+//
+// Inside the package, failures unwind as panics, as package tracee describes. None leaves it: an exported function
+// that can fail catches them and returns an error. After one, a machine may be part way through a step.
 package replay
 
 import (

@@ -144,7 +144,7 @@ func (m *Machine) switchTo(tid base.TID) {
 	if err != nil {
 		m.damaged("%v", err)
 	}
-	m.XState()
+	m.xstate()
 	m.current = t
 	m.setVectors(t.vectors)
 }
@@ -208,7 +208,7 @@ func (m *Machine) spawn(child trace.Child) {
 	if child.Image != 0 {
 		return
 	}
-	t := &thread{Thread: probe.Thread{TID: child.TID, PID: child.PID}, regs: m.current.regs, vectors: m.XState()}
+	t := &thread{Thread: probe.Thread{TID: child.TID, PID: child.PID}, regs: m.current.regs, vectors: m.xstate()}
 	t.regs.Rax, t.regs.Rsp, t.regs.FSBase = 0, child.Stack, child.FSBase
 	m.threads = append(m.threads, t)
 }

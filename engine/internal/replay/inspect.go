@@ -3,7 +3,6 @@ package replay
 import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/trace"
-	"github.com/ttd/ttd/engine/internal/x86"
 )
 
 // EventName names an event in a word or two, and reports whether that is the name of a system call.
@@ -30,11 +29,4 @@ func (m *Machine) ForkOps() []trace.MapOp { return m.run.Space.ForkOps() }
 func (m *Machine) FrameVectors(frame base.Addr) base.Span {
 	_, area := m.run.SignalFrame(frame)
 	return area
-}
-
-// StrideWhile runs the instruction at the position, and those after it that take accepts, up to a transfer of
-// control. take is shown the first too. No event may be due, and the machine must not be at the goal.
-func (m *Machine) StrideWhile(goal Goal, take func(base.Addr, *x86.Inst) bool) {
-	end := m.stopPC(goal)
-	m.checkCourse(m.block(func(pc base.Addr, in *x86.Inst) bool { return pc < end && take(pc, in) }))
 }

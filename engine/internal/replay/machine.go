@@ -60,18 +60,16 @@ func (e *Env) newMachine(host *tracee.Thread, s *space.Space, tick base.Tick, bu
 	return m
 }
 
-// Start returns a machine at the start of an image that began with exec.
-func (e *Env) Start(id base.ImageID) *Machine {
+func (e *Env) start(id base.ImageID) *Machine {
 	return e.newMachine(e.blankProcess(), &space.Space{}, 0, func(m *Machine) { m.begin(id) })
 }
 
-// BecomeChild turns a machine that stands before a fork into the start of the child's image.
-func (m *Machine) BecomeChild(id base.ImageID) {
+func (m *Machine) becomeChild(id base.ImageID) {
 	if spawn, ok := m.next.Find(trace.Spawn); !ok || spawn.Child().Image != id || !m.due() {
 		m.damaged("image %d is not forked here", id)
 	}
 	m.verify()
-	m.Arm(nil)
+	m.Disarm()
 	for _, op := range m.run.Space.ForkOps() {
 		m.applyMapping(op)
 	}
@@ -97,7 +95,8 @@ func (m *Machine) Close() {
 		return
 	}
 	m.env.kill(m.host.ID)
-	if m.host = nil; m.run != nil {
+	m.host = nil
+	if m.run != nil {
 		m.run.Close()
 	}
 	m.aliased.close()
@@ -139,7 +138,7 @@ func (m *Machine) due() bool { return m.next.Tick() == m.run.Tick && m.next.PC()
 // AtEnd reports whether the machine is at its image's last moment.
 func (m *Machine) AtEnd() bool { return m.next.Event() == m.image.End.Event && m.due() }
 
-// Current returns the thread that has the turn.
+// Current returns the thread that is running.
 func (m *Machine) Current() probe.Thread { return m.current.Thread }
 
 // Threads returns the live threads, oldest first.
@@ -167,8 +166,7 @@ func (m *Machine) Registers(tid base.TID) (x86.Regs, error) {
 	return t.regs, nil
 }
 
-// XState returns the current thread's vector state. After it, Vectors works from any goroutine until the machine moves.
-func (m *Machine) XState() x86.XState {
+func (m *Machine) xstate() x86.XState {
 	if m.current.vectors == nil {
 		m.current.vectors = m.host.XState()
 		clear(m.current.vectors[x86.X87PointersAt:x86.X87PointersEnd]) // they would show a cache address
@@ -180,7 +178,7 @@ func (m *Machine) XState() x86.XState {
 func (m *Machine) Vectors(tid base.TID) ([]x86.Vector, error) {
 	t, err := m.thread(tid)
 	if t == m.current {
-		err = tracee.Catch(func() { m.XState() })
+		_, err = m.XState()
 	}
 	if err != nil {
 		return nil, err

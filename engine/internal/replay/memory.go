@@ -15,7 +15,8 @@ import (
 // write puts logged bytes in the program's memory.
 func (m *Machine) write(addr base.Addr, data []byte) {
 	span := base.Span{Addr: addr, Len: uint64(len(data))}
-	if m.grow(addr); m.run.Space.Mapped(span) < span.Len {
+	m.grow(addr)
+	if m.run.Space.Mapped(span) < span.Len {
 		m.diverge("it writes %d bytes at %#x, which is not mapped", len(data), uint64(addr))
 	}
 	m.run.Mem.Store(addr, data)
@@ -67,7 +68,8 @@ func (m *Machine) applyMapping(op trace.MapOp) {
 		}
 	}
 	s.Apply(op)
-	if m.mappings = nil; m.probes != nil {
+	m.mappings = nil
+	if m.probes != nil {
 		m.probes.outdated = m.probes.outdated || code || len(m.aliased) > 0
 	}
 }

@@ -16,39 +16,33 @@ import (
 
 // probes is a probe.Set as armed in one machine. Its methods accept nil, which stands for none.
 //
-// Compiled routines in the program weed out what is surely no hit, and count hits that are to be skipped.
-// Every stop is then judged here in full, by the same code that judges single steps and events.
+// Compiled routines in the program filter out what is surely no hit, and count hits that are to be skipped.
+// Every stop is then checked here in full, by the same code that checks single steps and events.
 type probes struct {
 	*probe.Set
 	m           *Machine
 	breakpoints map[base.Addr][]probe.Breakpoint
-	all         []*watch
+	armed       []*watch
 	outdated    bool // the mappings have changed under it
 	unsynced    bool // the program's copies of small watches are stale
 	exact       bool // the routines' verdict is final, so they can count
 
-	skip, lent uint64            // hits to pass over; of those, how many the routines may
-	onFault    map[uint64]uint64 // where a routine goes on if a load faults
+	skip, delegated uint64            // hits to pass over; of those, how many the routines may
+	onFault         map[uint64]uint64 // where a routine goes on if a load faults
 }
 
-// Arm makes Advance look out for a set of probes, or for nothing if it is nil.
-// The position itself counts as not yet examined.
-func (m *Machine) Arm(set *probe.Set) {
+// Disarm removes the probes.
+func (m *Machine) Disarm() {
 	m.examined = false
-	if set == nil {
-		if m.probes != nil {
-			m.probes = nil
-			m.run.Code.SetVariant(translate.Variant{})
-		}
-		return
+	if m.probes != nil {
+		m.probes = nil
+		m.run.Code.SetVariant(translate.Variant{})
 	}
-	m.probes = &probes{Set: set, m: m}
-	m.probes.resolve()
 }
 
 func (p *probes) resolve() {
 	m := p.m
-	p.breakpoints, p.all, p.outdated, p.unsynced, p.exact = map[base.Addr][]probe.Breakpoint{}, nil, false, true, true
+	p.breakpoints, p.armed, p.outdated, p.unsynced, p.exact = map[base.Addr][]probe.Breakpoint{}, nil, false, true, true
 	if p.Breakpoints != nil {
 		for _, b := range p.Breakpoints(m.Mappings()) {
 			checkCondition(b.Condition)
@@ -57,15 +51,17 @@ func (p *probes) resolve() {
 		}
 	}
 	for _, w := range p.Watches {
-		if checkCondition(w.Condition); w.Span.Len > 0 {
-			armed := p.newWatch(w)
-			p.all, p.exact = append(p.all, armed), p.exact && !w.Ask && (armed.small || !w.Changes && w.Thread == 0 && len(w.When) == 0)
+		checkCondition(w.Condition)
+		if w.Span.Len > 0 {
+			added := p.newWatch(w)
+			p.armed = append(p.armed, added)
+			p.exact = p.exact && !w.Ask && (added.small || !w.Changes && w.Thread == 0 && len(w.When) == 0)
 		}
 	}
 	addrs := slices.Sorted(maps.Keys(p.breakpoints))
-	m.run.Code.SetVariant(translate.Variant{Breakpoints: addrs, Stores: len(p.all) > 0})
+	m.run.Code.SetVariant(translate.Variant{Breakpoints: addrs, Stores: len(p.armed) > 0})
 	p.compile(addrs)
-	if len(p.all) > 0 {
+	if len(p.armed) > 0 {
 		m.run.Mem.Store(layout.Filters, p.filters())
 	}
 }
@@ -90,16 +86,17 @@ func (m *Machine) MarkExamined() { m.examined = true }
 
 func (p *probes) breaksAt(pc base.Addr) bool { return p != nil && p.breakpoints[pc] != nil }
 
-func (p *probes) watching() bool { return p != nil && len(p.all) > 0 }
+func (p *probes) watching() bool { return p != nil && len(p.armed) > 0 }
 
 func (p *probes) beforeRun() {
 	if p == nil {
 		return
 	}
-	if p.lent = 0; p.exact && p.skip > 0 {
-		p.lent = p.skip - 1 // the last comes here, to bring the copies of large watches up to date
+	p.delegated = 0
+	if p.exact && p.skip > 0 {
+		p.delegated = p.skip - 1 // the last comes here, to bring the copies of large watches up to date
 	}
-	p.m.run.Context.Set(layout.Skip, p.lent)
+	p.m.run.Context.Set(layout.Skip, p.delegated)
 	if p.unsynced {
 		p.syncSmall()
 	}
@@ -107,7 +104,7 @@ func (p *probes) beforeRun() {
 
 func (p *probes) afterRun() {
 	if p != nil {
-		p.skip -= p.lent - min(p.lent, p.m.run.Context.Get(layout.Skip))
+		p.skip -= p.delegated - min(p.delegated, p.m.run.Context.Get(layout.Skip))
 	}
 }
 
@@ -125,16 +122,16 @@ func (p *probes) report(hit *probe.Hit) *probe.Hit {
 	if hit == nil || p.skip == 0 {
 		return hit
 	}
-	if p.skip--; p.skip == 0 {
-		for _, w := range p.all {
+	p.skip--
+	if p.skip == 0 {
+		for _, w := range p.armed {
 			w.reload(p.m)
 		}
 	}
 	return nil
 }
 
-// Examine returns the breakpoint or signal that is at the position, the first time that it is asked.
-func (m *Machine) Examine() *probe.Hit {
+func (m *Machine) examine() *probe.Hit {
 	p := m.probes
 	if p != nil && p.outdated {
 		p.resolve()
@@ -151,7 +148,8 @@ func (m *Machine) Examine() *probe.Hit {
 		return nil // the instruction does not run now
 	}
 	for _, b := range p.breakpoints[hit.At.PC] {
-		if hit.Cause, hit.ID = probe.AtBreakpoint, b.ID; p.holds(&b.Condition, &hit) {
+		hit.Cause, hit.ID = probe.AtBreakpoint, b.ID
+		if p.holds(&b.Condition, &hit) {
 			return p.report(&hit)
 		}
 	}

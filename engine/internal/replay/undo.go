@@ -15,40 +15,38 @@ type undo struct {
 	old     [][]byte
 }
 
-// Tread is a Stride of one step that Retrace can take back, unless it is an event or writes much.
-func (m *Machine) Tread(goal Goal) {
+func (m *Machine) stepUndoably(goal Goal) {
 	const mostSaved = 64 << 10
 	if m.due() {
-		m.Stride(goal, 1, nil)
+		m.step(goal, 1, nil)
 		return
 	}
 	if n := len(m.undos); n > 0 && m.undos[n-1].after != m.Position() {
 		m.undos = nil
 	}
 	in, _ := m.Decode()
-	u := undo{tick: m.run.Tick, regs: m.current.regs, vectors: m.XState(), written: in.Writes(m.pc(), &m.current.regs, m.XState)}
+	u := undo{tick: m.run.Tick, regs: m.current.regs, vectors: m.xstate(), written: in.Writes(m.pc(), &m.current.regs, m.xstate)}
 	for _, span := range u.written {
 		if span.Len > mostSaved {
-			m.Stride(goal, 1, nil)
+			m.step(goal, 1, nil)
 			return
 		}
 		old := make([]byte, span.Len)
 		m.read(span.Addr, old)
 		u.old = append(u.old, old)
 	}
-	m.Stride(goal, 1, nil)
+	m.step(goal, 1, nil)
 	u.after = m.Position()
 	m.undos = append(m.undos, u)
 }
 
-// Retrace takes back the step that led here, if Tread made it. That costs microseconds, and a checkpoint milliseconds.
-func (m *Machine) Retrace() bool {
+func (m *Machine) undoStep() bool {
 	last := len(m.undos) - 1
 	if last < 0 || m.undos[last].after != m.Position() {
 		return false
 	}
 	u := m.undos[last]
-	m.Arm(nil)
+	m.Disarm()
 	for i, span := range u.written {
 		for r := range m.run.Space.Within(span) {
 			m.run.Mem.Store(r.Addr, u.old[i][r.Addr-span.Addr:][:r.Len])

@@ -101,7 +101,8 @@ func (v *verifier) update(change func()) {
 
 func (v *verifier) done(err error) {
 	v.update(func() {
-		if v.working--; v.err == nil {
+		v.working--
+		if v.err == nil {
 			v.err = err
 		}
 	})
@@ -110,17 +111,17 @@ func (v *verifier) done(err error) {
 func (v *verifier) verify(t task) {
 	var m *Machine
 	if t.parent == nil {
-		m = v.env.Start(t.image)
+		m = v.env.start(t.image)
 	} else {
 		func() {
 			defer t.parent.Close()
-			m = t.parent.Restore()
+			m = t.parent.restore()
 		}()
 	}
 	defer m.Close()
 	m.slice = longSlice
 	if t.parent != nil {
-		m.BecomeChild(t.image)
+		m.becomeChild(t.image)
 	}
 	for end := (Goal{m.image.End}); !m.AtEnd(); {
 		tracee.Check(v.ctx.Err())
@@ -128,7 +129,7 @@ func (v *verifier) verify(t task) {
 		if due {
 			v.fork(m)
 		}
-		m.Advance(end)
+		m.advance(end)
 		if _, prints := r.Find(trace.Output); due && prints {
 			v.update(func() { v.verified[t.image] = r.Event() + 1 })
 		}
@@ -138,7 +139,7 @@ func (v *verifier) verify(t task) {
 	v.update(func() { v.verified[t.image] = m.next.Event() + 1 })
 }
 
-// fork sees to the child of the event that is due, if it has one in the recording.
+// fork verifies or queues the child of the event that is due, if it has one in the recording.
 func (v *verifier) fork(m *Machine) {
 	spawn, ok := m.next.Find(trace.Spawn)
 	if !ok {
@@ -148,9 +149,10 @@ func (v *verifier) fork(m *Machine) {
 	if !ok || !child.Forked || child.Parent != m.image.ID {
 		return
 	}
-	t, queued := task{child.ID, m.Checkpoint()}, false
+	t, queued := task{child.ID, m.checkpoint()}, false
 	v.update(func() {
-		if queued = len(v.forks) < maxWaiting; queued {
+		queued = len(v.forks) < maxWaiting
+		if queued {
 			v.forks = append(v.forks, t)
 		}
 	})

@@ -20,7 +20,7 @@ type watch struct {
 	// small says that it is one integer, whose present and previous value the routines keep at slot.
 	small bool
 	slot  base.Addr
-	old   []byte // the bytes before the write in hand; nil if too large to be of use
+	old   []byte // the bytes before the current write; nil if too large to be of use
 }
 
 const (
@@ -35,9 +35,9 @@ func (p *probes) newWatch(w probe.Watch) *watch {
 		tracee.Fail("a watch of %d bytes is too large to compare; watch it for writes, or watch at most %d", w.Span.Len, maxCompared)
 	}
 	w.Span.Len = min(w.Span.Len, addressEnd)
-	armed := &watch{Watch: w, places: p.m.withAliases(w.Span), slot: layout.Watched + base.Addr(16*len(p.all))}
+	armed := &watch{Watch: w, places: p.m.withAliases(w.Span), slot: layout.Watched + base.Addr(16*len(p.armed))}
 	size := w.Span.Len
-	armed.small = size <= 8 && size&(size-1) == 0 && len(armed.places) == 1 && len(p.all) < layout.MaxWatched
+	armed.small = size <= 8 && size&(size-1) == 0 && len(armed.places) == 1 && len(p.armed) < layout.MaxWatched
 	if size <= probe.MaxValue || w.Changes {
 		armed.old = make([]byte, size)
 	}
@@ -76,12 +76,12 @@ func (p *probes) watches(r trace.Record) bool {
 		return false
 	}
 	written := p.m.written(r)
-	return slices.ContainsFunc(p.all, func(w *watch) bool { return w.touched(written).Len > 0 })
+	return slices.ContainsFunc(p.armed, func(w *watch) bool { return w.touched(written).Len > 0 })
 }
 
 func (p *probes) syncSmall() {
-	slots := make([]byte, 16*min(len(p.all), layout.MaxWatched))
-	for _, w := range p.all {
+	slots := make([]byte, 16*min(len(p.armed), layout.MaxWatched))
+	for _, w := range p.armed {
 		if w.small {
 			p.m.read(w.Span.Addr, slots[w.slot-layout.Watched:][:w.Span.Len])
 		}
@@ -95,7 +95,7 @@ func (p *probes) filters() []byte {
 	var tables []byte
 	for size := uint64(1); size <= translate.MaxFiltered; size *= 2 {
 		table := make([]byte, layout.FilterSize)
-		for _, w := range p.all {
+		for _, w := range p.armed {
 			for _, place := range w.places {
 				for i := range min(place.Len+size-1, layout.FilterSize) {
 					table[uint16(uint64(place.Addr)-(size-1)+i)] = 1
@@ -107,11 +107,11 @@ func (p *probes) filters() []byte {
 	return tables
 }
 
-// observe makes a write happen that the routines do not see, and judges it.
-func (m *Machine) observe(written []base.Span, hit probe.Hit, onlyChanges bool, write func()) *probe.Hit {
+// watchWrite makes a write happen that the routines do not see, and checks the watches.
+func (m *Machine) watchWrite(written []base.Span, hit probe.Hit, onlyChanges bool, write func()) *probe.Hit {
 	p := m.probes
 	_, remaps := m.next.Find(trace.Mapping)
-	for _, w := range p.all {
+	for _, w := range p.armed {
 		// The routines may have let writes pass, and what is about to be mapped may have been unmapped.
 		if (w.small || p.exact || hit.ByEvent && remaps) && w.touched(written).Len > 0 {
 			w.reload(m)
@@ -119,7 +119,7 @@ func (m *Machine) observe(written []base.Span, hit probe.Hit, onlyChanges bool, 
 		}
 	}
 	write()
-	return p.judge(written, hit, onlyChanges)
+	return p.checkWatches(written, hit, onlyChanges)
 }
 
 // watchInstruction runs one instruction.
@@ -130,7 +130,7 @@ func (m *Machine) watchInstruction() *probe.Hit {
 		return nil
 	}
 	in, _ := m.Decode()
-	return m.observe(in.Writes(m.pc(), &m.current.regs, m.XState), probe.Hit{At: m.Position(), TID: m.current.TID}, false, step)
+	return m.watchWrite(in.Writes(m.pc(), &m.current.regs, m.xstate), probe.Hit{At: m.Position(), TID: m.current.TID}, false, step)
 }
 
 // watchEvent completes the event that is due.
@@ -144,20 +144,20 @@ func (m *Machine) watchEvent() *probe.Hit {
 		regs := m.current.regs
 		regs.Rcx = count
 		in, _ := m.Decode()
-		written = append(written, in.Writes(m.pc(), &regs, m.XState)...)
+		written = append(written, in.Writes(m.pc(), &regs, m.xstate)...)
 	}
-	// What another process has changed is logged in whole stretches, of which only the bytes that differ are its work.
+	// What another process has changed is logged in whole ranges, of which only the bytes that differ are its work.
 	outside := r.Kind() == trace.Memory && !r.Has(trace.Continued)
-	return m.observe(written, probe.Hit{At: m.Position(), TID: m.current.TID, ByEvent: true}, outside, m.applyEvent)
+	return m.watchWrite(written, probe.Hit{At: m.Position(), TID: m.current.TID, ByEvent: true}, outside, m.applyEvent)
 }
 
-// stored judges a store that the routines have stopped after.
+// stored checks a store that the routines have stopped after.
 func (m *Machine) stored(exit translate.Exit) *probe.Hit {
 	p := m.probes
 	written := []base.Span{{Addr: base.Addr(m.run.Context.Get(layout.StoreAddr)), Len: uint64(exit.Size)}}
 	hit := probe.Hit{At: m.Position(), TID: m.current.TID}
 	hit.At.PC = exit.PC
-	for _, w := range p.all {
+	for _, w := range p.armed {
 		if w.small && w.touched(written).Len > 0 {
 			m.run.Mem.Load(w.slot+8, w.old)
 		}
@@ -165,27 +165,29 @@ func (m *Machine) stored(exit translate.Exit) *probe.Hit {
 	if exit.Kind == translate.Pushed {
 		m.checkCourse(m.block(func(base.Addr, *x86.Inst) bool { return false }))
 	}
-	return p.judge(written, hit, false)
+	return p.checkWatches(written, hit, false)
 }
 
-// judge returns the first watch's hit by a write that has just happened. Each watch has its old bytes.
-func (p *probes) judge(written []base.Span, hit probe.Hit, onlyChanges bool) *probe.Hit {
+// checkWatches returns the first watch's hit by a write that has just happened. Each watch has its old bytes.
+func (p *probes) checkWatches(written []base.Span, hit probe.Hit, onlyChanges bool) *probe.Hit {
 	var first *probe.Hit
 	hit.Cause, hit.After = probe.AtWrite, p.m.Position()
-	for _, w := range p.all {
+	for _, w := range p.armed {
 		part := w.touched(written)
 		if part.Len == 0 {
 			continue
 		}
 		own, changed := hit, true
-		if own.ID = w.ID; w.old != nil {
+		own.ID = w.ID
+		if w.old != nil {
 			if w.Span.Len <= probe.MaxValue {
 				own.Old = bytes.Clone(w.old)
 			}
 			now, was := make([]byte, part.Len), w.old[part.Addr-w.Span.Addr:][:part.Len]
 			p.m.read(part.Addr, now)
 			changed = !bytes.Equal(now, was)
-			if copy(was, now); own.Old != nil {
+			copy(was, now)
+			if own.Old != nil {
 				own.New = bytes.Clone(w.old)
 			}
 		}

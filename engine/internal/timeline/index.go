@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/ttd/ttd/engine/internal/replay"
-	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
 // indexer is the state of the background pass. The store's lock guards it.
@@ -13,40 +12,39 @@ type indexer struct {
 	closing bool
 }
 
-// indexAll lays checkpoints through whichever image the cursor is in.
+// indexAll takes checkpoints through whichever image the cursor is in.
 func (tl *Timeline) indexAll() {
-	var w *walker
-	for t := tl.awaitWork(); t != nil; t = tl.awaitWork() {
-		end := replay.Goal{Position: t.image.End}
-		err := tracee.Catch(func() {
-			// The cursor may have laid checkpoints beyond the pass, or gone to another image.
-			if next := tl.depart(context.Background(), w, t, end, forIndex); next != w {
-				w.close()
-				w = next
-			}
-			if w.AtEnd() {
-				tl.store.cover(t, w.Position(), true)
-			} else {
-				w.advance(end)
-			}
-		})
-		if err != nil || w.AtEnd() {
-			tl.store.update(func() { t.err = err })
-			w.close()
-			w = nil
+	var m *machine
+	for index := tl.awaitWork(); index != nil; index = tl.awaitWork() {
+		end := replay.Goal{Position: index.image.End}
+		// The cursor may have taken checkpoints beyond the pass, or gone to another image.
+		next, err := tl.machineBefore(context.Background(), m, index, end, forIndex)
+		if next != m {
+			m.close()
+			m = next
+		}
+		if err == nil && m.AtEnd() {
+			tl.store.cover(index, m.Position(), true)
+		} else if err == nil {
+			_, err = m.advance(end)
+		}
+		if err != nil || m.AtEnd() {
+			tl.store.update(func() { index.err = err })
+			m.close()
+			m = nil
 		}
 	}
-	w.close()
+	m.close()
 }
 
-// awaitWork returns the track to go on with, or nil when the timeline closes.
-func (tl *Timeline) awaitWork() *track {
+// awaitWork returns the image to go on with, or nil when the timeline closes.
+func (tl *Timeline) awaitWork() *imageIndex {
 	s := &tl.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for !tl.closing {
-		if t := s.tracks[s.focus.Image]; t != nil && !t.done && t.err == nil && !tl.busy {
-			return t
+		if index := s.images[s.cursor.Image]; index != nil && !index.done && index.err == nil && !tl.busy {
+			return index
 		}
 		s.changed.Wait()
 	}
@@ -58,17 +56,17 @@ func (tl *Timeline) Index(ctx context.Context) error {
 	if tl.cursor == nil {
 		return errNowhere
 	}
-	s, t := &tl.store, tl.cursor.track
+	s, index := &tl.store, tl.cursor.index
 	tl.phase = phase{0, 1}
 	defer context.AfterFunc(ctx, func() { s.update(func() {}) })()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for !t.done && t.err == nil && ctx.Err() == nil {
-		tl.report(float64(t.covered.Tick), float64(t.image.End.Tick))
+	for !index.done && index.err == nil && ctx.Err() == nil {
+		tl.report(float64(index.covered.Tick), float64(index.image.End.Tick))
 		s.changed.Wait()
 	}
-	if t.done || t.err != nil {
-		return t.err
+	if index.done || index.err != nil {
+		return index.err
 	}
 	return ctx.Err()
 }

@@ -18,61 +18,71 @@ import (
 
 // Run moves the cursor forwards to the next hit, or the image's end.
 func (tl *Timeline) Run(ctx context.Context, set probe.Set, afterWrite, skipWrite bool) (found probe.Hit, err error) {
-	err = tl.do(true, func() {
-		w := tl.cursor
-		origin, end := w.Position(), replay.Goal{Position: w.Image().End}
+	err = tl.do(true, func() (err error) {
+		arrived := false
 		if set.Breakpoints == nil && len(set.Watches) == 0 { // only the log can stop it
-			found = tl.nextSignal(ctx, set.Signals)
-			tl.seek(ctx, replay.Goal{Position: found.At})
-			return
+			found, err = tl.nextSignal(ctx, set.Signals)
+		} else {
+			found, err = tl.cursor.runToHit(ctx, &set, skipWrite)
+			arrived = found.Cause != probe.AtWrite || afterWrite
 		}
-		found = probe.Hit{Cause: probe.AtEnd, At: end.Position}
-		w.Arm(&set)
-		w.MarkExamined()
-		w.runTo(ctx, end, func(hit *probe.Hit) bool {
-			if skipWrite && hit.At == origin {
-				return true
-			}
-			found = *hit
-			return false
-		})
-		if found.Cause == probe.AtEnd {
-			if hit := w.Examine(); hit != nil {
-				found = *hit
-			}
+		if err != nil || arrived {
+			return err
 		}
-		if found.Cause == probe.AtWrite && !afterWrite {
-			tl.seek(ctx, replay.Goal{Position: found.At})
-		}
+		return tl.seek(ctx, replay.Goal{Position: found.At})
 	})
 	return found, err
 }
 
-func (tl *Timeline) nextSignal(ctx context.Context, wanted bool) probe.Hit {
-	here := tl.cursor.Position()
-	if wanted {
-		if r := tl.findEvent(ctx, here, false, func(r trace.Record) bool {
-			return r.Kind() == trace.Signal && r.Has(trace.Fault|trace.Fatal) && r.Position(here.Image) != here
-		}); r != nil {
-			return probe.Hit{Cause: probe.AtSignal, At: r.Position(here.Image), TID: r.TID()}
-		}
+// runToHit runs to the next breakpoint or signal, to just after the next watched write, or to the image's end.
+func (m *machine) runToHit(ctx context.Context, set *probe.Set, skipWrite bool) (probe.Hit, error) {
+	start, found := m.Position(), probe.Hit{Cause: probe.AtEnd, At: m.Image().End}
+	if err := m.Arm(set); err != nil {
+		return found, err
 	}
-	return probe.Hit{Cause: probe.AtEnd, At: tl.cursor.Image().End}
+	m.MarkExamined()
+	err := m.runTo(ctx, replay.Goal{Position: found.At}, func(hit *probe.Hit) bool {
+		if skipWrite && hit.At == start {
+			return true
+		}
+		found = *hit
+		return false
+	})
+	if err != nil || found.Cause != probe.AtEnd {
+		return found, err
+	}
+	hit, err := m.Examine()
+	return *cmp.Or(hit, &found), err
+}
+
+func (tl *Timeline) nextSignal(ctx context.Context, wanted bool) (probe.Hit, error) {
+	here, end := tl.cursor.Position(), probe.Hit{Cause: probe.AtEnd, At: tl.cursor.Image().End}
+	if !wanted {
+		return end, nil
+	}
+	r, err := tl.findEvent(ctx, here, false, func(r trace.Record) bool {
+		return r.Kind() == trace.Signal && r.Has(trace.Fault|trace.Fatal) && r.Position(here.Image) != here
+	})
+	if r == nil {
+		return end, err
+	}
+	return probe.Hit{Cause: probe.AtSignal, At: r.Position(here.Image), TID: r.TID()}, nil
 }
 
 // RunBack moves the cursor backwards to the last hit before it, or the image's start.
 func (tl *Timeline) RunBack(ctx context.Context, set probe.Set) (found probe.Hit, err error) {
-	err = tl.do(true, func() {
-		found = probe.Hit{Cause: probe.AtStart, At: tl.cursor.Image().Start}
-		if hit := tl.lastHit(ctx, serialised(set, new(sync.Mutex)), tl.cursor.track, tl.cursor.Position()); hit != nil {
-			found = *hit
+	err = tl.do(true, func() error {
+		hit, err := tl.lastHit(ctx, serialised(set, new(sync.Mutex)), tl.cursor.Position())
+		found = *cmp.Or(hit, &probe.Hit{Cause: probe.AtStart, At: tl.cursor.Image().Start})
+		if err != nil {
+			return err
 		}
-		tl.seek(ctx, replay.Goal{Position: found.At})
+		return tl.seek(ctx, replay.Goal{Position: found.At})
 	})
 	return found, err
 }
 
-// serialised returns a set whose functions take turns, by holding mu.
+// serialised returns a set whose functions never run at once, because they hold mu.
 func serialised(set probe.Set, mu *sync.Mutex) *probe.Set {
 	if resolve := set.Breakpoints; resolve != nil {
 		set.Breakpoints = func(mappings []probe.Mapping) []probe.Breakpoint {
@@ -91,128 +101,146 @@ func serialised(set probe.Set, mu *sync.Mutex) *probe.Set {
 	return &set
 }
 
-// stretch is the part of an image from one goal up to another.
-type stretch struct {
+// interval is the part of an image from one goal up to another.
+type interval struct {
 	from, to replay.Goal
 	closed   bool // to itself belongs to it
 	hits     uint64
 }
 
-// stretches cuts an image, from its start up to end, at its checkpoints and at the given goals.
-func (tl *Timeline) stretches(t *track, end base.Position, cuts ...replay.Goal) (all []*stretch) {
-	for _, p := range tl.store.positions(t) {
+// intervals cuts an image, from its start up to end, at its checkpoints and at the given goals.
+func (tl *Timeline) intervals(index *imageIndex, end base.Position, cuts ...replay.Goal) (all []*interval) {
+	for _, p := range tl.store.positions(index) {
 		cuts = append(cuts, replay.Goal{Position: p})
 	}
-	cuts = slices.DeleteFunc(cuts, func(g replay.Goal) bool { return g.ReachedBy(t.image.Start) || !g.ReachedBy(end) || g.Position == end })
+	cuts = slices.DeleteFunc(cuts, func(g replay.Goal) bool {
+		return g.ReachedBy(index.image.Start) || !g.ReachedBy(end) || g.Position == end
+	})
 	slices.SortFunc(cuts, func(a, b replay.Goal) int {
 		if a.ByTick() || b.ByTick() { // the first moment of a tick comes before its others
 			return cmp.Or(cmp.Compare(a.Tick, b.Tick), cmp.Compare(b.Event, a.Event))
 		}
 		return a.Compare(b.Position)
 	})
-	from := replay.Goal{Position: t.image.Start}
+	from := replay.Goal{Position: index.image.Start}
 	for _, to := range append(slices.Compact(cuts), replay.Goal{Position: end}) {
-		all, from = append(all, &stretch{from: from, to: to}), to
+		all, from = append(all, &interval{from: from, to: to}), to
 	}
 	return all
 }
 
-// scanner returns an armed walker at a goal.
-func (tl *Timeline) scanner(ctx context.Context, at replay.Goal, set *probe.Set) *walker {
-	w, done := tl.reach(ctx, nil, at, forScan), false
-	defer w.guard(&done)
-	w.Arm(set)
-	done = true
-	return w
+// armedAt returns a new, armed machine at a goal.
+func (tl *Timeline) armedAt(ctx context.Context, at replay.Goal, set *probe.Set) (*machine, error) {
+	m, err := tl.machineAt(ctx, nil, at, forScan)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.Arm(set); err != nil {
+		m.close()
+		return nil, err
+	}
+	return m, nil
 }
 
-// sweep runs through a stretch. It passes over skip hits, gives up to take to visit, and returns how many there are.
+// scan runs through an interval. It passes over skip hits, gives up to take to visit, and returns how many there are.
 // Unless it has to count them all it stops after those.
-func (w *walker) sweep(ctx context.Context, s *stretch, skip, take uint64, count bool, visit func(*probe.Hit)) uint64 {
+func (m *machine) scan(ctx context.Context, s *interval, skip, take uint64, count bool, visit func(*probe.Hit)) (uint64, error) {
 	const all = math.MaxUint64
 	taken, counting := uint64(0), take == 0
-	if w.Skip(skip); counting {
-		w.Skip(all)
+	m.Skip(skip)
+	if counting {
+		m.Skip(all)
 	}
 	each := func(hit *probe.Hit) bool {
 		visit(hit)
-		if taken++; taken == take {
-			w.Skip(all)
+		taken++
+		if taken == take {
+			m.Skip(all)
 			counting = true
 		}
 		return count || !counting
 	}
-	if w.runTo(ctx, s.to, each); s.closed && w.AtEnd() {
-		if hit := w.Examine(); hit != nil {
+	err := m.runTo(ctx, s.to, each)
+	if err == nil && s.closed && m.AtEnd() {
+		var hit *probe.Hit
+		if hit, err = m.Examine(); hit != nil {
 			each(hit)
 		}
 	}
 	if counting {
-		return skip + taken + (all - w.Unskipped())
+		return skip + taken + (all - m.Unskipped()), err
 	}
-	return skip - w.Unskipped() + taken
+	return skip - m.Unskipped() + taken, err
 }
 
 // lastHit finds the last hit before end. It never visits every hit: it counts them, and then skips to the last.
-func (tl *Timeline) lastHit(ctx context.Context, set *probe.Set, t *track, end base.Position) *probe.Hit {
-	// The nearest stretches are short, so that a hit close by is found soon, however many come before it.
+func (tl *Timeline) lastHit(ctx context.Context, set *probe.Set, end base.Position) (*probe.Hit, error) {
+	index, err := tl.store.index(tl.env.Trace, end.Image)
+	if err != nil {
+		return nil, err
+	}
+	// The nearest intervals are short, so that a hit close by is found soon, however many come before it.
 	var cuts []replay.Goal
 	for _, ticks := range []base.Tick{4 << 10, 128 << 10} {
 		cuts = append(cuts, replay.AtTick(end.Image, end.Tick-min(end.Tick, ticks)))
 	}
-	all := tl.stretches(t, end, cuts...)
+	all := tl.intervals(index, end, cuts...)
 	// Farther ones go in growing batches, which saves restoring each.
-	var batches [][]*stretch
+	var batches [][]*interval
 	for len(all) > 0 {
 		size := min(len(all), max(1, min(len(batches)/2-1, 8)))
 		batches, all = append(batches, all[len(all)-size:]), all[:len(all)-size]
 	}
 	hits := make([]*probe.Hit, len(batches))
-	search := func(ctx context.Context, i int) bool {
-		hits[i] = tl.lastIn(ctx, set, batches[i])
-		return hits[i] != nil
+	search := func(ctx context.Context, i int) (found bool, err error) {
+		hits[i], err = tl.lastHitIn(ctx, set, batches[i])
+		return hits[i] != nil, err
 	}
 	const alone = 2
 	for i := range min(alone, len(batches)) {
-		if search(ctx, i) {
-			return hits[i]
+		if found, err := search(ctx, i); found || err != nil {
+			return hits[i], err
 		}
 	}
-	tl.inParallel(ctx, alone, len(batches), search)
-	if i := slices.IndexFunc(hits, func(hit *probe.Hit) bool { return hit != nil }); i >= 0 {
-		return hits[i]
+	if err := tl.inParallel(ctx, alone, len(batches), search); err != nil {
+		return nil, err
 	}
-	return nil
+	return cmp.Or(hits...), nil
 }
 
-func (tl *Timeline) lastIn(ctx context.Context, set *probe.Set, batch []*stretch) (last *probe.Hit) {
+// lastHitIn finds the last hit in consecutive intervals.
+func (tl *Timeline) lastHitIn(ctx context.Context, set *probe.Set, batch []*interval) (last *probe.Hit, err error) {
 	keep := func(hit *probe.Hit) { last = hit }
-	var unseen *stretch
-	w := tl.scanner(ctx, batch[0].from, set)
-	defer w.close()
+	var unseen *interval
+	m, err := tl.armedAt(ctx, batch[0].from, set)
+	if err != nil {
+		return nil, err
+	}
+	defer m.close()
 	few := uint64(8)
-	if !w.Counts() {
+	if !m.Counts() {
 		few = math.MaxUint64 // every hit is a stop anyway
 	}
 	for _, s := range batch {
-		if s.hits = w.sweep(ctx, s, 0, few, true, keep); s.hits > few {
+		if s.hits, err = m.scan(ctx, s, 0, few, true, keep); err != nil {
+			return nil, err
+		}
+		if s.hits > few {
 			unseen = s
 		} else if s.hits > 0 {
 			unseen = nil
 		}
 	}
 	if unseen != nil {
-		again := tl.scanner(ctx, unseen.from, set)
-		defer again.close()
-		again.sweep(ctx, unseen, unseen.hits-1, 1, false, keep)
+		err = tl.visitRange(ctx, set, hitRange{unseen, unseen.hits - 1, 1}, func(_ *machine, hit *probe.Hit) { keep(hit) })
 	}
-	return last
+	return last, err
 }
 
 // inParallel does tasks first to end on all cores, in order. One that returns true makes all later ones needless.
-func (tl *Timeline) inParallel(ctx context.Context, first, end int, task func(ctx context.Context, i int) bool) {
+func (tl *Timeline) inParallel(ctx context.Context, first, end int, task func(ctx context.Context, i int) (bool, error)) error {
 	if first >= end {
-		return
+		return nil
 	}
 	var mu sync.Mutex
 	var workers sync.WaitGroup
@@ -248,13 +276,12 @@ func (tl *Timeline) inParallel(ctx context.Context, first, end int, task func(ct
 		tracee.Go(func() {
 			defer workers.Done()
 			for own, i, ok := take(); ok; own, i, ok = take() {
-				enough := false
-				err := tracee.Catch(func() { enough = task(own, i) })
+				enough, err := task(own, i)
 				settle(i, enough, err)
 				tl.report(float64(finished.Add(1)), float64(end-first))
 			}
 		})
 	}
 	workers.Wait()
-	tracee.Check(failure)
+	return failure
 }

@@ -12,13 +12,13 @@ import (
 )
 
 // Scan counts the hits in the cursor's image, and visits the limit that are nearest the cursor.
-// It works outwards in rings, so that the nearest hits come long before the count is known.
+// It works outwards by ever larger distances, so that the nearest hits come long before the count is known.
 func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, limit uint64, visit func(probe.View, probe.Hit)) (count uint64, err error) {
 	const firstRadius, growth = 64 << 10, 8
 	var mu sync.Mutex
-	err = tl.do(true, func() {
-		set, here, t := serialised(probes, &mu), tl.cursor.Position(), tl.cursor.track
-		back, ahead := here.Tick-t.image.Start.Tick, t.image.End.Tick-here.Tick
+	err = tl.do(true, func() error {
+		set, here, index := serialised(probes, &mu), tl.cursor.Position(), tl.cursor.index
+		back, ahead := here.Tick-index.image.Start.Tick, index.image.End.Tick-here.Tick
 		within := func(radius base.Tick) float64 {
 			return float64(min(radius, back)+min(radius, ahead)) / float64(max(back+ahead, 1))
 		}
@@ -27,44 +27,63 @@ func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, limit uint64, vi
 				outer = max(back, ahead) + 1
 			}
 			tl.phase = phase{within(inner), within(outer)}
-			past, future := tl.ring(ctx, t, here, inner, outer)
-			tl.count(ctx, set, past, future)
+			if err := tl.indexTo(ctx, index, min(here.Tick+outer, index.image.End.Tick)); err != nil {
+				return err
+			}
+			past, future := tl.atDistance(index, here, inner, outer)
+			err := tl.count(ctx, set, past, future)
+			if err != nil {
+				return err
+			}
 			tl.phase.from = tl.phase.to
 
-			room, before, after := limit-min(count, limit), total(past), total(future)
+			wanted, before, after := limit-min(count, limit), total(past), total(future)
 			slices.Reverse(past)
-			if count += before + after; before+after > room {
-				before, after = tl.nearest(ctx, set, here, past, future, room)
+			count += before + after
+			if before+after > wanted {
+				if before, after, err = tl.nearest(ctx, set, here, past, future, wanted); err != nil {
+					return err
+				}
 			}
-			tl.visitAll(ctx, set, interleave(pick(past, before, true), pick(future, after, false)), func(w *walker, hit *probe.Hit) {
+			err = tl.visitAll(ctx, set, interleave(pick(past, before, true), pick(future, after, false)), func(m *machine, hit *probe.Hit) {
 				mu.Lock()
 				defer mu.Unlock()
-				visit(w.Machine, *hit)
+				visit(m.Machine, *hit)
 			})
+			if err != nil {
+				return err
+			}
 		}
+		return nil
 	})
 	return count, err
 }
 
 func distance(a, b base.Tick) base.Tick { return max(a, b) - min(a, b) }
 
-// ring returns, in order, the stretches that are at least inner and less than outer ticks from here.
-func (tl *Timeline) ring(ctx context.Context, t *track, here base.Position, inner, outer base.Tick) (past, future []*stretch) {
-	if edge := min(here.Tick+outer, t.image.End.Tick); !tl.store.covers(t, edge) {
-		// The background pass has not got there, and its checkpoints are what lets the work be shared.
-		tl.reach(ctx, nil, replay.AtTick(here.Image, edge), forIndex).close()
+// indexTo takes checkpoints up to a tick that the background pass has yet to reach. They let the work be shared.
+func (tl *Timeline) indexTo(ctx context.Context, index *imageIndex, tick base.Tick) error {
+	if tl.store.covers(index, tick) {
+		return nil
 	}
+	m, err := tl.machineAt(ctx, nil, replay.AtTick(index.image.ID, tick), forIndex)
+	m.close()
+	return err
+}
+
+// atDistance returns, in order, the intervals that are at least inner and less than outer ticks from here.
+func (tl *Timeline) atDistance(index *imageIndex, here base.Position, inner, outer base.Tick) (past, future []*interval) {
 	cuts := []replay.Goal{{Position: here}}
 	for _, radius := range []base.Tick{inner, outer} {
 		if radius > 0 {
 			cuts = append(cuts, replay.AtTick(here.Image, here.Tick-min(radius-1, here.Tick)), replay.AtTick(here.Image, here.Tick+radius))
 		}
 	}
-	all := tl.stretches(t, t.image.End, cuts...)
+	all := tl.intervals(index, index.image.End, cuts...)
 	all[len(all)-1].closed = true
 	side := &past
 	for _, s := range all {
-		if s.from.Position == here && here != t.image.End {
+		if s.from.Position == here && here != index.image.End {
 			side = &future
 		}
 		if d := distance(s.from.Tick, here.Tick); inner <= d && d < outer {
@@ -74,73 +93,81 @@ func (tl *Timeline) ring(ctx context.Context, t *track, here base.Position, inne
 	return past, future
 }
 
-func (tl *Timeline) count(ctx context.Context, set *probe.Set, runs ...[]*stretch) {
-	var batches [][]*stretch
+func (tl *Timeline) count(ctx context.Context, set *probe.Set, runs ...[]*interval) error {
+	var batches [][]*interval
 	for _, run := range runs {
 		batches = slices.AppendSeq(batches, slices.Chunk(run, min(max(len(run)/16, 1), 8)))
 	}
-	tl.inParallel(ctx, 0, len(batches), func(ctx context.Context, i int) bool {
-		w := tl.scanner(ctx, batches[i][0].from, set)
-		defer w.close()
+	return tl.inParallel(ctx, 0, len(batches), func(ctx context.Context, i int) (bool, error) {
+		m, err := tl.armedAt(ctx, batches[i][0].from, set)
+		defer m.close()
 		for _, s := range batches[i] {
-			s.hits = w.sweep(ctx, s, 0, 0, true, nil)
+			if err == nil {
+				s.hits, err = m.scan(ctx, s, 0, 0, true, nil)
+			}
 		}
-		return false
+		return false, err
 	})
 }
 
-func total(stretches []*stretch) (hits uint64) {
-	for _, s := range stretches {
+func total(intervals []*interval) (hits uint64) {
+	for _, s := range intervals {
 		hits += s.hits
 	}
 	return hits
 }
 
-// share is some consecutive hits of a stretch.
-type share struct {
-	*stretch
+// hitRange is some consecutive hits of an interval.
+type hitRange struct {
+	*interval
 	skip, take uint64
 }
 
-// pick returns the first n hits of stretches that lead away from the cursor.
-func pick(stretches []*stretch, n uint64, backwards bool) (shares []share) {
-	for _, s := range stretches {
+// pick returns the first n hits of intervals that lead away from the cursor.
+func pick(intervals []*interval, n uint64, backwards bool) (ranges []hitRange) {
+	for _, s := range intervals {
 		if take := min(n, s.hits); take > 0 && backwards {
-			shares, n = append(shares, share{s, s.hits - take, take}), n-take
+			ranges, n = append(ranges, hitRange{s, s.hits - take, take}), n-take
 		} else if take > 0 {
-			shares, n = append(shares, share{s, 0, take}), n-take
+			ranges, n = append(ranges, hitRange{s, 0, take}), n-take
 		}
 	}
-	return shares
+	return ranges
 }
 
-func interleave(a, b []share) (both []share) {
+func interleave(a, b []hitRange) (both []hitRange) {
 	for i := range max(len(a), len(b)) {
 		both = slices.Concat(both, a[min(i, len(a)):min(i+1, len(a))], b[min(i, len(b)):min(i+1, len(b))])
 	}
 	return both
 }
 
-func (tl *Timeline) visitAll(ctx context.Context, set *probe.Set, shares []share, visit func(*walker, *probe.Hit)) {
-	tl.inParallel(ctx, 0, len(shares), func(ctx context.Context, i int) bool {
-		s := shares[i]
-		w := tl.scanner(ctx, s.from, set)
-		defer w.close()
-		w.sweep(ctx, s.stretch, s.skip, s.take, false, func(hit *probe.Hit) { visit(w, hit) })
-		return false
+func (tl *Timeline) visitAll(ctx context.Context, set *probe.Set, ranges []hitRange, visit func(*machine, *probe.Hit)) error {
+	return tl.inParallel(ctx, 0, len(ranges), func(ctx context.Context, i int) (bool, error) {
+		return false, tl.visitRange(ctx, set, ranges[i], visit)
 	})
 }
 
+func (tl *Timeline) visitRange(ctx context.Context, set *probe.Set, r hitRange, visit func(*machine, *probe.Hit)) error {
+	m, err := tl.armedAt(ctx, r.from, set)
+	if err != nil {
+		return err
+	}
+	defer m.close()
+	_, err = m.scan(ctx, r.interval, r.skip, r.take, false, func(hit *probe.Hit) { visit(m, hit) })
+	return err
+}
+
 // nearest returns how many of the limit hits nearest the cursor, by ticks, lie before it and after it.
-func (tl *Timeline) nearest(ctx context.Context, set *probe.Set, here base.Position, past, future []*stretch, limit uint64) (before, after uint64) {
+func (tl *Timeline) nearest(ctx context.Context, set *probe.Set, here base.Position, past, future []*interval, limit uint64) (before, after uint64, err error) {
 	if total(past) == 0 {
-		return 0, limit
+		return 0, limit, nil
 	} else if total(future) == 0 {
-		return limit, 0
+		return limit, 0, nil
 	}
 	var mu sync.Mutex
 	var found []base.Position
-	tl.visitAll(ctx, set, interleave(pick(past, limit, true), pick(future, limit, false)), func(_ *walker, hit *probe.Hit) {
+	err = tl.visitAll(ctx, set, interleave(pick(past, limit, true), pick(future, limit, false)), func(_ *machine, hit *probe.Hit) {
 		mu.Lock()
 		defer mu.Unlock()
 		found = append(found, hit.At)
@@ -153,5 +180,5 @@ func (tl *Timeline) nearest(ctx context.Context, set *probe.Set, here base.Posit
 			before++
 		}
 	}
-	return before, limit - before
+	return before, limit - before, err
 }

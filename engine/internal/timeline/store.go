@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"sort"
@@ -10,48 +11,54 @@ import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/replay"
 	"github.com/ttd/ttd/engine/internal/trace"
-	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
 const (
-	maxNear = 6
+	maxTemporary = 6
 	// processCost is the kernel's memory for a process, its page tables aside.
 	processCost = 128 << 10
 )
 
-// point is a checkpoint in the store.
-type point struct {
-	*replay.Checkpoint
-	clock    time.Duration // replay time from the image's start
-	near     bool
-	resident uint64
-	changed  uint64 // bytes that it does not share with the one before
-	pins     int
-	dropped  bool
+// savedState is what the store needs of a replay.Checkpoint.
+type savedState interface {
+	Restore() (*replay.Machine, error)
+	Close()
 }
 
-func (p *point) size() uint64 { return p.changed + p.resident/512 + processCost }
-
-// track has the checkpoints of one image.
-type track struct {
-	image   trace.Image
-	points  []*point // in order
-	covered base.Position
-	done    bool
-	err     error // what stopped the background pass
+// checkpoint is a saved state, and what decides whether it is kept.
+type checkpoint struct {
+	savedState
+	Position  base.Position
+	clock     time.Duration // replay time from the image's start
+	temporary bool          // it serves only the next few moves
+	resident  uint64
+	changed   uint64 // bytes that it does not share with the one before
+	pins      int
+	dropped   bool
 }
 
-// store has all checkpoints, and keeps them within the budget by thinning them with distance from the focus.
+func (c *checkpoint) size() uint64 { return c.changed + c.resident/512 + processCost }
+
+// imageIndex has the checkpoints of one image, and says how far they reach.
+type imageIndex struct {
+	image       trace.Image
+	checkpoints []*checkpoint // in order
+	covered     base.Position
+	done        bool
+	err         error // what stopped the background pass
+}
+
+// store has all checkpoints, and keeps them within the budget by thinning them with distance from the cursor.
 type store struct {
-	mu      sync.Mutex
-	changed sync.Cond
-	tracks  map[base.ImageID]*track
-	focus   base.Position
-	budget  uint64   // of memory
-	most    int      // checkpoints
-	near    []*point // oldest first
-	// bar is the worth of the last checkpoint that had to go. One that would be worth less is not laid.
-	bar float64
+	mu        sync.Mutex
+	changed   sync.Cond
+	images    map[base.ImageID]*imageIndex
+	cursor    base.Position
+	budget    uint64 // of memory
+	maxCount  int
+	temporary []*checkpoint // oldest first
+	// threshold is the value of the last checkpoint that had to go. One that would have less is not taken.
+	threshold float64
 }
 
 func (s *store) update(change func()) {
@@ -61,114 +68,117 @@ func (s *store) update(change func()) {
 	s.changed.Broadcast()
 }
 
-func (s *store) track(env *replay.Env, id base.ImageID) *track {
+func (s *store) index(reader *trace.Reader, id base.ImageID) (*imageIndex, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tracks[id] == nil {
-		image, ok := env.Trace.Image(id)
+	if s.images[id] == nil {
+		image, ok := reader.Image(id)
 		if !ok {
-			tracee.Fail("the recording has no image %d", id)
+			return nil, fmt.Errorf("the recording has no image %d", id)
 		}
-		s.tracks[id] = &track{image: image, covered: image.Start}
+		s.images[id] = &imageIndex{image: image, covered: image.Start}
 	}
-	return s.tracks[id]
+	return s.images[id], nil
 }
 
 // count returns how many checkpoints a goal follows.
-func (t *track) count(goal replay.Goal) int {
-	return sort.Search(len(t.points), func(i int) bool { return !goal.Follows(t.points[i].Position) })
+func (index *imageIndex) count(goal replay.Goal) int {
+	return sort.Search(len(index.checkpoints), func(i int) bool { return !goal.Follows(index.checkpoints[i].Position) })
 }
 
-func (t *track) before(goal replay.Goal) *point {
-	if n := t.count(goal); n > 0 {
-		return t.points[n-1]
+func (index *imageIndex) before(goal replay.Goal) *checkpoint {
+	if n := index.count(goal); n > 0 {
+		return index.checkpoints[n-1]
 	}
 	return nil
 }
 
-func (s *store) before(t *track, goal replay.Goal) *point {
+func (s *store) before(index *imageIndex, goal replay.Goal) *checkpoint {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return t.before(goal)
+	return index.before(goal)
 }
 
 // pinBefore returns the last checkpoint from which a goal can be reached. It stays usable until unpin.
-func (s *store) pinBefore(t *track, goal replay.Goal) *point {
+func (s *store) pinBefore(index *imageIndex, goal replay.Goal) *checkpoint {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := t.before(goal)
-	if p != nil {
-		p.pins++
+	c := index.before(goal)
+	if c != nil {
+		c.pins++
 	}
-	return p
+	return c
 }
 
-func (s *store) unpin(p *point) {
+func (s *store) unpin(c *checkpoint) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p.pins--; p.pins == 0 && p.dropped {
-		p.Close()
+	c.pins--
+	if c.pins == 0 && c.dropped {
+		c.Close()
 	}
 }
 
 // positions returns where an image's checkpoints are.
-func (s *store) positions(t *track) (all []base.Position) {
+func (s *store) positions(index *imageIndex) (all []base.Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, p := range t.points {
-		all = append(all, p.Position)
+	for _, c := range index.checkpoints {
+		all = append(all, c.Position)
 	}
 	return all
 }
 
-// cover notes that checkpoints have been laid up to a position.
-func (s *store) cover(t *track, to base.Position, end bool) {
+// cover notes that checkpoints have been taken up to a position.
+func (s *store) cover(index *imageIndex, to base.Position, end bool) {
 	s.update(func() {
-		if t.done = t.done || end; to.Compare(t.covered) > 0 {
-			t.covered = to
+		index.done = index.done || end
+		if to.Compare(index.covered) > 0 {
+			index.covered = to
 		}
 	})
 }
 
-func (s *store) covers(t *track, tick base.Tick) bool {
+func (s *store) covers(index *imageIndex, tick base.Tick) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return t.done || t.covered.Tick >= tick
+	return index.done || index.covered.Tick >= tick
 }
 
 func (s *store) indexed() float64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch t := s.tracks[s.focus.Image]; {
-	case t == nil:
+	switch index := s.images[s.cursor.Image]; {
+	case index == nil:
 		return 0
-	case t.done:
+	case index.done:
 		return 1
 	default:
-		return min(float64(t.covered.Tick)/float64(max(t.image.End.Tick, 1)), 0.99)
+		return min(float64(index.covered.Tick)/float64(max(index.image.End.Tick, 1)), 0.99)
 	}
 }
 
-func (s *store) add(t *track, p *point) {
+func (s *store) add(index *imageIndex, c *checkpoint) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i := t.count(replay.Goal{Position: p.Position})
-	if i > 0 && t.points[i-1].Position == p.Position {
-		p.Close()
+	i := index.count(replay.Goal{Position: c.Position})
+	if i > 0 && index.checkpoints[i-1].Position == c.Position {
+		c.Close()
 		return
 	}
-	t.points = slices.Insert(t.points, i, p)
-	if p.near {
-		if s.near = append(s.near, p); len(s.near) > maxNear {
-			s.drop(s.near[0])
+	index.checkpoints = slices.Insert(index.checkpoints, i, c)
+	if c.temporary {
+		s.temporary = append(s.temporary, c)
+		if len(s.temporary) > maxTemporary {
+			s.drop(s.temporary[0])
 		}
 	}
 	for s.overBudget() {
-		victim, worth := s.leastWorth(p)
+		victim, value := s.leastValuable(c)
 		if victim == nil {
 			return
 		}
-		s.bar = worth
+		s.threshold = value
 		s.drop(victim)
 	}
 }
@@ -176,63 +186,66 @@ func (s *store) add(t *track, p *point) {
 func (s *store) overBudget() bool {
 	var size uint64
 	count := 0
-	for _, t := range s.tracks {
-		for _, p := range t.points {
-			size += p.size()
+	for _, index := range s.images {
+		for _, c := range index.checkpoints {
+			size += c.size()
 		}
-		count += len(t.points)
+		count += len(index.checkpoints)
 	}
-	return size > s.budget || count > s.most
+	return size > s.budget || count > s.maxCount
 }
 
-func (s *store) drop(p *point) {
-	t := s.tracks[p.Position.Image]
-	i := slices.Index(t.points, p)
-	if t.points = slices.Delete(t.points, i, i+1); i < len(t.points) && !p.near {
-		next := t.points[i]
-		next.changed = min(next.changed+p.changed, next.resident)
+func (s *store) drop(c *checkpoint) {
+	index := s.images[c.Position.Image]
+	i := slices.Index(index.checkpoints, c)
+	index.checkpoints = slices.Delete(index.checkpoints, i, i+1)
+	if i < len(index.checkpoints) && !c.temporary {
+		next := index.checkpoints[i]
+		next.changed = min(next.changed+c.changed, next.resident)
 	}
-	s.near = slices.DeleteFunc(s.near, func(other *point) bool { return other == p })
-	if p.dropped = true; p.pins == 0 {
-		p.Close()
+	s.temporary = slices.DeleteFunc(s.temporary, func(other *checkpoint) bool { return other == c })
+	c.dropped = true
+	if c.pins == 0 {
+		c.Close()
 	}
 }
 
-// worth weighs the gap that a checkpoint closes against its distance from the focus.
+// value weighs the gap that a checkpoint closes against its distance from the cursor.
 // Far from it gaps may be wider, but only so far that a jump there stays bearable.
-func (s *store) worth(t *track, clock, gap time.Duration) float64 {
+func (s *store) value(index *imageIndex, clock, gap time.Duration) float64 {
 	const horizon = 20 * spacing
 	distance := time.Hour
-	if t.image.ID == s.focus.Image {
+	if index.image.ID == s.cursor.Image {
 		distance = 0
-		if p := t.before(replay.Goal{Position: s.focus}); p != nil {
-			distance = (clock - p.clock).Abs()
+		if c := index.before(replay.Goal{Position: s.cursor}); c != nil {
+			distance = (clock - c.clock).Abs()
 		}
 	}
 	return float64(gap) / math.Sqrt(float64(distance+horizon))
 }
 
-// wants reports whether a checkpoint so long after the last would stay.
-func (s *store) wants(t *track, clock, since time.Duration) bool {
+// wouldKeep reports whether a checkpoint so long after the last would stay.
+func (s *store) wouldKeep(index *imageIndex, clock, since time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.worth(t, clock, 2*since) >= s.bar
+	return s.value(index, clock, 2*since) >= s.threshold
 }
 
-func (s *store) leastWorth(spared *point) (victim *point, least float64) {
-	for _, t := range s.tracks {
-		for i, p := range t.points {
-			if p == spared || i == 0 && t.image.ID == s.focus.Image {
+// leastValuable picks the checkpoint to drop. The first of the cursor's image always stays.
+func (s *store) leastValuable(spared *checkpoint) (victim *checkpoint, least float64) {
+	for _, index := range s.images {
+		for i, c := range index.checkpoints {
+			if c == spared || i == 0 && index.image.ID == s.cursor.Image {
 				continue
 			}
-			gap := p.clock - t.points[max(i-1, 0)].clock
-			if i+1 < len(t.points) {
-				gap += t.points[i+1].clock - p.clock
+			gap := c.clock - index.checkpoints[max(i-1, 0)].clock
+			if i+1 < len(index.checkpoints) {
+				gap += index.checkpoints[i+1].clock - c.clock
 			} else {
 				gap *= 2
 			}
-			if worth := s.worth(t, p.clock, max(gap, spacing)); victim == nil || worth < least {
-				victim, least = p, worth
+			if value := s.value(index, c.clock, max(gap, spacing)); victim == nil || value < least {
+				victim, least = c, value
 			}
 		}
 	}
@@ -240,9 +253,9 @@ func (s *store) leastWorth(spared *point) (victim *point, least float64) {
 }
 
 func (s *store) close() {
-	for _, t := range s.tracks {
-		for _, p := range t.points {
-			p.Close()
+	for _, index := range s.images {
+		for _, c := range index.checkpoints {
+			c.Close()
 		}
 	}
 }

@@ -1,9 +1,9 @@
 // Package timeline moves a cursor to any moment of a recording, in either direction.
 //
 // Replay only runs forwards. To go back is to restore the nearest earlier checkpoint and run on from there, and to
-// search backwards is to replay the stretches between checkpoints, nearest first. Whatever runs leaves checkpoints
+// search backwards is to replay the intervals between checkpoints, nearest first. Whatever runs takes checkpoints
 // where there are none; a background pass does so while the user is idle. The costs that matter are a fork (about
-// 20 µs for each megabyte in use) and the replay of one stretch.
+// 20 µs for each megabyte in use) and the replay of one interval.
 package timeline
 
 import (
@@ -28,8 +28,8 @@ type Timeline struct {
 	jobs  chan func() // for the cursor's thread
 	ended sync.WaitGroup
 
-	cursor *walker
-	trail  trail
+	cursor *machine
+	steps  stepCache
 	move   atomic.Uint64 // the running call's progress, as the bits of a float
 	phase  phase
 	indexer
@@ -40,7 +40,7 @@ func New(env *replay.Env, budget uint64) *Timeline {
 	if budget == 0 {
 		budget = availableMemory() / 4
 	}
-	tl := &Timeline{env: env, jobs: make(chan func()), store: store{budget: budget, most: pointLimit(), tracks: map[base.ImageID]*track{}}}
+	tl := &Timeline{env: env, jobs: make(chan func()), store: store{budget: budget, maxCount: checkpointLimit(), images: map[base.ImageID]*imageIndex{}}}
 	tl.store.changed.L = &tl.store.mu
 	tl.ended.Add(2)
 	tracee.Go(func() {
@@ -79,7 +79,7 @@ func (tl *Timeline) Progress() (indexed, move float64) {
 	return tl.store.indexed(), math.Float64frombits(tl.move.Load())
 }
 
-// phase is the part of a call's progress that the work in hand makes up.
+// phase is the part of a call's progress that the current work makes up.
 type phase struct{ from, to float64 }
 
 func (tl *Timeline) report(done, of float64) {
@@ -90,7 +90,7 @@ func (tl *Timeline) report(done, of float64) {
 var errNowhere = errors.New("the replay has no position yet")
 
 // do runs work on the cursor's thread. If it fails, the cursor goes back to where it was.
-func (tl *Timeline) do(needsCursor bool, work func()) (err error) {
+func (tl *Timeline) do(needsCursor bool, work func() error) (err error) {
 	if needsCursor && tl.cursor == nil {
 		return errNowhere
 	}
@@ -100,34 +100,44 @@ func (tl *Timeline) do(needsCursor bool, work func()) (err error) {
 	tl.report(0, 1)
 	tl.jobs <- func() {
 		defer close(done)
-		var origin base.Position
+		var before base.Position
 		if tl.cursor != nil {
-			origin = tl.cursor.Position()
+			before = tl.cursor.Position()
 		}
-		if err = tracee.Catch(func() { work(); tl.cursor.XState() }); err != nil && origin.Image != 0 {
-			tl.retreat(origin, err)
+		if err = work(); err == nil {
+			err = tl.fetchVectors()
+		}
+		if err != nil && before.Image != 0 {
+			tl.restoreCursor(before, err)
 		}
 	}
 	<-done
 	tl.store.update(func() {
-		if tl.busy = false; tl.cursor != nil {
-			tl.store.focus = tl.cursor.Position()
+		tl.busy = false
+		if tl.cursor != nil {
+			tl.store.cursor = tl.cursor.Position()
 		}
 	})
 	return err
 }
 
-// retreat puts the cursor back after a failure.
-func (tl *Timeline) retreat(origin base.Position, cause error) {
-	if tl.cursor.Position() == origin && !errors.Is(cause, trace.ErrDiverged) && tracee.Catch(func() { tl.cursor.XState() }) == nil {
+// fetchVectors reads what only the cursor's thread can, so that View works from any goroutine.
+func (tl *Timeline) fetchVectors() error {
+	_, err := tl.cursor.XState()
+	return err
+}
+
+// restoreCursor puts the cursor back after a failure.
+func (tl *Timeline) restoreCursor(to base.Position, cause error) {
+	if tl.cursor.Position() == to && !errors.Is(cause, trace.ErrDiverged) && tl.fetchVectors() == nil {
 		return
 	}
 	tl.cursor.close()
 	tl.cursor = nil
-	_ = tracee.Catch(func() { // if even this fails, the cursor is nowhere, and the first failure says why
-		tl.seek(context.Background(), replay.Goal{Position: origin})
-		tl.cursor.XState()
-	})
+	// If even this fails, the cursor is nowhere, and the first failure says why.
+	if tl.seek(context.Background(), replay.Goal{Position: to}) == nil {
+		_ = tl.fetchVectors()
+	}
 }
 
 // Seek moves the cursor to a goal.
@@ -142,13 +152,15 @@ func (tl *Timeline) Seek(ctx context.Context, goal replay.Goal) error {
 	case goal.Compare(image.Start) < 0 || goal.Compare(image.End) > 0 || goal.Tick > image.End.Tick:
 		return fmt.Errorf("%v is outside image %d, which runs from %v to %v", goal.Position, image.ID, image.Start, image.End)
 	}
-	return tl.do(false, func() { tl.seek(ctx, goal) })
+	return tl.do(false, func() error { return tl.seek(ctx, goal) })
 }
 
 // seek moves the cursor. The old one stays until the new has arrived, unless it can simply run on.
-func (tl *Timeline) seek(ctx context.Context, goal replay.Goal) {
-	if w := tl.reach(ctx, tl.cursor, goal, forSeek); w != tl.cursor {
+func (tl *Timeline) seek(ctx context.Context, goal replay.Goal) error {
+	m, err := tl.machineAt(ctx, tl.cursor, goal, forSeek)
+	if err == nil && m != tl.cursor {
 		tl.cursor.close()
-		tl.cursor = w
+		tl.cursor = m
 	}
+	return err
 }

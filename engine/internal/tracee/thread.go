@@ -1,8 +1,11 @@
 // Package tracee controls threads through ptrace.
 //
 // A thread must be used from the operating-system thread that traces it. An operation on a stopped thread fails only
-// if something has killed it, which can happen at any moment; so such failures unwind as a panic with a Failure or a
-// Gone, and are turned into errors by Catch where the work began.
+// if something has killed it, which can happen at any moment. Checking each would bury the logic of the recorder's
+// and the replayer's loops, so such failures unwind as a panic with a Failure or a Gone.
+//
+// Those panics stay inside the two loops: packages record and replay, and their calls to this package and to runner.
+// Both use Catch at their exported functions. Every other package returns errors, and uses none of Fail, Check and Catch.
 package tracee
 
 import (

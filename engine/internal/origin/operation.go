@@ -1,4 +1,4 @@
-package timeline
+package origin
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/replay"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/dataflow"
 	"github.com/ttd/ttd/engine/internal/x86/disasm"
@@ -41,9 +42,9 @@ func merged(pieces []piece) (out []piece) {
 	return out
 }
 
-// act is what one instruction or event writes. Later writes replace earlier ones, and a register that is read is
-// always that of the thread which acts.
-type act struct {
+// operation is what one instruction or event writes. Later writes replace earlier ones, and a register that is read is
+// always tid's.
+type operation struct {
 	name    string
 	syscall string
 	event   bool
@@ -55,18 +56,20 @@ type act struct {
 	inherited []dataflow.Write // to that one's registers
 }
 
-// nextAct returns what happens at the walker's position.
-func (w *walker) nextAct() act {
-	if r := w.Due(); r != nil {
-		return w.eventAct(r)
-	}
-	in := w.instruction()
-	return act{name: instructionText(&in, w.Position().PC), tid: w.Current().TID, writes: dataflow.Analyze(&in, w.state())}
+// moment is a machine that stands still to be looked at. Its vector state is read at once, so that no look can fail.
+type moment struct {
+	*replay.Machine
+	vectors x86.XState
+}
+
+func inspect(machine *replay.Machine) (*moment, error) {
+	vectors, err := machine.XState()
+	return &moment{machine, vectors}, err
 }
 
 // instruction returns the one at the position. Bytes that are none count as an unsupported one.
-func (w *walker) instruction() x86.Inst {
-	in, ok := w.Decode()
+func instruction(machine *replay.Machine) x86.Inst {
+	in, ok := machine.Decode()
 	if !ok {
 		in.Flow = x86.Unsupported
 	}
@@ -78,20 +81,20 @@ func instructionText(in *x86.Inst, pc base.Addr) string {
 	return "`" + strings.Join(strings.Fields(text), " ") + "`"
 }
 
-func (w *walker) state() dataflow.State {
-	regs, _ := w.Registers(w.Current().TID) // the current thread is always there
-	return dataflow.State{PC: base.Addr(regs.Rip), Regs: &regs, Vectors: w.XState, Memory: w.Machine}
+func (m *moment) state() dataflow.State {
+	regs, _ := m.Registers(m.Current().TID) // the current thread is always there
+	return dataflow.State{PC: base.Addr(regs.Rip), Regs: &regs, Vectors: func() x86.XState { return m.vectors }, Memory: m.Machine}
 }
 
-// on returns what the act writes to some pieces, and the parts of them that it leaves alone.
-func (a act) on(pieces []piece) (writes []dataflow.Write, kept []piece) {
+// on returns what the operation writes to some pieces, and the parts of them that it leaves alone.
+func (op operation) on(pieces []piece) (writes []dataflow.Write, kept []piece) {
 	for _, p := range pieces {
 		var layers []dataflow.Write
 		switch p.tid {
-		case 0, a.tid:
-			layers = a.writes
-		case a.child:
-			layers = a.inherited
+		case 0, op.tid:
+			layers = op.writes
+		case op.child:
+			layers = op.inherited
 		}
 		left := []dataflow.Place{p.Place}
 		for _, layer := range slices.Backward(layers) {
@@ -134,8 +137,8 @@ var phrases = map[dataflow.How]string{
 	dataflow.NotModelled: "%s may be written by %s, which is not modelled",
 }
 
-// describe puts some of the act's writes into words.
-func (a act) describe(writes []dataflow.Write) string {
+// describe puts some of the operation's writes into words.
+func (op operation) describe(writes []dataflow.Write) string {
 	const most = 3
 	var texts []string
 	for _, w := range joined(writes) {
@@ -143,24 +146,24 @@ func (a act) describe(writes []dataflow.Write) string {
 			texts = append(texts, "and more")
 			break
 		}
-		texts = append(texts, a.phrase(w))
+		texts = append(texts, op.phrase(w))
 	}
 	if len(texts) == 0 {
-		return "filled in part with zero or sign bits by " + a.name
+		return "filled in part with zero or sign bits by " + op.name
 	}
 	return strings.Join(texts, ", ")
 }
 
-func (a act) phrase(w dataflow.Write) string {
+func (op operation) phrase(w dataflow.Write) string {
 	switch {
 	case w.How != dataflow.Copied:
-		return fmt.Sprintf(phrases[w.How], name(w.To), a.name)
-	case w.To == w.From && a.event:
-		return fmt.Sprintf("inherited in %s through %s", name(w.To), a.name)
+		return fmt.Sprintf(phrases[w.How], name(w.To), op.name)
+	case w.To == w.From && op.event:
+		return fmt.Sprintf("inherited in %s through %s", name(w.To), op.name)
 	case w.To == w.From:
 		return fmt.Sprintf("written back to %s unchanged", name(w.To))
-	case a.event:
-		return fmt.Sprintf("copied from %s to %s by %s", name(w.From), name(w.To), a.name)
+	case op.event:
+		return fmt.Sprintf("copied from %s to %s by %s", name(w.From), name(w.To), op.name)
 	}
 	return fmt.Sprintf("copied from %s to %s", name(w.From), name(w.To))
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestGroupRoom(t *testing.T) {
+func TestControlGroupLimits(t *testing.T) {
 	root := t.TempDir()
 	for name, text := range map[string]string{
 		"outer/memory.max": "1000\n", "outer/memory.stat": "anon 400\nfile 500\nanon_thp 9\n",
@@ -29,12 +29,12 @@ func TestGroupRoom(t *testing.T) {
 		"0::/outer/free\n": 600, "0::/outer/tight\n": 200, "0::/outer/unseen\n": 600, "0::/over\n": 0,
 		"3:cpu:/outer\n2:memory:/old\n0::/\n": 500, "0::/\n": math.MaxUint64, "": math.MaxUint64,
 	} {
-		if got := memory.roomIn(root, groups); got != want {
+		if got := memory.availableIn(root, groups); got != want {
 			t.Errorf("%q has room for %d, not %d", groups, got, want)
 		}
 	}
 	for groups, want := range map[string]uint64{"0::/outer/tight\n": 500, "4:pids:/old\n2:memory:/old\n": 70, "0::/over\n": math.MaxUint64} {
-		if got := processes.roomIn(root, groups); got != want {
+		if got := processes.availableIn(root, groups); got != want {
 			t.Errorf("%q has room for %d processes, not %d", groups, got, want)
 		}
 	}

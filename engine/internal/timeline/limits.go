@@ -18,43 +18,43 @@ func availableMemory() uint64 {
 			available <<= 10
 		}
 	}
-	return min(available, memory.room())
+	return min(available, memory.available())
 }
 
-// pointLimit returns how many checkpoints there may be. Each is a process, so it is half of those that may be started.
-func pointLimit() int {
+// checkpointLimit returns how many checkpoints there may be. Each is a process, so it is half of those that may be started.
+func checkpointLimit() int {
 	const fewest, most = 16, 2000 // the second keeps thinning, and leaving, quick
-	room := processes.room()
+	available := processes.available()
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NPROC, &limit) == nil {
-		room = min(room, limit.Cur)
+		available = min(available, limit.Cur)
 	}
-	return int(min(max(room/2, fewest), most))
+	return int(min(max(available/2, fewest), most))
 }
 
-// gauge names the file that has a control group's limit, and the file and line that have what it uses.
-type gauge struct{ limit, used, line string }
+// limitFiles names the file that has a control group's limit, and the file and line that have what it uses.
+type limitFiles struct{ limit, used, line string }
 
 // controller is a resource, as the unified hierarchy of control groups and its own older one account for it.
 type controller struct {
 	name         string
-	unified, old gauge
+	unified, old limitFiles
 }
 
 var (
 	// Cached files are left out, as they give way.
-	memory    = controller{"memory", gauge{"memory.max", "memory.stat", "anon "}, gauge{"memory.limit_in_bytes", "memory.stat", "total_rss "}}
-	processes = controller{"pids", gauge{"pids.max", "pids.current", ""}, gauge{"pids.max", "pids.current", ""}}
+	memory    = controller{"memory", limitFiles{"memory.max", "memory.stat", "anon "}, limitFiles{"memory.limit_in_bytes", "memory.stat", "total_rss "}}
+	processes = controller{"pids", limitFiles{"pids.max", "pids.current", ""}, limitFiles{"pids.max", "pids.current", ""}}
 )
 
-func (c controller) room() uint64 {
+func (c controller) available() uint64 {
 	groups, _ := os.ReadFile("/proc/self/cgroup")
-	return c.roomIn("/sys/fs/cgroup", string(groups))
+	return c.availableIn("/sys/fs/cgroup", string(groups))
 }
 
-// roomIn returns the least that the listed control groups and their ancestors can still be given.
-func (c controller) roomIn(root, groups string) uint64 {
-	room := ^uint64(0)
+// availableIn returns the least that the listed control groups and their ancestors can still be given.
+func (c controller) availableIn(root, groups string) uint64 {
+	available := ^uint64(0)
 	for line := range strings.Lines(groups) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(fields) < 3 || fields[1] != "" && fields[1] != c.name {
@@ -68,14 +68,14 @@ func (c controller) roomIn(root, groups string) uint64 {
 			dir := filepath.Join(root, fields[1], group)
 			if limit, ok := readNumber(filepath.Join(dir, g.limit), ""); ok {
 				used, _ := readNumber(filepath.Join(dir, g.used), g.line)
-				room = min(room, limit-min(used, limit))
+				available = min(available, limit-min(used, limit))
 			}
 			if group == "/" {
 				break
 			}
 		}
 	}
-	return room
+	return available
 }
 
 func readNumber(path, prefix string) (n uint64, ok bool) {

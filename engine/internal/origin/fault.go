@@ -1,17 +1,18 @@
-package timeline
+package origin
 
 import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/timeline"
 	"github.com/ttd/ttd/engine/internal/trace"
-	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/dataflow"
 )
@@ -23,36 +24,35 @@ const (
 	maxOperand = 16 << 10
 )
 
-// FaultOrigin follows the bad address of the fault at the cursor, which stays.
-func (tl *Timeline) FaultOrigin(ctx context.Context) (Origin, error) {
-	return tl.trace(ctx, func(t *tracer) {
-		w := tl.cursor
-		r := w.Due()
+// OfFault follows the bad address of the fault at the cursor, which stays.
+func OfFault(ctx context.Context, tl *timeline.Timeline) (Origin, error) {
+	return follow(ctx, tl, func(f *follower, m *moment) error {
+		r := m.Due()
 		if r == nil || r.Kind() != trace.Signal || !r.Has(trace.Fault) {
-			tracee.Fail("there is no fault here to explain; name a place or a register")
+			return errors.New("there is no fault here to explain; name a place or a register")
 		}
 		if signal := unix.Signal(r.Number()); signal != unix.SIGSEGV && signal != unix.SIGBUS {
-			tracee.Fail("%s is not about an address; name a place or a register", unix.SignalName(signal))
+			return fmt.Errorf("%s is not about an address; name a place or a register", unix.SignalName(signal))
 		}
-		in, decoded := w.Decode()
+		in, decoded := m.Decode()
 		addr, given := base.Addr(r.Arg(1)), r.Arg(0) != noAddress
-		target, transfers := w.target(&in)
+		target, transfers := m.target(&in)
 		switch {
 		case !decoded:
-			t.beginAtArrival(ctx, w.Current().TID)
+			return f.beginAtArrival(m)
 		case !given && transfers && !canonical(target):
-			t.beginAtTransfer(w, target)
-		default:
-			t.beginAtAccess(w, &in, addr, given)
+			return f.beginAtTransfer(m, target)
 		}
+		f.beginAtAccess(m, &in, addr, given)
+		return nil
 	})
 }
 
 func canonical(addr base.Addr) bool { return int64(addr)<<16>>16 == int64(addr) }
 
 // target returns where an indirect transfer leads, if that can be read.
-func (w *walker) target(in *x86.Inst) (base.Addr, bool) {
-	state := w.state()
+func (m *moment) target(in *x86.Inst) (base.Addr, bool) {
+	state := m.state()
 	place, ok := dataflow.Target(in, state)
 	if !ok {
 		return 0, false
@@ -60,47 +60,51 @@ func (w *walker) target(in *x86.Inst) (base.Addr, bool) {
 		return base.Addr(*state.Regs.At(x86.Reg(place.Reg))), true
 	}
 	var word [8]byte
-	_, err := w.ReadMemory(base.Addr(place.At), word[:])
+	_, err := m.ReadMemory(base.Addr(place.At), word[:])
 	return base.Addr(binary.LittleEndian.Uint64(word[:])), err == nil
 }
 
 // beginAtArrival starts from the step that took a thread to where there is no code.
-func (t *tracer) beginAtArrival(ctx context.Context, tid base.TID) {
-	pc := t.now.PC
-	steps := t.tl.stepsBefore(ctx, tid, t.now, firstStretch)
+func (f *follower) beginAtArrival(cursor *moment) error {
+	pc := f.now.PC
+	steps, err := f.query.StepsBefore(cursor.Current().TID, f.now, firstInterval)
+	if err != nil {
+		return err
+	}
 	if len(steps) == 0 {
-		t.finish(t.tl.cursor.link(fmt.Sprintf("the thread began at %#x", uint64(pc))), FromStart)
-		return
+		f.finish(cursor.link(fmt.Sprintf("the thread began at %#x", uint64(pc))), FromStart)
+		return nil
 	}
-	t.visit(ctx, steps[len(steps)-1], func(w *walker) { t.beginAtTransfer(w, pc) })
+	return f.visit(steps[len(steps)-1], func(m *moment) error { return f.beginAtTransfer(m, pc) })
 }
 
-func (t *tracer) beginAtTransfer(w *walker, to base.Addr) {
-	if r := w.Due(); r != nil && w.Position() != t.tl.cursor.Position() {
-		a := w.eventAct(r)
-		link := w.link(fmt.Sprintf("sent to %#x by %s", uint64(to), a.name))
-		link.Syscall = a.syscall
-		t.finish(link, CameIn)
-		return
+func (f *follower) beginAtTransfer(m *moment, to base.Addr) error {
+	if m.Due() != nil && m.Position() != f.query.Cursor.Position() {
+		event, syscall, err := f.nameEvent(m)
+		link := m.link(fmt.Sprintf("sent to %#x by %s", uint64(to), event))
+		link.Syscall = syscall
+		f.finish(link, CameIn)
+		return err
 	}
-	in := w.instruction()
-	text := fmt.Sprintf("%s leads to %#x", instructionText(&in, t.now.PC), uint64(to))
-	if place, ok := dataflow.Target(&in, w.state()); ok {
-		t.begin(w.link(text+", which it takes from "+name(place)), place)
+	in := instruction(m.Machine)
+	text := fmt.Sprintf("%s leads to %#x", instructionText(&in, f.now.PC), uint64(to))
+	if place, ok := dataflow.Target(&in, m.state()); ok {
+		f.begin(m.link(text+", which it takes from "+name(place)), place)
 	} else {
-		t.finish(w.link(text), Constant)
+		f.finish(m.link(text), Constant)
 	}
+	return nil
 }
 
-func (t *tracer) begin(first Link, place dataflow.Place) {
-	t.Chain, t.pieces = []Link{first}, []piece{newPiece(place, first.TID)}
+func (f *follower) begin(first Link, place dataflow.Place) {
+	f.Chain, f.pieces = []Link{first}, []piece{newPiece(place, first.TID)}
 }
 
-func (t *tracer) beginAtAccess(w *walker, in *x86.Inst, addr base.Addr, given bool) {
-	text := instructionText(in, t.now.PC)
-	access, ok := w.badAccess(in, addr, given)
+func (f *follower) beginAtAccess(m *moment, in *x86.Inst, addr base.Addr, given bool) {
+	text := instructionText(in, f.now.PC)
+	access, ok := m.badAccess(in, addr, given)
 	if !ok {
-		t.finish(w.link("no address that "+text+" uses is known to be the bad one"), NotModelled)
+		f.finish(m.link("no address that "+text+" uses is known to be the bad one"), NotModelled)
 		return
 	}
 	if !given {
@@ -110,26 +114,26 @@ func (t *tracer) beginAtAccess(w *walker, in *x86.Inst, addr base.Addr, given bo
 	from := access.Base
 	switch {
 	case from == x86.NoReg && access.Index == x86.NoReg && access.Partial:
-		t.finish(w.link(text+" in a way that is not modelled"), NotModelled)
+		f.finish(m.link(text+" in a way that is not modelled"), NotModelled)
 		return
 	case from == x86.NoReg && access.Index == x86.NoReg:
-		t.finish(w.link(text+", a fixed address"), Constant)
+		f.finish(m.link(text+", a fixed address"), Constant)
 		return
 	case from == x86.NoReg:
 		from = access.Index
 	}
-	regs := w.state().Regs
+	regs := m.state().Regs
 	text += fmt.Sprintf(" through %s = %#x", from.Name(8), *regs.At(from))
 	if index := access.Index; index != x86.NoReg && index != from {
 		text += fmt.Sprintf("; the index %s = %#x is not followed", index.Name(8), *regs.At(index))
 	}
-	t.begin(w.link(text), dataflow.InRegister(from, 8))
+	f.begin(m.link(text), dataflow.InRegister(from, 8))
 }
 
 // badAccess picks the operand that faults.
-func (w *walker) badAccess(in *x86.Inst, addr base.Addr, given bool) (dataflow.Access, bool) {
-	state := w.state()
-	moved := w.stringProgress(in)
+func (m *moment) badAccess(in *x86.Inst, addr base.Addr, given bool) (dataflow.Access, bool) {
+	state := m.state()
+	moved := m.stringProgress(in)
 	state.Regs.Rsi, state.Regs.Rdi = state.Regs.Rsi+moved, state.Regs.Rdi+moved
 	accesses := dataflow.Accesses(in, state)
 	switch {
@@ -150,14 +154,14 @@ func (w *walker) badAccess(in *x86.Inst, addr base.Addr, given bool) (dataflow.A
 }
 
 // stringProgress returns how far a rep instruction moves its pointers before the fault that is due.
-func (w *walker) stringProgress(in *x86.Inst) uint64 {
-	bytes, ok := w.RepeatsDone()
+func (m *moment) stringProgress(in *x86.Inst) uint64 {
+	bytes, ok := m.RepeatsDone()
 	if !ok {
 		return 0
 	} else if in.Op&1 != 0 {
 		bytes *= uint64(in.OperandSize())
 	}
-	if w.state().Regs.Backwards() {
+	if m.state().Regs.Backwards() {
 		return -bytes
 	}
 	return bytes

@@ -1,4 +1,4 @@
-package timeline
+package origin
 
 import (
 	"bytes"
@@ -9,7 +9,6 @@ import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/replay"
 	"github.com/ttd/ttd/engine/internal/trace"
-	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/dataflow"
 )
@@ -49,43 +48,47 @@ func everyVector(how dataflow.How) (writes []dataflow.Write) {
 	return writes
 }
 
-// eventAct returns what the event that is due writes.
-func (w *walker) eventAct(r trace.Record) act {
-	a := act{event: true, tid: w.Current().TID, writes: memoryWrites(r)}
-	a.name, a.syscall = w.nameEvent(r)
+// eventOperation returns what the event that is due writes.
+func (m *moment) eventOperation(r trace.Record) operation {
+	op := operation{event: true, tid: m.Current().TID, writes: memoryWrites(r)}
 	switch r.Kind() {
 	case trace.Syscall:
-		if a.writes = append(a.writes, setByKernel(x86.RAX, x86.RCX, x86.R11)...); r.Number() == unix.SYS_RT_SIGRETURN {
-			a.writes = append(a.writes, w.restoredFromFrame(r)...)
+		op.writes = append(op.writes, setByKernel(x86.RAX, x86.RCX, x86.R11)...)
+		if r.Number() == unix.SYS_RT_SIGRETURN {
+			op.writes = append(op.writes, m.restoredFromFrame(r)...)
 		} else if spawn, ok := r.Find(trace.Spawn); ok && spawn.Child().Image == 0 {
-			a.child, a.inherited = spawn.Child().TID, w.inheritance(spawn.Child())
+			op.child, op.inherited = spawn.Child().TID, m.inheritance(spawn.Child())
 		}
 	case trace.Query:
-		in := w.instruction()
-		a.writes = dataflow.Analyze(&in, w.state())
+		in := instruction(m.Machine)
+		op.writes = dataflow.Analyze(&in, m.state())
 	case trace.Signal:
-		a.writes = append(append(w.halfDone(), a.writes...), w.enteringHandler(r)...)
+		op.writes = append(append(m.partialRepWrites(), op.writes...), m.enteringHandler(r)...)
 	}
-	return a
+	return op
 }
 
-func (w *walker) nameEvent(r trace.Record) (name, syscall string) {
+// nameEvent names the event that is due, or the one that it continues.
+func (f *follower) nameEvent(m *moment) (name, syscall string, err error) {
+	r := m.Next()
 	for r.Kind() == trace.Memory && r.Has(trace.Continued) {
-		for item, err := range w.tl.env.Trace.Records(w.Image().ID, r.Event()-1, true) {
-			tracee.Check(err)
+		for item, err := range f.query.Trace.Records(m.Image().ID, r.Event()-1, true) {
+			if err != nil {
+				return "", "", err
+			}
 			r = item.Record
 			break
 		}
 	}
 	switch name, call := replay.EventName(r); {
 	case call:
-		return name + "()", name
+		return name + "()", name, nil
 	case r.Kind() == trace.Memory:
-		return "another process", ""
+		return "another process", "", nil
 	case r.Kind() == trace.Signal:
-		return "the delivery of " + name, ""
+		return "the delivery of " + name, "", nil
 	default:
-		return name, ""
+		return name, "", nil
 	}
 }
 
@@ -113,44 +116,37 @@ func mappingWrites(op trace.MapOp) []dataflow.Write {
 }
 
 // inheritance returns how a new thread or process gets its registers.
-func (w *walker) inheritance(child trace.Child) (writes []dataflow.Write) {
+func (m *moment) inheritance(child trace.Child) (writes []dataflow.Write) {
 	for r := range x86.NoReg {
 		writes = append(writes, copied(dataflow.InRegister(r, 8), dataflow.InRegister(r, 8)))
 	}
 	for n := range uint8(vectorCount) {
 		writes = append(writes, copied(dataflow.InVector(n, vectorSize), dataflow.InVector(n, vectorSize)))
 	}
-	if child.Stack != w.state().Regs.Rsp {
+	if child.Stack != m.state().Regs.Rsp {
 		writes = append(writes, setByKernel(x86.RSP)...)
 	}
 	return append(writes, setByKernel(x86.RAX, x86.RCX, x86.R11)...)
 }
 
-// forkAct returns how an image gets its first state from the fork that is due in its parent.
-func (w *walker) forkAct(image *trace.Image) act {
-	start, err := w.tl.env.Trace.Cursor(image.ID, 0).Peek()
-	tracee.Check(err)
-	spawn, ok := w.Next().Find(trace.Spawn)
-	if !ok {
-		tracee.Check(trace.Errorf(trace.ErrDamaged, "the recording is damaged: image %d is not forked where it says", image.ID))
-	}
+// forkOperation returns how an image gets its first state, whose record is start, from the fork that is due in its parent.
+func (m *moment) forkOperation(child trace.Child, start trace.Record) operation {
 	everything := dataflow.InMemory(base.Span{Len: 1 << 63})
-	a := act{event: true, tid: start.TID(), writes: append(w.inheritance(spawn.Child()), copied(everything, everything))}
-	a.name, a.syscall = w.nameEvent(w.Next())
-	for _, op := range w.ForkOps() {
-		a.writes = append(a.writes, mappingWrites(op)...)
+	op := operation{event: true, tid: start.TID(), writes: append(m.inheritance(child), copied(everything, everything))}
+	for _, change := range m.ForkOps() {
+		op.writes = append(op.writes, mappingWrites(change)...)
 	}
-	a.writes = append(a.writes, memoryWrites(start)...)
-	return a
+	op.writes = append(op.writes, memoryWrites(start)...)
+	return op
 }
 
-// halfDone returns what a rep instruction writes before the fault that is due.
-func (w *walker) halfDone() []dataflow.Write {
-	count, ok := w.RepeatsDone()
+// partialRepWrites returns what a rep instruction writes before the fault that is due.
+func (m *moment) partialRepWrites() []dataflow.Write {
+	count, ok := m.RepeatsDone()
 	if !ok {
 		return nil
 	}
-	in, state := w.instruction(), w.state()
+	in, state := instruction(m.Machine), m.state()
 	state.Regs.Rcx = count
 	return dataflow.Analyze(&in, state)
 }
@@ -192,19 +188,19 @@ func logged(r trace.Record, span base.Span) (data []byte) {
 }
 
 // enteringHandler returns the registers that a signal's delivery saves, and those that it sets.
-func (w *walker) enteringHandler(r trace.Record) (writes []dataflow.Write) {
+func (m *moment) enteringHandler(r trace.Record) (writes []dataflow.Write) {
 	chunk, ok := r.Find(trace.Registers)
 	if !ok {
 		return nil
 	}
-	before, after := w.state().Regs, chunk.Regs()
+	before, after := m.state().Regs, chunk.Regs()
 	var vectors base.Addr
 	if pointer := logged(r, base.Span{Addr: base.Addr(after.Rsp) + frameVectorsAt, Len: 8}); pointer != nil {
 		vectors = base.Addr(binary.LittleEndian.Uint64(pointer))
 	}
 	for _, s := range frameSlots(base.Addr(after.Rsp), vectors) {
 		// The kernel changes some on the way, such as the result of a call that is to be restarted.
-		if bytes.Equal(logged(r, s.memory.Span()), registerBytes(s.register, before, w.XState())) {
+		if bytes.Equal(logged(r, s.memory.Span()), registerBytes(s.register, before, m.vectors)) {
 			writes = append(writes, copied(s.memory, s.register))
 		}
 	}
@@ -213,7 +209,7 @@ func (w *walker) enteringHandler(r trace.Record) (writes []dataflow.Write) {
 }
 
 // restoredFromFrame returns the registers that rt_sigreturn loads.
-func (w *walker) restoredFromFrame(r trace.Record) []dataflow.Write {
+func (m *moment) restoredFromFrame(r trace.Record) []dataflow.Write {
 	writes := append(everyVector(dataflow.NotModelled), setByKernel(frameRegisters[:]...)...)
 	chunk, ok := r.Find(trace.Registers)
 	if !ok {
@@ -221,11 +217,11 @@ func (w *walker) restoredFromFrame(r trace.Record) []dataflow.Write {
 	}
 	read := func(span base.Span) []byte {
 		data := make([]byte, span.Len)
-		n, _ := w.ReadMemory(span.Addr, data) // what is missing matches no register
+		n, _ := m.ReadMemory(span.Addr, data) // what is missing matches no register
 		return data[:n]
 	}
-	frame, after := base.Addr(w.state().Regs.Rsp-8), chunk.Regs()
-	area := w.FrameVectors(frame)
+	frame, after := base.Addr(m.state().Regs.Rsp-8), chunk.Regs()
+	area := m.FrameVectors(frame)
 	vectors := x86.FromSignalFrame(read(area))
 	for _, s := range frameSlots(frame, area.Addr) {
 		if bytes.Equal(read(s.memory.Span()), registerBytes(s.register, &after, vectors)) {
