@@ -4,6 +4,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/translate"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
@@ -35,7 +36,7 @@ type compiler struct {
 
 func (p *probes) compile(addrs []base.Addr) {
 	ctx := &p.m.run.Context
-	p.m.run.Code.SetRoutines(func(a *asm.Asm) {
+	err := p.m.run.Code.SetRoutines(func(a *asm.Asm) {
 		c := compiler{Asm: a, p: p, faults: map[uint64]*asm.Label{}}
 		c.emitEndings()
 		ctx.Set(layout.OnBreak, c.emitPrologue())
@@ -49,6 +50,7 @@ func (p *probes) compile(addrs []base.Addr) {
 			p.onFault[at] = label.Addr
 		}
 	})
+	tracee.Check(err)
 }
 
 func (c *compiler) emitPrologue() uint64 {

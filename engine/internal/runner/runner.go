@@ -1,7 +1,7 @@
 // Package runner runs a program's threads through translated code, for the recorder and the replayer alike.
 //
 // It takes the program's registers and gives them back: callers never see a cache address. Translation on demand
-// happens inside it, and does not count as a stop.
+// happens inside it, and does not count as a stop. Failures unwind as panics, as package tracee describes.
 package runner
 
 import (
@@ -80,7 +80,8 @@ func exit(kind translate.ExitKind, regs *x86.Regs) Stop {
 
 // Run runs a thread until its budget is spent, or something else stops it.
 func (r *Runner) Run(t *tracee.Thread, regs *x86.Regs, budget Budget) Stop {
-	entry, ok := r.Code.Entry(base.Addr(regs.Rip))
+	entry, ok, err := r.Code.Entry(base.Addr(regs.Rip))
+	tracee.Check(err)
 	if !ok {
 		return exit(translate.AtFault, regs)
 	}
@@ -94,7 +95,8 @@ func (r *Runner) Run(t *tracee.Thread, regs *x86.Regs, budget Budget) Stop {
 // Step runs a one-off block: at least one instruction, and then those that take accepts, up to a transfer of control.
 // It makes one tick at most. It runs nothing if the first instruction has an exit of its own.
 func (r *Runner) Step(t *tracee.Thread, regs *x86.Regs, take func(base.Addr, *x86.Inst) bool) Stop {
-	entry, kind := r.Code.Block(base.Addr(regs.Rip), take)
+	entry, kind, err := r.Code.Block(base.Addr(regs.Rip), take)
+	tracee.Check(err)
 	if kind != 0 {
 		return exit(kind, regs)
 	}
@@ -159,10 +161,10 @@ func (r *Runner) resume(t *tracee.Thread, signal unix.Signal) tracee.Stop {
 	defer running.Add(-1)
 	if running.Add(1) == 1 && runtime.NumCPU() > 1 {
 		t.Resume(tracee.Freely, signal)
-		r.Code.LookAhead(meanwhile, tracee.AnyNews)
+		tracee.Check(r.Code.LookAhead(meanwhile, tracee.AnyNews))
 		return t.Next()
 	}
-	r.Code.LookAhead(beforehand, func() bool { return false })
+	tracee.Check(r.Code.LookAhead(beforehand, func() bool { return false }))
 	r.Code.ForgetGuesses()
 	return t.Run(tracee.Freely, signal)
 }

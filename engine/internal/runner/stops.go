@@ -43,7 +43,8 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 		}
 		pc := base.Addr(to)
 		if e.Kind != translate.Missed || uint64(r.Tick) < ctx.Get(layout.StopTick) {
-			entry, at, ok := r.Code.Resolve(e, to)
+			entry, at, ok, err := r.Code.Resolve(e, to)
+			tracee.Check(err)
 			if pc = at; ok {
 				if r.Raw.Rip = uint64(entry); e.InCall() {
 					r.Raw.Rcx = to
@@ -62,7 +63,8 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 
 // finish runs on to the end of the last tick by one-off blocks.
 func (r *Runner) finish(regs *x86.Regs, pc base.Addr) (Stop, bool) {
-	entry, kind := r.Code.Block(pc, func(base.Addr, *x86.Inst) bool { return true })
+	entry, kind, err := r.Code.Block(pc, func(base.Addr, *x86.Inst) bool { return true })
+	tracee.Check(err)
 	if kind != 0 {
 		r.settle(regs, pc)
 		return exit(kind, regs), true

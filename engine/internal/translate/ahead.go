@@ -21,22 +21,24 @@ const (
 )
 
 // entry returns the translation of an address in a module, making it if need be.
-func (v *View) entry(m *module, pc base.Addr, kind entryKind) offset {
-	to, _ := v.translate(guess{m, pc, kind, 0})
-	return to
+func (v *View) entry(m *module, pc base.Addr, kind entryKind) (offset, error) {
+	to, _, err := v.translate(guess{m, pc, kind, 0})
+	return to, err
 }
 
 // translate returns a translation, and how many instructions it had to translate. It notes their callees.
-func (v *View) translate(g guess) (to offset, steps int) {
+func (v *View) translate(g guess) (to offset, steps int, err error) {
 	m := g.module
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if to = m.find(g.pc, g.kind); to != 0 {
-		return to, 0
+		return to, 0, nil
 	}
 	t := newTranslator(m, v.source)
 	defer t.recycle()
-	to = t.translate(g.pc, g.kind)
+	if to, err = t.translate(g.pc, g.kind); err != nil {
+		return 0, 0, err
+	}
 	if g.depth < maxDepth && !m.guarded { // guarded bytes could change while they are read
 		for _, call := range slices.Backward(t.calls) {
 			v.guesses = append(v.guesses, guess{m, call.pc, call.kind, g.depth + 1})
@@ -45,20 +47,23 @@ func (v *View) translate(g guess) (to offset, steps int) {
 	if len(v.guesses) > maxGuesses {
 		v.guesses = slices.Delete(v.guesses, 0, len(v.guesses)-maxGuesses/2)
 	}
-	return to, len(t.steps)
+	return to, len(t.steps), nil
 }
 
 // LookAhead translates about so many instructions that are likely to run soon, unless it is told that time is up.
 // The process may be running.
-func (v *View) LookAhead(steps int, timeUp func() bool) {
+func (v *View) LookAhead(steps int, timeUp func() bool) (err error) {
 	for steps > 0 && len(v.guesses) > 0 && !timeUp() {
 		for made := 0; made == 0 && len(v.guesses) > 0; steps -= made {
 			last := len(v.guesses) - 1
 			g := v.guesses[last]
 			v.guesses = v.guesses[:last]
-			_, made = v.translate(g)
+			if _, made, err = v.translate(g); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
 // ForgetGuesses gives up on what LookAhead has not got to.

@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"cmp"
+
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/x86"
 )
@@ -24,23 +26,25 @@ func (v *View) Fetch(pc base.Addr, buf []byte) []byte {
 // Block translates straight-line code for one use. It has no instrumentation, links to nothing, leaves the counter
 // alone, and ends after the first transfer of control. take is asked about each instruction, and may end the block
 // before any but the first. If the first instruction cannot be in a block, Block returns its exit in place of an entry.
-func (v *View) Block(pc base.Addr, take func(base.Addr, *x86.Inst) bool) (CacheAddr, ExitKind) {
+func (v *View) Block(pc base.Addr, take func(base.Addr, *x86.Inst) bool) (CacheAddr, ExitKind, error) {
 	if v.block == nil {
 		v.block = &module{cache: v.cache}
-		v.block.hot, v.block.cold = v.block.newChunk(granule), v.block.newChunk(granule)
 	}
 	m := v.block
+	if err := cmp.Or(m.renewChunk(&m.hot, 0, granule), m.renewChunk(&m.cold, 0, granule)); err != nil {
+		return 0, 0, err
+	}
 	m.span.Addr = pc
 	t := newTranslator(m, v.source)
 	defer t.recycle()
 	t.begin(m.hot.start, m.cold.start)
 	if exit := t.emitBlock(pc, v.Fetch(pc, t.code[:256]), take); exit != 0 {
-		return 0, exit
+		return 0, exit, nil
 	}
 	copy(v.cache.bytes[m.hot.start:], t.hot.Buf)
 	copy(v.cache.bytes[m.cold.start:], t.cold.Buf)
 	m.hot.marks = append(m.hot.marks[:0], t.marks...)
-	return m.hot.start.addr(), 0
+	return m.hot.start.addr(), 0, nil
 }
 
 // exitBefore gives the exits of the instructions that ttd carries out itself.

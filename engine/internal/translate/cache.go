@@ -19,7 +19,6 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/trace"
-	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
@@ -149,16 +148,16 @@ func (c *Cache) evictOldest() {
 	c.arena.free(m.chunks...)
 }
 
-// allocate returns a chunk of at least size bytes.
-func (c *Cache) allocate(size int, owner *module) *chunk {
+// allocate returns a chunk of at least size bytes. A full cache is the only way in which translation can fail.
+func (c *Cache) allocate(size int, owner *module) (*chunk, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for {
 		if ch := c.arena.allocate(size, owner); ch != nil {
-			return ch
+			return ch, nil
 		}
 		if len(c.idle) == 0 {
-			tracee.Fail("the running code needs more than the %d MB of the code cache", layout.CodeSize>>20)
+			return nil, fmt.Errorf("the running code needs more than the %d MB of the code cache", layout.CodeSize>>20)
 		}
 		c.evictOldest()
 	}

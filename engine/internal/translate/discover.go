@@ -78,29 +78,29 @@ func (t *translator) recycle() {
 }
 
 // translate adds the unit at pc to the module, and returns its entry.
-func (t *translator) translate(pc base.Addr, kind entryKind) offset {
+func (t *translator) translate(pc base.Addr, kind entryKind) (offset, error) {
 	m := t.module
 	emit := t.plan(pc, kind)
 	defer t.forget()
 	for t.begin(0, 0); ; {
 		calls := len(t.calls)
-		if m.hot != nil {
+		if m.hot != nil && m.cold != nil {
 			t.begin(m.hot.next, m.cold.next)
 			entry := emit()
 			if len(t.hot.Buf) <= m.hot.room() && len(t.cold.Buf) <= m.cold.room() {
+				if err := m.reserveIndex(len(t.leaders) + len(t.entries) + 1); err != nil {
+					return 0, err
+				}
 				t.commit()
 				m.insert(pc, kind, entry)
-				return entry
+				return entry, nil
 			}
 		}
 		t.calls = t.calls[:calls]
 		// Chunks grow with the module, so that a small library stays small and a compiler stays contiguous.
 		size := min(max(m.size/4, 2*granule), 1<<20)
-		if need := len(t.hot.Buf); need >= m.hot.room() {
-			m.hot = m.newChunk(max(size, 2*need))
-		}
-		if need := len(t.cold.Buf); need >= m.cold.room() {
-			m.cold = m.newChunk(max(size, 2*need))
+		if err := cmp.Or(m.renewChunk(&m.hot, len(t.hot.Buf), size), m.renewChunk(&m.cold, len(t.cold.Buf), size)); err != nil {
+			return 0, err
 		}
 	}
 }

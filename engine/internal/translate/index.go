@@ -56,10 +56,8 @@ func (m *module) find(pc base.Addr, kind entryKind) offset {
 }
 
 // insert makes a translation known, and links the transfers that have been waiting for it.
+// reserveIndex must have made space for it.
 func (m *module) insert(pc base.Addr, kind entryKind, to offset) {
-	if m.index.count > m.index.mask/2 {
-		m.growIndex()
-	}
 	key := m.key(pc, kind)
 	m.put(key, to)
 	if sites, ok := m.waiting[key]; ok {
@@ -78,20 +76,36 @@ func (m *module) put(key uint32, to offset) {
 	le.PutUint64(entry, uint64(to)<<32|uint64(key)) // one store, as other processes may be looking
 }
 
-func (m *module) openIndex() {
-	ch := m.blankChunk(granule)
+func (m *module) openIndex() error {
+	ch, err := m.blankChunk(granule)
+	if err != nil {
+		return err
+	}
 	m.waiting = map[uint32][]offset{}
 	m.index = index{header: ch.end - 8, table: ch.start, mask: firstSlots - 1}
 	m.publishIndex()
+	return nil
+}
+
+// reserveIndex grows the index until it stays about half empty with n more entries.
+func (m *module) reserveIndex(n int) (err error) {
+	for err == nil && int(m.index.count)+n-1 > int(m.index.mask/2) {
+		err = m.growIndex()
+	}
+	return err
 }
 
 // growIndex leaves the old table in place for any process that is in the middle of it.
-func (m *module) growIndex() {
+func (m *module) growIndex() error {
 	old := m.cache.bytes[m.index.table:][:8*(m.index.mask+1)]
+	table, err := m.blankChunk(4 * len(old))
+	if err != nil {
+		return err
+	}
 	if ch := m.cache.chunkAt(m.index.table); m.index.header >= ch.end || m.index.header < ch.start {
 		ch.next = ch.start // so that it is not saved
 	}
-	m.index.table = m.blankChunk(4 * len(old)).start
+	m.index.table = table.start
 	m.index.mask, m.index.count = 4*(m.index.mask+1)-1, 0
 	for ; len(old) > 0; old = old[8:] {
 		if key := le.Uint32(old); key != 0 {
@@ -99,15 +113,19 @@ func (m *module) growIndex() {
 		}
 	}
 	m.publishIndex()
+	return nil
 }
 
 func (m *module) publishIndex() {
 	le.PutUint64(m.cache.bytes[m.index.header:], uint64(m.index.mask)<<32|uint64(m.index.table))
 }
 
-func (m *module) blankChunk(size int) *chunk {
-	ch := m.newChunk(size)
+func (m *module) blankChunk(size int) (*chunk, error) {
+	ch, err := m.newChunk(size)
+	if err != nil {
+		return nil, err
+	}
 	clear(m.cache.bytes[ch.start:ch.end])
 	ch.next = ch.end
-	return ch
+	return ch, nil
 }

@@ -47,7 +47,7 @@ type module struct {
 }
 
 // open readies a new module.
-func (m *module) open() {
+func (m *module) open() error {
 	c := m.cache
 	if c.shelf.takes(m) {
 		// Saved modules cannot move, so they are spread out. The bottom is left to the others, and the top to grow into.
@@ -56,10 +56,10 @@ func (m *module) open() {
 			m.content, _ = c.options.Content(m.blob) // without it the module is not saved
 		}
 		if c.shelf.load(m) {
-			return
+			return nil
 		}
 	}
-	m.openIndex()
+	return m.openIndex()
 }
 
 // ReadMemory reads the module's code from its blob.
@@ -67,11 +67,26 @@ func (m *module) ReadMemory(addr base.Addr, p []byte) (int, error) {
 	return m.content.ReadAt(p, int64(m.blobOffset+uint64(addr-m.span.Addr)))
 }
 
-func (m *module) newChunk(size int) *chunk {
-	ch := m.cache.allocate(size, m)
+func (m *module) newChunk(size int) (*chunk, error) {
+	ch, err := m.cache.allocate(size, m)
+	if err != nil {
+		return nil, err
+	}
 	m.chunks = append(m.chunks, ch)
 	m.size += int(ch.end - ch.start)
-	return ch
+	return ch, nil
+}
+
+// renewChunk replaces the hot or the cold chunk, unless it has more than need bytes left.
+func (m *module) renewChunk(ch **chunk, need, size int) error {
+	if need < (*ch).room() {
+		return nil
+	}
+	fresh, err := m.newChunk(max(size, 2*need))
+	if err == nil {
+		*ch = fresh
+	}
+	return err
 }
 
 // link points the transfer that ends at an offset at a translation.
@@ -79,13 +94,15 @@ func (c *Cache) link(end, to offset) { le.PutUint32(c.bytes[end-4:], uint32(to-e
 
 // replace translates guarded code anew after the guard at head found other bytes.
 // Only the module's one process can be in it, and that is stopped.
-func (m *module) replace(pc base.Addr, head offset, source base.Memory) offset {
-	to := m.find(pc, jumpedTo)
+func (m *module) replace(pc base.Addr, head offset, source base.Memory) (to offset, err error) {
+	to = m.find(pc, jumpedTo)
 	if to == 0 || to == head {
 		t := newTranslator(m, source)
 		defer t.recycle()
 		t.renew = true
-		to = t.translate(pc, jumpedTo)
+		if to, err = t.translate(pc, jumpedTo); err != nil {
+			return 0, err
+		}
 	}
 	if m.firstHead == nil {
 		m.firstHead = map[base.Addr]offset{}
@@ -99,7 +116,7 @@ func (m *module) replace(pc base.Addr, head offset, source base.Memory) offset {
 		m.cache.link(old+5, to)
 	}
 	m.replaced++
-	return to
+	return to, nil
 }
 
 // wornOut reports whether so much of the module is dead code that it is better dropped.

@@ -87,15 +87,15 @@ func (v *View) SetVariant(variant Variant) {
 }
 
 // moduleAt returns the module for an address, or nil if that is not executable.
-func (v *View) moduleAt(pc base.Addr) *module {
+func (v *View) moduleAt(pc base.Addr) (*module, error) {
 	for _, m := range v.modules {
 		if m.span.Contains(pc) {
-			return m
+			return m, nil
 		}
 	}
 	region, ok := v.space.Find(pc)
 	if !ok || !region.Executable() {
-		return nil
+		return nil, nil
 	}
 	span := region.Intersect(base.Span{Addr: pc &^ (maxModule - 1), Len: maxModule})
 	for _, m := range v.modules { // the region may have grown around them
@@ -117,44 +117,47 @@ func (v *View) moduleAt(pc base.Addr) *module {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.index.header == 0 {
-		m.open()
+		return m, m.open()
 	}
-	return m
+	return m, nil
 }
 
-// Entry returns where to run the program from pc. It fails if pc is not executable.
-func (v *View) Entry(pc base.Addr) (CacheAddr, bool) {
+// Entry returns where to run the program from pc. It reports false if pc is not executable.
+func (v *View) Entry(pc base.Addr) (CacheAddr, bool, error) {
 	if len(v.modules) >= layout.MaxModules {
 		v.drop(func(*module) bool { return true })
 	}
-	m := v.moduleAt(pc)
-	if m == nil {
-		return 0, false
+	m, err := v.moduleAt(pc)
+	if m == nil || err != nil {
+		return 0, false, err
 	}
-	return v.entry(m, pc, jumpedTo).addr(), true
+	to, err := v.entry(m, pc, jumpedTo)
+	return to.addr(), true, err
 }
 
 // Resolve deals with an Unlinked, Missed or Outdated exit, and returns where to go on with the registers as they are.
-// If it fails, the registers are the program's before the address that it returns.
-func (v *View) Resolve(e Exit, targetWord uint64) (CacheAddr, base.Addr, bool) {
+// If it reports false, the registers are the program's before the address that it returns.
+func (v *View) Resolve(e Exit, targetWord uint64) (CacheAddr, base.Addr, bool, error) {
 	if e.Kind == Missed {
 		e.PC = base.Addr(targetWord)
 	}
-	m := v.moduleAt(e.PC)
-	if m == nil || e.Kind == Missed && len(v.modules) > layout.MaxModules {
-		return 0, e.PC, false
+	m, err := v.moduleAt(e.PC)
+	if m == nil || err != nil || e.Kind == Missed && len(v.modules) > layout.MaxModules {
+		return 0, e.PC, false, err
 	}
 	switch {
 	case e.Kind == Missed:
-		v.entry(m, e.PC, e.entry)
-		return e.site.addr(), 0, true
+		_, err := v.entry(m, e.PC, e.entry)
+		return e.site.addr(), 0, true, err
 	case e.Kind == Unlinked:
-		return v.entry(m, e.PC, e.entry).addr(), 0, true
+		to, err := v.entry(m, e.PC, e.entry)
+		return to.addr(), 0, true, err
 	case m.wornOut():
 		v.drop(func(o *module) bool { return o == m })
-		return 0, e.PC, false
+		return 0, e.PC, false, nil
 	}
-	return m.replace(e.PC, e.site, v.source).addr(), 0, true
+	to, err := m.replace(e.PC, e.site, v.source)
+	return to.addr(), 0, true, err
 }
 
 // ModuleList returns what must be written at layout.Modules before the process runs again, or nil.
@@ -183,17 +186,19 @@ func (v *View) Reset() (CacheAddr, bool) {
 }
 
 // SetRoutines replaces the view's own machine code with what emit makes. emit may be called twice.
-func (v *View) SetRoutines(emit func(*asm.Asm)) {
+func (v *View) SetRoutines(emit func(*asm.Asm)) (err error) {
 	for a := (asm.Asm{}); ; {
 		if v.routines != nil {
 			a = asm.Asm{Origin: uint64(v.routines.start.addr())}
 			if emit(&a); len(a.Buf) <= v.routines.room() {
 				copy(v.cache.bytes[v.routines.start:], a.Buf)
-				return
+				return nil
 			}
 			v.cache.free(v.routines)
 			v.routines = nil
 		}
-		v.routines = v.cache.allocate(max(len(a.Buf), granule), nil)
+		if v.routines, err = v.cache.allocate(max(len(a.Buf), granule), nil); err != nil {
+			return err
+		}
 	}
 }
