@@ -1,7 +1,7 @@
 // Package origin follows a value back in time, through its copies, to the instruction or event that made it.
 //
 // It alternates between two searches for the last write: a backward watch for memory, and single steps with a model of
-// each instruction's data flow for registers. All that it needs of the timeline is a timeline.Query.
+// each instruction's data flow for registers. It reaches the replay only through a timeline.Query.
 package origin
 
 import (
@@ -19,23 +19,12 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86/dataflow"
 )
 
-// Origin is the way that a value took to where it is.
-type Origin struct {
-	Chain []Link // newest first, and never empty
-	End   Ending // what the last link is
-}
-
-// Link is one instruction or event that passed a value on, or made it.
-type Link struct {
-	At base.Position // just before it
-	probe.Thread
-	Text     string          // such as "copied from 0x4040a0 to rax"
-	Syscall  string          // the system call that the value came in by, if one
-	Mappings []probe.Mapping // the address space then
-}
-
-// Ending says why a value is followed no further.
-type Ending string
+// The answer to where a value came from.
+type (
+	Origin = timeline.Origin
+	Link   = timeline.Link
+	Ending = timeline.Ending
+)
 
 // The endings.
 const (
@@ -125,7 +114,7 @@ func follow(ctx context.Context, tl *timeline.Timeline, begin func(*follower, *m
 	}); err != nil {
 		return Origin{}, err
 	}
-	return Origin{folded(f.Chain), f.End}, nil
+	return Origin{Chain: folded(f.Chain), End: f.End}, nil
 }
 
 // folded lists a copy that is made again and again only once, as when each call in a loop saves and restores a
