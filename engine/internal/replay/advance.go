@@ -46,7 +46,7 @@ func (g Goal) Follows(p base.Position) bool {
 func (m *Machine) Reached(g Goal) bool { return g.ReachedBy(m.Position()) || m.AtEnd() }
 
 const (
-	// A slice bounds a call of Advance. A short one takes some milliseconds, so that checkpoints can be laid between.
+	// A slice bounds a call of Advance. A short one takes some milliseconds, so that checkpoints can be taken between.
 	shortSlice base.Tick = 400 << 10
 	longSlice  base.Tick = 4 << 20
 	minBatch             = 4 << 10
@@ -65,14 +65,14 @@ func (m *Machine) advance(goal Goal) *probe.Hit {
 	}
 	records, stopTick, exact := m.plan(goal)
 	if stopTick <= m.run.Tick {
-		return m.creep(goal)
+		return m.runOneBlock(goal)
 	}
 	// A run that leaves by itself at stopTick needs no exact count.
 	left := stopTick - m.run.Tick
 	if left >= runner.Leeway*m.slice || !exact {
-		return m.sprint(records, runner.Roughly(min(left, m.slice)))
+		return m.runToBudget(records, runner.Roughly(min(left, m.slice)))
 	}
-	return m.sprint(records, runner.Exactly(left))
+	return m.runToBudget(records, runner.Exactly(left))
 }
 
 // plan returns the records that the program can replay by itself, and the tick at which it must stop.
@@ -102,8 +102,8 @@ func (m *Machine) plan(goal Goal) (records []byte, stopTick base.Tick, exact boo
 	return records, stopTick, exact
 }
 
-// sprint runs translated code at full speed.
-func (m *Machine) sprint(records []byte, budget runner.Budget) *probe.Hit {
+// runToBudget runs translated code at full speed.
+func (m *Machine) runToBudget(records []byte, budget runner.Budget) *probe.Hit {
 	ctx, t := &m.run.Context, m.current
 	m.run.Mem.Store(layout.Buffer, records)
 	ctx.Set(layout.Cursor, layout.Buffer)
@@ -111,7 +111,7 @@ func (m *Machine) sprint(records []byte, budget runner.Budget) *probe.Hit {
 	ctx.Set(layout.Thread, uint64(t.TID))
 	m.probes.beforeRun()
 	t.vectors = nil
-	stop := m.ride(m.run.Run(m.host, &t.regs, budget))
+	stop := m.passOwnFaults(m.run.Run(m.host, &t.regs, budget))
 	m.probes.afterRun()
 
 	if used := int(ctx.Get(layout.Cursor) - layout.Buffer); used > 0 {
@@ -141,8 +141,8 @@ func (m *Machine) skipReplayed(records []byte, used int) {
 	m.skip(used)
 }
 
-// ride sees a run through the traps that a replay can have. It stops at a fault of the program's, which is none of them.
-func (m *Machine) ride(stop runner.Stop) runner.Stop {
+// passOwnFaults resumes a run after the traps that only a replay has. It stops at a fault of the program's.
+func (m *Machine) passOwnFaults(stop runner.Stop) runner.Stop {
 	for stop.Trap.Kind != 0 {
 		raw := m.run.Raw
 		if stop.Faulted() && !m.probes.recover(&raw) && !m.grow(stop.Info.Addr) {
@@ -182,7 +182,7 @@ func (m *Machine) checkFault(stop runner.Stop) {
 // block runs a one-off block.
 func (m *Machine) block(take func(base.Addr, *x86.Inst) bool) runner.Stop {
 	m.current.vectors, m.examined = nil, false
-	return m.ride(m.run.Step(m.host, &m.current.regs, take))
+	return m.passOwnFaults(m.run.Step(m.host, &m.current.regs, take))
 }
 
 // stopPC returns the pc at which the next event or the goal lies in this tick, if either does.
@@ -197,8 +197,8 @@ func (m *Machine) stopPC(goal Goal) base.Addr {
 	return pc
 }
 
-// creep runs one block within the last tick before an event or the goal.
-func (m *Machine) creep(goal Goal) *probe.Hit {
+// runOneBlock runs one block within the last tick before an event or the goal.
+func (m *Machine) runOneBlock(goal Goal) *probe.Hit {
 	watching := m.probes.watching()
 	if watching {
 		if in, _ := m.Decode(); in.Store().Kind != x86.NoStore {
@@ -218,7 +218,8 @@ func (m *Machine) Between() bool { return m.due() && comesBetween(m.next) }
 func (m *Machine) step(goal Goal, limit uint64, visit func(base.Position)) (steps uint64) {
 	at := m.Position()
 	count := func(pc base.Addr) {
-		if at.PC = pc; visit != nil {
+		at.PC = pc
+		if visit != nil {
 			visit(at)
 		}
 		steps++

@@ -10,7 +10,7 @@
 package trace
 
 // Version is the format that this package writes, and the newest that it reads.
-const Version = 1
+const Version = 2
 
 // The names in a recording's directory.
 const (

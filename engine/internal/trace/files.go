@@ -33,11 +33,11 @@ func envelop(magic string, body []byte) []byte {
 	return le.AppendUint32(data, checksum(data))
 }
 
-// checkEnvelope reads all of f and returns a reader of its body.
-func checkEnvelope(f *os.File, size int64, magic string) (*io.SectionReader, error) {
+// checkEnvelope reads all of f and returns a reader of its body, and its version.
+func checkEnvelope(f *os.File, size int64, magic string) (*io.SectionReader, int, error) {
 	path := f.Name()
 	if size < envelopeHead+checksumSize {
-		return nil, unreadable(path, io.EOF)
+		return nil, 0, unreadable(path, io.EOF)
 	}
 	var head [envelopeHead]byte
 	var tail [checksumSize]byte
@@ -46,46 +46,51 @@ func checkEnvelope(f *os.File, size int64, magic string) (*io.SectionReader, err
 	_, tailErr := f.ReadAt(tail[:], size-checksumSize)
 	_, bodyErr := io.Copy(hash, io.NewSectionReader(f, 0, size-checksumSize))
 	if err := errors.Join(headErr, tailErr, bodyErr); err != nil {
-		return nil, unreadable(path, err)
+		return nil, 0, unreadable(path, err)
 	}
-	switch version := le.Uint32(head[magicSize:]); {
+	version := int(le.Uint32(head[magicSize:]))
+	switch {
 	case hash.Sum32() != le.Uint32(tail[:]):
-		return nil, damaged(path, "its checksum does not match")
+		return nil, 0, damaged(path, "its checksum does not match")
 	case string(head[:magicSize]) != magic || version == 0:
-		return nil, damaged(path, "it is another kind of file")
+		return nil, 0, damaged(path, "it is another kind of file")
 	case version > Version:
-		return nil, Errorf(ErrUnsupported, "%s needs a newer ttd: it has format version %d, and this ttd reads up to %d",
+		return nil, 0, Errorf(ErrUnsupported, "%s needs a newer ttd: it has format version %d, and this ttd reads up to %d",
 			path, version, Version)
 	}
-	return io.NewSectionReader(f, envelopeHead, size-envelopeHead-checksumSize), nil
+	return io.NewSectionReader(f, envelopeHead, size-envelopeHead-checksumSize), version, nil
 }
 
-// readEnvelope returns the body of a small file. If there is none, the error matches fs.ErrNotExist.
-func readEnvelope(path, magic string) ([]byte, error) {
+// readEnvelope returns the body and version of a small file. If there is none, the error matches fs.ErrNotExist.
+func readEnvelope(path, magic string) ([]byte, int, error) {
 	f, size, err := openRegular(path)
 	if err != nil {
-		return nil, classified{err, unreadable(path, err)}
+		return nil, 0, classified{err, unreadable(path, err)}
 	}
 	defer f.Close()
 	if size > maxSmallFile {
-		return nil, damaged(path, "it is over the limit of %d bytes", maxSmallFile)
+		return nil, 0, damaged(path, "it is over the limit of %d bytes", maxSmallFile)
 	}
-	body, err := checkEnvelope(f, size, magic)
+	body, version, err := checkEnvelope(f, size, magic)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	data := make([]byte, body.Size())
 	if _, err := io.ReadFull(body, data); err != nil {
-		return nil, unreadable(path, err)
+		return nil, 0, unreadable(path, err)
 	}
-	return data, nil
+	return data, version, nil
 }
 
 func readMessage(path, magic string, m message) error {
-	body, err := readEnvelope(path, magic)
+	body, _, err := readEnvelope(path, magic)
 	if err != nil {
 		return err
 	}
+	return decodeBody(path, body, m)
+}
+
+func decodeBody(path string, body []byte, m message) error {
 	if err := unmarshal(body, m); err != nil {
 		return damaged(path, "%v", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/x86"
 )
 
 // RecordingID is random, and stays the same when a recording is moved or packed.
@@ -27,6 +28,9 @@ type Header struct {
 	Seed     uint64
 	Checksum bool
 	Reserved []base.Span // the translator's own address ranges
+
+	// Since version 2.
+	SaveArea x86.SaveArea // the form in which the program's xsave stores its state
 }
 
 // seal is what closing a recording adds to its header.
@@ -64,6 +68,23 @@ func (h *storedHeader) fields(c *codec) {
 	number(c, &h.duration)
 	number(c, &h.indexSize)
 	number(c, &h.eventsSize)
+	if h.Version < 2 {
+		return
+	}
+	number(c, &h.SaveArea.MXCSRMask)
+	for i := range h.SaveArea.Offsets {
+		number(c, &h.SaveArea.Offsets[i])
+	}
+}
+
+// read fills the header from its file, whose version says which fields it has.
+func (h *storedHeader) read(path string) error {
+	body, version, err := readEnvelope(path, headerMagic)
+	if err != nil {
+		return err
+	}
+	h.Version = version
+	return decodeBody(path, body, h)
 }
 
 func (h *storedHeader) encode() []byte { return envelop(headerMagic, marshal(nil, h)) }

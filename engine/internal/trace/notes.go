@@ -69,7 +69,7 @@ func (r *Reader) LoadNote(name string) ([]byte, error) {
 		return nil, err
 	}
 	for _, dir := range r.noteDirs() {
-		if data, err := readEnvelope(filepath.Join(dir, name), noteMagic); !errors.Is(err, fs.ErrNotExist) {
+		if data, _, err := readEnvelope(filepath.Join(dir, name), noteMagic); !errors.Is(err, fs.ErrNotExist) {
 			return data, err
 		}
 	}

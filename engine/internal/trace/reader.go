@@ -56,13 +56,12 @@ func Open(path string) (*Reader, error) {
 func (r *Reader) path(name ...string) string { return filepath.Join(r.dir, filepath.Join(name...)) }
 
 func (r *Reader) load() error {
-	if err := readMessage(r.path(headerFile), headerMagic, &r.header); err != nil {
+	if err := r.header.read(r.path(headerFile)); err != nil {
 		if errors.Is(err, fs.ErrPermission) || IsRecording(r.dir) {
 			return err
 		}
 		return Errorf(ErrDamaged, "%s is not a ttd recording", r.dir)
 	}
-	r.header.Version = Version
 	index, size, err := r.openLog(indexFile, indexMagic, r.header.indexSize)
 	if err != nil {
 		return err

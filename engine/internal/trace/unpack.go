@@ -98,7 +98,7 @@ func unpack(path string) (*scratch, error) {
 	if !hasMagic(path, packMagic) {
 		return nil, Errorf(ErrDamaged, "%s is not a ttd recording", path)
 	}
-	body, err := checkEnvelope(f, size, packMagic)
+	body, _, err := checkEnvelope(f, size, packMagic)
 	if err != nil {
 		return nil, err
 	}
