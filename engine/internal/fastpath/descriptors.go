@@ -3,19 +3,23 @@ package fastpath
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/syscalls"
+	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
 // A descriptor's word holds these bits, and above them the generation in which they were found.
 const (
-	neverBlocks = 1 << iota // a regular file, a directory, or O_NONBLOCK
-	unwatched               // not the program's output, a mapped file, or a file in /proc, which might be memory
+	neverBlocks   = 1 << iota // a regular file, a directory, or O_NONBLOCK
+	unwatched                 // not the program's output, a mapped file, or a file in /proc, which might be memory
+	buffered                  // not O_DIRECT
+	countsExactly             // a buffered regular file: a read writes no more than it reports
 
 	// GenerationStep is what the shared Generation word grows by. It must not be zero, as blank words are.
-	GenerationStep = 4
+	GenerationStep = 16
 )
 
 const maxDescriptor = 1 << 16
@@ -32,6 +36,16 @@ const (
 const ProcBlockSize = 1024
 
 func descriptorWord(fd x86.Reg) x86.Mem { return asm.Indexed(x86.NoReg, fd, 2, layout.Descriptors) }
+
+// KnownBuffered reports whether the fast path has found, in this generation, that a descriptor lacks O_DIRECT.
+func KnownBuffered(mem *tracee.Memory, fd int32, generation uint64) bool {
+	if fd < 0 || fd >= maxDescriptor {
+		return false
+	}
+	word, _ := mem.Word(base.Addr(layout.Descriptors + 4*fd))
+	bits := uint32(word ^ generation)
+	return bits < GenerationStep && bits&buffered != 0
+}
 
 // emitAdmission leaves for the slow path if the call might block while others wait, or write to a file that ttd follows.
 func (r *recorder) emitAdmission(call *syscalls.Fast) {
@@ -64,8 +78,8 @@ func (r *recorder) emitAdmission(call *syscalls.Fast) {
 	}
 }
 
-// emitAftermath hands a successful call to ttd if it may have changed a mapped file.
-func (r *recorder) emitAftermath(call *syscalls.Fast) {
+// emitMappedFileCheck hands a successful call to ttd if it may have changed a mapped file.
+func (r *recorder) emitMappedFileCheck(call *syscalls.Fast) {
 	if call.TargetArg >= 0 {
 		r.DoMem(asm.Cmp, before, asm.Abs(layout.Generation))
 		r.GotoIf(x86.NotEqual, &r.made)
@@ -86,7 +100,7 @@ func (r *recorder) emitAftermath(call *syscalls.Fast) {
 // emitClassify emits the subroutine that returns the bits of descriptor rdi in eax. It loses the argument registers.
 func (r *recorder) emitClassify() {
 	const bits, majorBits = x86.R8, 0xfff00
-	var unknown, special, watched, store asm.Label
+	var unknown, watched, immediate, store asm.Label
 	r.Bind(&r.classify)
 	r.DoImm(asm.Cmp, rdi, maxDescriptor)
 	r.GotoIf(x86.AboveOrEqual, &unknown)
@@ -117,11 +131,25 @@ func (r *recorder) emitClassify() {
 	r.GotoIf(x86.Equal, &watched)
 	r.MovImm(bits, unwatched)
 	r.Bind(&watched)
-	r.Load32(rax, asm.Abs(layout.Arguments+statModeAt))
-	r.DoImm32(asm.And, rax, unix.S_IFMT)
-	r.DoImm32(asm.Cmp, rax, unix.S_IFREG)
-	r.GotoIf(x86.NotEqual, &special)
-	var immediate asm.Label
+	r.MovImm(rax, unix.SYS_FCNTL)
+	r.MovImm(rsi, unix.F_GETFL)
+	r.Call(layout.FreeGate)
+	r.Load32(rcx, asm.Abs(layout.Arguments+statModeAt))
+	r.DoImm32(asm.And, rcx, unix.S_IFMT)
+	var direct asm.Label
+	r.TestImm32(rax, unix.O_DIRECT)
+	r.GotoIf(x86.NotEqual, &direct)
+	r.DoImm32(asm.Or, bits, buffered)
+	r.DoImm32(asm.Cmp, rcx, unix.S_IFREG)
+	r.GotoIf(x86.NotEqual, &direct)
+	r.DoImm32(asm.Or, bits, countsExactly)
+	r.Bind(&direct)
+	for _, kind := range []uint32{unix.S_IFREG, unix.S_IFDIR} {
+		r.DoImm32(asm.Cmp, rcx, kind)
+		r.GotoIf(x86.Equal, &immediate)
+	}
+	r.TestImm32(rax, unix.O_NONBLOCK)
+	r.GotoIf(x86.Equal, &store)
 	r.Bind(&immediate)
 	r.DoImm32(asm.Or, bits, neverBlocks)
 	r.Bind(&store)
@@ -129,14 +157,4 @@ func (r *recorder) emitClassify() {
 	r.Store32(descriptorWord(rdi), rax)
 	r.Mov32(rax, bits)
 	r.Ret()
-
-	r.Bind(&special)
-	r.DoImm32(asm.Cmp, rax, unix.S_IFDIR)
-	r.GotoIf(x86.Equal, &immediate)
-	r.MovImm(rax, unix.SYS_FCNTL)
-	r.MovImm(rsi, unix.F_GETFL)
-	r.Call(layout.FreeGate)
-	r.TestImm32(rax, unix.O_NONBLOCK)
-	r.GotoIf(x86.NotEqual, &immediate)
-	r.Goto(&store)
 }

@@ -1,8 +1,6 @@
 package fastpath
 
 import (
-	"golang.org/x/sys/unix"
-
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/syscalls"
 	"github.com/ttd/ttd/engine/internal/trace"
@@ -24,12 +22,6 @@ const (
 // headroom is the room in the buffer without which a call is not begun.
 const headroom = 16 << 10
 
-// plainErrors are the failures that the fast path logs by itself. They write nothing, and are never restarted.
-var plainErrors = []unix.Errno{
-	unix.ENOENT, unix.EAGAIN, unix.EINVAL, unix.EEXIST, unix.ENOTDIR, unix.EACCES, unix.ENODATA,
-	unix.ENOTTY, unix.ESPIPE, unix.EOPNOTSUPP, unix.EXDEV, unix.ETIMEDOUT,
-}
-
 // recorder emits the recording routine.
 type recorder struct {
 	routine
@@ -41,6 +33,7 @@ type recorder struct {
 	commit   asm.Label
 	classify asm.Label
 	examine  asm.Label
+	writable asm.Label // leaves by made unless the bytes from rsi up to rdx are known to be writable
 }
 
 // EmitRecord emits the routine that makes and logs the table's fast calls, and notes its landmarks in m.
@@ -50,6 +43,7 @@ func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links) uint64 {
 	r.emitCommon()
 	r.emitLogging()
 	r.emitClassify()
+	r.emitWritable()
 
 	r.Bind(&r.made)
 	r.Store(asm.Abs(layout.Target), result)
@@ -73,7 +67,8 @@ func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links) uint64 {
 		}
 		var other asm.Label
 		r.emitStub(&call, &other)
-		if r.Bind(&other); i+1 == len(calls) || calls[i+1].Number != call.Number {
+		r.Bind(&other)
+		if i+1 == len(calls) || calls[i+1].Number != call.Number {
 			r.Goto(&r.slow)
 		}
 	}
@@ -113,6 +108,11 @@ func (r *recorder) emitStub(call *syscalls.Fast, other *asm.Label) {
 		r.GotoIf(x86.NotEqual, other)
 	}
 	r.emitAdmission(call)
+	if call.FDArg >= 0 { // a socket's timeout must outlast a restart
+		r.Bytes(0x0f, 0x31) // rdtsc
+		r.Store32(asm.Abs(layout.CallBegan), rax)
+		r.Store32(asm.Abs(layout.CallBegan+4), rdx)
+	}
 	r.MovImm(rax, call.Number)
 	for i, reg := range argRegs {
 		r.Load(reg, arg(i))
@@ -123,7 +123,12 @@ func (r *recorder) emitStub(call *syscalls.Fast, other *asm.Label) {
 	var failed asm.Label
 	r.Test(result, result)
 	r.GotoIf(x86.Sign, &failed)
-	r.emitAftermath(call)
+	r.emitMappedFileCheck(call)
+	for _, out := range call.Outs {
+		if out.PerResult {
+			r.emitShortCountCheck(call, out)
+		}
+	}
 	r.emitNotes(call)
 	for _, out := range call.Outs {
 		r.emitOut(out)
@@ -177,7 +182,7 @@ func (r *recorder) emitOut(out syscalls.FastOut) {
 
 func (r *recorder) emitFailure(call *syscalls.Fast) {
 	var known asm.Label
-	for _, errno := range plainErrors {
+	for _, errno := range syscalls.PlainErrors {
 		r.DoImm(asm.Cmp, result, -int32(errno))
 		r.GotoIf(x86.Equal, &known)
 	}

@@ -13,6 +13,8 @@ const (
 
 	SavedRegs = Data + 0x200 // 16 words: the fast path's copy of the general registers
 	Watched   = Data + 0x300 // MaxWatched pairs of words: a small watch's present and previous value
+	CallBegan = Data + 0x5f8 // the time-stamp counter before the fast path's last call that could block
+	Writable  = Data + 0x600 // up to MaxWritable pairs of words, and a zero: the start and end of memory known to be writable
 	Stack     = Data + 0x1000
 	Modules   = Data + 0x1000 // a zero-terminated list: see ModuleSize
 	Arguments = Data + 0x8000 // strings and structures for injected system calls
@@ -90,9 +92,10 @@ const Lifeline = 0
 
 // Limits and sizes.
 const (
-	MaxWatched = 32
-	MaxModules = 1000
-	ModuleSize = 24 // start, length, and the address of the word that locates its table
+	MaxWatched  = 32
+	MaxWritable = 64
+	MaxModules  = 1000
+	ModuleSize  = 24 // start, length, and the address of the word that locates its table
 )
 
 // The words of the context. Code spills registers to the first few.

@@ -1,8 +1,6 @@
 package record
 
 import (
-	"time"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
@@ -21,13 +19,12 @@ type call struct {
 	actual [6]uint64 // the arguments as the kernel gets them
 	plan   []syscalls.Buffer
 	homes  []base.Addr // where the program has each of the plan's buffers, if any was moved to scratch
-	room   base.Span   // of scratch
+	rooms  []base.Span // the scratch that holds those
+	spare  []base.Span // scratch for the present attempt
 	target
+	progress
 
-	began  time.Time
 	result int64
-	// instead is the result if a handler interrupts a call that ttd, not the kernel, chose to restart.
-	instead int64
 	// trap is a stop that came with the call's end and has yet to be dealt with.
 	trap tracee.Stop
 }
@@ -47,6 +44,7 @@ func init() {
 		syscalls.Exit: (*thread).exit, syscalls.ExitGroup: (*thread).exit,
 		syscalls.SigReturn: (*thread).sigreturn, syscalls.SetSegment: (*thread).setSegment,
 		syscalls.SetTIDAddress: (*thread).setTIDAddress, syscalls.Dumpable: (*thread).dumpable,
+		syscalls.Confinement: (*thread).confinement,
 	}
 }
 
@@ -64,6 +62,9 @@ func (t *thread) syscall() {
 	}
 	c := t.newCall()
 	handlers[c.row.Policy](t, c)
+	if c.row.Policy != syscalls.Emulate {
+		t.image.reviewVouched()
+	}
 	t.afterCall(c)
 }
 
@@ -80,9 +81,11 @@ func (t *thread) emulate(c *call) {
 		t.refuse(c, unix.EINVAL)
 		return
 	}
-	c.plan = c.row.Plan(c.Call, t.image.Mem)
+	t.planCall(c)
 	if c.row.Wait != syscalls.Never && t.image.contended() {
 		t.moveToScratch(c)
+	} else {
+		t.rememberBuffers(c)
 	}
 	if t.awaitSource(c) {
 		t.perform(c)
@@ -93,7 +96,9 @@ func (t *thread) emulate(c *call) {
 // adopt logs a call that the fast path has made.
 func (t *thread) adopt(result int64) {
 	c := t.newCall()
-	c.plan, c.result = c.row.Plan(c.Call, t.image.Mem), result
+	c.result = result
+	t.planCall(c)
+	t.image.vouchFor(c)
 	t.identifyTarget(c)
 	t.finish(c)
 }
@@ -106,7 +111,9 @@ func (t *thread) takeOver(stop runner.Stop) {
 	t.regs.Rip = uint64(img.Cache.Exit(img.Context.Get(layout.From)).PC)
 	img.settled(t.regs.Rip)
 	c := t.newCall()
-	c.plan = c.row.Plan(c.Call, img.Mem)
+	began, _ := img.Mem.Word(layout.CallBegan)
+	c.began = timeOfStamp(began)
+	t.planCall(c)
 	t.identifyTarget(c)
 	if t.goesOn(c, int64(img.Raw.Rax), stop.Trap) {
 		t.follow(c, stop.Trap)
@@ -150,6 +157,15 @@ func (t *thread) finish(c *call) {
 }
 
 func (t *thread) refuseRow(c *call) {
+	if check, ok := c.row.DescriptorCheck(c.Call); ok {
+		restore := t.BlockSignals()
+		result := t.Inject(check.Number, check.Args[:]...)
+		restore()
+		if err := tracee.Errno(result); err == unix.EBADF || err == unix.ENOTSOCK {
+			t.answer(c, result)
+			return
+		}
+	}
 	if !c.row.Quiet {
 		t.rec.warn("%s", c.row.Refusal(c.Call))
 	}
@@ -193,4 +209,18 @@ func (t *thread) dumpable(c *call) {
 		img.undumpable = c.Args[1] == 0
 		t.answer(c, 0)
 	}
+}
+
+// confinement hides the seccomp filter that ttd has added, and the no_new_privs that it took. What ttd itself is under shows.
+func (t *thread) confinement(c *call) {
+	t.perform(c)
+	switch request := int(uint32(c.Args[0])); {
+	case c.failed():
+	case request == unix.PR_SET_NO_NEW_PRIVS:
+		t.noNewPrivs = true
+	case request == unix.PR_GET_SECCOMP || !t.noNewPrivs:
+		own, _ := unix.PrctlRetInt(request, 0, 0, 0, 0) // it has just worked for the program
+		c.result = int64(own)
+	}
+	t.beginCall(c).commit()
 }

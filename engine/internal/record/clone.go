@@ -83,6 +83,7 @@ func (t *thread) adoptChild(id int, args cloneArgs) *thread {
 		_, status, err = tracee.WaitFor(id, 0)
 	}
 	child := r.newThread(&tracee.Thread{ID: id}, p)
+	child.noNewPrivs = t.noNewPrivs
 	if args.has(unix.CLONE_CHILD_CLEARTID) {
 		child.clearTID = args.ChildTID
 	}

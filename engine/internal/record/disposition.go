@@ -84,18 +84,3 @@ func (t *thread) disposition(signal unix.Signal) action { return readStatus(t.ID
 
 // state returns the letter that ps shows for the thread.
 func (t *thread) state() byte { return append(readStatus(t.ID).field("State"), 'X')[0] }
-
-// onlyIgnoredSignals reports whether signals are waiting, and none of them would natively have ended a call.
-func (t *thread) onlyIgnoredSignals(stop tracee.Stop) bool {
-	status := readStatus(t.ID)
-	waiting := (status.set("SigPnd") | status.set("ShdPnd")) &^ status.set("SigBlk")
-	if stop.Kind == tracee.AtSignal {
-		waiting |= tracee.SignalBit(stop.Signal)
-	}
-	for signal := unix.Signal(1); signal <= 64; signal++ {
-		if waiting.Has(signal) && status.action(signal) != ignored {
-			return false
-		}
-	}
-	return waiting != 0 || stop.Kind == tracee.Interrupted
-}

@@ -40,6 +40,7 @@ type image struct {
 	stuck       bool      // no stop since the last flush
 
 	scratch        scratch
+	vouched        []base.Span // what the fast path has been told is writable
 	brk            base.Addr
 	undumpable     bool
 	pending        map[*object][]base.Span // what others have changed, in each object

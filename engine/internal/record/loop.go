@@ -66,6 +66,7 @@ func (r *recorder) run(ctx context.Context) {
 				nextFlush = now.Add(flushEvery)
 				flush.Reset(flushEvery)
 			}
+			r.interruptOverdue()
 			for img := range r.images {
 				r.dispatch(img.group)
 			}

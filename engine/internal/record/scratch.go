@@ -3,6 +3,7 @@ package record
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -13,17 +14,24 @@ import (
 
 // scratch hands out an image's scratch memory, in sizes that are powers of two.
 type scratch struct {
-	free  map[uint64][]base.Addr
-	small uint64      // how much of layout.Scratch has been given out
-	large []base.Span // mapped since
+	free    map[uint64][]base.Addr
+	guarded map[base.Addr]bool // rooms whose protection has been changed
+	small   uint64             // how much of layout.Scratch has been given out
+	large   []base.Span        // mapped since
 }
+
+func roomSize(need uint64) uint64 { return 1 << bits.Len64(max(need, base.PageSize)-1) }
 
 func (t *thread) allocate(need uint64) base.Span {
 	s := &t.image.scratch
-	room := base.Span{Len: 1 << bits.Len64(max(need, base.PageSize)-1)}
+	room := base.Span{Len: roomSize(need)}
 	switch free := s.free[room.Len]; {
 	case len(free) > 0:
 		room.Addr, s.free[room.Len] = free[len(free)-1], free[:len(free)-1]
+		if s.guarded[room.Addr] {
+			t.protect(room, unix.PROT_READ|unix.PROT_WRITE)
+			delete(s.guarded, room.Addr)
+		}
 	case s.small+room.Len <= layout.ScratchSize:
 		room.Addr = base.Addr(layout.Scratch + s.small)
 		s.small += room.Len
@@ -56,59 +64,162 @@ func (s *scratch) release(room base.Span) {
 	s.free[room.Len] = append(s.free[room.Len], room.Addr)
 }
 
+func (t *thread) protect(span base.Span, prot uint64) {
+	defer t.BlockSignals()()
+	if err := tracee.Errno(t.Inject(unix.SYS_MPROTECT, uint64(span.Addr), span.Len, prot)); err != nil {
+		tracee.Fail("cannot protect scratch memory in process %d: %w", t.process.pid, err)
+	}
+}
+
+// workspace is scratch memory that lasts for one attempt at a call.
+type workspace struct {
+	t *thread
+	c *call
+}
+
+func (w workspace) Store(addr base.Addr, p []byte) { w.t.image.Mem.Store(addr, p) }
+
+func (w workspace) Put(p []byte) base.Addr {
+	room := w.t.allocate(uint64(len(p)))
+	w.c.spare = append(w.c.spare, room)
+	w.Store(room.Addr, p)
+	return room.Addr
+}
+
+func (t *thread) releaseSpare(c *call) {
+	for _, room := range c.spare {
+		t.image.scratch.release(room)
+	}
+	c.spare = nil
+}
+
 // moveToScratch points a call at copies of its buffers, so that what it writes appears only when it is logged.
 func (t *thread) moveToScratch(c *call) {
-	const maxBuffer = 1 << 31 // the kernel moves less than this in one call
 	img := t.image
-	offsets, contents, size := make([]uint64, len(c.plan)), make([][]byte, len(c.plan)), uint64(0)
-	for i, buffer := range c.plan {
-		if buffer.Pinned {
-			continue
-		}
-		if buffer.In {
-			if contents[i] = img.Mem.Bytes(buffer.Span); uint64(len(contents[i])) < buffer.Len {
-				return // the kernel will refuse it too
-			}
-		}
-		align := uint64(1) << min(bits.TrailingZeros64(uint64(buffer.Addr)), 12) // O_DIRECT minds
-		offsets[i] = (size + align - 1) &^ (align - 1)
-		size = offsets[i] + min(buffer.Len, maxBuffer)
-	}
-	if size == 0 {
-		return
-	}
-	c.room, c.homes = t.allocate(size), make([]base.Addr, len(c.plan))
+	places := t.placeBuffers(c)
+	c.homes = make([]base.Addr, len(c.plan))
 	for i := range c.plan {
 		buffer := &c.plan[i]
-		if c.homes[i] = buffer.Addr; buffer.Pinned {
+		c.homes[i] = buffer.Addr
+		if places[i] == 0 {
 			continue
 		}
-		buffer.Addr = c.room.Addr + base.Addr(offsets[i])
-		img.Mem.Store(buffer.Addr, contents[i])
+		copied := img.remembered(buffer)
+		if buffer.In {
+			copied = base.Span{Addr: buffer.Addr, Len: img.accessible(buffer.Span, forReading)}
+		}
+		content := img.Mem.Bytes(copied)
+		buffer.Addr, buffer.Before = places[i], nil
+		if len(content) > 0 {
+			img.Mem.Store(buffer.Addr, content)
+			buffer.Before = content
+		}
 		if buffer.Parent < 0 {
 			c.actual[buffer.At] = uint64(buffer.Addr)
-		} else {
-			img.Mem.Store(c.plan[buffer.Parent].Addr+base.Addr(buffer.At), binary.LittleEndian.AppendUint64(nil, uint64(buffer.Addr)))
+			continue
+		}
+		parent := &c.plan[buffer.Parent]
+		pointer := parent.Before[buffer.At:][:8]
+		binary.LittleEndian.PutUint64(pointer, uint64(buffer.Addr))
+		img.Mem.Store(parent.Addr+base.Addr(buffer.At), pointer)
+	}
+}
+
+// placeBuffers returns where in scratch each buffer of a call is to be, or zero if it stays.
+//
+// The kernel must fail on a copy just where it would on the original. So a buffer that it cannot use at all stays,
+// and one that it can use in part gets pages of its own, with the same protection.
+func (t *thread) placeBuffers(c *call) []base.Addr {
+	const maxBuffer = 1 << 31 // the kernel moves less than this in one call
+	places, reach := make([]base.Addr, len(c.plan)), make([]uint64, len(c.plan))
+	var packed []int
+	var size uint64
+	for i, buffer := range c.plan {
+		readable := buffer.Len
+		if buffer.Doubtful {
+			readable = t.image.accessible(buffer.Span, forReading)
+		}
+		if buffer.Pinned || readable == 0 || buffer.Parent >= 0 && uint64(buffer.At)+8 > reach[buffer.Parent] {
+			continue
+		}
+		if buffer.Writable == 0 && !buffer.In {
+			continue
+		}
+		reach[i] = readable
+		if min(readable, buffer.Writable) < buffer.Len {
+			places[i] = t.mirror(c, base.Span{Addr: buffer.Addr, Len: readable})
+			continue
+		}
+		align := uint64(1) << min(bits.TrailingZeros64(uint64(buffer.Addr)), 12) // O_DIRECT minds
+		offset := (size + align - 1) &^ (align - 1)
+		places[i], packed = base.Addr(offset), append(packed, i)
+		size = offset + min(buffer.Len, maxBuffer)
+	}
+	if size > 0 {
+		room := t.allocate(size)
+		c.rooms = append(c.rooms, room)
+		for _, i := range packed {
+			places[i] += room.Addr
 		}
 	}
+	return places
+}
+
+// mirror returns a place for a copy of readable memory, with the same protection and a page that faults after it.
+func (t *thread) mirror(c *call, original base.Span) base.Addr {
+	s, pages := &t.image.scratch, base.Between(original.Addr.PageDown(), original.End().PageUp())
+	room := t.allocateToGuard(pages.Len + base.PageSize)
+	c.rooms = append(c.rooms, room)
+	if s.guarded == nil {
+		s.guarded = map[base.Addr]bool{}
+	}
+	s.guarded[room.Addr] = true
+	shift := room.Addr - pages.Addr
+	for region := range t.image.Space.Within(pages) {
+		if !region.Writable() {
+			t.protect(base.Span{Addr: region.Addr + shift, Len: region.Len}, unix.PROT_READ)
+		}
+	}
+	t.protect(base.Between(pages.End()+shift, room.End()), unix.PROT_NONE)
+	return original.Addr + shift
+}
+
+// allocateToGuard returns a room outside layout.Scratch, whose protection a forked child would inherit.
+func (t *thread) allocateToGuard(need uint64) base.Span {
+	s, size := &t.image.scratch, roomSize(need)
+	i := slices.IndexFunc(s.free[size], func(addr base.Addr) bool { return addr-layout.Scratch >= layout.ScratchSize })
+	if i < 0 {
+		return base.Span{Addr: t.mapScratch(size), Len: size}
+	}
+	room := base.Span{Addr: s.free[size][i], Len: size}
+	s.free[size] = slices.Delete(s.free[size], i, i+1)
+	t.protect(room, unix.PROT_READ|unix.PROT_WRITE)
+	return room
 }
 
 // collect returns what a call has written, after copying it from scratch to where the program wants it.
 func (t *thread) collect(c *call) (written []base.Span) {
 	img := t.image
+	for i, home := range c.homes {
+		if buffer := &c.plan[i]; buffer.Addr == home && buffer.Writable < buffer.Len { // a sibling may have changed that
+			buffer.Writable = img.accessible(buffer.Span, forWriting)
+		}
+	}
 	for _, part := range c.row.Written(c.Call, c.plan, c.result, img.Mem) {
-		span := base.Span{Addr: c.plan[part.Buffer].Addr + base.Addr(part.Offset), Len: part.Len}
-		if c.homes != nil && !c.plan[part.Buffer].Pinned {
-			home := c.homes[part.Buffer] + base.Addr(part.Offset)
-			if span = t.copyHome(span, home); span.Len < part.Len {
+		buffer := &c.plan[part.Buffer]
+		span := base.Span{Addr: buffer.Addr + base.Addr(part.Offset), Len: part.Len}
+		if c.homes != nil && c.homes[part.Buffer] != buffer.Addr {
+			span = t.copyHome(span, c.homes[part.Buffer]+base.Addr(part.Offset))
+			if span.Len < part.Len {
 				c.result = -int64(unix.EFAULT)
 			}
 		}
 		written = append(written, span)
 	}
-	if c.homes != nil {
-		img.scratch.release(c.room)
+	for _, room := range c.rooms {
+		img.scratch.release(room)
 	}
+	t.releaseSpare(c)
 	return written
 }
 

@@ -2,6 +2,7 @@ package record
 
 import (
 	"iter"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -41,13 +42,15 @@ type thread struct {
 	hasTurn  bool
 	blocked  bool      // in a call that it has given up the turn for
 	sliceEnd base.Tick // when its turn is up; zero between slices
+	deadline time.Time // when to interrupt the call that it is blocked in, if ever
 	standing
 
 	holding
-	clearTID  base.Addr
-	dying     bool
-	lastWords []base.Span // what the kernel may write at its death, once it has called exit
-	output    *outputFile // the one that it is writing to
+	noNewPrivs bool // the program has asked for it
+	clearTID   base.Addr
+	dying      bool
+	lastWords  []base.Span // what the kernel may write at its death, once it has called exit
+	output     *outputFile // the one that it is writing to
 }
 
 func (r *recorder) newThread(traced *tracee.Thread, p *process) *thread {

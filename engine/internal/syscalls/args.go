@@ -2,6 +2,7 @@ package syscalls
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/ttd/ttd/engine/internal/base"
 )
@@ -15,6 +16,8 @@ type arg struct {
 	sent   func(r reader, args [6]uint64, at int, result uint64) []base.Span
 	writes string    // what plan covers, for the manual
 	filled condition // when a structure is overwritten, if it ever is
+
+	timeUnit time.Duration // of a relative timeout
 
 	fastOut  *FastOut  // plan as plain data, where that is possible
 	fastNote *FastNote // likewise note
@@ -30,7 +33,6 @@ const (
 	isSourceOffset
 	isClosed
 	isOpenFlags
-	isTimeout
 	isSent // a pointer to as many sent bytes as the result says
 	selects
 )
@@ -47,7 +49,7 @@ var (
 	pointer  = arg{show: showPointer}
 	mode     = arg{show: showOctal}
 	signal   = arg{show: showSignal}
-	millis   = integer.is(isTimeout)
+	millis   = integer.limiting(time.Millisecond)
 	request  = arg{show: showRequest, role: selects}
 
 	fd       = arg{show: showFD, role: isDescriptor}
@@ -65,7 +67,8 @@ var (
 		note:     func(n *noter, at int) { n.addString(n.args[at], maxPath) },
 		fastNote: &FastNote{},
 	}
-	argv = arg{show: showArgv, note: noteArgv}
+	argv    = arg{show: showArgv, note: noteArgv}
+	timeout = in(timespec).limiting(time.Nanosecond)
 
 	// sentData is followed by its length.
 	sentData = arg{

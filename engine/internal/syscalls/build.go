@@ -67,7 +67,7 @@ func (r *Row) except(label string, errno unix.Errno, reason string, guards ...Gu
 
 // on starts the row of one request. Its arguments are the ones after the request itself.
 func on(value uint32, name string, args ...arg) *Row {
-	return &Row{request: name, args: args, guards: []Guard{{Value: value}}}
+	return &Row{request: name, args: args, guards: []Guard{{Mask: allBits, Value: value}}}
 }
 
 // requests makes the row a multiplexer on the masked bits of its selecting argument.
@@ -77,7 +77,8 @@ func (r *Row) requests(mask uint32, otherwise unix.Errno, rows ...*Row) *Row {
 	for _, v := range rows {
 		v.number, v.Name = r.number, r.Name
 		v.args = slices.Concat(r.args[:at+1], v.args)
-		v.guards[0].Arg, v.guards[0].Mask = at, mask
+		v.guards[0].Arg = at
+		v.guards[0].Mask &= mask
 		if v.traits&changesFirst != 0 {
 			v.args[0].role |= isTarget
 		}

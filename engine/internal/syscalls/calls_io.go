@@ -16,20 +16,21 @@ var (
 func ioCalls() []*Row {
 	offset := inOut(succeeded, longBox.after())
 	return []*Row{
-		call(0, "read", streamFD, outBytes(2), size).waits(Maybe).fast(),
-		call(1, "write", sinkFD, sentData, size).waits(Maybe).fast(),
+		call(0, "read", streamFD, outBytes(2), size).moves(Reads, flat(1)).waits(Maybe).fast(),
+		call(1, "write", sinkFD, sentData, size).moves(Sends, flat(1)).waits(Maybe).fast(),
 		call(3, "close", fd.is(isClosed)).with(changesDescriptors).causes(closes).fast(),
 		call(8, "lseek", fd, long, whence).fast(),
 		ioctl(),
-		call(17, "pread64", streamFD, outBytes(2), size, long).waits(Maybe).fast(),
-		call(18, "pwrite64", sinkFD, sentData, size, long).waits(Maybe).fast(),
-		call(19, "readv", streamFD, outVector, integer).waits(Maybe),
-		call(20, "writev", sinkFD, sentVector, integer).waits(Maybe),
+		call(17, "pread64", streamFD, outBytes(2), size, long).moves(Reads, flat(1).positioned()).waits(Maybe).fast(),
+		call(18, "pwrite64", sinkFD, sentData, size, long).moves(Sends, flat(1).positioned()).waits(Maybe).fast(),
+		call(19, "readv", streamFD, outVector, integer).moves(Reads, vectored).waits(Maybe),
+		call(20, "writev", sinkFD, sentVector, integer).moves(Sends, vectored).waits(Maybe),
 		call(22, "pipe", out(fdPair)).causes(createsPair("pipe", 0)).fast(),
 		call(32, "dup", fd).causes(duplicates).fast(),
 		call(33, "dup2", fd, fd).with(changesDescriptors).causes(duplicates),
 		// sendfile stores the offset back even when it fails.
-		call(40, "sendfile", targetFD, sourceFD, inOut(always, longBox.after()).is(isSourceOffset), size).waits(Maybe),
+		call(40, "sendfile", targetFD, sourceFD, inOut(always, longBox.after()).is(isSourceOffset), size).
+			moves(Copies, counted(3)).waits(Maybe),
 		call(72, "fcntl", fd, request, hex).requests(allBits, unix.EINVAL, fcntlRequests()...),
 		call(73, "flock", fd, flags("LOCK_", "SH EX NB UN")).waits(Maybe).fast().
 			unless("LOCK_NB", set(1, unix.LOCK_NB)).unless("LOCK_UN", set(1, unix.LOCK_UN)),
@@ -44,7 +45,8 @@ func ioCalls() []*Row {
 		call(209, "io_submit", hex, long, pointer).refuse(unix.ENOSYS, writesLater),
 		call(210, "io_cancel", hex, pointer, pointer).refuse(unix.ENOSYS, writesLater),
 		call(221, "fadvise64", fd, long, long, enum("POSIX_FADV_", "NORMAL RANDOM SEQUENTIAL WILLNEED DONTNEED NOREUSE")).fast(),
-		call(275, "splice", sourceFD, offset.is(isSourceOffset), targetFD, offset, size, spliceFlags).waits(Maybe),
+		call(275, "splice", sourceFD, offset.is(isSourceOffset), targetFD, offset, size, spliceFlags).
+			moves(Copies, counted(4)).waits(Maybe),
 		call(276, "tee", sourceFD, targetFD, size, spliceFlags).waits(Maybe),
 		call(277, "sync_file_range", fd, long, long, flags("SYNC_FILE_RANGE_", "WAIT_BEFORE WRITE WAIT_AFTER")).fast(),
 		call(278, "vmsplice", fd, pointer, size, spliceFlags).refuse(unix.ENOSYS, "the pipe would keep the program's pages"),
@@ -52,13 +54,15 @@ func ioCalls() []*Row {
 			"KEEP_SIZE PUNCH_HOLE NO_HIDE_STALE COLLAPSE_RANGE ZERO_RANGE INSERT_RANGE UNSHARE_RANGE"), long, long).fast(),
 		call(292, "dup3", fd, fd, descriptorFlags("O_")).with(changesDescriptors).causes(duplicates),
 		call(293, "pipe2", out(fdPair), arg{show: openBits.showSet}).causes(createsPair("pipe", 0)).fast(),
-		call(295, "preadv", streamFD, outVector, integer, long).waits(Maybe),
-		call(296, "pwritev", sinkFD, sentVector, integer, long).waits(Maybe),
+		call(295, "preadv", streamFD, outVector, integer, long).moves(Reads, vectored.positioned()).waits(Maybe),
+		call(296, "pwritev", sinkFD, sentVector, integer, long).moves(Sends, vectored.positioned()).waits(Maybe),
 		call(306, "syncfs", fd),
 		call(326, "copy_file_range", sourceFD, inOut(positive, longBox.after()).is(isSourceOffset), targetFD,
-			inOut(positive, longBox.after()), size, hex).fast(null(1), null(3)),
-		call(327, "preadv2", streamFD, outVector, integer, long, arg{show: showNothing}, rwFlags).waits(Maybe),
-		call(328, "pwritev2", sinkFD, sentVector, integer, long, arg{show: showNothing}, rwFlags).waits(Maybe),
+			inOut(positive, longBox.after()), size, hex).moves(Copies, counted(4)).fast(null(1), null(3)),
+		call(327, "preadv2", streamFD, outVector, integer, long, arg{show: showNothing}, rwFlags).
+			moves(Reads, vectored.positioned()).waits(Maybe),
+		call(328, "pwritev2", sinkFD, sentVector, integer, long, arg{show: showNothing}, rwFlags).
+			moves(Sends, vectored.positioned()).waits(Maybe),
 		call(333, "io_pgetevents", hex, long, long, pointer, pointer, pointer).refuse(unix.ENOSYS, writesLater),
 		call(425, "io_uring_setup", unsigned, pointer).refuse(unix.ENOSYS, writesLater),
 		call(426, "io_uring_enter", fd, unsigned, unsigned, hex, pointer, size).refuse(unix.ENOSYS, writesLater),

@@ -32,7 +32,7 @@ func ipcCalls() []*Row {
 		call(71, "msgctl", integer, request, pointer).requests(allBits, unix.EINVAL,
 			on(0, "IPC_RMID"), on(1, "IPC_SET", pointer), on(2, "IPC_STAT", out(opaque(120))), on(3, "IPC_INFO", out(opaque(32))),
 			on(11, "MSG_STAT", out(opaque(120))), on(12, "MSG_INFO", out(opaque(32))), on(13, "MSG_STAT_ANY", out(opaque(120)))),
-		call(220, "semtimedop", integer, operations, unsigned, in(timespec)).waits(Usually),
+		call(220, "semtimedop", integer, operations, unsigned, timeout).waits(Usually),
 		call(240, "mq_open", str, accessFlags, createMode, pointer).causes(opens("mqueue:", 0)),
 		call(241, "mq_unlink", str),
 		call(242, "mq_timedsend", fd, inData, size, unsigned, in(timespec)).waits(Maybe),

@@ -96,14 +96,7 @@ func planResidency(p *planner, at int) {
 		return
 	}
 	p.compared(i)
-	partly := p.buffers[i].wrote
-	p.buffers[i].wrote = func(r *report, i int) {
-		if r.result == 0 {
-			r.all(i)
-		} else {
-			partly(r, i)
-		}
-	}
+	p.buffers[i].wrote = whole(succeeded)
 }
 
 // planNodeMask covers maxnode-1 bits, in whole words.

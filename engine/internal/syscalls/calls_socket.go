@@ -3,6 +3,7 @@ package syscalls
 import (
 	"net/netip"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,9 +19,9 @@ var (
 
 const maxSockaddr = 128 // sizeof(struct sockaddr_storage)
 
-// transfer completes a row that sends or receives, whose flags are in the given argument.
-func transfer(flagsAt int, r *Row) *Row {
-	return r.waits(Maybe).unless("MSG_DONTWAIT", set(flagsAt, unix.MSG_DONTWAIT))
+// onSocket completes a row that sends or receives.
+func onSocket(flow Flow, l layout, r *Row) *Row {
+	return r.moves(flow, l).waits(Maybe).unless("MSG_DONTWAIT", set(l.flagsAt, unix.MSG_DONTWAIT))
 }
 
 func socketCalls() []*Row {
@@ -39,13 +40,13 @@ func socketCalls() []*Row {
 	received := countedBytes(2, func(p *planner) bool { return p.args[3]&unix.MSG_TRUNC != 0 })
 	return []*Row{
 		call(41, "socket", domain, socketType, integer).causes(creates("socket")).fast(),
-		call(42, "connect", streamFD, inAddress, integer).waits(Maybe).causes(addresses("socket:to ")),
-		call(43, "accept", streamFD, outAddress, length).waits(Maybe).causes(accepts).fast(null(1)),
-		transfer(3, call(44, "sendto", sinkFD, sentData, size, messageFlags, inAddress, integer).fast(null(4))),
-		transfer(3, call(45, "recvfrom", streamFD, received, size, messageFlags, outAddress, length).
+		call(42, "connect", streamFD, inAddress, integer).moves(Connects, layout{}).waits(Maybe).causes(addresses("socket:to ")),
+		call(43, "accept", streamFD, outAddress, length).moves(Receives, layout{}).waits(Maybe).causes(accepts).fast(null(1)),
+		onSocket(Sends, addressed(), call(44, "sendto", sinkFD, sentData, size, messageFlags, inAddress, integer).fast(null(4))),
+		onSocket(Receives, addressed(), call(45, "recvfrom", streamFD, received, size, messageFlags, outAddress, length).
 			fast(null(4), Guard{Arg: 3, Mask: unix.MSG_TRUNC})),
-		transfer(2, call(46, "sendmsg", sinkFD, sentMessage, messageFlags)),
-		transfer(2, call(47, "recvmsg", streamFD, receivedMessage, messageFlags).causes(receivesRights(oneMessage))),
+		onSocket(Sends, oneHeader, call(46, "sendmsg", sinkFD, sentMessage, messageFlags)),
+		onSocket(Receives, oneHeader, call(47, "recvmsg", streamFD, receivedMessage, messageFlags).causes(receivesRights(oneMessage))),
 		call(48, "shutdown", fd, enum("SHUT_", "RD WR RDWR")).fast(),
 		call(49, "bind", fd, inAddress, integer).causes(addresses("socket:at ")),
 		call(50, "listen", fd, integer).fast(),
@@ -55,10 +56,12 @@ func socketCalls() []*Row {
 			shown(fdPair.atIf(succeeded)).noted(nil)).causes(createsPair("socketpair", 3)),
 		setsockopt(),
 		getsockopt(),
-		call(288, "accept4", streamFD, outAddress, length, arg{show: socketBits.showSet}).waits(Maybe).causes(accepts).fast(null(1)),
-		transfer(3, call(299, "recvmmsg", streamFD, receivedMessages, unsigned, messageFlags, inOut(positive, timespec.after())).
+		call(288, "accept4", streamFD, outAddress, length, arg{show: socketBits.showSet}).
+			moves(Receives, layout{}).waits(Maybe).causes(accepts).fast(null(1)),
+		onSocket(ReceivesMany, manyHeaders, call(299, "recvmmsg", streamFD, receivedMessages, unsigned, messageFlags,
+			inOut(positive, timespec.after()).limiting(time.Nanosecond)).
 			causes(receivesRights(manyMessages))),
-		transfer(3, call(307, "sendmmsg", sinkFD, sentMessages, unsigned, messageFlags)),
+		onSocket(Sends, manyHeaders, call(307, "sendmmsg", sinkFD, sentMessages, unsigned, messageFlags)),
 	}
 }
 
@@ -75,7 +78,9 @@ func planAddress(p *planner, at int) {
 // with the one it needed, which may be larger.
 func (p *planner) withLength(at int, limit uint64, storesLength condition, unit uint64) {
 	length := p.arg(at+1, 4, Buffer{In: true, wrote: whole(storesLength)})
-	p.arg(at, min(count(p.field(length, 0, 4))*unit, limit), Buffer{In: true, wrote: func(r *report, i int) {
+	room := p.field(length, 0, 4)
+	p.doubtful = p.doubtful || length == absent || int32(room) < 0
+	p.arg(at, min(count(room)*unit, limit), Buffer{In: true, wrote: func(r *report, i int) {
 		if r.result >= 0 {
 			r.add(i, 0, count(r.field(length, 0, 4))*unit)
 		}

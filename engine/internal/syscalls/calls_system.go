@@ -34,7 +34,7 @@ func systemCalls() []*Row {
 		call(246, "kexec_load", hex, size, pointer, hex),
 		call(298, "perf_event_open", pointer, integer, integer, fd, hex).refuse(unix.ENOSYS, writesLater),
 		call(313, "finit_module", fd, str, hex),
-		call(318, "getrandom", outBytes(1), size, flags("GRND_", "NONBLOCK RANDOM INSECURE")).fast(),
+		call(318, "getrandom", outBytes(1), size, flags("GRND_", "NONBLOCK RANDOM INSECURE")).moves(Generates, flat(0)).fast(),
 		call(320, "kexec_file_load", fd, fd, size, str, hex),
 		call(321, "bpf", integer, pointer, unsigned).refuse(unix.ENOSYS, writesLater),
 		call(335, "uretprobe").refuse(unix.ENOSYS, breaksTracer),

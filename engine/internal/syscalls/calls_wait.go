@@ -2,6 +2,7 @@ package syscalls
 
 import (
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,7 +25,7 @@ func waitCalls() []*Row {
 		MOVE_SELF ONLYDIR=0x1000000 DONT_FOLLOW EXCL_UNLINK MASK_CREATE=0x10000000 MASK_ADD ISDIR ONESHOT`)
 	return []*Row{
 		call(7, "poll", polled, unsigned, millis).waits(Usually).unless("timeout 0", equal(2, 0)),
-		call(23, "select", integer, fds, fds, fds, timeLeft(timeval)).waits(Usually),
+		call(23, "select", integer, fds, fds, fds, timeLeft(timeval).limiting(time.Microsecond)).waits(Usually),
 		call(202, "futex", pointer, request.shown(showFutexOp), unsigned, pointer, pointer, hex).
 			requests(allBits&^(futexPrivate|futexRealtime), unix.ENOSYS, futexRequests()...),
 		call(213, "epoll_create", integer).causes(creates("epoll")).fast(),
@@ -34,8 +35,8 @@ func waitCalls() []*Row {
 		call(253, "inotify_init").causes(creates("inotify")),
 		call(254, "inotify_add_watch", fd, str, watchMask).fast(),
 		call(255, "inotify_rm_watch", fd, integer).fast(),
-		call(270, "pselect6", integer, fds, fds, fds, timeLeft(timespec), pointer).waits(Usually),
-		call(271, "ppoll", polled, unsigned, timeLeft(timespec), in(sigset), size).waits(Usually),
+		call(270, "pselect6", integer, fds, fds, fds, timeLeft(timespec).limiting(time.Nanosecond), pointer).waits(Usually),
+		call(271, "ppoll", polled, unsigned, timeLeft(timespec).limiting(time.Nanosecond), in(sigset), size).waits(Usually),
 		call(281, "epoll_pwait", fd, ready, integer, millis, in(sigset), size).waits(Usually).fast(null(4)).
 			unless("timeout 0", equal(3, 0)),
 		call(284, "eventfd", unsigned).causes(creates("eventfd")).fast(),
@@ -44,7 +45,7 @@ func waitCalls() []*Row {
 		call(294, "inotify_init1", descriptorFlags("IN_")).causes(creates("inotify")),
 		call(300, "fanotify_init", hex, accessFlags).causes(creates("fanotify")),
 		call(301, "fanotify_mark", fd, hex, hex, dirFD, str),
-		call(441, "epoll_pwait2", fd, ready, integer, in(timespec), in(sigset), size).waits(Usually),
+		call(441, "epoll_pwait2", fd, ready, integer, timeout, in(sigset), size).waits(Usually),
 		call(449, "futex_waitv", futexList(func(p *planner) uint64 { return count(p.args[1]) }), unsigned, hex, in(timespec), integer).
 			waits(Usually),
 		call(454, "futex_wake", futexWithNode(3), hex, integer, hex),
@@ -87,7 +88,7 @@ func planFDSet(p *planner, at int) {
 		return
 	}
 	before := p.bytes(p.args[at], p.readable(p.args[at], size))
-	p.arg(at, uint64(len(before)), Buffer{In: true, precise: true, wrote: func(r *report, i int) { r.differences(i, before) }})
+	p.arg(at, uint64(len(before)), Buffer{In: true, Before: before, wrote: onlyChanges})
 }
 
 // showFDSet shows the descriptors that were ready: the kernel has overwritten the ones asked for.

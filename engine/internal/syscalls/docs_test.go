@@ -28,12 +28,12 @@ the kernel might write memory that the recording would miss. That includes x32 c
 
 ` + "`last-write`" + ` names a call as the writer of the memory in the last column. These cases are not exact:
 
-- After EFAULT the kernel does not say how far it got, so all the mapped part of the call's output counts as written.
+- After a failure that can come late, such as EFAULT or EIO, a copy that meets a bad page, or a direct read, the kernel does
+  not say how far it got. Then the bytes that change count as written or, for a fast call or a large buffer, all that could have.
 - Padding in directory entries and control messages counts as written. So do bytes that TCP discards under MSG_TRUNC,
   and the whole array of a poll of more than 64 descriptors.
 - Where a row says "the bytes that change", a byte overwritten with the same value does not count.
-- Bytes that the kernel copies and then leaves out of its count are not logged. That happens when a read from a pipe or
-  socket runs into unmapped memory after a first piece, and when a UDP checksum turns out wrong during the copy.
+- Bytes of a UDP datagram whose checksum turns out wrong during the copy are not logged.
 `
 
 func TestDocs(t *testing.T) {

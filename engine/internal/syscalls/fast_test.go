@@ -21,18 +21,15 @@ func fastFor(c Call) *Fast {
 	return nil
 }
 
-// The failures that the fast path logs by itself, and whether it may then read strings.
-var fastFailures = map[unix.Errno]bool{
-	unix.ENOENT: true, unix.EEXIST: true, unix.ENOTDIR: true, unix.EACCES: true, unix.ENODATA: true,
-	unix.EAGAIN: false, unix.EINVAL: false, unix.ENOTTY: false, unix.ESPIPE: false, unix.EOPNOTSUPP: false,
-	unix.EXDEV: false, unix.ETIMEDOUT: false,
-}
+// stringsReadable are the plain errors that come only after the kernel has read a call's strings.
+var stringsReadable = []unix.Errno{unix.ENOENT, unix.EEXIST, unix.ENOTDIR, unix.EACCES, unix.ENODATA}
 
 // checkFast works out what the fast path would log, from its data alone, and compares that with the row.
 func checkFast(t testing.TB, c Call, result int64, written []base.Span, mem base.Memory) {
 	t.Helper()
 	f := fastFor(c)
-	readsStrings, logsFailure := fastFailures[unix.Errno(-result)]
+	errno := unix.Errno(-result)
+	readsStrings, logsFailure := slices.Contains(stringsReadable, errno), slices.Contains(PlainErrors, errno)
 	if f == nil || result < 0 && !logsFailure {
 		return
 	}
@@ -88,7 +85,7 @@ func callFor(f Fast, a *arena) Call {
 func TestFastEntriesAgreeWithRows(t *testing.T) {
 	a := newArena(t)
 	results := []int64{0, 1, 100, 300}
-	for errno := range fastFailures {
+	for _, errno := range PlainErrors {
 		results = append(results, -int64(errno))
 	}
 	for _, f := range fastCalls() {

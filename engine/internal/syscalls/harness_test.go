@@ -21,21 +21,20 @@ const (
 	arenaSize = 128 << 10
 )
 
-// arena is all the memory that a test's calls point to: the program's half, a scratch half, and a page that faults.
+// arena is all the memory that a test's calls point to: a page that faults comes after it.
 type arena struct {
 	t     testing.TB
 	bytes []byte
 	start uint64
 	used  uint64
-	moved bool // make calls through scratch memory, as the recorder does when they may block
 }
 
 func newArena(t testing.TB) *arena {
-	b, err := unix.Mmap(-1, 0, 2*arenaSize+base.PageSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	b, err := unix.Mmap(-1, 0, arenaSize+base.PageSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	must(t, err)
 	t.Cleanup(func() { must(t, unix.Munmap(b)) })
-	must(t, unix.Mprotect(b[2*arenaSize:], unix.PROT_NONE))
-	a := &arena{t: t, bytes: b[:2*arenaSize], start: uint64(reflect.ValueOf(b).Pointer())}
+	must(t, unix.Mprotect(b[arenaSize:], unix.PROT_NONE))
+	a := &arena{t: t, bytes: b[:arenaSize], start: uint64(reflect.ValueOf(b).Pointer())}
 	a.reset()
 	return a
 }
@@ -47,10 +46,10 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// reset forgets all allocations. Scratch comes first, so that the program's half ends at the faulting page.
+// reset forgets all allocations.
 func (a *arena) reset() {
 	copy(a.bytes, bytes.Repeat([]byte{poison}, len(a.bytes)))
-	a.used = arenaSize
+	a.used = 0
 }
 
 func (a *arena) ReadMemory(addr base.Addr, p []byte) (int, error) {
@@ -74,7 +73,7 @@ func (a *arena) room(n int) uint64 {
 }
 
 // last returns the n bytes before the page that faults.
-func (a *arena) last(n uint64) uint64 { return a.start + 2*arenaSize - n }
+func (a *arena) last(n uint64) uint64 { return a.start + arenaSize - n }
 
 // put stores fixed-size values one after another.
 func (a *arena) put(values ...any) uint64 {
@@ -133,13 +132,9 @@ func (a *arena) try(number uint64, args ...uint64) event {
 		a.t.Fatalf("%s is not emulated", row.CallText(c, 0, a, nil))
 	}
 	plan := row.Plan(c, a)
-	home, made := slices.Clone(plan), c
-	if a.moved {
-		made = a.move(c, plan)
-	}
 	before := slices.Clone(a.bytes)
-	r, _, errno := unix.Syscall6(uintptr(number), uintptr(made.Args[0]), uintptr(made.Args[1]), uintptr(made.Args[2]),
-		uintptr(made.Args[3]), uintptr(made.Args[4]), uintptr(made.Args[5]))
+	r, _, errno := unix.Syscall6(uintptr(number), uintptr(c.Args[0]), uintptr(c.Args[1]), uintptr(c.Args[2]),
+		uintptr(c.Args[3]), uintptr(c.Args[4]), uintptr(c.Args[5]))
 	e := event{Call: c, result: int64(r), log: logged{}}
 	if errno != 0 {
 		e.result = -int64(errno)
@@ -147,9 +142,7 @@ func (a *arena) try(number uint64, args ...uint64) event {
 	parts := row.Written(c, plan, e.result, a)
 	a.checkParts(e, plan, parts, before)
 	for _, part := range parts {
-		to := span(uint64(home[part.Buffer].Addr)+part.Offset, part.Len)
-		copy(a.at(uint64(to.Addr)), a.at(uint64(plan[part.Buffer].Addr) + part.Offset)[:part.Len])
-		e.written = append(e.written, to)
+		e.written = append(e.written, span(uint64(plan[part.Buffer].Addr)+part.Offset, part.Len))
 	}
 	for _, s := range slices.Concat(e.written, row.Notes(c, e.result, a)) {
 		for i, b := range a.at(uint64(s.Addr))[:s.Len] {
@@ -211,29 +204,6 @@ func (a *arena) file(content string) (fd, path uint64) {
 
 func (a *arena) write(fd uint64, s string) { a.ok(unix.SYS_WRITE, fd, a.str(s), uint64(len(s))) }
 
-// move points the call at scratch copies of its buffers.
-func (a *arena) move(c Call, plan []Buffer) Call {
-	copy(a.bytes, bytes.Repeat([]byte{poison}, arenaSize))
-	next := a.start
-	for i := range plan {
-		b := &plan[i]
-		if b.Pinned || (reader{a}).readable(uint64(b.Addr), b.Len) < b.Len {
-			continue
-		}
-		if b.In {
-			copy(a.at(next), a.at(uint64(b.Addr))[:b.Len])
-		}
-		if b.Parent < 0 {
-			c.Args[b.At] = next
-		} else {
-			le.PutUint64(a.at(uint64(plan[b.Parent].Addr)+uint64(b.At)), next)
-		}
-		b.Addr = base.Addr(next)
-		next += (b.Len + 64) &^ 15
-	}
-	return c
-}
-
 func (a *arena) checkParts(e event, plan []Buffer, parts []Part, before []byte) {
 	a.t.Helper()
 	what := func() string { return Lookup(e.Call).Text(e.Call, e.result, a, nil) }
@@ -242,11 +212,11 @@ func (a *arena) checkParts(e event, plan []Buffer, parts []Part, before []byte) 
 		offset := uint64(b.Addr) + part.Offset - a.start
 		now := a.bytes[offset:][:part.Len]
 		copy(before[offset:], now)
-		if !b.In && e.result != -int64(unix.EFAULT) && bytes.Contains(now, []byte{poison, poison, poison, poison}) {
+		if !b.In && !failedLate(e.result) && bytes.Contains(now, []byte{poison, poison, poison, poison}) {
 			a.t.Errorf("%s: %+v is reported and was not all written: %x", what(), part, now)
 		}
 		for _, child := range plan {
-			if child.Parent == part.Buffer && span(part.Offset, part.Len).Overlaps(span(uint64(child.At), 8)) {
+			if child.Parent == part.Buffer && !failedLate(e.result) && span(part.Offset, part.Len).Overlaps(span(uint64(child.At), 8)) {
 				a.t.Errorf("%s: %+v includes a pointer", what(), part)
 			}
 		}
@@ -262,17 +232,11 @@ func (a *arena) checkParts(e event, plan []Buffer, parts []Part, before []byte) 
 	}
 }
 
-// bothWays runs calls in place, and again through scratch memory.
-func bothWays(t *testing.T, calls func(*testing.T, *arena)) {
-	for name, moved := range map[string]bool{"in place": false, "moved": true} {
-		t.Run(name, func(t *testing.T) {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			a := newArena(t)
-			a.moved = moved
-			calls(t, a)
-		})
-	}
+// onOneThread returns an arena for a test whose calls depend on the thread that makes them.
+func onOneThread(t *testing.T) *arena {
+	runtime.LockOSThread()
+	t.Cleanup(runtime.UnlockOSThread)
+	return newArena(t)
 }
 
 // interrupting signals the calling thread until f returns. The Go runtime has a harmless handler for SIGURG.

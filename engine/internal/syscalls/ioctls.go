@@ -92,6 +92,21 @@ func withEntries(header, countAt, countSize, entry uint64) arg {
 	return outCompared(func(p *planner, at int) uint64 { return header + p.word(p.args[at]+countAt, countSize)*entry })
 }
 
+// Where a request has the size of its structure.
+const (
+	requestSizeShift = 16
+	requestSizeMask  = 0x3fff << requestSizeShift
+)
+
+// extensible is a request whose structure grows from one kernel to the next. Its value is given with a size of zero.
+func extensible(value uint32, name string) *Row {
+	r := on(value, name, custom("as many bytes as the request says", func(p *planner, at int) {
+		p.arg(at, p.args[at-1]&requestSizeMask>>requestSizeShift, Buffer{In: true, wrote: whole(succeeded)})
+	}))
+	r.guards[0].Mask &^= requestSizeMask
+	return r
+}
+
 func fileRequests() []*Row {
 	return []*Row{
 		on(0x541b, "FIONREAD", out(intBox)).fast(),
@@ -127,7 +142,27 @@ func fileRequests() []*Row {
 		on(0xb702, "NS_GET_PARENT").causes(creates("namespace")),
 		on(0xb703, "NS_GET_NSTYPE"),
 		on(0xb704, "NS_GET_OWNER_UID", out(intBox)),
-		on(0xc040ff0b, "PIDFD_GET_INFO", inOut(succeeded, opaque(64))),
+		on(0x8008b705, "NS_GET_MNTNS_ID", out(longBox)),
+		on(0x8004b706, "NS_GET_PID_FROM_PIDNS", integer),
+		on(0x8004b707, "NS_GET_TGID_FROM_PIDNS", integer),
+		on(0x8004b708, "NS_GET_PID_IN_PIDNS", integer),
+		on(0x8004b709, "NS_GET_TGID_IN_PIDNS", integer),
+		extensible(0x8000b70a, "NS_MNT_GET_INFO"),
+		extensible(0x8000b70b, "NS_MNT_GET_NEXT").causes(creates("namespace")),
+		extensible(0x8000b70c, "NS_MNT_GET_PREV").causes(creates("namespace")),
+		on(0x8008b70d, "NS_GET_ID", out(longBox)),
+		on(0xff01, "PIDFD_GET_CGROUP_NAMESPACE").causes(creates("namespace")),
+		on(0xff02, "PIDFD_GET_IPC_NAMESPACE").causes(creates("namespace")),
+		on(0xff03, "PIDFD_GET_MNT_NAMESPACE").causes(creates("namespace")),
+		on(0xff04, "PIDFD_GET_NET_NAMESPACE").causes(creates("namespace")),
+		on(0xff05, "PIDFD_GET_PID_NAMESPACE").causes(creates("namespace")),
+		on(0xff06, "PIDFD_GET_PID_FOR_CHILDREN_NAMESPACE").causes(creates("namespace")),
+		on(0xff07, "PIDFD_GET_TIME_NAMESPACE").causes(creates("namespace")),
+		on(0xff08, "PIDFD_GET_TIME_FOR_CHILDREN_NAMESPACE").causes(creates("namespace")),
+		on(0xff09, "PIDFD_GET_USER_NAMESPACE").causes(creates("namespace")),
+		on(0xff0a, "PIDFD_GET_UTS_NAMESPACE").causes(creates("namespace")),
+		extensible(0xc000ff0b, "PIDFD_GET_INFO"),
+		extensible(0xc0001502, "FS_IOC_GETLBMD_CAP"),
 		on(0x40085400, "TFD_IOC_SET_TICKS", in(longBox)),
 		on(0x40088a01, "EPIOCSPARAMS", pointer),
 		on(0x80088a02, "EPIOCGPARAMS", out(opaque(8))),
@@ -202,7 +237,7 @@ func networkRequests() []*Row {
 
 // planInterfaces covers a struct ifconf: a length, and a pointer at offset 8.
 func planInterfaces(p *planner, at int) {
-	conf := p.arg(at, 16, Buffer{In: true, precise: true, wrote: ranges(succeeded, 0, 4)})
+	conf := p.arg(at, 16, Buffer{In: true, wrote: ranges(succeeded, 0, 4)})
 	p.child(conf, 8, count(p.field(conf, 0, 4)), Buffer{wrote: func(r *report, i int) {
 		if r.result >= 0 {
 			r.add(i, 0, r.field(conf, 0, 4))

@@ -80,33 +80,20 @@ func sentInEach(r reader, args [6]uint64, at int, result uint64) []base.Span {
 	return spans
 }
 
-// messagesDone is how many of n messages the kernel may have worked on.
-func (r *report) messagesDone(n uint64) uint64 {
-	if r.failedWith(unix.EFAULT) {
-		return min(n, 1)
-	}
-	return min(n, r.amount())
-}
-
 func planSentLengths(p *planner, at int) {
 	n := min(uint64(uint32(p.args[at+1])), maxIovecs)
-	if i := p.arg(at, n*mmsghdrSize, Buffer{In: true, wrote: func(r *report, i int) {
+	p.arg(at, n*mmsghdrSize, Buffer{In: true, wrote: func(r *report, i int) {
 		for m := range min(n, r.amount()) {
 			r.add(i, m*mmsghdrSize+msgLen, 4)
 		}
-	}}); i != absent {
-		p.buffers[i].precise = true
-	}
+	}})
 }
 
 func planMessage(p *planner, at int) {
-	m, ok := p.msghdr(p.args[at])
-	if !ok {
-		return
-	}
+	m, _ := p.msghdr(p.args[at])
 	received := func(r *report) bool { return r.result >= 0 }
 	header := p.arg(at, msghdrSize, Buffer{In: true, wrote: func(r *report, i int) {
-		if received(r) || r.failedWith(unix.EFAULT) {
+		if received(r) {
 			r.headerFields(i, 0, m)
 		}
 	}})
@@ -123,8 +110,8 @@ func planMessages(p *planner, at int) {
 		headers = append(headers, m)
 	}
 	total := uint64(len(headers))
-	vector := p.arg(at, total*mmsghdrSize, Buffer{In: true, wrote: func(r *report, i int) {
-		for n := range r.messagesDone(total) {
+	vector := p.arg(at, min(uint64(uint32(p.args[at+1])), maxMessages)*mmsghdrSize, Buffer{In: true, wrote: func(r *report, i int) {
+		for n := range min(total, r.amount()) {
 			r.headerFields(i, n*mmsghdrSize, headers[n])
 			r.add(i, n*mmsghdrSize+msgLen, 4)
 		}
@@ -153,7 +140,6 @@ func (p *planner) messageParts(header int, offset uint64, m msghdr, received fun
 	if header == absent {
 		return
 	}
-	p.buffers[header].precise = true
 	upToField := func(at, size uint64) Buffer {
 		return Buffer{In: true, wrote: func(r *report, i int) {
 			if received(r) {

@@ -1,6 +1,9 @@
 package syscalls
 
 import (
+	"bytes"
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
@@ -15,10 +18,20 @@ type Buffer struct {
 	Pinned bool // its address matters to the kernel, so it cannot be moved
 	In     bool // the kernel also reads it, or may leave alone some bytes that Written reports
 
-	origin  base.Addr // Addr as planned
-	precise bool      // never reported whole after EFAULT: it has pointer fields, or wrote can tell
-	wrote   rule      // nil if the kernel only reads it
+	// Doubtful says that the kernel may fill more of it than the result tells, even if the call succeeds.
+	// That happens when it meets a bad argument late, and in a direct read, which pads the last block.
+	Doubtful bool
+	// Writable is how many of its bytes come before the first that the program cannot write. Plan takes that to be all.
+	Writable uint64
+	// Before, if the caller sets it, is how the buffer began before the call. Whatever differs afterwards is reported.
+	Before []byte
+
+	origin base.Addr // Addr as planned
+	wrote  rule      // nil if the kernel only reads it
 }
+
+// Output reports whether the kernel may write to the buffer.
+func (b *Buffer) Output() bool { return b.wrote != nil }
 
 // Part is a range of a planned buffer that the kernel wrote.
 type Part struct {
@@ -43,24 +56,52 @@ func (r *Row) Plan(c Call, mem base.Memory) []Buffer {
 	if p == nil {
 		return nil
 	}
+	for i := range p.buffers {
+		p.buffers[i].Doubtful = p.doubtful
+	}
 	return p.buffers
 }
 
+// PlainErrors are the most common failures. They write nothing, unless a row says so or a buffer is Doubtful.
+var PlainErrors = []unix.Errno{
+	unix.ENOENT, unix.EAGAIN, unix.EINVAL, unix.EEXIST, unix.ENOTDIR, unix.EACCES, unix.ENODATA,
+	unix.ENOTTY, unix.ESPIPE, unix.EOPNOTSUPP, unix.EXDEV, unix.ETIMEDOUT,
+}
+
+// earlyErrors are other failures that come before any copying.
+var earlyErrors = []unix.Errno{
+	unix.EBADF, unix.EPERM, unix.EISDIR, unix.ELOOP, unix.ENAMETOOLONG, unix.ERANGE, unix.ESRCH, unix.ECHILD, unix.ENOSYS,
+	unix.ENOTSOCK, unix.ENOTCONN, unix.ECONNRESET, unix.ECONNREFUSED, unix.ENOMSG,
+}
+
+// failedLate reports whether a call may have failed after filling any amount of its output.
+func failedLate(result int64) bool {
+	errno := unix.Errno(-result)
+	return !succeeded(result) && !interrupted(result) && !slices.Contains(PlainErrors, errno) && !slices.Contains(earlyErrors, errno)
+}
+
 // Written returns what the kernel wrote. It reads memory only at the plan's addresses, which the caller may have moved.
+//
+// A row knows what its call writes when all goes well. To that is added what has changed since Buffer.Before or, if that
+// is not known and there is reason for doubt, all that the call could have written.
 func (r *Row) Written(c Call, plan []Buffer, result int64, mem base.Memory) []Part {
 	if len(plan) == 0 {
 		return nil
 	}
 	rep := &report{reader: reader{mem}, plan: plan, result: result}
 	for i := range plan {
-		switch b := &plan[i]; {
-		case b.wrote == nil:
-		case !rep.failedWith(unix.EFAULT) || b.precise:
-			b.wrote(rep, i)
-		case b.In || b.Addr == b.origin:
-			// The kernel does not say how far it got. A moved buffer that was not copied in is left out:
-			// it would bring back bytes that neither the program nor the kernel wrote.
-			rep.add(i, 0, rep.readable(uint64(b.Addr), b.Len))
+		b, first := &plan[i], len(rep.parts)
+		if b.wrote == nil {
+			continue
+		}
+		b.wrote(rep, i)
+		switch {
+		case b.Before != nil:
+			rep.addChanges(i, first)
+		case b.Pinned || b.Addr != b.origin: // a moved buffer would bring back bytes that nobody wrote
+		case b.Doubtful || failedLate(result):
+			rep.parts = rep.parts[:first]
+			rep.add(i, 0, rep.readable(uint64(b.Addr), b.Writable))
 		}
 	}
 	return rep.parts
@@ -68,9 +109,10 @@ func (r *Row) Written(c Call, plan []Buffer, result int64, mem base.Memory) []Pa
 
 type planner struct {
 	reader
-	number  uint64
-	args    [6]uint64
-	buffers []Buffer
+	number   uint64
+	args     [6]uint64
+	buffers  []Buffer
+	doubtful bool
 }
 
 // absent is the index of a buffer that was left out.
@@ -82,10 +124,7 @@ func (p *planner) add(b Buffer) int {
 	if b.Addr == 0 || b.Len == 0 || b.Parent == absent {
 		return absent
 	}
-	b.origin = b.Addr
-	if b.Parent >= 0 {
-		p.buffers[b.Parent].precise = true
-	}
+	b.origin, b.Writable = b.Addr, b.Len
 	p.buffers = append(p.buffers, b)
 	return len(p.buffers) - 1
 }
@@ -118,10 +157,12 @@ func (p *planner) compared(i int) {
 	}
 	b := &p.buffers[i]
 	b.Len = max(1, p.readable(uint64(b.Addr), b.Len))
-	before := p.bytes(uint64(b.Addr), b.Len)
-	b.In, b.Pinned, b.precise = true, true, true
-	b.wrote = func(r *report, i int) { r.differences(i, before) }
+	b.Writable, b.Before = b.Len, p.bytes(uint64(b.Addr), b.Len)
+	b.In, b.Pinned, b.wrote = true, true, onlyChanges
 }
+
+// onlyChanges is the rule for a buffer that always has Before.
+func onlyChanges(*report, int) {}
 
 // scatter adds the elements of the iovec array in buffer i. They are filled in turn with total bytes.
 func (p *planner) scatter(i int, in bool, total func(*report) uint64) {
@@ -133,6 +174,7 @@ func (p *planner) scatter(i int, in bool, total func(*report) uint64) {
 		before := planned
 		s.Len = min(s.Len, maxIO-planned)
 		planned += s.Len
+		p.doubtful = p.doubtful || s.Addr == 0 && s.Len > 0
 		p.add(Buffer{Span: s, Parent: i, At: n * iovecSize, In: in, wrote: func(r *report, i int) {
 			r.add(i, 0, max(total(r), before)-before)
 		}})
@@ -146,9 +188,9 @@ type report struct {
 	parts  []Part
 }
 
-// add reports a range, cut to its buffer.
+// add reports a range, cut to what can be written of its buffer.
 func (r *report) add(i int, offset, n uint64) {
-	if size := r.plan[i].Len; offset < size && n > 0 {
+	if size := r.plan[i].Writable; offset < size && n > 0 {
 		r.parts = append(r.parts, Part{i, offset, min(n, size-offset)})
 	}
 }
@@ -163,20 +205,35 @@ func (r *report) field(i int, offset, size uint64) uint64 {
 	return r.word(uint64(r.plan[i].Addr)+offset, size)
 }
 
-// differences reports the runs of changed bytes.
-func (r *report) differences(i int, before []byte) {
-	after := r.bytes(uint64(r.plan[i].Addr), uint64(len(before)))
-	for start := 0; start < len(after); start++ {
-		end := start
-		for end < len(after) && after[end] != before[end] {
-			end++
+// addChanges reports the changed bytes of buffer i that its parts, from index first on, leave out.
+func (r *report) addChanges(i, first int) {
+	b, known := &r.plan[i], r.parts[first:]
+	if len(known) == 1 && known[0].Len == b.Len {
+		return
+	}
+	after := r.some(uint64(b.Addr), make([]byte, len(b.Before)))
+	for _, part := range known {
+		if part.Offset < uint64(len(after)) {
+			copy(after[part.Offset:], b.Before[part.Offset:min(part.Offset+part.Len, uint64(len(after)))])
 		}
-		r.add(i, uint64(start), uint64(end-start))
-		start = end
+	}
+	if bytes.Equal(after, b.Before) {
+		return
+	}
+	// Bulk data is copied in one run, in which many bytes happen to stay the same.
+	bulk := !b.In || len(after) > base.PageSize && b.Doubtful
+	runs := len(r.parts)
+	for at := range uint64(len(after)) {
+		if after[at] == b.Before[at] {
+			continue
+		}
+		if last := len(r.parts) - 1; last >= runs && (bulk || r.parts[last].Offset+r.parts[last].Len == at) {
+			r.parts[last].Len = at + 1 - r.parts[last].Offset
+		} else {
+			r.parts = append(r.parts, Part{i, at, 1})
+		}
 	}
 }
-
-func (r *report) failedWith(errno unix.Errno) bool { return r.result == -int64(errno) }
 
 func (r *report) amount() uint64 { return amount(r.result) }
 

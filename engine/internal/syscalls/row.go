@@ -46,7 +46,8 @@ const (
 	SigReturn
 	SetSegment // ARCH_SET_FS, ARCH_SET_GS
 	SetTIDAddress
-	Dumpable // PR_SET_DUMPABLE, PR_GET_DUMPABLE
+	Dumpable    // PR_SET_DUMPABLE, PR_GET_DUMPABLE
+	Confinement // the requests of prctl that would show ttd's seccomp filter and no_new_privs
 )
 
 // Wait says whether a call waits for another thread or process. Disk I/O does not count.
@@ -64,6 +65,7 @@ type Row struct {
 	Name       string // of the call, also in the row of a request
 	Policy     Policy
 	Wait       Wait
+	Flow       Flow       // zero if it moves no data
 	Errno      unix.Errno // what a refused call returns
 	Quiet      bool       // ordinary runtimes probe for it, so the refusal gets no warning
 	Yields     bool       // a hint to run another thread
@@ -75,6 +77,7 @@ type Row struct {
 	args     []arg
 	result   format // nil is decimal
 	effect   effectFunc
+	layout   layout
 	traits   trait
 	guards   []Guard // choose this variant
 	variants []*Row  // the first whose guards hold replaces this row
@@ -205,8 +208,14 @@ func (r *Row) Descriptors(c Call) []int32 {
 // ChangesDescriptors reports whether the call may change what an open descriptor refers to, or whether it blocks.
 func (r *Row) ChangesDescriptors() bool { return r.traits&changesDescriptors != 0 }
 
-// Timeout returns the argument that holds a relative timeout in milliseconds.
-func (r *Row) Timeout() (arg int, ok bool) {
-	at := r.find(isTimeout)
-	return at, at >= 0
+// DescriptorCheck returns, for a refused request on a descriptor, a harmless call that finds the same faults in the
+// descriptor as the kernel would before it looked at the request. Those faults are EBADF and ENOTSOCK.
+func (r *Row) DescriptorCheck(c Call) (Call, bool) {
+	switch {
+	case r.find(isDescriptor) != 0 || r.request == "" && r.find(selects) < 0:
+		return Call{}, false
+	case r.number == unix.SYS_SETSOCKOPT || r.number == unix.SYS_GETSOCKOPT:
+		return Call{unix.SYS_GETSOCKOPT, [6]uint64{c.Args[0], unix.SOL_SOCKET, unix.SO_TYPE}}, true
+	}
+	return Call{unix.SYS_FCNTL, [6]uint64{c.Args[0], unix.F_GETSIG}}, true
 }

@@ -141,7 +141,7 @@ func signalCalls() []*Row {
 		call(34, "pause").waits(Usually),
 		call(62, "kill", integer, signal),
 		call(127, "rt_sigpending", outSized(1, 8).shown(sigset.at), size),
-		call(128, "rt_sigtimedwait", in(sigset), out(siginfo), in(timespec), size).waits(Usually),
+		call(128, "rt_sigtimedwait", in(sigset), out(siginfo), timeout, size).waits(Usually),
 		call(129, "rt_sigqueueinfo", integer, signal, in(siginfo)),
 		call(130, "rt_sigsuspend", in(sigset), size).waits(Usually),
 		call(131, "sigaltstack", in(signalStack), out(signalStack)),

@@ -33,10 +33,10 @@ func option(level, name uint32) []Guard { return []Guard{equal(1, level), equal(
 const followsPointers = "the kernel would write through pointers inside the value"
 
 func setsockopt() *Row {
-	value := arg{
-		show: func(p *printer, addr uint64) { p.optionValue(addr, count(p.next())) },
-		note: func(n *noter, at int) { n.add(n.args[at], min(count(n.args[at+1]), NoteLimit)) },
-	}
+	// A few options answer in their value: IPV6_FLOWLABEL_MGR stores the label that it chose.
+	value := outCompared(func(p *planner, at int) uint64 { return min(count(p.args[at+1]), 1<<16) }).
+		shown(func(p *printer, addr uint64) { p.optionValue(addr, count(p.next())) }).
+		noted(func(n *noter, at int) { n.add(n.args[at], min(count(n.args[at+1]), NoteLimit)) })
 	const no = unix.ENOPROTOOPT
 	return call(54, "setsockopt", fd, socketLevel, optionName, value, integer).
 		except("PACKET_RX_RING", no, writesLater, option(unix.SOL_PACKET, unix.PACKET_RX_RING)...).

@@ -94,7 +94,7 @@ func TestNamesMatchTheCHeaders(t *testing.T) {
 	source.WriteString("#undef O_LARGEFILE\n") // the C library's is 0, since the kernel adds its own
 	names := slices.Clone(allConstants)
 	for _, r := range allRows() {
-		if r.guards != nil && r.find(selects) >= 0 {
+		if r.guards != nil && r.find(selects) >= 0 && r.guards[0].Mask&requestSizeMask != 0 {
 			names = append(names, constant{r.request, uint64(r.guards[0].Value)})
 		}
 	}
@@ -147,16 +147,16 @@ func TestDescriptorFacts(t *testing.T) {
 	facts := func(c Call) string {
 		r := Lookup(c)
 		target, _ := r.Target(c)
-		timeout, _ := r.Timeout()
-		return fmt.Sprint(r.Descriptors(c), target, r.Truncates(c), r.ChangesDescriptors(), timeout)
+		timeout, _ := r.Timeout(c, nil)
+		return fmt.Sprint(r.Descriptors(c), target, r.Truncates(c), r.ChangesDescriptors(), timeout.Length)
 	}
 	for want, c := range map[string]Call{
-		"[3 4] 3 false false -1": makeCall(unix.SYS_IOCTL, 3, unix.FICLONE, 4),
-		"[3] -1 false true -1":   makeCall(unix.SYS_IOCTL, 3, 0x5421), // FIONBIO
-		"[3 5] 5 false false -1": makeCall(unix.SYS_COPY_FILE_RANGE, 3, 0, 5),
-		"[] -1 true false -1":    makeCall(unix.SYS_OPENAT, cwd, 0, unix.O_TRUNC),
-		"[6] -1 false false -1":  makeCall(unix.SYS_OPENAT, 6, 0, unix.O_RDWR),
-		"[7] -1 false false 3":   makeCall(unix.SYS_EPOLL_WAIT, 7, 0, 1, 10),
+		"[3 4] 3 false false 0s":  makeCall(unix.SYS_IOCTL, 3, unix.FICLONE, 4),
+		"[3] -1 false true 0s":    makeCall(unix.SYS_IOCTL, 3, 0x5421), // FIONBIO
+		"[3 5] 5 false false 0s":  makeCall(unix.SYS_COPY_FILE_RANGE, 3, 0, 5),
+		"[] -1 true false 0s":     makeCall(unix.SYS_OPENAT, cwd, 0, unix.O_TRUNC),
+		"[6] -1 false false 0s":   makeCall(unix.SYS_OPENAT, 6, 0, unix.O_RDWR),
+		"[7] -1 false false 10ms": makeCall(unix.SYS_EPOLL_WAIT, 7, 0, 1, 10),
 	} {
 		if got := facts(c); got != want {
 			t.Errorf("%s: got %s, want %s", Name(c.Number), got, want)

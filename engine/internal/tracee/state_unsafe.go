@@ -87,6 +87,24 @@ func (t *Thread) SetSigInfo(info SigInfo) {
 	t.transfer(unix.PTRACE_SETSIGINFO, 0, unsafe.Pointer(&info))
 }
 
+// SignalsQueued reports whether any signal waits for the thread or its process, blocked or not.
+func (t *Thread) SignalsQueued() bool {
+	for _, queue := range []uint32{0, unix.PTRACE_PEEKSIGINFO_SHARED} {
+		var info SigInfo
+		which := struct {
+			offset       uint64
+			flags, count uint32
+		}{flags: queue, count: 1}
+		n, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_PEEKSIGINFO, uintptr(t.ID),
+			uintptr(unsafe.Pointer(&which)), uintptr(unsafe.Pointer(&info)), 0, 0)
+		t.check(unix.PTRACE_PEEKSIGINFO, errno)
+		if n > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Message returns the number that goes with a ptrace event.
 func (t *Thread) Message() (message uint64) {
 	t.transfer(unix.PTRACE_GETEVENTMSG, 0, unsafe.Pointer(&message))
