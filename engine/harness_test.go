@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"log"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,7 +75,12 @@ func openRecording(t *testing.T, path string) *Recording {
 func (k *take) verify(t *testing.T, options ReplayOptions) {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
+	var warnings bytes.Buffer
+	options.Warnings = log.New(&warnings, "", 0)
 	check(t, k.Verify(patient(t), &stdout, &stderr, options))
+	if warnings.Len() > 0 {
+		t.Fatal(&warnings)
+	}
 	if !bytes.Equal(stdout.Bytes(), k.stdout) || !bytes.Equal(stderr.Bytes(), k.stderr) {
 		t.Fatalf("the replay printed %q and %q, not %q and %q", &stdout, &stderr, k.stdout, k.stderr)
 	}

@@ -21,16 +21,16 @@ func TestPrograms(t *testing.T) {
 	for _, source := range sourcesIn(t, fixture.SelfChecking...) {
 		t.Run(filepath.Base(source), func(t *testing.T) {
 			program := fixture.Build(t, source)
-			threaded := false
+			threaded, stops := false, 0
 			t.Run("plain", func(t *testing.T) {
 				k := recordRun(t, RecordOptions{}, 0, program)
 				k.verify(t, ReplayOptions{})
 				k.verify(t, ReplayOptions{Reference: true})
 				k.checkWitness(t)
-				threaded = k.Info().Threads > 1
+				threaded, stops = k.Info().Threads > 1, int(k.Info().Events)/len(k.Images())
 			})
 			t.Run("reference", func(t *testing.T) {
-				recordRun(t, RecordOptions{Reference: true}, 0, program).verify(t, ReplayOptions{})
+				recordRun(t, RecordOptions{Reference: true}.WithSnapshots(stops/3+1), 0, program).verify(t, ReplayOptions{})
 			})
 			if !slowToHash[filepath.Base(source)] || *rounds > 1 {
 				t.Run("checksum", func(t *testing.T) {

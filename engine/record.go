@@ -37,6 +37,8 @@ type RecordOptions struct {
 	Warn func(string)
 	// Outlived is called if other processes live on after the first. It may be nil.
 	Outlived func()
+
+	snapshotEvery int // stops; for tests
 }
 
 // Record runs a program to its end, and returns its exit status as a shell gives it: 128+N for signal N.
@@ -59,7 +61,7 @@ func Record(ctx context.Context, options RecordOptions) (status int, err error) 
 		Dir: options.Dir, Path: path, Command: options.Command, Env: environment(options.Env),
 		Files: [3]*os.File{cmp.Or(options.Stdin, os.Stdin), cmp.Or(options.Stdout, os.Stdout), cmp.Or(options.Stderr, os.Stderr)},
 		CPU:   cpu, CPUName: options.CPU, CacheDir: options.CacheDir, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
-		Reference: options.Reference, MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
+		SnapshotEvery: options.snapshotEvery, Reference: options.Reference, MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
 	})
 	if start, ok := errors.AsType[record.StartError](err); ok {
 		return 0, cannotStart(name, path, start.Err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log"
 
 	"github.com/ttd/ttd/engine/internal/probe"
 	"github.com/ttd/ttd/engine/internal/replay"
@@ -71,6 +72,8 @@ type ReplayOptions struct {
 	Reference bool
 	// CacheDir, if set, is a RecordOptions.CacheDir to take translated code from. Nothing is added to it.
 	CacheDir string
+	// Warnings, if not nil, gets a line for each damaged snapshot, which the replay does without.
+	Warnings *log.Logger
 }
 
 // RunOptions say where a run stops.
@@ -96,9 +99,17 @@ type Replayer struct {
 	err      error // why there is no timeline
 }
 
+func (r *Recording) newEnv(options ReplayOptions) (*replay.Env, error) {
+	env, err := replay.NewEnv(r.trace, options.Reference, options.CacheDir)
+	if err == nil {
+		env.Warnings = options.Warnings
+	}
+	return env, err
+}
+
 // Replay returns a cursor that is nowhere yet: the first Seek starts the work.
 func (r *Recording) Replay(options ReplayOptions) *Replayer {
-	env, err := replay.NewEnv(r.trace, options.Reference, options.CacheDir)
+	env, err := r.newEnv(options)
 	if err != nil {
 		return &Replayer{err: err}
 	}
@@ -108,7 +119,7 @@ func (r *Recording) Replay(options ReplayOptions) *Replayer {
 // Verify replays every image to its end, checking it, and writes what the program wrote to standard output and
 // error. It fails with ErrDiverged, ErrCutShort, ErrUnsupported or ErrDamaged.
 func (r *Recording) Verify(ctx context.Context, stdout, stderr io.Writer, options ReplayOptions) error {
-	env, err := replay.NewEnv(r.trace, options.Reference, options.CacheDir)
+	env, err := r.newEnv(options)
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ needs another CPU or a newer ttd; and 1 if the recording is damaged or unreadabl
   ttd replay -a crash.ttd > output.txt`,
 		RunE: onTrace(func(path string) error {
 			if all {
-				return verify(path, engine.ReplayOptions{Memory: flags.Memory, Reference: flags.Reference, CacheDir: store.CacheDir()})
+				return verify(path, engine.ReplayOptions{Memory: flags.Memory, Reference: flags.Reference, CacheDir: store.CacheDir(), Warnings: warnings})
 			}
 			return flags.show(path)
 		}),

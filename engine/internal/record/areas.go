@@ -21,6 +21,7 @@ type area struct {
 	attrs                 trace.MapAttrs
 	offset, device, inode uint64
 	name                  string
+	swapped               bool // some of it is
 }
 
 // kernels reports whether the area is one of those that the kernel lends to every process.
@@ -48,6 +49,8 @@ func (t *thread) readAreas(from listing) (areas []area) {
 			for flag := range strings.FieldsSeq(rest) {
 				areas[len(areas)-1].attrs |= vmFlags[flag]
 			}
+		case key == "Swap:":
+			areas[len(areas)-1].swapped = strings.TrimSpace(rest) != "0 kB"
 		case !strings.HasSuffix(key, ":"):
 			areas = append(areas, parseArea(line))
 		}

@@ -64,6 +64,7 @@ func (t *thread) clone(c *call) {
 	}
 	t.logChild(c, child, args)
 	if args.has(unix.CLONE_VFORK) {
+		t.saveVectors()
 		t.Resume(tracee.ToBoundary, 0)
 		t.release()
 		t.Next()

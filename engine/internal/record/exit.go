@@ -33,7 +33,7 @@ func (t *thread) exit(c *call) {
 	others := slices.ContainsFunc(t.image.threads, func(o *thread) bool { return o != t && o.process == t.process })
 	if c.row.Policy == syscalls.ExitGroup || !others {
 		head.Flags = trace.Group
-		t.depart(t.begin(head), true).commit()
+		t.commitEnd(t.begin(head), head.Result != 0)
 		t.launch(c)
 		t.Next()
 		return

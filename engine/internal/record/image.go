@@ -39,6 +39,7 @@ type image struct {
 	quiet       int       // flushes since its last event
 	stuck       bool      // no stop since the last flush
 
+	snapshots      imageSnapshots
 	scratch        scratch
 	vouched        []base.Span // what the fast path has been told is writable
 	brk            base.Addr
@@ -56,6 +57,9 @@ func (r *recorder) newImage(info trace.ImageInfo, t *thread, s *space.Space, mem
 	}
 	img.group = &group{images: []*image{img}}
 	img.enter(t)
+	if !info.Forked && info.Parent != 0 {
+		img.snapshots.ranAt = img.cpuTime()
+	}
 	r.images[img] = true
 	return img
 }
@@ -144,6 +148,7 @@ func (img *image) drainRunning() {
 func (img *image) checkOn() {
 	img.quiet++
 	img.drainRunning()
+	img.considerSnapshot()
 	if img.running != nil && len(img.group.queue) > 0 {
 		// A call that the fast path took to be unable to block may have, if an outside process cleared O_NONBLOCK.
 		if img.stuck {
@@ -157,7 +162,7 @@ func (img *image) checkOn() {
 // noteProgress logs how far a long computation has got, so that a recording that is cut short has it.
 func (img *image) noteProgress(t *thread) {
 	if img.quiet >= 2 {
-		t.begin(trace.Head{Kind: trace.Progress, Hash: trace.HashRegs(&t.regs)}).commit()
+		t.logProgress()
 	}
 }
 

@@ -42,6 +42,9 @@ func (t *thread) perform(c *call) tracee.Stop {
 	if timeout, timed := c.row.Timeout(c.Call, t.image.Mem); timed {
 		c.timeout = &timeout
 	}
+	if c.row.Wait != syscalls.Never && t.image.contended() {
+		t.saveVectors()
+	}
 	t.launch(c)
 	switch waiting := len(t.image.group.queue) > 0; {
 	case c.keepsTurn():

@@ -39,9 +39,11 @@ type Options struct {
 	Seed         uint64
 	Checksum     bool
 	Reference    bool
-	MaxSize      uint64
-	Warn         func(string)
-	Outlived     func()
+	// SnapshotEvery, if not zero, takes a snapshot after that many stops and at each failure, whatever they cost.
+	SnapshotEvery int
+	MaxSize       uint64
+	Warn          func(string)
+	Outlived      func()
 }
 
 // StartError says that the program never ran. No recording is left.
@@ -63,6 +65,7 @@ type recorder struct {
 	policy    policy
 	outputs   outputs
 	objects   objects
+	snapshots snapshotPlan
 	vdso      vdso
 	jobs      jobControl
 	started   time.Time
@@ -104,6 +107,7 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 	t := r.newThread(first, r.root)
 	t.start(func() { t.beginProgram(trace.ImageInfo{}) })
 	r.run(ctx)
+	r.snapshots.thinning.Wait()
 
 	if r.lastImage == 0 {
 		r.writer.Discard()

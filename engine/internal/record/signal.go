@@ -96,6 +96,7 @@ func (t *thread) trap(stop tracee.Stop, restartAs uint64) {
 
 // suspend leaves a thread stopped along with its process, and lets others have the turn.
 func (t *thread) suspend(stop tracee.Stop) tracee.Stop {
+	t.saveVectors()
 	t.Resume(tracee.Listening, 0)
 	t.release()
 	if t.process == t.rec.root && t.ID == int(t.process.pid) {
@@ -130,6 +131,10 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, below bool) {
 	t.SetRegs(&regs)
 	if action == kills {
 		t.dieOf(head, signal)
+	}
+
+	if info.IsFault() && !t.mayHaveBegun(head) {
+		t.snapshotAtFault()
 	}
 
 	// The kernel builds the frame, and stops before the handler's first instruction.
@@ -193,13 +198,28 @@ func (t *thread) stopAtGate(signal unix.Signal) {
 // dieOf logs a fatal signal and delivers it.
 func (t *thread) dieOf(head trace.Head, signal unix.Signal) {
 	head.Flags |= trace.Fatal
-	t.depart(t.begin(head), true).commit()
+	info := t.SigInfo()
+	t.commitEnd(t.begin(head), !t.mayHaveBegun(head))
+	if t.At() != tracee.AtSignal { // the snapshot has made calls
+		t.stopAgainFor(info)
+	}
 	if readStatus(t.ID).isInit() {
 		t.faultUntraced(signal)
 	} else {
 		t.Run(tracee.OneStep, signal)
 	}
 	tracee.Fail("process %d outlived %v", t.process.pid, signal)
+}
+
+// stopAgainFor brings the thread back to the delivery of a signal.
+func (t *thread) stopAgainFor(info tracee.SigInfo) {
+	signal := unix.Signal(info.Signal)
+	t.SetMask(^tracee.SignalBit(signal))
+	t.SetRegs(&t.regs)
+	_ = unix.Tgkill(int(t.process.pid), t.ID, signal) // if it is dead, the next step says so
+	for t.Run(tracee.Freely, 0) != (tracee.Stop{Kind: tracee.AtSignal, Signal: signal}) {
+	}
+	t.SetSigInfo(info)
 }
 
 // faultingCode raises each signal in a thread whose rax is zero.

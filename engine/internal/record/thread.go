@@ -34,6 +34,8 @@ type thread struct {
 	tid     base.TID
 	regs    x86.Regs // the program's, as of its last stop
 
+	waitingVectors x86.XState // as of its last wait
+
 	next    func() (struct{}, bool)
 	yield   func(struct{}) bool
 	mail    unix.WaitStatus
@@ -137,6 +139,7 @@ const maxSpins = 200
 func (t *thread) advance() {
 	img := t.image
 	t.logPending()
+	t.snapshotIfWanted()
 	if t.sliceEnd == 0 {
 		t.rec.policy.beginSlice(t)
 	}

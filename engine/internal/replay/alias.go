@@ -47,20 +47,39 @@ func (a aliases) close() {
 	}
 }
 
+// dataIn returns what is not a hole in a part of a file.
+func dataIn(f *os.File, part base.Span) (runs []base.Span) {
+	for next := int64(part.Addr); ; {
+		start, err := unix.Seek(int(f.Fd()), next, unix.SEEK_DATA)
+		if err != nil || start >= int64(part.End()) {
+			return runs
+		}
+		next, err = unix.Seek(int(f.Fd()), start, unix.SEEK_HOLE)
+		tracee.Check(err)
+		runs = append(runs, base.Between(base.Addr(start), min(base.Addr(next), part.End())))
+	}
+}
+
 // copyData copies a part of a file, holes aside, to an offset in another.
 func copyData(to *os.File, at uint64, from *os.File, part base.Span) {
-	for next := int64(part.Addr); ; {
-		start, err := unix.Seek(int(from.Fd()), next, unix.SEEK_DATA)
-		if err != nil || start >= int64(part.End()) {
-			return
-		}
-		next, err = unix.Seek(int(from.Fd()), start, unix.SEEK_HOLE)
-		tracee.Check(err)
-		next = min(next, int64(part.End()))
-		_, err = io.Copy(io.NewOffsetWriter(to, int64(at)+start-int64(part.Addr)), io.NewSectionReader(from, start, next-start))
+	for _, run := range dataIn(from, part) {
+		_, err := io.Copy(io.NewOffsetWriter(to, int64(at)+int64(run.Addr-part.Addr)), io.NewSectionReader(from, int64(run.Addr), int64(run.Len)))
 		tracee.Check(err)
 	}
 }
+
+// aliasedData returns the parts of an aliased region that may differ from what was mapped.
+func (m *Machine) aliasedData(r space.Region) (spans []base.Span) {
+	if r.Blob != (trace.BlobID{}) {
+		return []base.Span{r.Span}
+	}
+	for _, run := range dataIn(m.aliased[r.Object], r.InObject()) {
+		spans = append(spans, r.Showing(run))
+	}
+	return spans
+}
+
+func (m *Machine) isAliased(r space.Region) bool { return r.Shared() && m.aliased[r.Object] != nil }
 
 func (m *Machine) sharedRegions(id trace.ObjectID) (regions []space.Region) {
 	for _, r := range m.run.Space.Regions() {
@@ -131,7 +150,7 @@ func (m *Machine) beginAlias(op trace.MapOp, part base.Span) bool {
 func (m *Machine) withAliases(span base.Span) []base.Span {
 	spans := []base.Span{span}
 	for r := range m.run.Space.Within(span) {
-		if m.aliased[r.Object] == nil || !r.Shared() {
+		if !m.isAliased(r) {
 			continue
 		}
 		for _, other := range m.sharedRegions(r.Object) {

@@ -14,18 +14,19 @@ import (
 type Checkpoint struct {
 	Position base.Position
 
-	env     *Env
-	process parked
-	image   *trace.Image
-	space   *space.Space
-	threads []thread
-	current int
-	aliased aliases
+	env      *Env
+	process  parked
+	image    *trace.Image
+	space    *space.Space
+	restored *space.Space
+	threads  []thread
+	current  int
+	aliased  aliases
 }
 
 func (m *Machine) checkpoint() *Checkpoint {
 	c := &Checkpoint{
-		Position: m.Position(), env: m.env, image: m.image, space: m.run.Space.Clone(),
+		Position: m.Position(), env: m.env, image: m.image, space: m.run.Space.Clone(), restored: m.restored.Clone(),
 		current: slices.Index(m.threads, m.current), aliased: m.aliased.clone(),
 	}
 	for _, t := range m.threads {
@@ -46,7 +47,7 @@ func (c *Checkpoint) restore() *Machine {
 			m.threads = append(m.threads, &t)
 		}
 		m.current = m.threads[c.current]
-		m.aliased = c.aliased.clone()
+		m.aliased, m.restored = c.aliased.clone(), c.restored.Clone()
 		for id := range m.aliased {
 			m.mapAliases(id)
 		}

@@ -3,6 +3,7 @@ package replay
 import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/x86"
 )
@@ -14,9 +15,19 @@ func catch[T any](work func() T) (result T, err error) {
 	return result, err
 }
 
-// Start returns a machine at the start of an image that began with exec.
+// Start returns a machine at the start of an image that is not Forked.
 func (e *Env) Start(id base.ImageID) (*Machine, error) {
 	return catch(func() *Machine { return e.start(id) })
+}
+
+// Resume returns a machine in the state of a snapshot.
+func (e *Env) Resume(store *trace.SnapshotStore, at base.Position) (*Machine, error) {
+	return catch(func() *Machine { return e.resume(store, at) })
+}
+
+// Save writes a snapshot of the machine.
+func (m *Machine) Save(store *trace.SnapshotStore) error {
+	return tracee.Catch(func() { m.save(store) })
 }
 
 // BecomeChild turns a machine that stands before a fork into the start of the child's image.

@@ -13,6 +13,7 @@ package replay
 
 import (
 	"fmt"
+	"log"
 	"os"
 	"slices"
 	"strings"
@@ -32,6 +33,10 @@ import (
 // Env is what all machines of one replay have in common. It is safe for concurrent use.
 type Env struct {
 	Trace *trace.Reader
+	// Warnings, if set before the first machine, hears of what the replay does without.
+	Warnings *log.Logger
+	reported sync.Map // the positions of snapshots that it has heard of
+
 	cache *translate.Cache
 	fast  bool
 

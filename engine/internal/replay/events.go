@@ -112,6 +112,9 @@ func (m *Machine) applyEvent() {
 		runner.FinishCall(&t.regs, r.Result())
 	case trace.Signal:
 		m.setVectors(initialVectors())
+		if r.Has(trace.Fatal) {
+			m.removeThreads()
+		}
 	case trace.Exit, trace.Exec:
 		m.removeThreads()
 	}
@@ -135,7 +138,7 @@ func (m *Machine) removeThreads() {
 	if r.Has(trace.Killed) {
 		leaver.PID = base.TID(r.Arg(0))
 	}
-	whole := r.Kind() == trace.Exec || r.Has(trace.Group)
+	whole := r.Kind() == trace.Exec || r.Has(trace.Group|trace.Fatal)
 	m.threads = slices.DeleteFunc(m.threads, func(t *thread) bool { return t.PID == leaver.PID && (whole || t.TID == leaver.TID) })
 }
 

@@ -40,6 +40,7 @@ type Machine struct {
 	current *thread
 
 	aliased  aliases
+	restored *space.Space    // what is mapped from the files of a snapshot
 	mappings []probe.Mapping // nil when out of date
 	batch    int             // how many bytes of records to give the fast path at once
 	slice    base.Tick
@@ -49,7 +50,7 @@ type Machine struct {
 }
 
 func (e *Env) newMachine(host *tracee.Thread, s *space.Space, tick base.Tick, build func(*Machine)) *Machine {
-	m := &Machine{env: e, host: host, slice: shortSlice}
+	m := &Machine{env: e, host: host, restored: &space.Space{}, slice: shortSlice}
 	if err := tracee.Catch(func() {
 		m.run = runner.New(e.cache, s, tracee.OpenMemory(host.ID), tick)
 		build(m)
@@ -61,6 +62,9 @@ func (e *Env) newMachine(host *tracee.Thread, s *space.Space, tick base.Tick, bu
 }
 
 func (e *Env) start(id base.ImageID) *Machine {
+	if image, _ := e.Trace.Image(id); image.Resumed {
+		return e.resume(e.Trace.Snapshots(), image.Start)
+	}
 	return e.newMachine(e.blankProcess(), &space.Space{}, 0, func(m *Machine) { m.begin(id) })
 }
 

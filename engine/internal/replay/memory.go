@@ -52,9 +52,7 @@ func (m *Machine) applyMapping(op trace.MapOp) {
 	}
 	switch op.Action {
 	case trace.Map:
-		if !m.mapAlias(op) {
-			m.mapPrivate(op)
-		}
+		m.mapRegion(op)
 	case trace.Unmap:
 		m.inject("unmap memory", unix.SYS_MUNMAP, uint64(op.Span.Addr), op.Span.Len)
 	case trace.Discard:
@@ -63,10 +61,11 @@ func (m *Machine) applyMapping(op trace.MapOp) {
 		m.move(op.From, op.Span)
 		if op.Attrs&trace.KeepOld != 0 {
 			for _, region := range slices.Collect(s.Within(base.Span{Addr: op.From, Len: op.Span.Len})) {
-				m.mapPrivate(trace.MapOp{MapFields: trace.MapFields{Span: region.Span, Blob: region.Blob, BlobOffset: region.BlobOffset}})
+				m.mapPrivate(region.Op())
 			}
 		}
 	}
+	m.followRestored(op)
 	s.Apply(op)
 	m.mappings = nil
 	if m.probes != nil {
@@ -78,6 +77,12 @@ const (
 	readWrite = unix.PROT_READ | unix.PROT_WRITE
 	fixed     = unix.MAP_FIXED | unix.MAP_NORESERVE
 )
+
+func (m *Machine) mapRegion(op trace.MapOp) {
+	if !m.mapAlias(op) {
+		m.mapPrivate(op)
+	}
+}
 
 // mapPrivate maps the stored content, and zeros past its end.
 func (m *Machine) mapPrivate(op trace.MapOp) {

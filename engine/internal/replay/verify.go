@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"io"
 	"runtime"
 	"sync"
@@ -41,6 +42,10 @@ func (e *Env) Verify(ctx context.Context, streams [2]io.Writer) error {
 	v := &verifier{env: e, ctx: ctx, verified: map[base.ImageID]base.EventNumber{}}
 	v.changed.L = &v.mu
 	images := e.Trace.Images()
+	_, drafts := e.Trace.Snapshots().List()
+	for _, at := range drafts {
+		e.ReportSnapshot(at, errors.New("the recorder has not finished writing it"))
+	}
 	for _, image := range images {
 		if !image.Forked {
 			v.roots = append(v.roots, task{image: image.ID})
@@ -123,20 +128,32 @@ func (v *verifier) verify(t task) {
 	if t.parent != nil {
 		m.becomeChild(t.image)
 	}
-	for end := (Goal{m.image.End}); !m.AtEnd(); {
+	for _, at := range v.env.Trace.SnapshotsOf(t.image) {
+		v.runTo(m, Goal{at})
+		if m.Position() == at {
+			m.checkSnapshot()
+		} else {
+			v.env.ReportSnapshot(at, errors.New("the run has no such moment"))
+		}
+	}
+	v.runTo(m, Goal{m.image.End})
+	m.verifyEnd()
+	v.fork(m)
+	v.update(func() { v.verified[t.image] = m.next.Event() + 1 })
+}
+
+func (v *verifier) runTo(m *Machine, goal Goal) {
+	for !m.Reached(goal) {
 		tracee.Check(v.ctx.Err())
 		r, due := m.next, m.due()
 		if due {
 			v.fork(m)
 		}
-		m.advance(end)
+		m.advance(goal)
 		if _, prints := r.Find(trace.Output); due && prints {
-			v.update(func() { v.verified[t.image] = r.Event() + 1 })
+			v.update(func() { v.verified[m.image.ID] = r.Event() + 1 })
 		}
 	}
-	m.verifyEnd()
-	v.fork(m)
-	v.update(func() { v.verified[t.image] = m.next.Event() + 1 })
 }
 
 // fork verifies or queues the child of the event that is due, if it has one in the recording.

@@ -13,11 +13,7 @@ import (
 func (s *Space) Apply(op trace.MapOp) {
 	switch op.Action {
 	case trace.Map:
-		s.replace(op.Span, Region{
-			Span: op.Span, Prot: op.Prot, Attrs: op.Attrs, Object: op.Object, Offset: op.Offset,
-			Blob: op.Blob, BlobOffset: op.BlobOffset, Name: op.Name,
-			Pristine: op.Blob != trace.BlobID{} && op.Prot&unix.PROT_WRITE == 0 && op.Attrs&trace.Shared == 0,
-		})
+		s.replace(op.Span, mapped(op))
 	case trace.Unmap:
 		s.replace(op.Span)
 	case trace.Protect:
@@ -34,6 +30,14 @@ func (s *Space) Apply(op trace.MapOp) {
 	case trace.Inherit:
 		mask := trace.MapAttrs(op.Prot)
 		s.edit(op.Span, func(r *Region) { r.Attrs = r.Attrs&^mask | op.Attrs&mask })
+	}
+}
+
+func mapped(op trace.MapOp) Region {
+	return Region{
+		Span: op.Span, Prot: op.Prot, Attrs: op.Attrs, Object: op.Object, Offset: op.Offset,
+		Blob: op.Blob, BlobOffset: op.BlobOffset, Name: op.Name,
+		Pristine: op.Blob != trace.BlobID{} && op.Prot&unix.PROT_WRITE == 0 && op.Attrs&trace.Shared == 0,
 	}
 }
 

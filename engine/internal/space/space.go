@@ -67,6 +67,14 @@ func (s *Space) Clone() *Space { return &Space{regions: slices.Clone(s.regions)}
 // Regions returns all regions in order. The slice is valid until the next change.
 func (s *Space) Regions() []Region { return s.regions }
 
+// Size returns how many bytes are mapped.
+func (s *Space) Size() (bytes uint64) {
+	for _, r := range s.regions {
+		bytes += r.Len
+	}
+	return bytes
+}
+
 // after returns the index of the first region that ends above addr.
 func (s *Space) after(addr base.Addr) int {
 	return sort.Search(len(s.regions), func(i int) bool { return s.regions[i].End() > addr })

@@ -218,8 +218,10 @@ func (d *draft) write(offset uint64, data []byte) error {
 		return nil
 	}
 	d.stored += uint64(len(data))
-	_, err := d.file.WriteAt(data, int64(offset))
-	return err
+	return d.spool.withRoom(func() error {
+		_, err := d.file.WriteAt(data, int64(offset))
+		return err
+	})
 }
 
 func (d *draft) keep(id BlobID, length uint64) error {

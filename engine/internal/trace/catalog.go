@@ -23,10 +23,12 @@ type Image struct {
 	Events     uint64 // records other than Progress
 	Outputs    uint64 // records with an Output chunk
 	Threads    []base.TID
+	Resumed    bool // it starts at a snapshot, and has no Start record
 	Closed     bool // the stream is whole
 	Ended      bool // the process ended in this image, with Status
 	Status     syscall.WaitStatus
 
+	before summary // what its first frame follows
 	frames []*frame
 	guests map[base.TID]base.TID // threads of other processes
 }
@@ -84,7 +86,7 @@ func (c *catalog) selectImages() {
 	for _, id := range ids {
 		image := c.byID[id]
 		parent := c.byID[image.Parent]
-		if image.Records < 2 || image.Forked && (parent == nil || parent.End.Event < image.ParentEvent) {
+		if image.Records == 0 || image.Records < 2 && !image.Resumed || image.Forked && (parent == nil || parent.End.Event < image.ParentEvent) {
 			delete(c.byID, id)
 			if i := slices.IndexFunc(image.frames, hasOutputs); i >= 0 {
 				c.mark.horizon = min(c.mark.horizon, image.frames[i].firstOutput)
@@ -127,7 +129,7 @@ func (e *frameEntry) load(c *catalog) error {
 	if err != nil {
 		return err
 	}
-	prev := &summary{}
+	prev := &image.before
 	if n := len(image.frames); n > 0 {
 		prev = &image.frames[n-1].summary
 	}
@@ -160,10 +162,11 @@ func (f *frame) plausible() error {
 }
 
 func (image *Image) add(f *frame) {
-	switch image.Records {
-	case 0:
+	switch {
+	case image.Resumed:
+	case image.Records == 0:
 		image.Start = base.Position{Image: image.ID, Event: f.second, Tick: f.firstTick, PC: f.firstPC}
-	case 1:
+	case image.Records == 1:
 		image.Start.Event = f.first
 	}
 	image.End = base.Position{Image: image.ID, Event: f.last, Tick: f.lastTick, PC: f.lastPC}

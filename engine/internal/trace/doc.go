@@ -14,12 +14,13 @@ const Version = 2
 
 // The names in a recording's directory.
 const (
-	headerFile = "header"
-	indexFile  = "index"
-	eventsFile = "events"
-	extrasFile = "extras"
-	blobsDir   = "blobs"
-	notesDir   = "notes"
+	headerFile   = "header"
+	indexFile    = "index"
+	eventsFile   = "events"
+	extrasFile   = "extras"
+	blobsDir     = "blobs"
+	snapshotsDir = "snapshots"
+	notesDir     = "notes"
 )
 
 // The limits of the format. A writer stops at them and a reader refuses what is past them.

@@ -12,10 +12,11 @@ import (
 // An envelope is a magic string, the version, a body and a checksum of all three. It never changes between versions,
 // so that a flipped bit in the version is not taken for a newer format.
 const (
-	headerMagic = "ttd\x00head"
-	extrasMagic = "ttd\x00more"
-	noteMagic   = "ttd\x00note"
-	packMagic   = "ttd\x00pack"
+	headerMagic   = "ttd\x00head"
+	extrasMagic   = "ttd\x00more"
+	noteMagic     = "ttd\x00note"
+	snapshotMagic = "ttd\x00snap"
+	packMagic     = "ttd\x00pack"
 
 	magicSize    = 8
 	envelopeHead = magicSize + 4

@@ -38,6 +38,7 @@ const (
 	fileTag
 	warningTag
 	markTag
+	resumeTag
 )
 
 var newEntry = map[entryTag]func() entry{
@@ -47,6 +48,7 @@ var newEntry = map[entryTag]func() entry{
 	blobTag:    func() entry { return new(blobEntry) },
 	fileTag:    func() entry { return new(File) },
 	warningTag: func() entry { return new(warningEntry) },
+	resumeTag:  func() entry { return new(resumeEntry) },
 	markTag:    func() entry { return new(markEntry) },
 }
 

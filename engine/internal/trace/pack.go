@@ -87,6 +87,9 @@ func (r *Reader) addMembers(p *packer, extras []string) error {
 			return err
 		}
 	}
+	if err := r.addSnapshots(p); err != nil {
+		return err
+	}
 	for _, name := range r.noteNames() {
 		data, err := r.LoadNote(name)
 		if err != nil {
@@ -95,6 +98,41 @@ func (r *Reader) addMembers(p *packer, extras []string) error {
 		p.addBytes(notesDir+"/"+name, envelop(noteMagic, data))
 	}
 	return r.addExtras(p, extras)
+}
+
+// addSnapshots adds those at which images start, and each image's last two, which serve questions about its end.
+func (r *Reader) addSnapshots(p *packer) error {
+	added := map[string]bool{}
+	for _, image := range r.Images() {
+		wanted := r.SnapshotsOf(image.ID)
+		wanted = slices.Clone(wanted[max(len(wanted)-2, 0):])
+		if image.Resumed {
+			wanted = append(wanted, image.Start)
+		}
+		for _, at := range wanted {
+			snapshot, err := r.snapshots.Load(at)
+			if err != nil && at == image.Start {
+				return err
+			} else if err != nil {
+				continue
+			}
+			for _, name := range snapshot.files() {
+				if added[name] {
+					continue
+				}
+				added[name] = true
+				path := r.path(snapshotsDir, name)
+				info, err := os.Stat(path)
+				if err == nil {
+					err = p.addFile(snapshotsDir+"/"+name, path, info.Size())
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func (r *Reader) addExtras(p *packer, paths []string) error {

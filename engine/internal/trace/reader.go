@@ -23,6 +23,9 @@ type Reader struct {
 	events  *os.File
 	cache   frameCache
 
+	snapshots        *SnapshotStore
+	snapshotsByImage func() map[base.ImageID][]base.Position
+
 	forward, backward func() []*frame // all frames, in the order that a merge takes them up
 
 	mu       sync.Mutex
@@ -48,6 +51,7 @@ func Open(path string) (*Reader, error) {
 		r.Close()
 		return nil, err
 	}
+	r.snapshots, r.snapshotsByImage = NewSnapshotStore(r.path(snapshotsDir), r.header.ID), sync.OnceValue(r.listSnapshots)
 	r.forward = sync.OnceValue(func() []*frame { return r.allFrames(forward) })
 	r.backward = sync.OnceValue(func() []*frame { return r.allFrames(backward) })
 	return r, nil
@@ -129,7 +133,7 @@ func (r *Reader) Size() uint64 {
 	if r.unpack != nil {
 		return r.unpack.packSize
 	}
-	return uint64(len(r.header.encode())) + uint64(r.catalog.indexSize+r.catalog.eventsSize) + r.catalog.blobBytes
+	return uint64(len(r.header.encode())) + uint64(r.catalog.indexSize+r.catalog.eventsSize) + r.catalog.blobBytes + r.snapshots.Size()
 }
 
 // Warnings returns the recorder's warnings in order.

@@ -28,12 +28,14 @@ func (j job) cost() int { return cap(j.records) + jobOverhead }
 
 // spool is a writer's background half. It does its jobs in order, so any cut of its files is consistent.
 type spool struct {
-	dir     string
-	maxSize uint64
-	size    atomic.Uint64
-	failure atomic.Pointer[error]
-	spare   chan []byte
-	done    chan struct{}
+	dir       string
+	maxSize   uint64
+	size      atomic.Uint64
+	failure   atomic.Pointer[error]
+	snapshots *SnapshotStore
+	starts    sync.Map // the positions of the snapshots at which images begin
+	spare     chan []byte
+	done      chan struct{}
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -51,9 +53,10 @@ type spool struct {
 
 // appendFile is a file that takes nothing more once a write has failed, since that may have torn it.
 type appendFile struct {
-	file *os.File
-	size int64
-	err  error
+	file  *os.File
+	size  int64
+	err   error
+	spool *spool
 }
 
 func (f *appendFile) create(path, magic string) error {
@@ -65,15 +68,19 @@ func (f *appendFile) create(path, magic string) error {
 
 func (f *appendFile) write(data []byte) error {
 	if f.err == nil && len(data) > 0 {
-		_, f.err = f.file.Write(data)
+		f.err = f.spool.withRoom(func() error {
+			_, err := f.file.WriteAt(data, f.size)
+			return err
+		})
 		f.size += int64(len(data))
 	}
 	return f.err
 }
 
-func newSpool(dir string, maxSize uint64, headerSize int) (*spool, error) {
+func newSpool(dir string, id RecordingID, maxSize uint64, headerSize int) (*spool, error) {
 	s := &spool{dir: dir, maxSize: maxSize, spare: make(chan []byte, spareBuffers), done: make(chan struct{})}
-	s.changed.L = &s.mu
+	s.changed.L, s.index.spool, s.events.spool = &s.mu, s, s
+	s.snapshots = NewSnapshotStore(filepath.Join(dir, snapshotsDir), id)
 	s.size.Store(uint64(headerSize) + 2*magicSize + closingRoom)
 	err := s.index.create(filepath.Join(dir, indexFile), indexMagic)
 	if err == nil {
@@ -111,9 +118,11 @@ func (s *spool) fail(cause error) error {
 
 // reserve counts bytes that are about to be written, unless they would pass the limit.
 func (s *spool) reserve(n uint64) error {
-	if size := s.size.Add(n); s.maxSize != 0 && size > s.maxSize {
-		s.release(n)
-		return ErrMaxSize
+	for size := s.size.Add(n); s.maxSize != 0 && size+s.snapshots.Size() > s.maxSize; {
+		if !s.reclaim() {
+			s.release(n)
+			return ErrMaxSize
+		}
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ const (
 )
 
 // memberName matches every name that a pack may hold. None of them leads out of the directory.
-var memberName = regexp.MustCompile(`^(header|index|events|extras|blobs/[0-9a-f]{32}|notes/` + notePattern + `)$`)
+var memberName = regexp.MustCompile(`^(header|index|events|extras|blobs/[0-9a-f]{32}|snapshots/[0-9a-f-]{7,80}|notes/` + notePattern + `)$`)
 
 // scratch is a private temporary directory. It is locked while in use, so one that a killed ttd left can be told apart.
 type scratch struct {
@@ -45,9 +45,11 @@ func newScratch() (*scratch, error) {
 		return nil, err
 	}
 	s.lock, _ = lockDir(s.path) // where there are no locks, no sweep can get one either
-	if err := cmp.Or(os.Mkdir(filepath.Join(s.path, blobsDir), 0o700), os.Mkdir(filepath.Join(s.path, notesDir), 0o700)); err != nil {
-		s.remove()
-		return nil, err
+	for _, dir := range []string{blobsDir, snapshotsDir, notesDir} {
+		if err := os.Mkdir(filepath.Join(s.path, dir), 0o700); err != nil {
+			s.remove()
+			return nil, err
+		}
 	}
 	return s, nil
 }

@@ -61,7 +61,7 @@ func (w *Writer) createFiles(maxSize uint64) (err error) {
 		return err
 	}
 	header := w.header.encode()
-	if w.spool, err = newSpool(w.dir, maxSize, len(header)); err != nil {
+	if w.spool, err = newSpool(w.dir, w.header.ID, maxSize, len(header)); err != nil {
 		return err
 	}
 	if err := replaceFile(filepath.Join(w.dir, headerFile), header); err != nil {
@@ -112,7 +112,7 @@ func (w *Writer) Close(status int) error {
 		return w.Err()
 	}
 	w.header.seal = seal{true, status, time.Since(w.started), w.spool.index.size, w.spool.events.size}
-	if err := replaceFile(filepath.Join(w.dir, headerFile), w.header.encode()); err != nil {
+	if err := w.spool.withRoom(func() error { return replaceFile(filepath.Join(w.dir, headerFile), w.header.encode()) }); err != nil {
 		w.spool.fail(err)
 	}
 	return w.Err()

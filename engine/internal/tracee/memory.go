@@ -104,37 +104,19 @@ func (t *Thread) WriteAsKernel(addr base.Addr, p []byte) (int, error) {
 	return unix.ProcessVMWritev(t.ID, local, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(p)}}, 0)
 }
 
-// Touched returns the parts of a page-aligned span that the process has used.
-func (m *Memory) Touched(span base.Span) (parts []base.Span) {
-	if m.pagemap < 0 {
-		fd, err := unix.Open(fmt.Sprintf("/proc/%d/pagemap", m.pid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return []base.Span{span}
-		}
-		m.pagemap = fd
+// InBulk returns a faster way to read much memory at once.
+func (m *Memory) InBulk() base.Memory { return bulk{m} }
+
+type bulk struct{ *Memory }
+
+// ReadMemory has the kernel copy straight from the process, as far as the program itself could read.
+func (b bulk) ReadMemory(addr base.Addr, p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
 	}
-	add := func(s base.Span) {
-		if last := len(parts) - 1; last >= 0 && parts[last].End() == s.Addr {
-			parts[last].Len += s.Len
-		} else {
-			parts = append(parts, s)
-		}
-	}
-	if scanPages(m.pagemap, span, add) {
-		return parts
-	}
-	parts = nil
-	entries := make([]byte, min(span.Len/base.PageSize*8, 1<<20))
-	for at := span.Addr; at < span.End(); {
-		n, _ := unix.Pread(m.pagemap, entries[:min(len(entries), int(span.End()-at)/base.PageSize*8)], int64(at/base.PageSize*8))
-		if n <= 0 {
-			return append(parts, base.Between(at, span.End()))
-		}
-		for i := 0; i < n; i, at = i+8, at+base.PageSize {
-			if entries[i+7]&0xc0 != 0 { // present or swapped
-				add(base.Span{Addr: at, Len: base.PageSize})
-			}
-		}
-	}
-	return parts
+	local := []unix.Iovec{{Base: &p[0], Len: uint64(len(p))}}
+	n, _ := unix.ProcessVMReadv(b.pid, local, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(p)}}, 0)
+	n = max(n, 0)
+	rest, err := b.Memory.ReadMemory(addr+base.Addr(n), p[n:])
+	return n + rest, err
 }

@@ -1,6 +1,7 @@
 package tracee
 
 import (
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -22,8 +23,11 @@ func (t *Thread) Regs(regs *x86.Regs) { t.transfer(unix.PTRACE_GETREGS, 0, unsaf
 func (t *Thread) SetRegs(regs *x86.Regs) { t.transfer(unix.PTRACE_SETREGS, 0, unsafe.Pointer(regs)) }
 
 // XState reads the floating-point and vector state.
-func (t *Thread) XState() x86.XState {
-	state := make(x86.XState, x86.XStateSize())
+func (t *Thread) XState() x86.XState { return t.XStateIn(nil) }
+
+// XStateIn is XState in the storage of an earlier one.
+func (t *Thread) XStateIn(state x86.XState) x86.XState {
+	state = slices.Grow(state[:0], x86.XStateSize())[:x86.XStateSize()]
 	vec := unix.Iovec{Base: &state[0], Len: uint64(len(state))}
 	t.transfer(unix.PTRACE_GETREGSET, unix.NT_X86_XSTATE, unsafe.Pointer(&vec))
 	return state[:vec.Len]
@@ -150,8 +154,8 @@ var tuneSignals = sync.OnceFunc(func() {
 })
 
 // scanPages is the PAGEMAP_SCAN request of Linux 6.7. It finds pages that are in memory or swapped out.
-func scanPages(pagemap int, span base.Span, visit func(base.Span)) bool {
-	const request, present, swapped = 0xc0606610, 1 << 3, 1 << 4
+func scanPages(pagemap int, span base.Span, ofFiles bool, visit func(base.Span)) bool {
+	const request, file, present, swapped = 0xc0606610, 1 << 2, 1 << 3, 1 << 4
 	type region struct{ start, end, _ uint64 }
 	found := make([]region, 256)
 	arg := struct {
@@ -160,6 +164,9 @@ func scanPages(pagemap int, span base.Span, visit func(base.Span)) bool {
 		vecLen, maxPages                 uint64
 		inverted, all, anyOf, returned   uint64
 	}{size: 96, start: uint64(span.Addr), end: uint64(span.End()), vec: &found[0], vecLen: uint64(len(found)), anyOf: present | swapped}
+	if !ofFiles {
+		arg.inverted, arg.all = file, file
+	}
 	for arg.start < arg.end {
 		n, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(pagemap), request, uintptr(unsafe.Pointer(&arg)))
 		if errno != 0 {
