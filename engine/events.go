@@ -126,6 +126,27 @@ func (e Event) Error() string {
 	return syscalls.ErrnoName(e.record.Result())
 }
 
+// Syscall returns the number of the system call that the event is, which may be the one that ends a thread.
+func (e Event) Syscall() (number uint64, ok bool) {
+	if !e.is(trace.Syscall) && !e.is(trace.Exec) && (!e.is(trace.Exit) || e.record.Has(trace.Killed)) {
+		return 0, false
+	}
+	return uint64(e.record.Number()), true
+}
+
+// Written returns the data of a call to write, and whether that is all of it. The log holds all that went to standard
+// output or error, and the start of the rest. The data must not be changed.
+func (e Event) Written() (data []byte, whole bool) {
+	if number, ok := e.Syscall(); !ok || number != syscall.SYS_WRITE {
+		return nil, false
+	}
+	if _, output := e.Output(); len(output) > 0 {
+		return output, true
+	}
+	data, size := loggedMemory(e.record).at(Addr(e.record.Arg(1))), e.record.Arg(2)
+	return data[:min(uint64(len(data)), size)], uint64(len(data)) >= size
+}
+
 // Descriptors returns the descriptors among the arguments of a system call.
 func (e Event) Descriptors() []int32 {
 	if !e.is(trace.Syscall) && !e.is(trace.Exec) {

@@ -54,6 +54,24 @@ type FloatRegisters struct {
 	ST  [8][10]byte // ST[0] is the top of the stack
 }
 
+// ThreadLocal returns where a thread has what is at an offset in the thread-local block of the file that is mapped at
+// an address; of the main program, if that is 0.
+func (p *Program) ThreadLocal(thread Thread, file, offset uint64) (address uint64, err error) {
+	defer p.cache.guard(&err)
+	m := p.space.At(file)
+	if modules := p.space.Modules(); file == 0 && len(modules) > 0 {
+		m = modules[0]
+	}
+	if m == nil {
+		return 0, fmt.Errorf("no file is loaded at %#x", file)
+	}
+	t, err := snapshot(thread)
+	if err != nil {
+		return 0, err
+	}
+	return p.space.ThreadLocal(m, t, offset)
+}
+
 // snapshot reads a thread's registers into the form that the internal packages use.
 func snapshot(thread Thread) (*machine.Thread, error) {
 	t := &machine.Thread{Memory: thread, ID: thread.ID(), Floats: sync.OnceValues(func() (machine.Floats, error) {

@@ -230,7 +230,7 @@ func (s *Scope) threadLocal(m *space.Module, offset uint64) (uint64, error) {
 	if s.stack == nil || s.stack.Parked {
 		return 0, errors.New("it belongs to a thread, and there is none here")
 	}
-	return m.ThreadLocal(s.stack.Thread, offset)
+	return s.Space.ThreadLocal(m, s.stack.Thread, offset)
 }
 
 // assemble makes one value of the pieces of a location.

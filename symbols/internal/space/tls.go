@@ -10,11 +10,11 @@ import (
 
 var errNoStorage = errors.New("this thread has no thread-local storage for it yet")
 
-// ThreadLocal returns the address of a thread's copy of what is at an offset in the module's TLS block.
+// ThreadLocal returns the address of a thread's copy of what is at an offset in a module's TLS block.
 //
 // The program's block lies just below the thread pointer. A library's is wherever the loader put it,
 // which the library's own code learns from words that the loader fills; so does this.
-func (m *Module) ThreadLocal(t *machine.Thread, offset uint64) (uint64, error) {
+func (s *Space) ThreadLocal(m *Module, t *machine.Thread, offset uint64) (uint64, error) {
 	if m.TLS == nil || t.FSBase == 0 {
 		return 0, errNoStorage
 	}
@@ -36,7 +36,40 @@ func (m *Module) ThreadLocal(t *machine.Thread, offset uint64) (uint64, error) {
 		block, err := dynamicBlock(t, word)
 		return block + offset, err
 	}
-	return 0, errors.New("unsupported kind of thread-local storage")
+	module := s.moduleID(m, t)
+	if module == 0 {
+		return 0, errors.New("unsupported kind of thread-local storage")
+	}
+	block, err := dynamicBlock(t, module)
+	return block + offset, err
+}
+
+// moduleID asks the loader's list for the slot of a module whose code does not tell, or returns 0.
+// glibc exports, for debuggers, where in its struct link_map the number is. No other C library does.
+func (s *Space) moduleID(m *Module, t *machine.Thread) uint64 {
+	const mapInDebug, offsetInField, dynamicInMap, nextInMap, maxLibraries = 8, 8, 16, 24, 10000
+	word := func(address uint64) uint64 {
+		value, _ := machine.Word(t, address)
+		return value
+	}
+	offset, err := machine.Uint(t, s.addressOf("_thread_db_link_map_l_tls_modid")+offsetInField, 4)
+	entry := word(s.addressOf("_r_debug") + mapInDebug)
+	for n := 0; err == nil && entry != 0 && n < maxLibraries; n++ {
+		if s.At(word(entry+dynamicInMap)) == m {
+			return word(entry + offset)
+		}
+		entry = word(entry + nextInMap)
+	}
+	return 0
+}
+
+func (s *Space) addressOf(symbol string) uint64 {
+	for _, m := range s.Modules() {
+		if found := m.Lookup(symbol); len(found) > 0 {
+			return found[0].Address + m.Bias
+		}
+	}
+	return 0
 }
 
 // dynamicBlock looks a module up in glibc's per-thread vector, whose length is in the slot before the first.
@@ -61,7 +94,7 @@ func (s *Space) Goroutine(t *machine.Thread) *goruntime.G {
 	if !inBlock {
 		return m.Runtime().Current(t, t.FSBase+slot)
 	}
-	slot, err := m.ThreadLocal(t, slot)
+	slot, err := s.ThreadLocal(m, t, slot)
 	if err != nil {
 		return nil
 	}
