@@ -21,7 +21,7 @@ func BenchmarkManyEvents(b *testing.B) {
 	must(engine.Record(ctx, options))
 	s := must(Open(options.Dir, Options{}))
 	defer s.Close()
-	end := s.ProcessOf(1).last().End
+	end := s.recording.ProcessOf(1).Last().End
 	fresh := func(use func(*Session)) func() {
 		return func() {
 			s := must(Open(options.Dir, Options{}))

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/testdata/fixture"
 )
 
@@ -109,12 +110,12 @@ func TestFromCrashToCause(t *testing.T) {
 	d.part("cancelling", func(d driver) {
 		before := d.reach("link").At
 		ctx, cancel := context.WithCancel(d.Context())
-		_, err := d.travel(ctx, func(ctx context.Context) (arrival, error) {
-			if err := d.seek(ctx, d.ProcessOf(1).last().End); err != nil {
-				return arrival{}, err
+		_, err := d.cursor.Move(ctx, func(ctx context.Context, r *cursor.Replay, _ cursor.State) (cursor.StopInfo, error) {
+			if err := r.Seek(ctx, r.Recording.ProcessOf(1).Last().End); err != nil {
+				return cursor.StopInfo{}, err
 			}
 			cancel()
-			return arrival{}, d.replay.SeekTick(ctx, 1, 5)
+			return cursor.StopInfo{}, r.Engine.SeekTick(ctx, 1, 5)
 		})
 		equal(d, "cancelled", errors.Is(err, context.Canceled), true)
 		equal(d, "rip", d.ask("registers").Registers["rip"], before.PC)
@@ -234,4 +235,57 @@ func TestOrigin(t *testing.T) {
 	d.ask("goto failure")
 	overrun := func(link reply) bool { return strings.Contains(link.At.Function, "mem") }
 	equal(t, "the bad address passed through memcpy", slices.ContainsFunc(d.ask("origin").Chain, overrun), true)
+}
+
+func TestOriginOfAValueAboutToBeWritten(t *testing.T) {
+	d := open(t, record(t, "0123456789abcdef", fixture.Build(t, "bugs/copies.c")), "bugs/copies.c")
+	d.ask("goto end")
+	want := d.ask("origin from_sum").Chain
+	write := d.ask("last-write from_sum").At
+	equal(t, "subject", d.State().OriginSubject(), "the new from_sum")
+	got := d.ask("origin")
+	equal(t, "cursor", got.At, write)
+	equal(t, "chain", fmt.Sprint(got.Chain), fmt.Sprint(want))
+	equal(t, "where the sum was made", got.Chain[len(got.Chain)-1].At.Line, d.line("computed"))
+}
+
+func TestRunToAndUndo(t *testing.T) {
+	d := debug(t, "bugs/account.c")
+	d.refuses("undo", "no move to undo")
+	start := d.ask("where").At
+	d.ask("break main")
+	d.walk("run-to "+d.location("total"), "total")
+	total := d.State()
+	equal(t, "stop", total.Stop, StopDone)
+	d.refuses("run-to "+d.location("total"), "not reached")
+	d.refuses("run-to nowhere", "nowhere")
+	equal(t, "an earlier location", d.ask("run-to rename_account").At.Function, "rename_account")
+	d.ask("up")
+	earlier := d.State()
+
+	equal(t, "undo", d.ask("undo").At.Position, total.Position.String())
+	equal(t, "the second undo", d.ask("undo").At, start)
+	d.refuses("undo", "no move to undo")
+	d.ask("redo")
+	d.ask("redo")
+	equal(t, "redo keeps the frame", d.State(), earlier)
+	d.ask("undo")
+	d.ask("stepi")
+	d.refuses("redo", "no move to redo")
+}
+
+func TestInspectingAnotherFrameKeepsTheFocus(t *testing.T) {
+	d := debug(t, "bugs/account.c")
+	d.ask("run-to rename_account")
+	before, ctx := d.State(), t.Context()
+	got := must(d.Inspect(before.TID, 0, 1).Locals(ctx))
+	equal(t, "state", d.State(), before)
+	d.ask("up")
+	equal(t, "the caller's variables", fmt.Sprint(got), fmt.Sprint(must(d.Locals(ctx))))
+	equal(t, "any variables", len(got) > 0, true)
+	for _, missing := range []Inspector{d.Inspect(before.TID, 0, 99), d.Inspect(before.TID+1, 0, 0), d.Inspect(0, 7, 0)} {
+		if _, err := missing.Locals(ctx); err == nil {
+			t.Error("a frame that does not exist has variables")
+		}
+	}
 }

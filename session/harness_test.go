@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols/spelling"
 	"github.com/ttd/ttd/testdata/fixture"
 )
 
@@ -43,7 +44,7 @@ type replyAt struct {
 type driver struct {
 	*testing.T
 	*Session
-	source string
+	path, source string
 }
 
 func record(t *testing.T, input string, command ...string) string {
@@ -78,13 +79,20 @@ func open(t *testing.T, path, source string) driver {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { s.Close() })
-	return driver{t, s, source}
+	return driver{t, s, path, source}
 }
 
 // debug builds, records and opens a program in testdata.
 func debug(t *testing.T, source string, flags ...string) driver {
 	t.Helper()
 	return open(t, record(t, "", fixture.Build(t, source, flags...)), source)
+}
+
+// followingSource opens the recording again, as the screen does.
+func (d driver) followingSource() driver {
+	d.Session = must(Open(d.path, Options{FollowSource: true}))
+	d.Cleanup(func() { d.Close() })
+	return d
 }
 
 // part runs a subtest on the same recording, with no breakpoints.
@@ -103,7 +111,7 @@ func (d driver) try(command string) (r reply) {
 	if err := json.Unmarshal(answer.JSON(), &r); err != nil {
 		d.Fatalf("%s: %v in %s", command, err, answer.JSON())
 	}
-	if text := answer.Text(); escapeExcept(text, "\n\t") != text || strings.Contains(text, "%!") {
+	if text := answer.Text(); spelling.EscapeExcept(text, "\n\t") != text || strings.Contains(text, "%!") {
 		d.Errorf("%s: the text is not fit to show: %q", command, text)
 	}
 	return r

@@ -2,9 +2,24 @@ package session
 
 import (
 	"context"
-	"fmt"
 
-	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/events"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/step"
+)
+
+// Stop says why a move ended.
+type Stop string
+
+// The reasons for a move to end.
+const (
+	StopDone       = Stop(cursor.StopDone)
+	StopBreakpoint = Stop(cursor.StopBreakpoint)
+	StopWatchpoint = Stop(cursor.StopWatchpoint)
+	StopSignal     = Stop(cursor.StopSignal)
+	StopStart      = Stop(cursor.StopStart)
+	StopEnd        = Stop(cursor.StopEnd)
 )
 
 // Motion is a way of moving through the program.
@@ -12,127 +27,119 @@ type Motion int
 
 // The motions, named as gdb's commands are.
 const (
-	StepInstruction Motion = iota
-	NextInstruction
-	Step
-	Next
-	Finish
-	Continue
+	StepInstruction = Motion(step.StepInstruction)
+	NextInstruction = Motion(step.NextInstruction)
+	Step            = Motion(step.Step)
+	Next            = Motion(step.Next)
+	Finish          = Motion(step.Finish)
+	Continue        = Motion(step.Continue)
 )
+
+// State is the cursor, the focus, and why the cursor is there.
+type State struct {
+	At
+	Stop       Stop
+	Breakpoint int     // the id of the breakpoint or watch that ended the move, or 0
+	Signal     *Signal // set whenever the cursor is just before a signal, however it got there
+	Write      *Write  // set when a write ended the move
+	Note       string  // any other reason, such as a panic's message
+
+	Thread, Threads int   // the focused thread's place among the live ones, from 1, and their number
+	Goroutine       int64 // the goroutine in focus, or 0
+	Frame           Frame // the selected frame
+
+	focus inspect.Focus
+	event EventNumber
+}
+
+func stateOf(s cursor.State) State {
+	out := State{At(s.At), Stop(s.Stop), s.Breakpoint, (*Signal)(s.Signal), nil, s.Note, s.Thread, s.Threads, s.Goroutine, Frame(s.Frame), s.Focus, s.Event}
+	if s.Write != nil {
+		out.Write = new(writeOf(*s.Write))
+	}
+	return out
+}
+
+func (s State) internal() cursor.State {
+	in := cursor.State{
+		At: inspect.At(s.At), Stop: cursor.Stop(s.Stop), Breakpoint: s.Breakpoint, Signal: (*cursor.Signal)(s.Signal), Note: s.Note,
+		Thread: s.Thread, Threads: s.Threads, Goroutine: s.Goroutine, Frame: inspect.Frame(s.Frame), Focus: s.focus, Event: s.event,
+	}
+	if w := s.Write; w != nil {
+		in.Write = &inspect.Write{At: inspect.At(w.At), Place: w.Place, Span: w.Span, Old: w.Old, New: w.New, Syscall: w.Syscall, Event: w.Event}
+	}
+	return in
+}
+
+func moved(s cursor.State, err error) (State, error) { return stateOf(s), err }
+
+// Reason says in a few words why the cursor is there: "SIGSEGV accessing 0x8", "limit: 4096 → 17". It may be empty.
+func (s State) Reason() string { return s.internal().Reason() }
+
+// State returns the state that the last call left. Before any replay it has only a position and ids.
+func (s *Session) State() State { return stateOf(s.cursor.State()) }
+
+// Where returns the state, replaying to the cursor if need be.
+func (s *Session) Where(ctx context.Context) (State, error) { return moved(s.cursor.Where(ctx)) }
 
 // Move makes a motion count times, or until a breakpoint, a watch, a fault or an end stops it.
 // Continue passes count-1 breakpoints and watches.
 func (s *Session) Move(ctx context.Context, motion Motion, direction Direction, count uint64) (State, error) {
-	return s.travel(ctx, func(ctx context.Context) (arrival, error) {
-		r := s.newRunner(direction)
-		a := &arrival{stop: StopDone, focus: s.State().focus}
-		if motion == StepInstruction && len(r.user) == 0 {
-			return r.stepInstructions(ctx, a.focus, count)
-		}
-		for ; count > 0; count-- {
-			var err error
-			if a, err = r.move(ctx, motion, a.focus); err != nil {
-				return arrival{}, err
-			}
-			if a.stop != StopDone && (motion != Continue || a.breakpoint == 0) {
-				break
-			}
-		}
-		return *a, nil
-	})
+	return moved(s.steps.Move(ctx, step.Motion(motion), direction, count))
 }
 
-// move makes a motion once.
-func (r *runner) move(ctx context.Context, motion Motion, from focus) (*arrival, error) {
-	if motion == Continue {
-		return r.resume(ctx)
-	}
-	if from.tid == 0 {
-		from.tid = r.replay.View().Current().TID
-	}
-	t, err := r.newStepper(from)
-	if err != nil {
-		return nil, err
-	}
-	a, err := t.move(ctx, motion)
-	if err != nil {
-		return nil, err
-	}
-	return r.pastEdge(ctx, a, from)
+// RunTo continues to a trap, a fault, a fatal signal or an end of the current image; it does not pass an exec.
+// The session's own breakpoints are ignored. After a watch, State.Write.Span is the one that was hit.
+func (s *Session) RunTo(ctx context.Context, direction Direction, traps Traps) (State, error) {
+	return moved(s.steps.RunTo(ctx, direction, step.Traps(traps)))
 }
 
-// stepInstructions leaves the counting to the engine.
-func (r *runner) stepInstructions(ctx context.Context, from focus, count uint64) (arrival, error) {
-	if from.parked != 0 {
-		return arrival{}, errParked(from)
-	}
-	cause, err := r.replay.Step(ctx, r.direction, from.tid, count)
-	if err != nil {
-		return arrival{}, err
-	}
-	a, err := r.pastEdge(ctx, &arrival{stop: stopOf[cause]}, from)
-	if err != nil {
-		return arrival{}, err
-	}
-	return *a, nil
+// RunToLocation goes to the next time that a location is reached in the current image, else to the last.
+func (s *Session) RunToLocation(ctx context.Context, location string) (State, error) {
+	return moved(s.steps.RunToLocation(ctx, location))
 }
 
-func errParked(f focus) error {
-	return fmt.Errorf("goroutine %d is not on a thread at the cursor, so it has no registers or next instruction", f.parked)
+// Seek moves to a position in any process.
+func (s *Session) Seek(ctx context.Context, to Position) (State, error) {
+	return moved(s.cursor.Seek(ctx, to))
 }
 
-// pastEdge finishes a step that ran out of image: it ends with its thread, or else goes on through an exec.
-func (r *runner) pastEdge(ctx context.Context, a *arrival, from focus) (*arrival, error) {
-	if a.stop != StopEnd && a.stop != StopStart {
-		return a, nil
-	}
-	if from.parked == 0 && threadIndex(r.replay.View().Threads(), from.tid) < 0 {
-		if a.stop == StopStart {
-			return r.seekThreadStart(ctx, from.tid)
-		}
-		return r.seekThreadExit(ctx, from.tid)
-	}
-	if crossed, err := r.crossExec(ctx, a); crossed {
-		return &arrival{stop: StopDone, note: "exec"}, err
-	}
-	if a.stop == StopEnd && r.signalHere() != nil && r.here() != r.State().Position {
-		a.stop = StopSignal
-	}
-	return a, nil
+// SeekEdge moves to the end of the current process, or Backward to its start.
+func (s *Session) SeekEdge(ctx context.Context, direction Direction) (State, error) {
+	return moved(s.cursor.SeekEdge(ctx, direction))
 }
 
-func (r *runner) seekThreadExit(ctx context.Context, tid TID) (*arrival, error) {
-	start := r.State().Position
-	for event, err := range r.events(ctx, engine.EventRange{Image: start.Image, From: start.Event}) {
-		if err != nil {
-			return nil, err
-		}
-		if event.TID == tid && (event.Kind == engine.ExitEvent || event.Name() == "execve" && event.Error() == "") {
-			return &arrival{stop: StopEnd, note: fmt.Sprintf("end of thread %d", tid)}, r.seek(ctx, event.Position)
-		}
-	}
-	return &arrival{stop: StopEnd}, nil
+// SeekFraction moves to a point on a timeline's axis. A run of these is undone as one move.
+func (s *Session) SeekFraction(ctx context.Context, t *Timeline, x float64) (State, error) {
+	return moved(s.cursor.SeekFraction(ctx, t.timeline, x))
 }
 
-// seekThreadStart goes from the start of an image to the moment at which a thread first has the turn.
-func (r *runner) seekThreadStart(ctx context.Context, tid TID) (*arrival, error) {
-	for event, err := range r.events(ctx, engine.EventRange{Image: r.here().Image}) {
-		if err != nil {
-			return nil, err
-		}
-		if event.NextThread() != tid {
-			continue
-		}
-		err = r.seek(ctx, event.Position)
-		for _, direction := range []Direction{Forward, Backward} {
-			if err == nil {
-				_, err = r.replay.Step(ctx, direction, tid, 1)
-			}
-		}
-		if start := r.State().Position; err == nil && r.here().Compare(start) > 0 {
-			err = r.seek(ctx, start) // the thread has yet to run
-		}
-		return &arrival{stop: StopStart, note: fmt.Sprintf("start of thread %d", tid), focus: focus{tid: tid}}, err
-	}
-	return &arrival{stop: StopStart}, nil
+// Search moves to the nearest event of any process that matches; a nil query matches all.
+// With wrap it goes on from the other end. It fails with ErrNoMatch.
+func (s *Session) Search(ctx context.Context, q *Query, direction Direction, wrap bool) (State, error) {
+	return moved(s.cursor.Search(ctx, (*events.Query)(q), direction, wrap))
+}
+
+// Restore goes back to an earlier state, with its focus and its reason. Undo takes no notice of it.
+func (s *Session) Restore(ctx context.Context, state State) (State, error) {
+	return moved(s.cursor.Restore(ctx, state.internal()))
+}
+
+// Undo goes back to the state before the latest move in time. It fails with ErrNoMove.
+func (s *Session) Undo(ctx context.Context) (State, error) { return moved(s.cursor.Undo(ctx)) }
+
+// Redo takes back the latest Undo, if there has been no move since. It fails with ErrNoMove.
+func (s *Session) Redo(ctx context.Context) (State, error) { return moved(s.cursor.Redo(ctx)) }
+
+// ForgetMoves leaves nothing to undo or redo.
+func (s *Session) ForgetMoves(ctx context.Context) error { return s.cursor.ForgetMoves(ctx) }
+
+// SelectFrame chooses the frame in which expressions are evaluated.
+func (s *Session) SelectFrame(ctx context.Context, n int) (State, error) {
+	return moved(s.cursor.SelectFrame(ctx, n))
+}
+
+// SelectThread focuses on a live thread. The cursor stays.
+func (s *Session) SelectThread(ctx context.Context, tid TID) (State, error) {
+	return moved(s.cursor.SelectThread(ctx, tid))
 }

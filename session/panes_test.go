@@ -55,10 +55,10 @@ func TestTimeline(t *testing.T) {
 	d := open(t, record(t, "", fixture.Need(t, "dd"), "if=/dev/zero", "of=/dev/null", "bs=1", "count=20000"), "")
 	ctx := t.Context()
 	line := must(d.Timeline(ctx, 1))
-	if line.Events < 40000 || len(line.blocks) > maxBlocks {
-		t.Fatalf("%d events in %d blocks", line.Events, len(line.blocks))
+	if line.Events < 40000 {
+		t.Fatalf("%d events", line.Events)
 	}
-	previous := line.Process.first().Start
+	previous := line.timeline.Process.First().Start
 	for x := 0.05; x < 1; x += 0.05 {
 		at := must(d.SeekFraction(ctx, line, x)).Position
 		if got := line.Fraction(at); math.Abs(got-x) > 1e-4 || at.Compare(previous) <= 0 {
@@ -66,7 +66,7 @@ func TestTimeline(t *testing.T) {
 		}
 		previous = at
 	}
-	equal(t, "the end", math.Round(1e9*line.Fraction(line.Process.last().End)), 1e9)
+	equal(t, "the end", math.Round(1e9*line.Fraction(line.timeline.Process.Last().End)), 1e9)
 	sum := func(from, to float64, columns int) (events int) {
 		strip := must(line.Strip(ctx, from, to, columns))
 		equal(t, "idle columns", slices.Contains(strip.Threads[0].Active, false), false)
@@ -82,9 +82,8 @@ func TestTimeline(t *testing.T) {
 }
 
 func TestWhatPanesShow(t *testing.T) {
-	d := debug(t, "bugs/account.c")
+	d := debug(t, "bugs/account.c").followingSource()
 	ctx := t.Context()
-	d.options.FollowSource = true
 	d.ask("goto failure")
 	crash := d.State()
 

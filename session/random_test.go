@@ -19,8 +19,7 @@ func TestRandomWalks(t *testing.T) {
 		"programs/signal_nested_altstack.c", "programs/thread_queue_order.c", "programs/single_unwind.cc", "programs/go_channels_gc.go",
 	} {
 		t.Run(source, func(t *testing.T) {
-			d := debug(t, source)
-			d.options.FollowSource = true
+			d := debug(t, source).followingSource()
 			defer readAlongside(d)()
 			random := rand.New(rand.NewPCG(1, 2))
 			for n := range *walkLength {
@@ -51,7 +50,7 @@ func checkStep(d driver, command string, direction Direction) {
 	case order < 0:
 		d.Errorf("%s went the wrong way", what)
 	case r.Stop != "done":
-	case order == 0 && after.focus.hidden == before.focus.hidden:
+	case order == 0 && after.focus.Hidden == before.focus.Hidden:
 		d.Errorf("%s went nowhere", what)
 	case after.TID != before.TID && (before.Goroutine == 0 || after.Goroutine != before.Goroutine):
 		d.Errorf("%s changed thread", what)

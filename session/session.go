@@ -1,13 +1,37 @@
+// Package session is one open recording: a cursor in time, a focus (thread, goroutine, frame), breakpoints,
+// source-level stepping in both directions, event search and the command language. It has no terminal code.
+//
+// A Session is safe for concurrent use, and its calls are of three kinds.
+//
+//   - Calls with no context answer at once from memory, whatever else is running.
+//   - Events, AllEvents, CountMatches, Output and Timeline only read the recording. They run alongside anything.
+//   - Every other call with a context needs the replay. Those run one at a time, and the wait can be cancelled.
+//
+// A move that fails or is cancelled leaves the cursor where it was. Text that comes from the recorded program is
+// escaped (see Escape), except in fields that name a file to open.
+//
+// This package is a facade. The work is done in internal/, by packages that each import only those before them:
+// api, events, inspect, cursor, step, analysis, command. Its types are defined here, and converted, because to apidiff
+// an alias of a type in another package is an incompatible change.
+//
+// Locks are taken in this order:
+//
+//  1. The recording's, for reading, by every call that uses its files. Close takes it for writing.
+//  2. One of the cursor's, the catalog's and the timelines'.
+//  3. One of the mutexes of the breakpoint list, a breakpoint's sites, the programs and the bookmarks.
 package session
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"sync"
+	"sync/atomic"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/analysis"
+	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/events"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/step"
 	"github.com/ttd/ttd/symbols"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Options tune a session. The zero value suits scripts.
@@ -24,190 +48,74 @@ type Options struct {
 
 // Session is one open recording.
 type Session struct {
-	options   Options
-	recording *engine.Recording
-	replay    *engine.Replayer
-	processes []Process
-	programs  programs
-	catalog   catalog
-	timelines timelines
-
-	closed context.Context
-	close  context.CancelFunc
-	users  sync.RWMutex // read-locked by each call that uses the recording's files
-
-	turn turn
-	// These belong to the holder of the turn.
-	stack       *stack       // of the focus, or nil
-	lastPlace   *place       // of the latest last-write or next-write
-	nextEvent   engine.Event // the latest one that was read to see whether it is a signal
-	decoded     map[codeKey]*code
-	unwinding   unwinders
-	executables map[ImageID]Executable
-
-	mu          sync.Mutex
-	state       State
-	program     *symbols.Program // at the cursor; nil before any replay
-	breakpoints []*breakpoint    // replaced, never changed in place
-	lastID      int
-	bookmarks   []Bookmark
-	warnings    []string
+	recording   *events.Recording
+	replayer    *engine.Replayer
+	symbols     *symbols.Cache
+	catalog     *events.Catalog
+	timelines   *events.Timelines
+	cursor      *cursor.Cursor
+	breakpoints *cursor.Breakpoints
+	bookmarks   *cursor.Bookmarks
+	steps       *step.Driver
+	analyst     *analysis.Analyst
+	unreadable  atomic.Pointer[error] // why the bookmarks could not be read, until Warnings has said so
 }
-
-var errClosed = errors.New("the recording has been closed")
 
 // Open opens a recording, with the cursor at its start. It replays nothing.
 func Open(path string, options Options) (*Session, error) {
-	recording, err := engine.Open(path)
+	r, err := events.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	images := recording.Images()
-	if len(images) == 0 {
-		recording.Close()
-		return nil, fmt.Errorf("%s: %w: it ends before the program starts", path, engine.ErrCutShort)
-	}
 	s := &Session{
-		options:     options,
-		recording:   recording,
-		replay:      recording.Replay(engine.ReplayOptions{Memory: options.Memory, Reference: options.Reference, CacheDir: options.CacheDir}),
-		processes:   groupProcesses(images),
-		turn:        newTurn(),
-		executables: map[ImageID]Executable{},
-		catalog:     catalog{turn: newTurn()},
-		timelines:   timelines{turn: newTurn()},
+		recording: r, catalog: events.NewCatalog(r), timelines: events.NewTimelines(r),
+		replayer: r.File.Replay(engine.ReplayOptions{Memory: options.Memory, Reference: options.Reference, CacheDir: options.CacheDir}),
+		symbols:  symbols.NewCache(symbols.Options{Locate: r.File.Locate, SourceMap: options.SourceMap, Recorded: r.File.Info().Started}),
 	}
-	s.closed, s.close = context.WithCancel(context.Background())
-	s.programs.cache = symbols.NewCache(symbols.Options{
-		Locate: recording.Locate, SourceMap: options.SourceMap, Recorded: recording.Info().Started,
-	})
-	first := images[0]
-	s.state = State{At: At{Position: first.Start, PID: first.PID, TID: first.PID, PC: first.Start.PC}, Stop: StopStart}
-	s.loadBookmarks()
+	s.cursor = cursor.New(r, s.replayer, &inspect.Programs{Cache: s.symbols}, cursor.Options{FollowSource: options.FollowSource, Preload: options.Preload})
+	s.breakpoints = &cursor.Breakpoints{Cursor: s.cursor}
+	s.steps, s.analyst = &step.Driver{Cursor: s.cursor, Breakpoints: s.breakpoints}, &analysis.Analyst{Cursor: s.cursor}
+	if s.bookmarks, err = cursor.LoadBookmarks(r.File); err != nil {
+		s.unreadable.Store(&err)
+	}
 	return s, nil
 }
 
 // Close cancels the running calls, ends the replay and closes the recording.
 func (s *Session) Close() error {
-	s.mu.Lock()
-	again := s.closed.Err() != nil
-	s.close()
-	s.mu.Unlock()
-	if again {
-		return nil
-	}
-	s.users.Lock()
-	defer s.users.Unlock()
-	s.replay.Close()
-	s.programs.cache.Close()
-	return s.recording.Close()
+	return s.recording.Close(func() {
+		s.replayer.Close()
+		s.symbols.Close()
+	})
 }
 
 // Info describes the recording.
-func (s *Session) Info() Info { return s.recording.Info() }
+func (s *Session) Info() Info { return s.recording.File.Info() }
 
 // Extras lists the source and debug files that were packed with the recording.
-func (s *Session) Extras() ([]engine.File, error) { return s.recording.Extras() }
+func (s *Session) Extras() ([]engine.File, error) { return s.recording.File.Extras() }
 
 // Image describes one address space.
-func (s *Session) Image(id ImageID) (Image, bool) { return s.recording.Image(id) }
+func (s *Session) Image(id ImageID) (Image, bool) { return s.recording.File.Image(id) }
 
 // Progress reports on the background pass and the running call.
-func (s *Session) Progress() Progress { return s.replay.Progress() }
+func (s *Session) Progress() Progress { return s.replayer.Progress() }
 
 // Warnings returns the problems found in symbol files and bookmarks since the last call.
-func (s *Session) Warnings() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	warnings := append(s.warnings, s.programs.cache.Warnings()...)
-	s.warnings = nil
-	for i, text := range warnings {
-		warnings[i] = Escape(text)
+func (s *Session) Warnings() (warnings []string) {
+	if err := s.unreadable.Swap(nil); err != nil {
+		warnings = append(warnings, "the bookmarks cannot be read: "+(*err).Error())
 	}
-	return warnings
+	return convert(append(warnings, s.symbols.Warnings()...), Escape)
 }
 
-// turn is a lock that one can give up waiting for.
-type turn chan struct{}
+// Escape makes text safe for a terminal: it spells out control characters, invalid UTF-8, and the marks that
+// reorder text. Escaping twice changes nothing more.
+func Escape(text string) string { return spelling.Escape(text) }
 
-func newTurn() turn { return make(turn, 1) }
-
-func (t turn) take(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
+func convert[T, U any](items []T, to func(T) U) (out []U) {
+	for _, item := range items {
+		out = append(out, to(item))
 	}
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (t turn) give() { <-t }
-
-// whileOpen runs work with a context that Close cancels, and makes Close wait for it.
-func whileOpen[T any](ctx context.Context, s *Session, work func(context.Context) (T, error)) (T, error) {
-	var none T
-	if !s.users.TryRLock() {
-		return none, errClosed
-	}
-	defer s.users.RUnlock()
-	if s.closed.Err() != nil {
-		return none, errClosed
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.closed, cancel)()
-	return work(ctx)
-}
-
-// inTurn gives work the sole use of the replay, wherever that is.
-func inTurn[T any](ctx context.Context, s *Session, work func(context.Context) (T, error)) (T, error) {
-	return whileOpen(ctx, s, func(ctx context.Context) (none T, err error) {
-		if err := s.turn.take(ctx); err != nil {
-			return none, err
-		}
-		defer s.turn.give()
-		return work(ctx)
-	})
-}
-
-// atCursor gives work the sole use of the replay, at the cursor.
-func atCursor[T any](ctx context.Context, s *Session, work func(context.Context) (T, error)) (T, error) {
-	return inTurn(ctx, s, func(ctx context.Context) (none T, err error) {
-		if err := s.returnToCursor(ctx); err != nil {
-			return none, err
-		}
-		return work(ctx)
-	})
-}
-
-func (s *Session) returnToCursor(ctx context.Context) error {
-	state := s.State()
-	if err := s.seek(ctx, state.Position); err != nil {
-		return err
-	}
-	if state.Threads == 0 { // nothing has been replayed yet
-		_, err := s.settle(state.arrival())
-		return err
-	}
-	return nil
-}
-
-// seek takes the replay to a position, unless it is there.
-func (s *Session) seek(ctx context.Context, to Position) error {
-	if view := s.replay.View(); view != nil && view.Position() == to {
-		return nil
-	}
-	s.stack = nil
-	return s.replay.Seek(ctx, to)
-}
-
-// here returns the replay's position, which during a move is not the cursor's.
-func (s *Session) here() Position { return s.replay.View().Position() }
-
-func (s *Session) image(id ImageID) Image {
-	image, _ := s.recording.Image(id)
-	return image
+	return out
 }

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/ttd/ttd/session"
+	"github.com/ttd/ttd/session/internal/inspect"
 )
 
 // The replies that carry the protocol's own error numbers.
@@ -38,24 +39,27 @@ type fileStat struct {
 
 const regularFile = 0o100444
 
-// openFiles holds files by the descriptors that gdb knows them by.
-type openFiles map[uint64]openFile
-
-func (files openFiles) close(fd uint64) {
-	if closer, ok := files[fd].ReaderAt.(io.Closer); ok {
-		closer.Close()
-	}
-	delete(files, fd)
+// fileServer answers gdb's requests for files.
+type fileServer struct {
+	session *session.Session
+	files   map[uint64]openFile // by the descriptors that gdb knows them by
 }
 
-func (files openFiles) closeAll() {
-	for fd := range files {
-		files.close(fd)
+func (f *fileServer) close(fd uint64) {
+	if closer, ok := f.files[fd].ReaderAt.(io.Closer); ok {
+		closer.Close()
+	}
+	delete(f.files, fd)
+}
+
+func (f *fileServer) closeAll() {
+	for fd := range f.files {
+		f.close(fd)
 	}
 }
 
 // copyOf returns the recording's copy of a file that gdb names, or "".
-func (g *server) copyOf(l loader, name string) string {
+func (f *fileServer) copyOf(l loader, name string) string {
 	if name == l.program.Path {
 		return l.program.Copy
 	}
@@ -72,7 +76,7 @@ func (g *server) copyOf(l loader, name string) string {
 			return m.Copy
 		}
 	}
-	extras, _ := g.session.Extras()
+	extras, _ := f.session.Extras()
 	for _, file := range extras {
 		if path.Clean(name) == file.Name {
 			return file.Copy
@@ -81,12 +85,12 @@ func (g *server) copyOf(l loader, name string) string {
 	return ""
 }
 
-func (g *server) open(l loader, name string) (openFile, error) {
+func (f *fileServer) open(l loader, name string) (openFile, error) {
 	if strings.HasPrefix(name, "/proc/") && path.Base(name) == "maps" {
 		text := strings.NewReader(formatMappings(l.mappings))
 		return openFile{text, fileStat{Mode: regularFile, Links: 1, Size: uint64(text.Size())}}, nil
 	}
-	file, err := os.Open(g.copyOf(l, name))
+	file, err := os.Open(f.copyOf(l, name))
 	if err != nil {
 		return openFile{}, err
 	}
@@ -104,19 +108,13 @@ func (g *server) open(l loader, name string) (openFile, error) {
 func formatMappings(mappings []session.Mapping) string {
 	var text strings.Builder
 	for _, m := range mappings {
-		access := []byte("---p")
-		for i, allowed := range []bool{m.Read, m.Write, m.Execute, m.Shared} {
-			if allowed {
-				access[i] = "rwxs"[i]
-			}
-		}
-		fmt.Fprintf(&text, "%08x-%08x %s %08x 00:00 0 %s\n", m.Start, m.End, access, m.Offset, session.Escape(m.Name))
+		fmt.Fprintf(&text, "%08x-%08x %s %08x 00:00 0 %s\n", m.Start, m.End, inspect.Permissions(m), m.Offset, session.Escape(m.Name))
 	}
 	return text.String()
 }
 
 // openFile answers NAME,FLAGS,MODE.
-func (g *server) openFile(ctx context.Context, args string) (string, error) {
+func (f *fileServer) openFile(ctx context.Context, args string) (string, error) {
 	var flags, mode uint64
 	digits, rest, _ := strings.Cut(args, ",")
 	name, err := parseHexText(digits)
@@ -125,31 +123,31 @@ func (g *server) openFile(ctx context.Context, args string) (string, error) {
 		return "", errMalformed
 	case flags != 0:
 		return readOnlyFiles, nil
-	case len(g.files) >= maxOpenFiles:
+	case len(f.files) >= maxOpenFiles:
 		return tooManyFiles, nil
 	}
-	l, err := g.loader(ctx)
+	l, err := readLoader(ctx, f.session)
 	if err != nil {
 		return "", err
 	}
-	file, err := g.open(l, name)
+	file, err := f.open(l, name)
 	if err != nil {
 		return noSuchFile, nil
 	}
 	fd := uint64(1)
-	for g.files[fd].ReaderAt != nil {
+	for f.files[fd].ReaderAt != nil {
 		fd++
 	}
-	g.files[fd] = file
+	f.files[fd] = file
 	return "F" + hexNumber(fd), nil
 }
 
-func (g *server) readFile(_ context.Context, args string) (string, error) {
+func (f *fileServer) readFile(_ context.Context, args string) (string, error) {
 	var fd, count, offset uint64
 	if err := parseNumbers(args, &fd, &count, &offset); err != nil {
 		return "", err
 	}
-	file, ok := g.files[fd]
+	file, ok := f.files[fd]
 	if !ok {
 		return badDescriptor, nil
 	}
@@ -161,12 +159,12 @@ func (g *server) readFile(_ context.Context, args string) (string, error) {
 	return fileData(data[:n]), nil
 }
 
-func (g *server) statFile(_ context.Context, args string) (string, error) {
+func (f *fileServer) statFile(_ context.Context, args string) (string, error) {
 	var fd uint64
 	if err := parseNumbers(args, &fd); err != nil {
 		return "", err
 	}
-	file, ok := g.files[fd]
+	file, ok := f.files[fd]
 	if !ok {
 		return badDescriptor, nil
 	}
@@ -174,15 +172,15 @@ func (g *server) statFile(_ context.Context, args string) (string, error) {
 	return fileData(data), err
 }
 
-func (g *server) closeFile(_ context.Context, args string) (string, error) {
+func (f *fileServer) closeFile(_ context.Context, args string) (string, error) {
 	var fd uint64
 	if err := parseNumbers(args, &fd); err != nil {
 		return "", err
 	}
-	if _, ok := g.files[fd]; !ok {
+	if _, ok := f.files[fd]; !ok {
 		return badDescriptor, nil
 	}
-	g.files.close(fd)
+	f.close(fd)
 	return "F0", nil
 }
 

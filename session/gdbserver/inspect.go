@@ -11,9 +11,9 @@ import (
 )
 
 // mapped returns the bytes of a span up to the first that is not mapped.
-func (g *server) mapped(ctx context.Context, span session.Span) ([]byte, error) {
+func mapped(ctx context.Context, s *session.Session, span session.Span) ([]byte, error) {
 	span.Len = min(span.Len, ^uint64(span.Addr))
-	memory, err := g.session.ReadMemory(ctx, span)
+	memory, err := s.ReadMemory(ctx, span)
 	if gap := slices.Index(memory.Mapped, false); gap >= 0 {
 		return memory.Bytes[:gap], err
 	}
@@ -25,7 +25,7 @@ func (g *server) readMemory(ctx context.Context, args string) (string, error) {
 	if err := parseNumbers(args, &addr, &length); err != nil {
 		return "", err
 	}
-	data, err := g.mapped(ctx, session.Span{Addr: session.Addr(addr), Len: min(length, maxData)})
+	data, err := mapped(ctx, g.session, session.Span{Addr: session.Addr(addr), Len: min(length, maxData)})
 	if len(data) == 0 {
 		return quietError, err
 	}

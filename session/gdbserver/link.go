@@ -94,7 +94,8 @@ func readPacket(in *bufio.Reader) (body string, intact bool, err error) {
 	var text []byte
 	for more := true; more; {
 		part, err := in.ReadSlice('#')
-		if more = err == bufio.ErrBufferFull; err != nil && !more {
+		more = err == bufio.ErrBufferFull
+		if err != nil && !more {
 			return "", false, err
 		}
 		if text = append(text, part...); len(text) > packetSize {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"debug/elf"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"html"
 	"path"
@@ -30,7 +29,7 @@ const (
 // loader reads the dynamic loader's structures out of the program's memory.
 type loader struct {
 	ctx      context.Context
-	server   *server
+	session  *session.Session
 	program  session.Executable
 	mappings []session.Mapping
 }
@@ -46,18 +45,18 @@ type library struct {
 	copy  string
 }
 
-func (g *server) loader(ctx context.Context) (loader, error) {
-	program, err := g.session.Executable(ctx)
+func readLoader(ctx context.Context, s *session.Session) (loader, error) {
+	program, err := s.Executable(ctx)
 	if err != nil {
 		return loader{}, err
 	}
-	mappings, err := g.session.Mappings(ctx)
-	return loader{ctx, g, program, mappings}, err
+	mappings, err := s.Mappings(ctx)
+	return loader{ctx, s, program, mappings}, err
 }
 
 // read fills a value of fixed size, and reports whether all of it was mapped.
 func (l loader) read(addr session.Addr, into any) bool {
-	data, _ := l.server.mapped(l.ctx, session.Span{Addr: addr, Len: uint64(binary.Size(into))})
+	data, _ := mapped(l.ctx, l.session, session.Span{Addr: addr, Len: uint64(binary.Size(into))})
 	_, err := binary.Decode(data, binary.LittleEndian, into)
 	return err == nil
 }
@@ -69,7 +68,7 @@ func (l loader) pointer(addr session.Addr) (value session.Addr) {
 }
 
 func (l loader) text(addr session.Addr) string {
-	data, _ := l.server.mapped(l.ctx, session.Span{Addr: addr, Len: maxPath})
+	data, _ := mapped(l.ctx, l.session, session.Span{Addr: addr, Len: maxPath})
 	text, _, _ := bytes.Cut(data, []byte{0})
 	return string(text)
 }
@@ -151,7 +150,7 @@ func (l loader) libraries() (list []library) {
 }
 
 func (g *server) libraryList(ctx context.Context) ([]byte, error) {
-	l, err := g.loader(ctx)
+	l, err := readLoader(ctx, g.session)
 	if err != nil {
 		return nil, err
 	}
@@ -167,47 +166,16 @@ func (g *server) libraryList(ctx context.Context) ([]byte, error) {
 	return append(xml, "</library-list-svr4>"...), nil
 }
 
-// threadLocal answers THREAD,OFFSET,LINKMAP with the address of a thread-local variable, by glibc's layout.
+// threadLocal answers THREAD,OFFSET,LINKMAP with the address of a thread-local variable.
 func (g *server) threadLocal(ctx context.Context, args string) (string, error) {
 	var tid, offset, entry uint64
 	if err := parseNumbers(args, &tid, &offset, &entry); err != nil {
 		return "", err
 	}
-	registers, err := g.session.Registers(ctx, session.TID(tid))
-	if err != nil {
-		return "", err
+	var file linkMap // a static program has no entry
+	if entry != 0 && !(loader{ctx: ctx, session: g.session}).read(session.Addr(entry), &file) {
+		return "", errMalformed
 	}
-	l, err := g.loader(ctx)
-	if err != nil {
-		return "", err
-	}
-	module, err := l.moduleNumber(session.Addr(entry))
-	if err != nil {
-		return "", err
-	}
-	// The thread's control block points to a table with a slot for each module. Its length comes just before it.
-	const tableInBlock, slotSize, unallocated = 8, 16, ^session.Addr(0)
-	table := l.pointer(session.Addr(registers.FSBase) + tableInBlock)
-	block := l.pointer(table + slotSize*module)
-	if module > l.pointer(table-slotSize) || block == 0 || block == unallocated {
-		return "", errors.New("this thread has no storage for that variable yet")
-	}
-	return hexNumber(uint64(block) + offset), nil
-}
-
-// moduleNumber returns the slot of a file's thread-local block.
-func (l loader) moduleNumber(entry session.Addr) (session.Addr, error) {
-	// glibc exports, for debuggers, where in its struct link_map the number is. No other C library does.
-	var field struct{ Bits, Count, Offset uint32 }
-	if entry == 0 {
-		return 1, nil // a static program
-	}
-	description, err := l.server.session.Address(l.ctx, "&_thread_db_link_map_l_tls_modid")
-	if err != nil || !l.read(description, &field) {
-		return 0, errors.New("thread-local variables can be found only in programs that use glibc")
-	}
-	if module := l.pointer(entry + session.Addr(field.Offset)); module != 0 {
-		return module, nil
-	}
-	return 0, errors.New("the loader has not set up thread-local variables yet")
+	address, err := g.session.ThreadLocal(ctx, session.TID(tid), file.Dynamic, offset)
+	return hexNumber(address), err
 }

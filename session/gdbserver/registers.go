@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -104,22 +105,19 @@ func vectorType() string {
 // registerValues holds a thread's registers by name, in memory order.
 type registerValues map[string][]byte
 
-func (g *server) registerValues(ctx context.Context, tid session.TID) (registerValues, error) {
-	r, err := g.session.Registers(ctx, tid)
+func readValues(ctx context.Context, s *session.Session, tid session.TID) (registerValues, error) {
+	r, err := s.Registers(ctx, tid)
 	if err != nil {
 		return nil, err
 	}
-	vectors, err := g.session.Vectors(ctx, tid)
+	vectors, err := s.Vectors(ctx, tid)
 	if err != nil {
 		return nil, err
 	}
 	values := registerValues{}
-	for name, value := range map[string]uint64{
-		"rax": r.Rax, "rbx": r.Rbx, "rcx": r.Rcx, "rdx": r.Rdx, "rsi": r.Rsi, "rdi": r.Rdi, "rbp": r.Rbp, "rsp": r.Rsp,
-		"r8": r.R8, "r9": r.R9, "r10": r.R10, "r11": r.R11, "r12": r.R12, "r13": r.R13, "r14": r.R14, "r15": r.R15,
-		"rip": r.Rip, "eflags": r.Eflags, "cs": r.Cs, "ss": r.Ss, "ds": r.Ds, "es": r.Es, "fs": r.Fs, "gs": r.Gs,
-		"orig_rax": r.OrigRax, "fs_base": r.FSBase, "gs_base": r.GSBase,
-	} {
+	words := map[string]uint64{"cs": r.Cs, "ss": r.Ss, "ds": r.Ds, "es": r.Es, "fs": r.Fs, "gs": r.Gs, "orig_rax": r.OrigRax}
+	maps.Insert(words, r.General())
+	for name, value := range words {
 		values[name] = binary.LittleEndian.AppendUint64(nil, value)
 	}
 	for _, vector := range vectors {
@@ -160,11 +158,11 @@ func (values registerValues) encode() string {
 }
 
 func (g *server) targetDescription(ctx context.Context) ([]byte, error) {
-	values, err := g.registerValues(ctx, 0)
+	values, err := readValues(ctx, g.session, 0)
 	return values.describe(), err
 }
 
 func (g *server) readRegisters(ctx context.Context, _ string) (string, error) {
-	values, err := g.registerValues(ctx, g.inspected)
+	values, err := readValues(ctx, g.session, g.inspected)
 	return values.encode(), err
 }

@@ -16,8 +16,8 @@ type request struct {
 	thread    session.TID // the one to step, or the only one whose breakpoints count; zero for no choice
 }
 
-func resumeWith(motion session.Motion, direction session.Direction) handler {
-	return func(g *server, ctx context.Context, address string) (string, error) {
+func (g *server) resumeWith(motion session.Motion, direction session.Direction) handler {
+	return func(ctx context.Context, address string) (string, error) {
 		if address != "" {
 			return "", errReadOnly
 		}
@@ -117,7 +117,7 @@ func (g *server) step(ctx context.Context, r request, from session.State) (to se
 			return to, err
 		}
 	}
-	watched, err := g.watchedValues(ctx)
+	watched, err := g.traps.watchedValues(ctx, g.session)
 	if err != nil {
 		return to, err
 	}
@@ -133,7 +133,7 @@ func (g *server) step(ctx context.Context, r request, from session.State) (to se
 	if to.Stop != session.StopDone {
 		return to, nil
 	}
-	if to.Write, err = g.firstChange(ctx, watched); to.Write != nil {
+	if to.Write, err = firstChange(ctx, g.session, watched); to.Write != nil {
 		to.Stop = session.StopWatchpoint
 	} else {
 		g.steps.note(from, to, g.traps)

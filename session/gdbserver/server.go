@@ -41,7 +41,6 @@ type server struct {
 	resumed    session.TID // the only thread that gdb lets report a breakpoint; zero for all
 	traps      traps
 	steps      stepOvers
-	files      openFiles
 }
 
 // Serve answers one gdb until it hangs up or ctx ends, which is no error. The cursor stays where gdb left it.
@@ -52,13 +51,15 @@ func Serve(ctx context.Context, s *session.Session, conn io.ReadWriter, options 
 	}
 	ctx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
-	g := &server{session: s, link: newLink(conn), options: options, traps: traps{}, files: openFiles{}}
-	defer g.files.closeAll()
+	g := &server{session: s, link: newLink(conn), options: options, traps: traps{}}
+	files := &fileServer{s, map[uint64]openFile{}}
+	defer files.closeAll()
+	routes := g.routes(files)
 	go func() { hangUp(linkError{g.link.receive(ctx)}) }()
 	for {
 		select {
 		case packet := <-g.link.packets:
-			reply, err := g.answer(ctx, packet)
+			reply, err := answer(ctx, routes, packet)
 			if ctx.Err() != nil || errors.Is(err, errNoReply) {
 				continue
 			}
@@ -76,53 +77,58 @@ func Serve(ctx context.Context, s *session.Session, conn io.ReadWriter, options 
 }
 
 // A handler is given what follows its packet's name.
-type handler func(g *server, ctx context.Context, args string) (reply string, err error)
+type handler func(ctx context.Context, args string) (reply string, err error)
 
-// handlers lists the packets that are understood, by prefix.
-var handlers = []struct {
+// A route gives the packets with a prefix to a handler.
+type route struct {
 	prefix string
 	handle handler
-}{
-	{"qSupported", (*server).supported},
-	{"QStartNoAckMode", (*server).stopAcknowledging},
-	{"!", constant("OK")},
-	{"qSymbol:", constant("OK")},
-	{"qAttached", constant("1")},
-	{"qRcmd,", (*server).monitor},
+}
 
-	{"g", (*server).readRegisters},
-	{"m", (*server).readMemory},
-	{"G", refuseWrite},
-	{"P", refuseWrite},
-	{"M", refuseWrite},
-	{"qXfer:", (*server).transfer},
-	{"qGetTLSAddr:", (*server).threadLocal},
+// routes lists the packets that are understood.
+func (g *server) routes(files *fileServer) []route {
+	return []route{
+		{"qSupported", g.supported},
+		{"QStartNoAckMode", g.stopAcknowledging},
+		{"!", constant("OK")},
+		{"qSymbol:", constant("OK")},
+		{"qAttached", constant("1")},
+		{"qRcmd,", g.monitor},
 
-	{"?", (*server).whyStopped},
-	{"qC", (*server).currentThread},
-	{"H", (*server).chooseThread},
-	{"T", (*server).threadAlive},
+		{"g", g.readRegisters},
+		{"m", g.readMemory},
+		{"G", refuseWrite},
+		{"P", refuseWrite},
+		{"M", refuseWrite},
+		{"qXfer:", g.transfer},
+		{"qGetTLSAddr:", g.threadLocal},
 
-	{"Z", (*server).insertTrap},
-	{"z", (*server).removeTrap},
-	{"vCont?", constant("vCont;c;C;s;S")},
-	{"vCont;", (*server).resumeThreads},
-	{"c", resumeWith(session.Continue, session.Forward)},
-	{"s", resumeWith(session.StepInstruction, session.Forward)},
-	{"bc", resumeWith(session.Continue, session.Backward)},
-	{"bs", resumeWith(session.StepInstruction, session.Backward)},
+		{"?", g.whyStopped},
+		{"qC", g.currentThread},
+		{"H", g.chooseThread},
+		{"T", g.threadAlive},
 
-	{"D", (*server).detach},
-	{"vKill;", (*server).detach},
-	{"k", (*server).kill},
-	{"vAttach;", (*server).attach},
-	{"vRun;", (*server).restart},
+		{"Z", g.traps.insert},
+		{"z", g.traps.remove},
+		{"vCont?", constant("vCont;c;C;s;S")},
+		{"vCont;", g.resumeThreads},
+		{"c", g.resumeWith(session.Continue, session.Forward)},
+		{"s", g.resumeWith(session.StepInstruction, session.Forward)},
+		{"bc", g.resumeWith(session.Continue, session.Backward)},
+		{"bs", g.resumeWith(session.StepInstruction, session.Backward)},
 
-	{"vFile:setfs:", constant("F0")},
-	{"vFile:open:", (*server).openFile},
-	{"vFile:pread:", (*server).readFile},
-	{"vFile:fstat:", (*server).statFile},
-	{"vFile:close:", (*server).closeFile},
+		{"D", g.detach},
+		{"vKill;", g.detach},
+		{"k", g.kill},
+		{"vAttach;", g.attach},
+		{"vRun;", g.restart},
+
+		{"vFile:setfs:", constant("F0")},
+		{"vFile:open:", files.openFile},
+		{"vFile:pread:", files.readFile},
+		{"vFile:fstat:", files.statFile},
+		{"vFile:close:", files.closeFile},
+	}
 }
 
 // unsupported is the protocol's answer to a packet that a server does not know.
@@ -134,10 +140,10 @@ var (
 	errReadOnly  = errors.New("a recording cannot be changed, so gdb can neither set variables nor call functions")
 )
 
-func (g *server) answer(ctx context.Context, packet string) (string, error) {
-	for _, row := range handlers {
+func answer(ctx context.Context, routes []route, packet string) (string, error) {
+	for _, row := range routes {
 		if args, ok := strings.CutPrefix(packet, row.prefix); ok {
-			return row.handle(g, ctx, args)
+			return row.handle(ctx, args)
 		}
 	}
 	return unsupported, nil
@@ -161,10 +167,10 @@ func (g *server) refusal(err error) string {
 const quietError = "E01"
 
 func constant(reply string) handler {
-	return func(*server, context.Context, string) (string, error) { return reply, nil }
+	return func(context.Context, string) (string, error) { return reply, nil }
 }
 
-func refuseWrite(*server, context.Context, string) (string, error) { return "", errReadOnly }
+func refuseWrite(context.Context, string) (string, error) { return "", errReadOnly }
 
 func (g *server) supported(_ context.Context, offers string) (string, error) {
 	g.execEvents = strings.Contains(offers, "exec-events+")

@@ -30,7 +30,8 @@ func (s *stepOvers) shown() { s.start = nil }
 // beginRun returns where a run has to start, or nil for the cursor.
 func (s *stepOvers) beginRun(inserted traps) *session.State {
 	start := s.start
-	if s.start = nil; start == nil || inserted.breakpointAt(start.PC) == "" {
+	s.start = nil
+	if start == nil || inserted.breakpointAt(start.PC) == "" {
 		return nil
 	}
 	return start

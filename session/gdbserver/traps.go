@@ -49,17 +49,17 @@ func breakpoint(kind trapKind, addr session.Addr) trap {
 	return trap{kind, session.Span{Addr: addr, Len: 1}}
 }
 
-func (g *server) insertTrap(_ context.Context, args string) (string, error) {
+func (ts traps) insert(_ context.Context, args string) (string, error) {
 	t, err := parseTrap(args)
 	if err == nil {
-		g.traps[t] = true
+		ts[t] = true
 	}
 	return "OK", err
 }
 
-func (g *server) removeTrap(_ context.Context, args string) (string, error) {
+func (ts traps) remove(_ context.Context, args string) (string, error) {
 	t, err := parseTrap(args)
-	delete(g.traps, t)
+	delete(ts, t)
 	return "OK", err
 }
 
@@ -97,9 +97,9 @@ type watchedValue struct {
 	bytes []byte
 }
 
-func (g *server) watchedValues(ctx context.Context) (values []watchedValue, err error) {
-	for _, span := range g.traps.list().Watches {
-		memory, err := g.session.ReadMemory(ctx, span)
+func (ts traps) watchedValues(ctx context.Context, s *session.Session) (values []watchedValue, err error) {
+	for _, span := range ts.list().Watches {
+		memory, err := s.ReadMemory(ctx, span)
 		if err != nil {
 			return nil, err
 		}
@@ -109,9 +109,9 @@ func (g *server) watchedValues(ctx context.Context) (values []watchedValue, err 
 }
 
 // firstChange returns the first watch whose value is no longer the same, or nil.
-func (g *server) firstChange(ctx context.Context, before []watchedValue) (*session.Write, error) {
+func firstChange(ctx context.Context, s *session.Session, before []watchedValue) (*session.Write, error) {
 	for _, old := range before {
-		memory, err := g.session.ReadMemory(ctx, old.span)
+		memory, err := s.ReadMemory(ctx, old.span)
 		if err != nil {
 			return nil, err
 		}

@@ -34,8 +34,8 @@ func (m *Model) actions() map[action.Action]handler {
 		action.ZoomIn:           with(m.screen.panes.timeline.Zoom, 1),
 		action.ZoomOut:          with(m.screen.panes.timeline.Zoom, -1),
 		action.ZoomReset:        with(m.screen.panes.timeline.Zoom, -allLevels),
-		action.Undo:             with2(m.mover.undoMove, back, "Nothing to undo"),
-		action.Redo:             with2(m.mover.undoMove, forward, "Nothing to redo"),
+		action.Undo:             with2(m.mover.undoMove, (*session.Session).Undo, "Nothing to undo"),
+		action.Redo:             with2(m.mover.undoMove, (*session.Session).Redo, "Nothing to redo"),
 		action.Bookmark:         m.mover.setBookmark,
 		action.Bookmarks:        m.mover.goToBookmark,
 

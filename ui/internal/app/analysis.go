@@ -107,12 +107,16 @@ func (a *analysis) findOrigin(place string) {
 	if !a.screen.sameBytes {
 		place = cmp.Or(place, a.screen.focused().Selection().Value)
 	}
-	if place == "" && !a.screen.sameBytes && !aboutToStore(a.screen.state) && !atFault(a.screen.state) {
+	if place == "" && !a.screen.sameBytes && a.screen.state.OriginSubject() == "" {
 		a.prompts.askPlace("origin of: ", a.findOrigin)
 		return
 	}
 	a.worker.submit(work.Slow, "Following the value back", func(ctx context.Context) (func(), error) {
-		subject, chain, err := originOf(ctx, a.session, place)
+		subject := cmp.Or(place, a.session.State().OriginSubject())
+		if subject == "" {
+			return nil, errors.New("name a place: no instruction is about to write here")
+		}
+		chain, err := a.session.Origin(ctx, place)
 		links := a.withSource(chain)
 		return func() {
 			a.screen.panes.origin.Set(subject, links)

@@ -57,7 +57,7 @@ func assemble(s *session.Session, c *config.Config, group *work.Group) *Model {
 	w := &worker{session: s, screen: d, group: group, show: m.show, reader: snapshot.NewReader(s), stale: true}
 	m.worker, m.axis = w, &axis{session: s, screen: d, worker: w}
 	w.idle = m.axis.placeCursor
-	m.mover = &mover{session: s, keys: c.Keys, screen: d, prompts: p, worker: w, axis: m.axis, undo: undoStack{session: s}}
+	m.mover = &mover{session: s, keys: c.Keys, screen: d, prompts: p, worker: w, axis: m.axis}
 	m.search = &search{session: s, screen: d, prompts: p, worker: w, axis: m.axis, mover: m.mover}
 	m.analysis = &analysis{session: s, keys: c.Keys, screen: d, prompts: p, worker: w, axis: m.axis, mover: m.mover}
 	m.inspector = &inspector{session: s, screen: d, prompts: p, worker: w, axis: m.axis, execute: m.mover.execute}

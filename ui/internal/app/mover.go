@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +23,6 @@ type mover struct {
 	worker  *worker
 	axis    *axis
 	pending *pendingScrub
-	undo    undoStack // on the queue's goroutine, so that an undo comes after the moves that still wait
 }
 
 // begin prepares the panes for a move.
@@ -35,7 +35,6 @@ func (v *mover) begin() {
 func (v *mover) move(kind work.Kind, label string, run func(context.Context) (session.State, error), arrived func(session.State)) {
 	v.begin()
 	v.worker.submit(kind, label, func(ctx context.Context) (func(), error) {
-		defer v.undo.push(v.session.State(), false)
 		state, err := run(ctx)
 		if arrived == nil {
 			return nil, err
@@ -47,8 +46,10 @@ func (v *mover) move(kind work.Kind, label string, run func(context.Context) (se
 // startAtFailure makes the first move, which has nothing before it to undo to.
 func (v *mover) startAtFailure() {
 	v.worker.submit(work.Seek, "Replaying to the failure", func(ctx context.Context) (func(), error) {
-		_, err := v.session.SeekFailure(ctx)
-		return nil, err
+		if _, err := v.session.SeekFailure(ctx); err != nil {
+			return nil, err
+		}
+		return nil, v.session.ForgetMoves(context.WithoutCancel(ctx))
 	}, nil)
 }
 
@@ -117,7 +118,6 @@ func (v *mover) execute(line string) {
 		v.screen.sameBytes = false
 	}
 	v.worker.submit(kind, "Running "+command.Name, func(ctx context.Context) (func(), error) {
-		defer v.undo.push(v.session.State(), false)
 		answer := v.session.Execute(ctx, line)
 		return func() {
 			v.axis.showMarks()
@@ -131,10 +131,11 @@ func (v *mover) execute(line string) {
 	}, nil)
 }
 
-func (v *mover) undoMove(direction session.Direction, ifNone string) {
+// undoMove queues an undo or redo, so that it comes after the moves that still wait.
+func (v *mover) undoMove(undo func(*session.Session, context.Context) (session.State, error), ifNone string) {
 	v.begin()
 	v.worker.submit(work.Slow, "Seeking", func(ctx context.Context) (func(), error) {
-		if found, err := v.undo.pop(ctx, direction); found {
+		if _, err := undo(v.session, ctx); !errors.Is(err, session.ErrNoMove) {
 			return nil, err
 		}
 		return func() { v.screen.say(ifNone) }, nil
@@ -143,7 +144,7 @@ func (v *mover) undoMove(direction session.Direction, ifNone string) {
 
 func (v *mover) runTo(location string) {
 	v.move(work.Slow, "Running to the line", func(ctx context.Context) (session.State, error) {
-		return runToLocation(ctx, v.session, location)
+		return v.session.RunToLocation(ctx, location)
 	}, nil)
 }
 
@@ -244,7 +245,6 @@ func (v *mover) scrubBy(direction session.Direction, fine bool) {
 }
 
 func (v *mover) scrub(ctx context.Context, image session.ImageID, to func(*session.Timeline) float64) error {
-	defer v.undo.push(v.session.State(), true)
 	timeline, err := v.session.Timeline(ctx, image)
 	if err == nil {
 		_, err = v.session.SeekFraction(ctx, timeline, to(timeline))

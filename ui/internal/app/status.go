@@ -95,7 +95,7 @@ func (b *statusBar) urgentHints(filtered bool) []pane.Hint {
 	if b.screen.sameBytes {
 		hints = append(hints, pane.Hint{Action: action.LastWrite, Label: "earlier write"},
 			pane.Hint{Action: action.Origin}, pane.Hint{Action: action.History}, pane.Hint{Action: action.Undo})
-	} else if b.screen.snapshot != nil && atFault(b.screen.state) && b.screen.focused().Selection().Value == "" {
+	} else if b.screen.snapshot != nil && b.screen.state.Signal != nil && b.screen.state.Signal.Fault && b.screen.focused().Selection().Value == "" {
 		if bad, ok := b.screen.snapshot.BadPointer(); ok {
 			hints = append(hints, pane.Hint{Action: action.LastWrite, Label: "last write of " + bad.Expression})
 		}

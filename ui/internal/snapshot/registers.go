@@ -29,13 +29,12 @@ func (r *Reader) registers(ctx context.Context) Registers {
 	if err != nil {
 		return Registers{Err: err}
 	}
-	names := []string{
-		"rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
-		"rip", "fs_base", "gs_base",
-	}
-	values := []uint64{
-		regs.Rax, regs.Rbx, regs.Rcx, regs.Rdx, regs.Rsi, regs.Rdi, regs.Rbp, regs.Rsp, regs.R8, regs.R9, regs.R10, regs.R11, regs.R12, regs.R13, regs.R14, regs.R15,
-		regs.Rip, regs.FSBase, regs.GSBase,
+	var names []string
+	var values []uint64
+	for name, value := range regs.General() {
+		if name != "eflags" {
+			names, values = append(names, name), append(values, value)
+		}
 	}
 	// The values are worth showing even if what they mean, or the vectors, cannot be had.
 	meanings, _ := r.session.Explain(ctx, values...)

@@ -1,0 +1,130 @@
+package api
+
+import (
+	"github.com/ttd/ttd/engine"
+)
+
+// Places in the program and in time.
+type (
+	Source struct {
+		Function Text `json:"function,omitempty"`
+		File     Text `json:"file,omitempty"`
+		Line     int  `json:"line,omitempty"`
+	}
+	Location struct {
+		Source
+		PC Hex `json:"pc"`
+	}
+	At struct {
+		Position string             `json:"position"`
+		Image    engine.ImageID     `json:"image"`
+		Event    engine.EventNumber `json:"event"`
+		Tick     engine.Tick        `json:"tick"`
+		PID      engine.TID         `json:"pid"`
+		TID      engine.TID         `json:"tid"`
+		PC       Hex                `json:"pc"`
+		Source
+	}
+	Frame struct {
+		Location
+		Inlined bool `json:"inlined,omitempty"`
+	}
+	NumberedFrame struct {
+		Number int `json:"number"`
+		Frame
+	}
+)
+
+// The items of lists.
+type (
+	Breakpoint struct {
+		ID        int        `json:"id"`
+		Kind      string     `json:"kind"`
+		Text      Text       `json:"text"`
+		Condition Text       `json:"condition,omitempty"`
+		Locations []Location `json:"locations,omitzero"`
+		Address   *Hex       `json:"address,omitempty"`
+		Length    uint64     `json:"length,omitempty"`
+	}
+	Change struct {
+		Old     Text `json:"old"`
+		New     Text `json:"new"`
+		Syscall Text `json:"syscall,omitempty"`
+	}
+	Write struct {
+		At At `json:"at"`
+		*Change
+	}
+	Link struct {
+		At      At     `json:"at"`
+		Text    Text   `json:"text"`
+		Syscall Text   `json:"syscall,omitempty"`
+		End     string `json:"end,omitempty"`
+	}
+	Hit struct {
+		At     At     `json:"at"`
+		Values []Text `json:"values"`
+	}
+	Event struct {
+		Event    engine.EventNumber `json:"event"`
+		Position string             `json:"position"`
+		PID      engine.TID         `json:"pid"`
+		TID      engine.TID         `json:"tid"`
+		Kind     Text               `json:"kind"`
+		Name     Text               `json:"name"`
+		Text     Text               `json:"text"`
+		Result   Text               `json:"result,omitempty"`
+		Error    Text               `json:"error,omitempty"`
+	}
+	Variable struct {
+		Name  Text `json:"name"`
+		Type  Text `json:"type"`
+		Value Text `json:"value"`
+	}
+	Instruction struct {
+		PC   Hex  `json:"pc"`
+		Text Text `json:"text"`
+	}
+	Mapping struct {
+		Start       Hex    `json:"start"`
+		End         Hex    `json:"end"`
+		Permissions string `json:"permissions"`
+		Offset      Hex    `json:"offset"`
+		Name        Text   `json:"name,omitempty"`
+	}
+	Thread struct {
+		TID engine.TID `json:"tid"`
+		PID engine.TID `json:"pid"`
+		Location
+		Running bool `json:"running"`
+		Current bool `json:"current"`
+	}
+	Goroutine struct {
+		ID    int64 `json:"id"`
+		State Text  `json:"state"`
+		Location
+		TID     int  `json:"tid,omitempty"`
+		System  bool `json:"system"`
+		Current bool `json:"current"`
+	}
+	Process struct {
+		PID     engine.TID `json:"pid"`
+		Parent  engine.TID `json:"parent,omitempty"`
+		Program Text       `json:"program"`
+		Command []Text     `json:"command"`
+		Outcome string     `json:"outcome"`
+		Start   string     `json:"start"`
+		End     string     `json:"end"`
+		Current bool       `json:"current"`
+	}
+	Bookmark struct {
+		Name Text `json:"name"`
+		At   At   `json:"at,omitzero"`
+	}
+	Command struct {
+		Name    string `json:"name"`
+		Short   []Text `json:"short"`
+		Usage   string `json:"usage"`
+		Summary string `json:"summary"`
+	}
+)

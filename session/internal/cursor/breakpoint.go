@@ -1,0 +1,191 @@
+package cursor
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/symbols"
+	"github.com/ttd/ttd/symbols/spelling"
+)
+
+// BreakpointInfo describes a breakpoint or a watch.
+type BreakpointInfo struct {
+	ID        int
+	Watch     bool
+	Text      string // the location or place as given
+	Condition string
+	Locations []symbols.Location // where a breakpoint was last found; none while its library is not loaded
+	Span      engine.Span        // of a watch
+}
+
+// Breakpoint is a breakpoint or a watch. The workers of a search use it in parallel.
+type Breakpoint struct {
+	ID        int
+	text      string
+	Condition *symbols.Expression // or nil
+	Place     *inspect.Place      // of a watch
+	Test      engine.Condition    // of a watch
+
+	mu       sync.Mutex
+	resolved map[*symbols.Program][]Site
+	latest   []Site
+}
+
+// Site is one address of a breakpoint.
+type Site struct {
+	symbols.Location
+	Test engine.Condition
+}
+
+// NewBreakpoint returns a breakpoint that has no id yet. The replay must be at the cursor.
+func NewBreakpoint(ctx context.Context, r *Replay, from State, location, condition string) (b *Breakpoint, err error) {
+	b = &Breakpoint{text: inspect.CompleteLocation(strings.TrimSpace(location), from.Frame.File)}
+	if b.Condition, err = inspect.ParseCondition(condition); err != nil {
+		return nil, err
+	}
+	if len(b.Sites(r.Program())) == 0 {
+		return b, checkLocation(ctx, r, b.text)
+	}
+	return b, nil
+}
+
+// checkLocation fails unless some file that is mapped at some time in the recording has a location.
+func checkLocation(ctx context.Context, r *Replay, location string) error {
+	_, missing := r.Program().Resolve(location)
+	if !errors.Is(missing, symbols.ErrNotFound) {
+		return missing
+	}
+	files, err := r.Recording.File.Files()
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if found, _ := r.Programs.Cache.ResolveFile(file.Copy, file.Name, location); len(found) > 0 {
+			return nil
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return missing
+}
+
+func (b *Breakpoint) describe() BreakpointInfo {
+	out := BreakpointInfo{ID: b.ID, Text: spelling.Escape(b.text)}
+	if b.Condition != nil {
+		out.Condition = spelling.Escape(b.Condition.String())
+	}
+	if b.Place != nil {
+		out.Watch, out.Span = true, b.Place.Span
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, site := range b.latest {
+		out.Locations = append(out.Locations, inspect.SafeLocation(site.Location))
+	}
+	return out
+}
+
+// Sites returns the addresses of a breakpoint in a program. There are none if its library is not mapped.
+func (b *Breakpoint) Sites(program *symbols.Program) []Site {
+	if b.Place != nil {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	sites, known := b.resolved[program]
+	if !known {
+		locations, _ := program.Resolve(b.text)
+		for _, l := range locations {
+			sites = append(sites, Site{l, inspect.CompileCondition(program, l.PC, b.Condition)})
+		}
+		if b.resolved == nil || len(b.resolved) >= inspect.RecentPrograms {
+			b.resolved = map[*symbols.Program][]Site{}
+		}
+		b.resolved[program] = sites
+	}
+	if len(sites) > 0 {
+		b.latest = sites
+	}
+	return sites
+}
+
+// SiteAt returns the breakpoint's site at an address, if it has one.
+func (b *Breakpoint) SiteAt(program *symbols.Program, pc engine.Addr) (Site, bool) {
+	for _, site := range b.Sites(program) {
+		if site.PC == uint64(pc) {
+			return site, true
+		}
+	}
+	return Site{}, false
+}
+
+// Holds tests a condition for a thread at a breakpoint, or just after a write.
+func (b *Breakpoint) Holds(m inspect.Moment, tid engine.TID) (bool, error) {
+	if b.Condition == nil {
+		return true, nil
+	}
+	if b.Place != nil && !b.Test.Ask {
+		return inspect.Compare(m.View(), b.Test.When), nil
+	}
+	k, err := m.Stack(inspect.Focus{TID: tid})
+	if err != nil {
+		return false, err
+	}
+	if b.Place == nil {
+		k.Hidden = b.HiddenAt(k)
+		return truth(k.Frame(0), b.Condition)
+	}
+	// The names are most likely those of the frame in which the watch was set; failing that, of the nearest that has them.
+	if n := k.Find(0, b.Place.MadeIn); n >= 0 {
+		return truth(k.Frame(n), b.Condition)
+	}
+	var holds bool
+	if k.Find(0, func(f *symbols.Frame) bool { holds, err = truth(f, b.Condition); return err == nil }) < 0 {
+		return truth(k.Frame(0), b.Condition)
+	}
+	return holds, nil
+}
+
+func truth(frame *symbols.Frame, condition *symbols.Expression) (bool, error) {
+	value, err := frame.Evaluate(condition)
+	if err != nil {
+		return false, err
+	}
+	return value.Truth()
+}
+
+// HiddenAt counts the inlined calls that begin at a breakpoint's address but lie within the line or function it names.
+// The stack must hide none yet.
+func (b *Breakpoint) HiddenAt(k *inspect.Stack) int {
+	site, _ := b.SiteAt(k.Program, engine.Addr(k.Frame(0).PC))
+	for n := 0; ; n++ {
+		f := k.Frame(n)
+		if f == nil {
+			return 0
+		}
+		if b.names(site, f) {
+			return n
+		}
+		if !f.Inlined {
+			return 0
+		}
+	}
+}
+
+func (b *Breakpoint) names(site Site, f *symbols.Frame) bool {
+	if strings.HasPrefix(b.text, "*") {
+		return true
+	}
+	if colon := strings.LastIndexByte(b.text, ':'); colon >= 0 {
+		if line, err := strconv.Atoi(b.text[colon+1:]); err == nil {
+			return f.Line == line || f.Line == site.Line
+		}
+	}
+	return strings.HasSuffix(f.Function, b.text)
+}

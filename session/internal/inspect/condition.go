@@ -1,0 +1,201 @@
+package inspect
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols"
+)
+
+// outermost returns the offsets of the bytes that are outside brackets and quotes.
+func outermost(text string) []int {
+	var offsets []int
+	depth, quote := 0, byte(0)
+	for n := 0; n < len(text); n++ {
+		switch c := text[n]; {
+		case quote != 0 && c == '\\':
+			n++
+		case quote != 0:
+			if c == quote {
+				quote = 0
+			}
+		case strings.IndexByte("\"'`", c) >= 0 && strings.IndexByte(text[n+1:], c) >= 0:
+			quote = c
+		case strings.IndexByte("([{", c) >= 0:
+			depth++
+		case strings.IndexByte(")]}", c) >= 0:
+			depth--
+		case depth == 0:
+			offsets = append(offsets, n)
+		}
+	}
+	return offsets
+}
+
+// SplitArguments splits text at the commas that are outside brackets and quotes, as the log command does.
+func SplitArguments(text string) []string {
+	var parts []string
+	start := 0
+	for _, n := range outermost(text) {
+		if text[n] == ',' {
+			parts, start = append(parts, strings.TrimSpace(text[start:n])), n+1
+		}
+	}
+	return append(parts, strings.TrimSpace(text[start:]))
+}
+
+// SplitCondition cuts "SUBJECT if CONDITION".
+func SplitCondition(text string) (subject, condition string, err error) {
+	for _, n := range outermost(text) {
+		rest, ok := strings.CutPrefix(text[n:], "if")
+		if !ok || n > 0 && text[n-1] != ' ' && text[n-1] != '\t' || rest != "" && !strings.ContainsAny(rest[:1], " \t(") {
+			continue
+		}
+		if condition = strings.TrimSpace(rest); condition == "" {
+			return "", "", errors.New("`if` needs a condition after it")
+		}
+		return strings.TrimSpace(text[:n]), condition, nil
+	}
+	return strings.TrimSpace(text), "", nil
+}
+
+// ParseCondition returns nil for an empty condition.
+func ParseCondition(text string) (*symbols.Expression, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil, nil
+	}
+	return symbols.Parse(text)
+}
+
+// CompileCondition has the replayed program test a breakpoint's condition itself, if the condition is simple enough.
+func CompileCondition(program *symbols.Program, pc uint64, condition *symbols.Expression) engine.Condition {
+	if condition == nil {
+		return engine.Condition{}
+	}
+	simple, ok := program.Simple(pc, condition)
+	if !ok {
+		return engine.Condition{Ask: true}
+	}
+	return engine.Condition{When: comparisons(simple)}
+}
+
+var relations = map[symbols.Relation]engine.Relation{
+	symbols.Equal: engine.Equal, symbols.NotEqual: engine.NotEqual,
+	symbols.Less: engine.Less, symbols.LessOrEqual: engine.LessOrEqual,
+	symbols.Greater: engine.Greater, symbols.GreaterOrEqual: engine.GreaterOrEqual,
+}
+
+func comparisons(simple []symbols.Comparison) []engine.Comparison {
+	var out []engine.Comparison
+	for _, c := range simple {
+		operand := engine.Operand{
+			Register: engine.Register(c.Operand.Register), InMemory: c.Operand.Kind != symbols.InRegister,
+			Offset: c.Operand.Offset, Size: c.Operand.Size, Signed: c.Operand.Signed,
+		}
+		if c.Operand.Kind == symbols.AtAddress {
+			operand.Register = engine.NoRegister
+		}
+		out = append(out, engine.Comparison{Operand: operand, Relation: relations[c.Relation], Constant: c.Constant})
+	}
+	return out
+}
+
+// CompileCondition does the same for a watch. The writer may be any code, so only fixed addresses will do.
+func (p *Place) CompileCondition(condition *symbols.Expression) (engine.Condition, error) {
+	if condition == nil {
+		return engine.Condition{}, nil
+	}
+	if own, ok := p.ownComparison(condition.String()); ok {
+		return engine.Condition{When: []engine.Comparison{own}}, nil
+	}
+	simple, ok := p.program.Simple(p.pc, condition)
+	moving := func(c symbols.Comparison) bool { return c.Operand.Kind != symbols.AtAddress }
+	if !ok || slices.ContainsFunc(simple, moving) {
+		return engine.Condition{Ask: true}, nil
+	}
+	return engine.Condition{When: comparisons(simple)}, nil
+}
+
+var (
+	againstConstant = regexp.MustCompile(`^\s*(==|!=|<=|>=|<|>)\s*(-?[0-9][0-9a-fA-Fx]*|NULL|nullptr|nil)\s*$`)
+	relationOf      = map[string]engine.Relation{
+		"==": engine.Equal, "!=": engine.NotEqual, "<": engine.Less, "<=": engine.LessOrEqual,
+		">": engine.Greater, ">=": engine.GreaterOrEqual,
+	}
+)
+
+// ownComparison recognises "PLACE == 5". There PLACE means the watched bytes, wherever its expression leads later.
+func (p *Place) ownComparison(condition string) (engine.Comparison, bool) {
+	rest, ok := strings.CutPrefix(condition, p.Text)
+	parts := againstConstant.FindStringSubmatch(rest)
+	signed, integer := p.integer()
+	if !ok || parts == nil || !integer {
+		return engine.Comparison{}, false
+	}
+	c := engine.Comparison{
+		Operand: engine.Operand{
+			Register: engine.NoRegister, InMemory: true, Offset: int64(p.Span.Addr), Size: int(p.Span.Len), Signed: signed,
+		},
+		Relation: relationOf[parts[1]],
+	}
+	var err error
+	switch bits := 8 * c.Operand.Size; {
+	case strings.ContainsAny(parts[2][:1], "nN"):
+	case signed:
+		var constant int64
+		constant, err = strconv.ParseInt(parts[2], 0, bits)
+		c.Constant = uint64(constant)
+	default:
+		c.Constant, err = strconv.ParseUint(parts[2], 0, bits)
+	}
+	return c, err == nil
+}
+
+// integer reports whether the place is an integer or pointer that fills its bytes, by how it shows all ones.
+func (p *Place) integer() (signed, ok bool) {
+	size := int(p.Span.Len)
+	if !slices.Contains([]int{1, 2, 4, 8}, size) {
+		return false, false
+	}
+	shown := func(data []byte) string {
+		first, _, _ := strings.Cut(p.value.Format(data), " ")
+		return first
+	}
+	data := bytes.Repeat([]byte{0xff}, size)
+	signed = shown(data) == "-1"
+	data[size-1] = 0x7f // tells a whole integer from a bitfield
+	value, err := strconv.ParseUint(shown(data), 0, 64)
+	return signed, err == nil && value == 1<<(8*size-1)-1
+}
+
+// Compare makes the comparisons of a watch as the replayed program would.
+func Compare(view engine.View, all []engine.Comparison) bool {
+	for _, c := range all {
+		data := make([]byte, c.Operand.Size)
+		if _, err := view.ReadMemory(engine.Addr(c.Operand.Offset), data); err != nil {
+			return false
+		}
+		var value uint64
+		for _, b := range slices.Backward(data) {
+			value = value<<8 | uint64(b)
+		}
+		less := value < c.Constant
+		if spare := 64 - 8*len(data); c.Operand.Signed {
+			value = uint64(int64(value<<spare) >> spare)
+			less = int64(value) < int64(c.Constant)
+		}
+		equal := value == c.Constant
+		if !map[engine.Relation]bool{
+			engine.Equal: equal, engine.NotEqual: !equal, engine.Less: less, engine.LessOrEqual: less || equal,
+			engine.Greater: !less && !equal, engine.GreaterOrEqual: !less,
+		}[c.Relation] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,132 @@
+package step
+
+import (
+	"slices"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/symbols"
+)
+
+// code is what stepping needs to know of one function.
+type code struct {
+	symbols.Function
+	statements []symbols.Row // by address, one for each, without the prologue
+	// exits are the instructions that may lead to another function, other than by returning.
+	exits map[engine.Addr]engine.Instruction
+	// returns holds the calls again, by the address that follows them.
+	returns map[engine.Addr]engine.Instruction
+}
+
+type codeKey struct {
+	program *symbols.Program
+	entry   uint64
+}
+
+const maxDecoded = 256
+
+// codeCache keeps what steps have learnt of the program's code.
+type codeCache struct {
+	decoded   map[codeKey]*code
+	unwinding unwinders
+}
+
+// codeAt returns the function that holds pc. Of code with no lines it knows no more than the name.
+func (cache *codeCache) codeAt(m inspect.Moment, pc uint64) *code {
+	program := m.Program()
+	function, ok := program.FunctionAt(pc)
+	if !ok || !function.HasLines {
+		return &code{Function: function}
+	}
+	key := codeKey{program, function.Entry}
+	if cache.decoded[key] == nil {
+		if cache.decoded == nil || len(cache.decoded) >= maxDecoded {
+			cache.decoded = map[codeKey]*code{}
+		}
+		c := &code{Function: function, exits: map[engine.Addr]engine.Instruction{}, returns: map[engine.Addr]engine.Instruction{}}
+		if !function.Trampoline {
+			c.setStatements(program.Statements(pc))
+		}
+		for _, r := range function.Ranges {
+			instructions := inspect.Decode(m.View(), engine.Addr(r.Start), engine.Addr(r.End))
+			c.addExits(instructions)
+			c.dropStackGrowth(instructions)
+		}
+		cache.decoded[key] = c
+	}
+	return cache.decoded[key]
+}
+
+func (c *code) setStatements(rows []symbols.Row) {
+	for _, row := range rows {
+		if row.Line == 0 || c.Entry <= row.Start && row.Start < c.Body {
+			continue
+		}
+		if n := len(c.statements); n > 0 && c.statements[n-1].Start == row.Start {
+			c.statements = c.statements[:n-1]
+		}
+		c.statements = append(c.statements, row)
+	}
+}
+
+func (c *code) addExits(instructions []engine.Instruction) {
+	for _, in := range instructions {
+		if in.Call {
+			c.returns[in.PC+engine.Addr(in.Len)] = in
+		}
+		if in.Call || in.Jump && !c.contains(uint64(in.Target)) {
+			c.exits[in.PC] = in
+		}
+	}
+}
+
+// dropStackGrowth takes the code that a Go prologue branches to, which ends the function, as part of the prologue.
+func (c *code) dropStackGrowth(instructions []engine.Instruction) {
+	restarts := func(in engine.Instruction) bool { return in.Jump && in.Target == engine.Addr(c.Entry) }
+	for _, in := range instructions {
+		if !c.Go || uint64(in.PC) >= c.Body {
+			return
+		}
+		if target := uint64(in.Target); in.Jump && target > c.Body && slices.ContainsFunc(instructions, restarts) {
+			c.statements = slices.DeleteFunc(c.statements, func(row symbols.Row) bool { return row.Start >= target })
+		}
+	}
+}
+
+func (c *code) contains(pc uint64) bool {
+	return slices.ContainsFunc(c.Ranges, func(r symbols.Range) bool { return r.Contains(pc) })
+}
+
+func (c *code) statementAt(pc engine.Addr) (symbols.Row, bool) {
+	n, found := slices.BinarySearchFunc(c.statements, uint64(pc), func(row symbols.Row, pc uint64) int {
+		return int(int64(row.Start - pc))
+	})
+	if !found {
+		return symbols.Row{}, false
+	}
+	return c.statements[n], true
+}
+
+// unwinderNames are the functions by which a call can be left without returning.
+var unwinderNames = []string{
+	"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "setcontext",
+	"_Unwind_RaiseException", "_Unwind_Resume", "_Unwind_ForcedUnwind", "runtime.gopanic",
+}
+
+// unwinders is the addresses of those functions in one program.
+type unwinders struct {
+	program *symbols.Program
+	entries []engine.Addr
+}
+
+func (cache *codeCache) unwinders(program *symbols.Program) []engine.Addr {
+	if cache.unwinding.program != program {
+		cache.unwinding = unwinders{program: program}
+		for _, name := range unwinderNames {
+			if symbol, ok := program.LookupSymbol(name); ok && symbol.Code {
+				cache.unwinding.entries = append(cache.unwinding.entries, engine.Addr(symbol.Address))
+			}
+		}
+	}
+	return cache.unwinding.entries
+}

@@ -1,0 +1,157 @@
+package step
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/inspect"
+)
+
+// lineStepper makes one step by source line.
+type lineStepper struct {
+	stepper *stepper
+	runner  *runner
+	replay  *cursor.Replay
+	into    bool                 // go into calls
+	opaque  map[engine.Addr]bool // direct calls that turned out to lead to no source
+}
+
+// goexit is what a goroutine's first function returns to.
+const goexit = "runtime.goexit"
+
+// nextLine goes forwards to the start of another line.
+func (l *lineStepper) nextLine(ctx context.Context, sc *scope) (*cursor.StopInfo, error) {
+	for {
+		if sc.Name == goexit {
+			return &cursor.StopInfo{Stop: cursor.StopEnd, Note: "end of the goroutine", Focus: inspect.Focus{TID: l.stepper.owner.tid}}, nil
+		}
+		if in, ok := sc.exits[l.stepper.pc()]; ok && l.into && sc.inside() && !l.opaque[in.PC] {
+			next, a, err := l.enter(ctx, sc, in)
+			if a != nil || err != nil {
+				return a, err
+			}
+			if next != nil {
+				// The owner has moved, so it may be on a statement or on another call.
+				sc = next
+				if sc.inside() {
+					if a := l.stopHere(sc); a != nil {
+						return a, nil
+					}
+					continue
+				}
+			}
+		}
+		where, a, err := l.stepper.runScope(ctx, sc, l.forwardTraps(sc))
+		if a != nil || err != nil {
+			return a, err
+		}
+		if where == outOfScope {
+			if sc, a = l.returned(sc); a != nil {
+				return a, nil
+			}
+		} else if a := l.stopHere(sc); a != nil {
+			return a, nil
+		}
+	}
+}
+
+func (l *lineStepper) forwardTraps(sc *scope) []engine.Addr {
+	var all []engine.Addr
+	for _, row := range sc.statements {
+		if _, ok := l.ends(sc, sc.relate(row, row.Start)); ok {
+			all = append(all, engine.Addr(row.Start))
+		}
+	}
+	for pc, in := range sc.exits {
+		if l.into && !l.opaque[pc] && sc.mayLeadToSource(in) {
+			all = append(all, pc)
+		}
+	}
+	return all
+}
+
+// ends reports whether a step ends at a statement, and how many of the inlined calls there it has not entered.
+func (l *lineStepper) ends(sc *scope, v relation) (hidden int, ok bool) {
+	if sc.elsewhere(v) {
+		return len(v.calls), true
+	}
+	return len(v.calls) - 1, l.into && len(v.calls) > 0
+}
+
+// stopHere ends the step if the owner is at a statement that should.
+func (l *lineStepper) stopHere(sc *scope) *cursor.StopInfo {
+	if row, ok := sc.statementAt(l.stepper.pc()); ok {
+		if hidden, ok := l.ends(sc, sc.relate(row, row.Start)); ok {
+			return done(hidden)
+		}
+	}
+	return nil
+}
+
+// returned carries a step on in the caller, which as a rule is in the middle of a line.
+func (l *lineStepper) returned(from *scope) (*scope, *cursor.StopInfo) {
+	sc := l.stepper.scopeHere()
+	worthy := l.stepper.shouldEnter(sc.code, from)
+	if sc.Name == goexit || !worthy && (from.handler || sc.Trampoline) {
+		return sc, nil
+	}
+	if _, ok := sc.statementAt(l.stepper.pc()); ok || !worthy {
+		return nil, done(l.stepper.unenteredCalls())
+	}
+	return sc, nil
+}
+
+// enter follows the call or jump that the owner is at, and returns the scope to go on in.
+func (l *lineStepper) enter(ctx context.Context, sc *scope, in engine.Instruction) (*scope, *cursor.StopInfo, error) {
+	if !sc.mayLeadToSource(in) {
+		return nil, nil, nil
+	}
+	if a, err := l.runner.step(ctx, l.stepper.owner.tid); a != nil || err != nil {
+		return nil, a, err
+	}
+	if in.Jump && sc.contains(uint64(l.stepper.pc())) {
+		return sc, nil, nil // a switch, or a branch not taken
+	}
+	if a, err := l.throughLinker(ctx); a != nil || err != nil {
+		return nil, a, err
+	}
+	callee := l.stepper.scopeHere()
+	if !callee.handler && (callee.Trampoline && callee.HasLines || l.stepper.shouldEnter(callee.code, sc)) {
+		callee.line, callee.inlined = line{}, nil // so that its first statement ends the step
+		return callee, nil, nil
+	}
+	if in.Target != 0 && !callee.handler {
+		l.opaque[in.PC] = true
+	}
+	sc.resume = in.PC + engine.Addr(in.Len)
+	return sc, nil, nil
+}
+
+// maxLinkerSteps bounds the walk from a call through a PLT stub and the dynamic linker's lazy binding.
+const maxLinkerSteps = 400
+
+var dynamicLinker = regexp.MustCompile(`/ld-[^/]*$`)
+
+// throughLinker goes from a PLT stub to the function that it stands for.
+func (l *lineStepper) throughLinker(ctx context.Context) (*cursor.StopInfo, error) {
+	function, _ := l.replay.Program().FunctionAt(uint64(l.stepper.pc()))
+	if !function.Trampoline || function.HasLines {
+		return nil, nil
+	}
+	stubs, _ := inspect.MappingAt(l.replay.View().Mappings(), l.stepper.pc())
+	for range maxLinkerSteps {
+		if a, err := l.stepper.overInstruction(ctx); err != nil || a.Stop != cursor.StopDone {
+			return a, err
+		}
+		mapping, _ := inspect.MappingAt(l.replay.View().Mappings(), l.stepper.pc())
+		if dynamicLinker.MatchString(mapping.Name) {
+			continue
+		}
+		if function, known := l.replay.Program().FunctionAt(uint64(l.stepper.pc())); mapping != stubs || known && !function.Trampoline {
+			break
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,118 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ttd/ttd/session/internal/analysis"
+	"github.com/ttd/ttd/session/internal/events"
+	"github.com/ttd/ttd/session/internal/inspect"
+)
+
+// Write is one write to watched bytes.
+type Write struct {
+	At       At     // just before it
+	Place    string // as the user named it
+	Span     Span
+	Old, New string // as print shows them
+	Syscall  string // the system call that wrote, if one did
+	Event    string // the kind of event that wrote, if no instruction did
+}
+
+func writeOf(w inspect.Write) Write {
+	return Write{At(w.At), w.Place, w.Span, w.Old, w.New, w.Syscall, w.Event}
+}
+
+// SeekWrite moves to just before the nearest write to a place. An empty place means the same bytes as last time.
+func (s *Session) SeekWrite(ctx context.Context, direction Direction, place string) (State, error) {
+	return moved(s.analyst.SeekWrite(ctx, direction, place))
+}
+
+// History is the writes to one place.
+type History struct {
+	Place  string
+	Count  uint64  // all of them
+	Writes []Write // the 10,000 nearest the cursor, oldest first
+}
+
+func historyOf(h analysis.History) History {
+	return History{h.Place, h.Count, convert(h.Writes, writeOf)}
+}
+
+// History finds every write to a place in the current image. If each is not nil it is given the listed writes
+// as they are found, roughly nearest first; it must not wait for the session. An empty place is as for SeekWrite.
+func (s *Session) History(ctx context.Context, place string, each func(Write)) (History, error) {
+	h, err := s.analyst.History(ctx, place, converting(each, writeOf))
+	return historyOf(h), err
+}
+
+func converting[T, U any](each func(U), to func(T) U) func(T) {
+	if each == nil {
+		return nil
+	}
+	return func(item T) { each(to(item)) }
+}
+
+// LogHit is one pass through a logged location.
+type LogHit struct {
+	At     At
+	Values []string
+}
+
+// Log is the output of a print statement added afterwards.
+type Log struct {
+	Location    string
+	Expressions []string
+	Count       uint64
+	Hits        []LogHit // limited and ordered as in a History
+}
+
+func hitOf(h analysis.LogHit) LogHit { return LogHit{At(h.At), h.Values} }
+func logOf(l analysis.Log) Log {
+	return Log{l.Location, l.Expressions, l.Count, convert(l.Hits, hitOf)}
+}
+
+// Log evaluates expressions each time that the current process passes a location, which may end in "if CONDITION".
+// each is as for History.
+func (s *Session) Log(ctx context.Context, location string, expressions []string, each func(LogHit)) (Log, error) {
+	l, err := s.analyst.Log(ctx, location, expressions, converting(each, hitOf))
+	return logOf(l), err
+}
+
+// Link is one step in the travels of a value.
+type Link struct {
+	At      At
+	Text    string // what happened to the value here
+	Syscall string // the system call that brought it in
+	// End is set in the last link: "computed", "constant", "event", "assembled", "not modelled", "too long" or "start".
+	End string
+}
+
+func linkOf(l analysis.Link) Link { return Link{At(l.At), l.Text, l.Syscall, l.End} }
+
+// Origin follows the value in a place or "$register" back through its copies, newest first.
+// An empty place means the bad address of the fault at the cursor, or else the value about to be written.
+func (s *Session) Origin(ctx context.Context, place string) ([]Link, error) {
+	chain, err := s.analyst.Origin(ctx, place)
+	return convert(chain, linkOf), err
+}
+
+// OriginSubject names what Origin follows here when it is given no place, or returns "" if there is nothing.
+func (s State) OriginSubject() string { return analysis.Subject(s.internal()) }
+
+// Failed reports, without replaying, whether a process dumped core or the first one ended badly.
+func (s *Session) Failed() bool {
+	all := s.recording.Processes
+	return all[0].Failed() || slices.ContainsFunc(all, events.Process.Crashed)
+}
+
+// SeekFailure moves to what went wrong, else to the end of the first process, and selects the user's own frame.
+func (s *Session) SeekFailure(ctx context.Context) (State, error) {
+	return moved(s.analyst.SeekFailure(ctx))
+}
+
+// Executable describes the program that the current image runs.
+func (s *Session) Executable(ctx context.Context) (Executable, error) {
+	e, err := s.analyst.Executable(ctx)
+	return Executable(e), err
+}
