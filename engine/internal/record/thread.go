@@ -10,7 +10,6 @@ import (
 	"github.com/ttd/ttd/engine/internal/fastpath"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/runner"
-	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/translate"
 	"github.com/ttd/ttd/engine/internal/x86"
@@ -32,7 +31,8 @@ type thread struct {
 	process *process
 	image   *image
 	tid     base.TID
-	regs    x86.Regs // the program's, as of its last stop
+	regs    x86.Regs  // the program's, as of its last stop
+	queried *x86.Regs // those after the query that it stands at, if it has run that itself
 
 	waitingVectors x86.XState // as of its last wait
 
@@ -155,8 +155,12 @@ func (t *thread) advance() {
 	} else {
 		stop = t.stepSome()
 	}
-	if stop = t.steer(stop); stop.Kind == translate.AtEdge {
+	stop = t.steer(stop)
+	if stop.Kind == translate.AtEdge {
 		stop = t.steer(img.Step(t.Thread, &t.regs, func(base.Addr, *x86.Inst) bool { return false }))
+	}
+	if stop.Kind == translate.AtQuery {
+		stop = t.askProcessor(stop)
 	}
 	img.running, img.stuck = nil, false
 	img.drain(base.Addr(img.Context.Get(layout.Cursor)))
@@ -219,20 +223,6 @@ func (t *thread) handle(stop runner.Stop) {
 	if t.hasTurn && len(t.image.group.holders) > 1 {
 		t.passTurn(true) // groups have merged
 	}
-}
-
-// query carries out an instruction such as cpuid.
-func (t *thread) query() {
-	in, _ := t.image.Decode(base.Addr(t.regs.Rip))
-	if in.Flow != x86.Query || !in.CanAnswer(&t.regs) {
-		t.raise()
-		return
-	}
-	e := t.begin(trace.Head{Kind: trace.Query, Number: uint16(in.Query), Args: [6]uint64{t.regs.Rax, t.regs.Rcx}, Hash: trace.HashRegs(&t.regs)})
-	in.Answer(&t.regs, t.rec.CPU)
-	t.regs.Rip += uint64(in.Len)
-	e.addRegisters(&t.regs)
-	e.commit()
 }
 
 func (t *thread) unsupported() {

@@ -103,6 +103,13 @@ func (r *Runner) Step(t *tracee.Thread, regs *x86.Regs, take func(base.Addr, *x8
 	return r.enter(t, regs, entry, Exactly(1))
 }
 
+// RunQuery lets a thread run the instruction that it has left at with AtQuery.
+func (r *Runner) RunQuery(t *tracee.Thread, regs *x86.Regs, in *x86.Inst) Stop {
+	entry, err := r.Code.QueryBlock(base.Addr(regs.Rip), in)
+	tracee.Check(err)
+	return r.enter(t, regs, entry, Exactly(1))
+}
+
 func (r *Runner) enter(t *tracee.Thread, regs *x86.Regs, entry translate.CacheAddr, budget Budget) Stop {
 	r.began, r.beganTick = *regs, r.Tick
 	r.finishing = false

@@ -7,8 +7,12 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86"
 )
 
-// maxBlock is the most instructions in a one-off block.
-const maxBlock = 64
+const (
+	// maxBlock ends a one-off block's code, with room to spare in its granule for the longest translation.
+	maxBlock = granule - 2<<10
+	// Most blocks are short, so the first read of their code is.
+	firstFetch, laterFetch = 256, base.PageSize
+)
 
 // Fetch returns the executable bytes at pc, up to the length of buf.
 func (v *View) Fetch(pc base.Addr, buf []byte) []byte {
@@ -27,6 +31,21 @@ func (v *View) Fetch(pc base.Addr, buf []byte) []byte {
 // alone, and ends after the first transfer of control. take is asked about each instruction, and may end the block
 // before any but the first. If the first instruction cannot be in a block, Block returns its exit in place of an entry.
 func (v *View) Block(pc base.Addr, take func(base.Addr, *x86.Inst) bool) (CacheAddr, ExitKind, error) {
+	return v.oneOff(pc, func(t *translator) ExitKind { return t.emitBlock(v, pc, take) })
+}
+
+// QueryBlock returns a one-off block that runs an instruction such as cpuid, where other translations leave.
+func (v *View) QueryBlock(pc base.Addr, in *x86.Inst) (CacheAddr, error) {
+	entry, _, err := v.oneOff(pc, func(t *translator) ExitKind {
+		s := step{Inst: *in, pc: pc}
+		t.emitPlain(&s)
+		t.endBlock(s.end())
+		return 0
+	})
+	return entry, err
+}
+
+func (v *View) oneOff(pc base.Addr, emit func(*translator) ExitKind) (CacheAddr, ExitKind, error) {
 	if v.block == nil {
 		v.block = &module{cache: v.cache}
 	}
@@ -38,7 +57,7 @@ func (v *View) Block(pc base.Addr, take func(base.Addr, *x86.Inst) bool) (CacheA
 	t := newTranslator(m, v.source)
 	defer t.recycle()
 	t.begin(m.hot.start, m.cold.start)
-	if exit := t.emitBlock(pc, v.Fetch(pc, t.code[:256]), take); exit != 0 {
+	if exit := emit(t); exit != 0 {
 		return 0, exit, nil
 	}
 	copy(v.cache.bytes[m.hot.start:], t.hot.Buf)
@@ -47,14 +66,29 @@ func (v *View) Block(pc base.Addr, take func(base.Addr, *x86.Inst) bool) (CacheA
 	return m.hot.start.addr(), 0, nil
 }
 
+// changeable reports whether a store could change any of the code in a span.
+func (v *View) changeable(span base.Span) bool {
+	for r := range v.space.Within(span) {
+		if r.Executable() && (r.Writable() || r.Shared()) {
+			return true
+		}
+	}
+	return false
+}
+
 // exitBefore gives the exits of the instructions that ttd carries out itself.
 var exitBefore = map[x86.Flow]ExitKind{x86.Syscall: AtSyscall, x86.Query: AtQuery}
 
-func (t *translator) emitBlock(start base.Addr, code []byte, take func(base.Addr, *x86.Inst) bool) ExitKind {
-	pc := start
-	for range maxBlock {
-		var s step
-		s.decode(pc, code[pc-start:])
+func (t *translator) emitBlock(v *View, start base.Addr, take func(base.Addr, *x86.Inst) bool) ExitKind {
+	pc, code := start, v.Fetch(start, t.code[:firstFetch])
+	changeable := v.changeable(base.Span{Addr: start, Len: maxBlock + x86.MaxLen})
+	var s step
+	for len(t.hot.Buf) < maxBlock && pc-start < maxBlock {
+		if len(code) < x86.MaxLen && pc != start {
+			code = v.Fetch(pc, t.code[:laterFetch])
+		}
+		s.stop = 0
+		s.decode(pc, code)
 		if s.stop == AtEdge {
 			s.stop = AtFault
 		} else if s.stop == 0 {
@@ -71,13 +105,18 @@ func (t *translator) emitBlock(start base.Addr, code []byte, take func(base.Addr
 			return 0
 		}
 		t.emitPlain(&s)
-		if pc = s.end(); s.mayChangeCode() {
+		pc, code = s.end(), code[s.Len:]
+		if changeable && s.mayChangeCode() {
 			break
 		}
 	}
-	t.mark(pc, inside)
-	t.hot.Jump(t.leave(Exit{Kind: Reached, PC: pc}))
+	t.endBlock(pc)
 	return 0
+}
+
+func (t *translator) endBlock(next base.Addr) {
+	t.mark(next, inside)
+	t.hot.Jump(t.leave(Exit{Kind: Reached, PC: next}))
 }
 
 func (t *translator) emitLastTransfer(s *step) {
@@ -100,7 +139,8 @@ func (t *translator) emitLastTransfer(s *step) {
 		}
 		t.leave(Exit{Kind: Reached, PC: s.Target(s.pc), Size: ticks})
 	default:
-		if t.emitFetchTarget(s, inside); s.Flow == x86.IndirectCall {
+		t.emitFetchTarget(s, inside)
+		if s.Flow == x86.IndirectCall {
 			t.constant(s.end()).push(a)
 		}
 		a.Store(target, rax)

@@ -81,16 +81,7 @@ var hostFeatures = sync.OnceValue(func() map[string]bool {
 })
 
 // XCR0 returns the xsave components that the program is shown.
-func (c CPU) XCR0() uint64 {
-	shown := uint64(avx512States)
-	switch c.limit {
-	case v2:
-		shown = sseStates
-	case v3:
-		shown = avxStates
-	}
-	return hostLayout().enabled & shown
-}
+func (c CPU) XCR0() uint64 { return XCR0Of(c.Features()) }
 
 // XCR0Of returns what XCR0 was for the processor that had the given Features.
 func XCR0Of(features []string) uint64 {
@@ -103,8 +94,8 @@ func XCR0Of(features []string) uint64 {
 	return sseStates
 }
 
-func (c CPU) cpuid(leaf, subleaf uint32) cpuidResult {
-	r := hostCPUID(leaf, subleaf)
+// shown takes out of the machine's answer to cpuid what the program is not to see.
+func (c CPU) shown(leaf, subleaf uint32, r cpuidResult) cpuidResult {
 	subleaf = usedSubleaf(leaf, subleaf)
 	for _, w := range featureWords {
 		if w.leaf == leaf && w.subleaf == subleaf {
@@ -123,7 +114,8 @@ func (c CPU) shownBits(w featureWord) (shown uint32) {
 		shown = ^shown
 	}
 	for _, f := range w.features {
-		if shown &^= 1 << f.bit; f.level <= c.top() {
+		shown &^= 1 << f.bit
+		if f.level <= c.top() {
 			shown |= 1 << f.bit
 		}
 	}

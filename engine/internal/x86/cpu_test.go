@@ -13,7 +13,7 @@ func answer(t *testing.T, code string, regs Regs, cpu CPU) Regs {
 	if in.Flow != Query || !in.CanAnswer(&regs) {
 		t.Skipf("this processor has no %s", in.Query)
 	}
-	in.Answer(&regs, cpu)
+	in.Answer(&regs, nil, cpu)
 	return regs
 }
 
@@ -72,12 +72,9 @@ func TestAnswers(t *testing.T) {
 		right func(r Regs) bool
 	}{
 		"rdtsc":      {"0f31", func(r Regs) bool { return (r.Rax|r.Rdx)>>32 == 0 && r.Rdx<<32|r.Rax != 0 }},
-		"rdtscp":     {"0f01f9", func(r Regs) bool { return (r.Rax|r.Rdx|r.Rcx)>>32 == 0 }},
 		"xgetbv":     {"0f01d0", func(r Regs) bool { return r.Rax == sseStates && r.Rdx == 0 }},
 		"rdrand bx":  {"660fc7f3", func(r Regs) bool { return r.Rbx>>16 == ones>>16 && r.Eflags&^flagCarry == 0 }},
 		"rdseed r9d": {"410fc7f9", func(r Regs) bool { return r.R9>>32 == 0 && r.Eflags&^flagCarry == 0 }},
-		"rdpid":      {"f30fc7fb", func(r Regs) bool { return r.Rbx>>32 == 0 && r.Eflags == statusFlags }},
-		"lsl null":   {"0f03c1", func(r Regs) bool { return r.Rax == ones && r.Eflags == statusFlags&^flagZero }},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -85,10 +82,6 @@ func TestAnswers(t *testing.T) {
 				t.Errorf("%+x", r)
 			}
 		})
-	}
-	const userData = 0x2b
-	if r := answer(t, "0f03c1", Regs{Rcx: userData}, CPU{}); r.Rax != 0xffffffff || r.Eflags != flagZero {
-		t.Errorf("lsl of the data segment: %+x", r)
 	}
 	if decodeHex(t, "0f01d0").CanAnswer(&Regs{Rcx: 1}) || decodeHex(t, "0f01fd").CanAnswer(&Regs{}) {
 		t.Error("a hidden instruction can be answered")

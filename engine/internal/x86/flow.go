@@ -41,10 +41,6 @@ func (in *Inst) dependentFlow() Flow {
 		case 0x80:
 			return Unsupported
 		}
-	case 0x103:
-		if in.HasMem { // an lsl whose selector is in memory cannot be answered from registers
-			return Unsupported
-		}
 	}
 	if in.Query = in.queryKind(); in.Query != 0 {
 		return Query

@@ -9,10 +9,8 @@ import (
 func cpuid(leaf, subleaf uint32) (a, b, c, d uint32)
 func xgetbv() uint64
 func rdtsc() uint64
-func rdtscp() (time uint64, processor uint32)
 func rdrand() (value uint64, ok bool)
 func rdseed() (value uint64, ok bool)
-func lsl(selector uint64) (limit uint64, ok bool)
 
 // A cpuidResult is indexed by eax, ebx, ecx and edx.
 type cpuidResult [4]uint32

@@ -28,15 +28,6 @@ TEXT ·rdtsc(SB), NOSPLIT, $0-8
 	MOVQ AX, ret+0(FP)
 	RET
 
-// func rdtscp() (time uint64, processor uint32)
-TEXT ·rdtscp(SB), NOSPLIT, $0-12
-	RDTSCP
-	SHLQ $32, DX
-	ORQ  DX, AX
-	MOVQ AX, time+0(FP)
-	MOVL CX, processor+8(FP)
-	RET
-
 // func rdrand() (value uint64, ok bool)
 TEXT ·rdrand(SB), NOSPLIT, $0-9
 	RDRANDQ AX
@@ -49,13 +40,4 @@ TEXT ·rdseed(SB), NOSPLIT, $0-9
 	RDSEEDQ AX
 	MOVQ    AX, value+0(FP)
 	SETCS   ok+8(FP)
-	RET
-
-// func lsl(selector uint64) (limit uint64, ok bool)
-TEXT ·lsl(SB), NOSPLIT, $0-17
-	MOVQ  selector+0(FP), CX
-	XORL  AX, AX
-	LSLL  CX, AX
-	MOVQ  AX, limit+8(FP)
-	SETEQ ok+16(FP)
 	RET

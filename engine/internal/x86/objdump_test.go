@@ -59,7 +59,7 @@ func disagreement(l objdump.Line) string {
 	return ""
 }
 
-var unsupported = regexp.MustCompile(`^(retf|iret|sysenter|xbegin|int$|lsl)`)
+var unsupported = regexp.MustCompile(`^(retf|iret|sysenter|xbegin|int$)`)
 
 func number(text string) uint64 {
 	n, _ := strconv.ParseUint(strings.TrimPrefix(text, "0x"), 16, 64)

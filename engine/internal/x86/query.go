@@ -2,6 +2,7 @@ package x86
 
 import (
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -31,40 +32,56 @@ func (in *Inst) CanAnswer(regs *Regs) bool {
 	return false
 }
 
-// Answer performs a Query that CanAnswer allows, and sets its result registers and flags. It leaves Rip alone.
-func (in *Inst) Answer(regs *Regs, cpu CPU) {
-	split := func(v uint64) { regs.Rax, regs.Rdx = v&math.MaxUint32, v>>32 }
-	switch in.Query {
-	case CPUID:
-		r := cpu.cpuid(uint32(regs.Rax), uint32(regs.Rcx))
-		regs.Rax, regs.Rbx, regs.Rcx, regs.Rdx = uint64(r[eax]), uint64(r[ebx]), uint64(r[ecx]), uint64(r[edx])
-	case RDTSC:
-		split(rdtsc())
-	case RDTSCP:
-		time, processor := rdtscp()
-		split(time)
-		regs.Rcx = uint64(processor)
-	case XGETBV:
-		split(cpu.XCR0())
-	case RDRAND:
-		in.answerRandom(regs, rdrand)
-	case RDSEED:
-		in.answerRandom(regs, rdseed)
-	case RDPID:
-		_, processor := rdtscp() // both read the same register
-		*regs.At(in.RM) = uint64(processor)
-	case LSL:
-		limit, ok := lsl(*regs.At(in.RM))
-		if regs.Eflags &^= flagZero; ok {
-			regs.Eflags |= flagZero
-			in.setResult(regs.At(Reg(in.RegField)), limit)
-		}
+// identityLeaves are those of cpuid that name the processor or its kind of core.
+var identityLeaves = []uint32{1, 0xb, 0x1a, 0x1f, leafExtended + 0x1e, leafExtended + 0x26}
+
+// DependsOnProcessor reports whether a Query has to run in the thread that asks. The other leaves of cpuid, of which
+// the loader asks for hundreds, differ only between kinds of core. So they do only if the thread has chosen its cores.
+func (in *Inst) DependsOnProcessor(regs *Regs, hasChosen func() bool) bool {
+	if in.Query == CPUID {
+		return slices.Contains(identityLeaves, uint32(regs.Rax)) || hasChosen()
 	}
+	return in.Query == RDTSCP || in.Query == RDPID || in.Query == LSL
+}
+
+// Answer completes a Query that CanAnswer allows. own has the registers with which the thread itself has completed it,
+// if it DependsOnProcessor, and is otherwise nil.
+func (in *Inst) Answer(regs, own *Regs, cpu CPU) {
+	split := func(v uint64) { regs.Rax, regs.Rdx = v&math.MaxUint32, v>>32 }
+	next := regs.Rip + uint64(in.Len)
+	switch {
+	case in.Query == CPUID:
+		answerCPUID(regs, own, cpu)
+	case own != nil:
+		*regs = *own
+	case in.Query == RDTSC:
+		split(rdtsc())
+	case in.Query == XGETBV:
+		split(cpu.XCR0())
+	case in.Query == RDRAND:
+		in.answerRandom(regs, rdrand)
+	case in.Query == RDSEED:
+		in.answerRandom(regs, rdseed)
+	}
+	regs.Rip = next
+}
+
+func answerCPUID(regs, own *Regs, cpu CPU) {
+	leaf, subleaf := uint32(regs.Rax), uint32(regs.Rcx)
+	var r cpuidResult
+	if own != nil {
+		r = cpuidResult{uint32(own.Rax), uint32(own.Rbx), uint32(own.Rcx), uint32(own.Rdx)}
+	} else {
+		r = hostCPUID(leaf, subleaf)
+	}
+	r = cpu.shown(leaf, subleaf, r)
+	regs.Rax, regs.Rbx, regs.Rcx, regs.Rdx = uint64(r[eax]), uint64(r[ebx]), uint64(r[ecx]), uint64(r[edx])
 }
 
 func (in *Inst) answerRandom(regs *Regs, source func() (uint64, bool)) {
 	value, ok := source()
-	if regs.Eflags &^= statusFlags; ok {
+	regs.Eflags &^= statusFlags
+	if ok {
 		regs.Eflags |= flagCarry
 	}
 	in.setResult(regs.At(in.RM), value)
