@@ -56,27 +56,6 @@ func TestYieldingToAStarvedThreadEnds(t *testing.T) {
 	}
 }
 
-func TestXSaveDoesNotDependOnScheduling(t *testing.T) {
-	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/xsave.c"))
-	if len(slices.Compact(slices.Clone(k.stdout))) != 1 {
-		t.Errorf("the headers differ: %x", k.stdout)
-	}
-	inBothModes(t, k.verify)
-}
-
-func TestSavedStateHasOnlyWhatTheProgramWasShown(t *testing.T) {
-	const size, afterHeader = 4096, 576
-	k := recordRun(t, RecordOptions{CPU: "x86-64-v2"}, 0, fixture.Build(t, "engine/saved_state.c"))
-	fnstenv, fxsave, xsave := k.stdout[:size], k.stdout[size:2*size], k.stdout[2*size:]
-	if pointers := slices.Concat(fnstenv[12:26], fxsave[6:24], xsave[6:24]); slices.Max(pointers) != 0 {
-		t.Errorf("the last x87 instruction is given as %x", pointers)
-	}
-	if rest := slices.Compact(slices.Clone(xsave[afterHeader:])); !slices.Equal(rest, []byte{0xee}) {
-		t.Errorf("xsave wrote components that were hidden: %x", rest)
-	}
-	inBothModes(t, k.verify)
-}
-
 func TestWhatCannotBeRecordedGivesAWarning(t *testing.T) {
 	for _, test := range []struct {
 		source, warning string

@@ -133,7 +133,7 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 }
 
 func (r *recorder) open() (err error) {
-	options := translate.Options{Reference: r.Reference, XCR0: r.CPU.XCR0()}
+	options := translate.Options{Reference: r.Reference, XCR0: r.CPU.XCR0(), SaveArea: r.CPU.SaveArea()}
 	if fixAddresses() { // otherwise nothing that is saved would be of use again
 		options.Dir = r.CacheDir
 		options.Content = func(id trace.BlobID) (*os.File, error) { return r.writer.OpenBlob(id) }
@@ -147,7 +147,7 @@ func (r *recorder) open() (err error) {
 	dir, _ := os.Getwd() // it is only for display
 	r.writer, err = trace.Create(r.Dir, trace.Header{
 		Command: r.Command, Dir: dir, Started: r.started, CPU: r.CPUName, Model: x86.Model(), Features: r.CPU.Features(),
-		Chaos: r.Chaos, Seed: r.Seed, Checksum: r.Checksum, Reserved: layout.Reserved,
+		Chaos: r.Chaos, Seed: r.Seed, Checksum: r.Checksum, Reserved: layout.Reserved, SaveArea: r.CPU.SaveArea(),
 	}, r.MaxSize)
 	if err != nil {
 		r.cache.Close()

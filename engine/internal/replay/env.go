@@ -55,12 +55,16 @@ func NewEnv(reader *trace.Reader, reference bool, cacheDir string) (*Env, error)
 		return nil, trace.Errorf(trace.ErrUnsupported,
 			"the recording needs a processor with %s; replay it on one, or record again with --cpu x86-64-v2 or x86-64-v3", strings.Join(missing, ", "))
 	}
+	xcr0 := x86.XCR0Of(header.Features)
+	if area := header.SaveArea; area != (x86.SaveArea{}) && area.Offsets != x86.HostSaveArea(xcr0).Offsets {
+		return nil, otherSaveArea(header.Model)
+	}
 	for _, ours := range layout.Reserved {
 		if !slices.ContainsFunc(header.Reserved, func(s base.Span) bool { return s.Intersect(ours) == ours }) {
 			return nil, trace.Errorf(trace.ErrUnsupported, "the recording leaves no room at %#x for this ttd; it needs a newer ttd", uint64(ours.Addr))
 		}
 	}
-	options := translate.Options{Reference: reference, Dir: cacheDir, XCR0: x86.XCR0Of(header.Features)}
+	options := translate.Options{Reference: reference, Dir: cacheDir, XCR0: xcr0, SaveArea: header.SaveArea}
 	if !reference {
 		options.Syscalls = fastpath.EmitReplay
 	}
@@ -77,6 +81,22 @@ func NewEnv(reader *trace.Reader, reference bool, cacheDir string) (*Env, error)
 		Trace: reader, cache: cache, fast: !reference,
 		lifelineEnd: os.NewFile(uintptr(ends[0]), "lifeline"), lifeline: os.NewFile(uintptr(ends[1]), "lifeline"),
 	}, nil
+}
+
+func otherSaveArea(model string) error {
+	return trace.Errorf(trace.ErrUnsupported,
+		"the recording needs a processor that lays out saved AVX-512 registers as %q does, and AMD and Intel differ in that; "+
+			"replay it on the same make, or record again with --cpu x86-64-v3", model)
+}
+
+// checkOverrun explains a divergence, if the program can have run xsave on an area that is too small for this machine.
+// Such a recording is not refused at the start, as its format does not give the layout, and many programs replay anyway.
+func (e *Env) checkOverrun() error {
+	header := e.Trace.Header()
+	if header.SaveArea == (x86.SaveArea{}) && x86.OutgrowsAreaOf(header.Model, x86.XCR0Of(header.Features)) {
+		return otherSaveArea(header.Model)
+	}
+	return nil
 }
 
 // Close waits for the replay's processes to end. All machines and checkpoints must be closed.

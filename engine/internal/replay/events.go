@@ -43,6 +43,7 @@ func describe(r trace.Record) string {
 
 // diverge stops the replay at the next event.
 func (m *Machine) diverge(format string, args ...any) {
+	tracee.Check(m.env.checkOverrun())
 	tracee.Check(trace.Errorf(trace.ErrDiverged, "the replay diverged at event %d (%s, thread %d): %s",
 		m.next.Event(), describe(m.next), m.next.TID(), fmt.Sprintf(format, args...)))
 }
@@ -170,7 +171,7 @@ func (m *Machine) applyChunks() {
 	var hash uint32
 	for c := range m.next.Chunks() {
 		switch c.Role {
-		case trace.Write:
+		case trace.Write, trace.Partial:
 			m.write(c.Addr, c.Data)
 		case trace.Sent:
 			hash = m.run.Hash(hash, c.Span)

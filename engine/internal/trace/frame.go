@@ -196,7 +196,7 @@ const legacyVectorSize = 512
 
 func (c *Chunk) valid() bool {
 	switch c.Role {
-	case Write, Sent:
+	case Write, Sent, Partial:
 		return inUserSpace(c.Span)
 	case Output:
 		return c.Addr == 1 || c.Addr == 2

@@ -67,6 +67,7 @@ const (
 	Next                      // no data; Addr is the thread that has the turn after this one ends
 	Checksum                  // a hash for each page from Addr on, after the event: 4 bytes each
 	Vectors                   // an xsave area: the thread's vector state after the event
+	Partial                   // bytes at Addr, of which an instruction that a signal cut short may have stored some
 
 	roleLimit // stays last
 )

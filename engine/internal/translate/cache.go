@@ -19,6 +19,7 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/trace"
+	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
@@ -41,6 +42,8 @@ type Options struct {
 	Reference bool
 	// XCR0 has the xsave components that the program is shown.
 	XCR0 uint64
+	// SaveArea is the form in which xsave stores them. Its offsets must be this machine's.
+	SaveArea x86.SaveArea
 	// Syscalls, if set, emits the routine that every syscall instruction enters first, and returns its address.
 	Syscalls func(a *asm.Asm, links Links) uint64
 	// Dir, if set, is where modules are kept between runs.

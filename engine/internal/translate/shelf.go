@@ -50,7 +50,7 @@ func openShelf(options Options, shared []byte) *shelf {
 	if syscall.Stat(options.Dir, &st) != nil || int(st.Uid) != os.Geteuid() || st.Mode&0o022 != 0 {
 		return nil
 	}
-	return &shelf{options.Dir, fmt.Sprint(buildID(), options.XCR0, xxh3.Hash(shared))}
+	return &shelf{options.Dir, fmt.Sprint(buildID(), options.XCR0, options.SaveArea, xxh3.Hash(shared))}
 }
 
 // takes reports whether a module is of the kind that is kept. The shelf may be nil.

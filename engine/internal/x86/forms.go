@@ -46,6 +46,8 @@ func (in *Inst) IsFarLoad() bool { return in.Scheme == Legacy && in.Op&^1 == 0xa
 type StateSave struct {
 	Masked      bool // eax chooses the components
 	SkipsUnused bool
+	Compact     bool
+	HasVectors  bool // the area is fxsave's or xsave's
 	// The range that describes the last x87 instruction: its opcode, address and operand.
 	PointersAt, PointersEnd int32
 }
@@ -58,20 +60,30 @@ const (
 
 // StateSave reports whether the instruction is fnstenv, fnsave, fxsave or of the xsave family.
 func (in *Inst) StateSave() (save StateSave, ok bool) {
-	if !in.HasMem || in.Scheme != Legacy || in.Prefix != NoPrefix || in.Lock {
+	if !in.HasMem || in.Scheme != Legacy || in.Prefix > Prefix66 || in.Lock {
 		return save, false
 	}
 	switch op, digit := in.Op, in.Digit(); {
+	case (op == 0xd9 || op == 0xdd) && digit == 6 && in.OperandSize() == 2:
+		return StateSave{PointersAt: 6, PointersEnd: 14}, true
 	case (op == 0xd9 || op == 0xdd) && digit == 6:
 		return StateSave{PointersAt: 12, PointersEnd: 26}, true
+	case in.Prefix != NoPrefix:
+		return save, false
 	case op == 0x1ae && digit == 0:
 	case op == 0x1ae && digit == 4:
 		save.Masked = true
 	case op == 0x1ae && digit == 6, op == 0x1c7 && digit == 4:
-		save.Masked, save.SkipsUnused = true, true
+		save.Masked, save.SkipsUnused, save.Compact = true, true, op == 0x1c7
 	default:
 		return save, false
 	}
-	save.PointersAt, save.PointersEnd = X87PointersAt, X87PointersEnd
+	save.HasVectors, save.PointersAt, save.PointersEnd = true, X87PointersAt, X87PointersEnd
 	return save, true
+}
+
+// AsXSave returns the xsave that has an xsaveopt's operand, for the assembler to redirect.
+func (in Inst) AsXSave() Inst {
+	in.ModRM, in.RegField = in.ModRM&^(7<<3)|4<<3, 4
+	return in
 }

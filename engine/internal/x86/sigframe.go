@@ -79,7 +79,9 @@ func FromSignalFrame(area []byte) XState {
 // mxcsrMask returns the bits that may be set in MXCSR.
 func mxcsrMask() uint32 {
 	if hostHas("misalignsse") {
-		return 0x2ffff
+		return baseMXCSRMask | 1<<17
 	}
-	return 0xffff
+	return baseMXCSRMask
 }
+
+const baseMXCSRMask = 0xffff

@@ -14,12 +14,23 @@ import (
 // Rewrite copies a recording into the new directory to, and passes each record through change, in event order.
 // change gets a copy that it may alter or extend, and returns nil to drop the record. The result is marked complete.
 func Rewrite(from, to string, change func(image base.ImageID, r trace.Record) trace.Record) error {
+	return rewrite(from, to, func(*trace.Header) {}, change)
+}
+
+// RewriteHeader is like Rewrite, but changes the header.
+func RewriteHeader(from, to string, change func(*trace.Header)) error {
+	return rewrite(from, to, change, func(_ base.ImageID, r trace.Record) trace.Record { return r })
+}
+
+func rewrite(from, to string, changeHeader func(*trace.Header), change func(base.ImageID, trace.Record) trace.Record) error {
 	r, err := trace.Open(from)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	w, err := trace.Create(to, r.Header(), 0)
+	header := r.Header()
+	changeHeader(&header)
+	w, err := trace.Create(to, header, 0)
 	if err != nil {
 		return err
 	}

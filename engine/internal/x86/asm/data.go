@@ -78,6 +78,9 @@ func (a *Asm) StoreImm32(m x86.Mem, v uint32) {
 	a.memImm(w32, 0xc7, 0, m, v)
 }
 
+// StoreMXCSR is stmxcsr.
+func (a *Asm) StoreMXCSR(m x86.Mem) { a.mem(w32, 0x0fae, 3, m) }
+
 // PushImm pushes a sign-extended constant.
 func (a *Asm) PushImm(v int32) {
 	a.Bytes(0x68)
@@ -177,11 +180,14 @@ func (a *Asm) FlagsToAX() { a.Bytes(0x9f, 0x0f, 0x90, 0xc0) } // lahf; seto al
 // FlagsFromAX undoes FlagsToAX.
 func (a *Asm) FlagsFromAX() { a.Bytes(0x04, 0x7f, 0x9e) } // add al, 127; sahf
 
-// Redirect emits an instruction that has a digit in its ModRM byte and no prefix but REX.W, with another operand.
+// Redirect emits an instruction that has a digit in its ModRM byte and no prefix but for its size, with another operand.
 func (a *Asm) Redirect(in *x86.Inst, m x86.Mem) {
 	w, op := w32, opcode(in.Op)
 	if in.W {
 		w = w64
+	}
+	if in.OperandSize() == 2 {
+		a.Bytes(0x66)
 	}
 	if op > 0xff {
 		op = 0x0f00 | op&0xff
