@@ -1,6 +1,8 @@
 package origin
 
 import (
+	"slices"
+
 	"bytes"
 	"encoding/binary"
 
@@ -63,7 +65,7 @@ func (m *moment) eventOperation(r trace.Record) operation {
 		in := instruction(m.Machine)
 		op.writes = dataflow.Analyze(&in, m.state())
 	case trace.Signal:
-		op.writes = append(append(m.partialRepWrites(), op.writes...), m.enteringHandler(r)...)
+		op.writes = slices.Concat(m.partialWrites(), op.writes, m.enteringHandler(r))
 	}
 	return op
 }
@@ -140,15 +142,18 @@ func (m *moment) forkOperation(child trace.Child, start trace.Record) operation 
 	return op
 }
 
-// partialRepWrites returns what a rep instruction writes before the fault that is due.
-func (m *moment) partialRepWrites() []dataflow.Write {
+// partialWrites returns what an instruction writes before the signal that is due cuts it short.
+func (m *moment) partialWrites() (writes []dataflow.Write) {
+	for _, span := range m.PartialStores() {
+		writes = append(writes, outside(dataflow.InMemory(span)))
+	}
 	count, ok := m.RepeatsDone()
 	if !ok {
-		return nil
+		return writes
 	}
 	in, state := instruction(m.Machine), m.state()
 	state.Regs.Rcx = count
-	return dataflow.Analyze(&in, state)
+	return append(writes, dataflow.Analyze(&in, state)...)
 }
 
 // slot is a register's place in a signal frame.

@@ -79,7 +79,7 @@ func (r *safeRegion) beforeEvent(event trace.Record) {
 		span := c.Span
 		if c.Role == trace.Mapping {
 			span = c.MapOp().Span
-		} else if c.Role != trace.Write {
+		} else if c.Role != trace.Write && c.Role != trace.Partial {
 			continue
 		}
 		for page := range r.pages {

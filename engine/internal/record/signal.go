@@ -90,7 +90,7 @@ func (t *thread) trap(stop tracee.Stop, restartAs uint64) {
 			stop = t.suspend(stop)
 		}
 	case tracee.AtSignal:
-		t.deliver(stop.Signal, restartAs, false)
+		t.deliver(stop.Signal, restartAs, ranTranslated)
 	}
 }
 
@@ -106,8 +106,8 @@ func (t *thread) suspend(stop tracee.Stop) tracee.Stop {
 	return t.Next()
 }
 
-// deliver carries out the signal that the thread is stopped for. below says that a fault may have pushed a word.
-func (t *thread) deliver(signal unix.Signal, restartAs uint64, below bool) {
+// deliver carries out the signal that the thread is stopped for.
+func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 	img, info := t.image, t.nextInOrder(t.SigInfo())
 	action := readStatus(t.ID).actionFor(&info)
 	if action == stops {
@@ -117,23 +117,26 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, below bool) {
 	} else if !action.interrupts() {
 		return
 	}
+	regs := t.regs
+	regs.OrigRax = restartAs
+	if after == ranInPlace && signal == unix.SIGTRAP {
+		t.Regs(&regs) // a trap is reported after its instruction
+	} else if info.IsFault() {
+		t.describeFault(&info, &regs)
+	}
+	t.SetRegs(&regs)
+	partial := t.partialWork(&info, after)
 	head := trace.Head{Kind: trace.Signal, Number: uint16(signal), Hash: trace.HashRegs(&t.regs), Args: [6]uint64{uint64(info.Code), 0, 0}}
 	if info.IsFault() {
 		head.Flags, head.Args[1], head.Args[3] = trace.Fault, uint64(info.Addr), t.regs.Rcx
 	} else {
 		head.Args[2] = uint64(uint32(info.Addr))
 	}
-	regs := t.regs
-	regs.OrigRax = restartAs
-	if below && signal == unix.SIGTRAP {
-		t.Regs(&regs) // a trap is reported after its instruction
-	}
-	t.SetRegs(&regs)
 	if action == kills {
-		t.dieOf(head, signal)
+		t.dieOf(head, signal, partial)
 	}
 
-	if info.IsFault() && !t.mayHaveBegun(head) {
+	if info.IsFault() && !partial.begun {
 		t.snapshotAtFault()
 	}
 
@@ -144,11 +147,12 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, below bool) {
 		stop = t.Run(tracee.OneStep, 0)
 	}
 	if stop.Signal != unix.SIGTRAP { // there was no room for the frame
-		t.deliver(stop.Signal, tracee.NoCall, below)
+		t.deliver(stop.Signal, tracee.NoCall, builtFrame)
 		return
 	}
 	e := t.begin(head)
-	if below {
+	e.addPartialStores(partial)
+	if after == ranInPlace {
 		e.addMemory(trace.Write, base.Span{Addr: base.Addr(t.regs.Rsp - 8), Len: 8})
 	}
 	t.Regs(&t.regs)
@@ -196,10 +200,12 @@ func (t *thread) stopAtGate(signal unix.Signal) {
 }
 
 // dieOf logs a fatal signal and delivers it.
-func (t *thread) dieOf(head trace.Head, signal unix.Signal) {
+func (t *thread) dieOf(head trace.Head, signal unix.Signal, partial partialWork) {
 	head.Flags |= trace.Fatal
 	info := t.SigInfo()
-	t.commitEnd(t.begin(head), !t.mayHaveBegun(head))
+	e := t.begin(head)
+	e.addPartialStores(partial)
+	t.commitEnd(e, !partial.begun)
 	if t.At() != tracee.AtSignal { // the snapshot has made calls
 		t.stopAgainFor(info)
 	}
@@ -260,7 +266,7 @@ func (t *thread) raise() {
 		if info := t.SigInfo(); info.IsFault() && stop.Signal == unix.SIGTRAP && in.Flow != x86.Trap {
 			t.unsupported()
 		} else if info.IsFault() {
-			t.deliver(stop.Signal, tracee.NoCall, true)
+			t.deliver(stop.Signal, tracee.NoCall, ranInPlace)
 			return
 		}
 	} else if stop.Kind == tracee.AtCall { // the vsyscall page

@@ -69,13 +69,6 @@ func (t *thread) snapshotAtFault() {
 	}
 }
 
-// mayHaveBegun reports whether an instruction that has faulted may have done part of its work.
-// Then the moment before it is gone.
-func (t *thread) mayHaveBegun(signal trace.Head) bool {
-	in, _ := t.image.Decode(base.Addr(t.regs.Rip))
-	return signal.Flags&trace.Fault != 0 && (in.IsRep() || in.Flow == x86.IndirectCall && signal.Args[1] == 0 || in.Bytes[0] == 0x62 || in.Bytes[0] == 0xc4)
-}
-
 // snapshot saves the image, in which nothing may run meanwhile. stopped, if not nil, is a thread that can make calls.
 func (img *image) snapshot(at base.Position, stopped *thread) error {
 	return img.snapshotOf(at, img.threads, img.current, stopped, false)

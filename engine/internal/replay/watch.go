@@ -139,7 +139,7 @@ func (m *Machine) watchEvent() *probe.Hit {
 		m.applyEvent()
 		return nil
 	}
-	r, written := m.next, m.written(m.next)
+	r, written := m.next, append(m.written(m.next), m.PartialStores()...)
 	if count, ok := m.repeatsDone(); ok {
 		regs := m.current.regs
 		regs.Rcx = count

@@ -111,5 +111,5 @@ func (r *Runner) mayBeHalfDone(place translate.Place) bool {
 		return false
 	}
 	in, _ := r.Decode(pc)
-	return in.IsRep() || in.Bytes[0] == 0x62 || in.Bytes[0] == 0xc4 // gathers and scatters have these prefixes
+	return in.Interruptible()
 }

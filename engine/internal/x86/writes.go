@@ -42,7 +42,7 @@ func (in *Inst) Writes(pc base.Addr, regs *Regs, vectors func() XState) []base.S
 			all.Len = element * uint64(bits.OnesCount64(vectors().Mask(in.Mask)<<(64-all.Len/element)))
 		}
 	case toScattered:
-		return in.scattered(s, regs, vectors())
+		return in.scattered(s, regs, vectors(), vectors().Mask(in.Mask))
 	case toOffset:
 		all.Addr += base.Addr(in.Imm())
 	case toBit:
@@ -58,6 +58,32 @@ func (in *Inst) Writes(pc base.Addr, regs *Regs, vectors func() XState) []base.S
 	}
 	return merged([]base.Span{all})
 }
+
+// MayHaveWritten returns the bytes that the instruction at pc can have stored without completing, given the state in
+// which it was cut short. The rounds of a rep instruction that the registers account for are left out.
+func (in *Inst) MayHaveWritten(pc base.Addr, regs *Regs, vectors func() XState) []base.Span {
+	rule := in.storeRule()
+	if rule == nil {
+		return nil
+	}
+	s := in.storeBy(rule)
+	switch {
+	case rule.to == toScattered: // it has taken the lanes that it stored out of its mask
+		return in.scattered(s, regs, vectors(), math.MaxUint64)
+	case s.Kind == StringStore: // fast strings store whole lines, in any order, ahead of the registers
+		ahead := *regs
+		ahead.Rcx = min(ahead.Rcx, base.PageSize/uint64(s.Size))
+		return in.Writes(pc, &ahead, vectors)
+	}
+	spans := in.Writes(pc, regs, vectors)
+	if s.Kind == ExactStore && rule.to != toFrame && spans[0].Addr%base.PageSize+base.Addr(s.Size) <= base.PageSize {
+		return nil // a single store to a single page is all or nothing
+	}
+	return spans
+}
+
+// Interruptible reports whether a signal can stop the instruction part way, with its progress kept in registers.
+func (in *Inst) Interruptible() bool { return in.IsRep() || in.VSIB }
 
 // Repeated returns all that a string instruction covers, given its first element.
 // A count that would run off the address space is cut there.
@@ -93,8 +119,8 @@ func selected(all base.Span, element, mask uint64) (spans []base.Span) {
 	return merged(spans)
 }
 
-func (in *Inst) scattered(s Store, regs *Regs, state XState) (spans []base.Span) {
-	indexes, mask, indexSize := state.ZMM(in.RMField), state.Mask(in.Mask), 4<<(in.Op&1)
+func (in *Inst) scattered(s Store, regs *Regs, state XState, mask uint64) (spans []base.Span) {
+	indexes, indexSize := state.ZMM(in.RMField), 4<<(in.Op&1)
 	for i := range in.VectorSize() / max(indexSize, int(s.Size)) {
 		if mask>>i&1 == 0 {
 			continue

@@ -3,9 +3,12 @@ package x86
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/x86/objdump"
 )
 
@@ -61,18 +64,58 @@ func TestWrites(t *testing.T) {
 		{"kmovd [rbx], k1", ExactStore, "1000+4"},
 		{"cmp [rbx], eax", NoStore, ""},
 	}
-	source := ".intel_syntax noprefix\n"
+	var sources []string
 	for _, c := range cases {
-		source += c.source + "\n"
+		sources = append(sources, c.source)
 	}
-	for i, l := range objdump.File(t, objdump.Assemble(t, source), objdump.Intel) {
-		in := decodeHex(t, fmt.Sprintf("%x", l.Code))
-		var spans []string
-		for _, s := range in.Writes(0x100, &regs, func() XState { return state }) {
-			spans = append(spans, fmt.Sprintf("%x+%d", s.Addr, s.Len))
-		}
-		if got, c := strings.Join(spans, " "), cases[i]; got != c.spans || in.Store().Kind != c.kind {
+	for i, in := range assemble(t, sources) {
+		if got, c := spansText(in.Writes(0x100, &regs, func() XState { return state })), cases[i]; got != c.spans || in.Store().Kind != c.kind {
 			t.Errorf("%s: kind %d, writes %s; want %s", c.source, in.Store().Kind, got, c.spans)
+		}
+	}
+}
+
+func assemble(t *testing.T, sources []string) (insts []*Inst) {
+	object := objdump.Assemble(t, ".intel_syntax noprefix\n"+strings.Join(sources, "\n")+"\n")
+	for _, l := range objdump.File(t, object, objdump.Intel) {
+		insts = append(insts, decodeHex(t, fmt.Sprintf("%x", l.Code)))
+	}
+	return insts
+}
+
+func spansText(spans []base.Span) string {
+	var parts []string
+	for _, s := range spans {
+		parts = append(parts, fmt.Sprintf("%x+%d", s.Addr, s.Len))
+	}
+	return strings.Join(parts, " ")
+}
+
+func TestMayHaveWritten(t *testing.T) {
+	withAVX512(t)
+	le, state := binary.LittleEndian, InitialXState()
+	var indexes []byte
+	for i := range 8 {
+		indexes = le.AppendUint64(indexes, uint64(2*(i-4)))
+	}
+	state.setComponent(stateMasks, le.AppendUint64(make([]byte, 3*8), 0xf0)) // a scatter has done four lanes
+	state.setComponent(stateZMMMore, append(make([]byte, 13*64), indexes...))
+	regs := Regs{Rbx: 0x2000, Rcx: 1 << 20, Rdi: 0x5000, Rsp: 0x8100}
+	cases := map[string]string{
+		"vpscatterqq [rbx+zmm29*8]{k3}, zmm17": "1fc0+8 1fd0+8 1fe0+8 1ff0+8 2000+8 2010+8 2020+8 2030+8",
+		"vscatterqps [rbx+ymm29*2]{k3}, xmm0":  "1ff0+16",
+		"vpgatherqq zmm17{k3}, [rbx+zmm29*8]":  "",
+		"vmovdqu64 [rbx-48]{k3}, zmm0":         "1ff0+32",
+		"movups [rbx-8], xmm0":                 "1ff8+16",
+		"movups [rbx-16], xmm0":                "",
+		"call [rbx]":                           "",
+		"enter 32, 2":                          "80e8+24",
+		"rep stosq":                            "5000+4096",
+	}
+	sources := slices.Sorted(maps.Keys(cases))
+	for i, in := range assemble(t, sources) {
+		if got := spansText(in.MayHaveWritten(0x100, &regs, func() XState { return state })); got != cases[sources[i]] {
+			t.Errorf("%s may have written %s, not %s", sources[i], got, cases[sources[i]])
 		}
 	}
 }
