@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -156,23 +157,31 @@ func TestMappingsThatAreNotCode(t *testing.T) {
 	}
 }
 
-// exercise asks for everything, and reports whether the symbol table still names the current function.
-func exercise(d *debuggee, program *symbols.Program) bool {
-	frames, _ := program.Stack(d.threads[0]).Frames(100)
+// exercise asks for everything. It reports whether the symbol table still names the current function, and returns the
+// errors and texts, where a panic shows once the package has caught it.
+func exercise(d *debuggee, program *symbols.Program) (named bool, answers []any) {
+	frames, err := program.Stack(d.threads[0]).Frames(100)
+	answers = append(answers, err)
 	for _, f := range frames[:min(len(frames), 5)] {
 		for _, v := range f.Locals() {
 			for _, part := range append(v.Children(0, 3), v) {
-				part.Text()
+				answers = append(answers, part.Text())
 			}
 		}
-		_, _ = evaluate(f, "sink + sizeof(struct span)")
+		_, err := evaluate(f, "sink + sizeof(struct span)")
+		answers = append(answers, err)
 		program.Statements(f.PC)
 	}
-	_, _ = program.Resolve("square")
-	_, _ = program.Resolve("walk.c:25")
+	for _, location := range []string{"square", "walk.c:25"} {
+		_, err := program.Resolve(location)
+		answers = append(answers, err)
+	}
 	symbol, _ := program.SymbolAt(frames[0].PC)
-	return symbol.Name == "measure"
+	return symbol.Name == "measure", answers
 }
+
+// caughtPanic matches what becomes of a panic.
+var caughtPanic = regexp.MustCompile(`.*(the symbols cannot be read|runtime error).*`)
 
 func TestDamagedGoProgram(t *testing.T) {
 	t.Parallel()
@@ -200,7 +209,14 @@ func TestDamagedGoProgram(t *testing.T) {
 
 func TestDamagedFiles(t *testing.T) {
 	t.Parallel()
-	d := stopped(t, "symbols/walk.c", "square", "-O2")
+	t.Run("cc", func(t *testing.T) { damageFiles(t, "-O2") })
+	// In an unrolled loop gdb breaks at only one copy of the line, which this run does not reach.
+	t.Run("clang", func(t *testing.T) { damageFiles(t, "-O2", "-fno-unroll-loops", fixture.Clang) })
+}
+
+func damageFiles(t *testing.T, flags ...string) {
+	t.Parallel()
+	d := stopped(t, "symbols/walk.c", "square", flags...)
 	path, copy := d.mappings[0].Path, filepath.Join(t.TempDir(), "damaged")
 	original, err := os.ReadFile(path)
 	check(t, err)
@@ -210,12 +226,16 @@ func TestDamagedFiles(t *testing.T) {
 	for i := range mappings {
 		mappings[i].Copy = copy
 	}
-	try := func(content []byte) (named bool, warnings string) {
+	try := func(what string, content []byte) (named bool, warnings string) {
 		check(t, os.WriteFile(copy, content, 0o600))
 		cache := symbols.NewCache(symbols.Options{})
 		defer cache.Close()
-		named = exercise(d, cache.Program(mappings))
-		return named, strings.Join(cache.Warnings(), "\n")
+		named, answers := exercise(d, cache.Program(mappings))
+		warnings = strings.Join(cache.Warnings(), "\n")
+		if panicked := caughtPanic.FindString(fmt.Sprintln(append(answers, warnings)...)); panicked != "" {
+			t.Errorf("%s: a panic: %s", what, panicked)
+		}
+		return named, warnings
 	}
 
 	random := rand.New(rand.NewPCG(1, 2))
@@ -225,8 +245,9 @@ func TestDamagedFiles(t *testing.T) {
 			for range 1 + round%4 {
 				content[s.Offset+random.Uint64N(s.Size)] = byte(random.Uint32())
 			}
-			if named, warnings := try(content); !named || strings.Contains(warnings, "runtime error") {
-				t.Fatalf("round %d in %s: named %v, warnings %q", round, s.Name, named, warnings)
+			what := fmt.Sprintf("round %d in %s", round, s.Name)
+			if named, warnings := try(what, content); !named {
+				t.Fatalf("%s: the function has no name; warnings %q", what, warnings)
 			}
 		}
 	}
@@ -235,11 +256,11 @@ func TestDamagedFiles(t *testing.T) {
 	for i := range info.Size {
 		ruined[info.Offset+i] = 0xfe
 	}
-	if named, warnings := try(ruined); !named || !strings.Contains(warnings, "damaged debug information") {
+	if named, warnings := try("no sound DWARF", ruined); !named || !strings.Contains(warnings, "damaged debug information") {
 		t.Errorf("with no sound DWARF: named %v, warnings %q", named, warnings)
 	}
 	for _, size := range []int{100, len(original) / 2} {
-		if _, warnings := try(original[:size]); !strings.Contains(warnings, "damaged") {
+		if _, warnings := try("cut short", original[:size]); !strings.Contains(warnings, "damaged") {
 			t.Errorf("cut to %d bytes: warnings %q", size, warnings)
 		}
 	}

@@ -102,6 +102,9 @@ func stopped(t testing.TB, source, mark string, flags ...string) *debuggee {
 	t.Helper()
 	d := launch(t, source, fixture.Build(t, source, flags...))
 	d.do("tbreak "+d.at(mark), "run")
+	if len(d.threads) == 0 {
+		t.Fatalf("%s ended without reaching %s", source, d.at(mark))
+	}
 	return d
 }
 
