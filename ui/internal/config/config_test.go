@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/ttd/ttd/themes"
 	"github.com/ttd/ttd/ui/internal/action"
 )
@@ -46,6 +48,19 @@ func TestWindowsFileRemapsKeysAndColours(t *testing.T) {
 	got := theme.Style(themes.Number).Render("1") + theme.Style(themes.String).Render("s") + theme.Style(themes.Type).Render("t")
 	if want := "\x1b[31m1\x1b[m\x1b[34ms\x1b[mt"; err != nil || got != want {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestFilesInUTF16(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		encode := func(text string) string {
+			encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
+			return encoded
+		}
+		c, err := Load(folder(t, encode("theme = 'mine'\r\n[keys]\r\nnext = 'é'\r\n"), encode("base = 'plain'\r\n")))
+		if err != nil || c.Theme != "mine" || c.Keys.Action("é") != action.Next {
+			t.Errorf("%+v, %v", c, err)
+		}
 	}
 }
 

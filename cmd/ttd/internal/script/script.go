@@ -3,6 +3,7 @@ package script
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,9 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/ttd/ttd/cmd/ttd/internal/capture"
 	"github.com/ttd/ttd/session"
@@ -84,12 +88,26 @@ func (r *Runner) Read(ctx context.Context, s *session.Session, in io.Reader, int
 	}
 }
 
+// eager keeps a decoder from waiting for three bytes when the first line, such as "n", is shorter. Whoever sent that
+// may be waiting for the answer.
+type eager struct {
+	transform.Transformer
+	begun bool
+}
+
+func (e *eager) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	wholeLine := !e.begun && len(src) < 3 && bytes.HasSuffix(src, []byte("\n"))
+	written, read, err = e.Transformer.Transform(dst, src, atEOF || wholeLine)
+	e.begun = e.begun || read > 0
+	return written, read, err
+}
+
 // readLines reads in the background, because a read of standard input cannot be cancelled.
 func readLines(ctx context.Context, in io.Reader) (<-chan string, <-chan error) {
 	lines, failure := make(chan string), make(chan error, 1)
 	go func() {
 		defer close(lines)
-		scanner := bufio.NewScanner(in)
+		scanner := bufio.NewScanner(transform.NewReader(in, &eager{Transformer: unicode.BOMOverride(transform.Nop)}))
 		scanner.Buffer(nil, maxLine)
 		for scanner.Scan() {
 			select {
