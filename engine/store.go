@@ -34,5 +34,8 @@ func (r *Recording) LoadNote(name string) ([]byte, error) { return r.trace.LoadN
 // The notes of a packed or read-only recording go under $XDG_STATE_HOME/ttd. Pack includes notes from either place.
 func (r *Recording) SaveNote(name string, data []byte) error { return r.trace.SaveNote(name, data) }
 
+// InProgress reports whether path is a recording that is still being made.
+func InProgress(path string) bool { return trace.InProgress(path) }
+
 // IsRecording reports whether path is a recording or a packed file, even a damaged one.
 func IsRecording(path string) bool { return trace.IsRecording(path) }

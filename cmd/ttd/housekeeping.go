@@ -24,8 +24,12 @@ func infoCommand() *cobra.Command {
 		Example: `  ttd info
   ttd info --json crash.ttd | jq .status`,
 		RunE: onTrace(func(path string) error {
-			return withRecording(path, func(_ context.Context, recording *engine.Recording) error {
-				return report.Info(os.Stdout, store.Entry{Path: path, Info: recording.Info()}, asJSON)
+			return cancellably(false, func(context.Context) error {
+				entry := store.Describe(path)
+				if entry.Err != nil {
+					return entry.Err
+				}
+				return report.Info(os.Stdout, entry, asJSON)
 			})
 		}),
 	}
@@ -60,7 +64,8 @@ func removeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "rm TRACE... | --all",
 		Short: "Delete recordings",
-		Long:  `Rm deletes recordings and packed files, damaged ones too. It refuses anything else.`,
+		Long: `Rm deletes recordings and packed files, damaged ones too. It refuses a recording that is still being
+made, and anything else.`,
 		Example: `  ttd rm crash.ttd
   ttd rm --all`,
 		Args: func(_ *cobra.Command, args []string) error {

@@ -114,3 +114,27 @@ func TestGDBShowsPackedSources(t *testing.T) {
 	left, _ := os.ReadDir(u.path("../tmp"))
 	u.equal("temporary files left", len(left), 0)
 }
+
+func TestRecordingInProgressStays(t *testing.T) {
+	u := newUser(t)
+	j := u.start("record", "sh", "-c", "ls -l /proc/$$/fd; echo up; exec sleep 1000")
+	j.out.await(u, "up\n")
+	u.equal("the program has the lock", strings.Contains(j.out.String(), u.store), false)
+	name := u.list()[0].Name
+	u.refused(statusFailed, "still being recorded", "rm", name)
+	u.refused(statusFailed, "still being recorded", "rm", "--all")
+	u.contains(u.ttd(0, "ls").out, " recording ")
+	u.contains(u.ttd(0, "info").out, " recording\n")
+	u.contains(u.ttd(0, "ls", "--json").out, `"recording":true`)
+	u.check(j.command.Process.Kill())
+	j.wait(-1)
+	u.contains(u.ttd(0, "ls").out, "cut short")
+	u.ttd(0, "rm", name)
+}
+
+func TestCompletionPrintsNoEscapes(t *testing.T) {
+	u := newUser(t)
+	u.ttd(0, "record", "true")
+	u.ttd(0, "record", "-o", filepath.Join(u.store, "a\x1b[2J\nb"), "true")
+	u.equal("names", u.ttd(0, "__complete", "replay", "").out, u.list()[0].Name+"\n:0\n")
+}

@@ -29,8 +29,9 @@ func takesTrace(command *cobra.Command) *cobra.Command {
 func completeTrace(_ *cobra.Command, _ []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 	entries, _ := store.List()
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) {
-			names = append(names, entry.Name())
+		// A name that a terminal would act on is left out: escaped, it would not name the recording.
+		if name := entry.Name(); strings.HasPrefix(name, prefix) && session.Escape(name) == name {
+			names = append(names, name)
 		}
 	}
 	return names, cobra.ShellCompDirectiveDefault

@@ -44,7 +44,7 @@ func newScratch() (*scratch, error) {
 	if s.path, err = os.MkdirTemp(parent, scratchPrefix); err != nil {
 		return nil, err
 	}
-	s.lock, _ = lockDir(s.path) // where there are no locks, no sweep can get one either
+	s.lock, _ = lockDir(s.path, syscall.LOCK_EX|syscall.LOCK_NB) // where there are no locks, no sweep can get one either
 	for _, dir := range []string{blobsDir, snapshotsDir, notesDir} {
 		if err := os.Mkdir(filepath.Join(s.path, dir), 0o700); err != nil {
 			s.remove()
@@ -52,18 +52,6 @@ func newScratch() (*scratch, error) {
 		}
 	}
 	return s, nil
-}
-
-func lockDir(path string) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
 }
 
 // sweepScratch removes this user's abandoned directories. It spares new ones, which may be about to be locked.
@@ -79,7 +67,7 @@ func sweepScratch(parent string) {
 			int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || !IsRecording(path) {
 			continue
 		}
-		if lock, err := lockDir(path); err == nil {
+		if lock, err := lockDir(path, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
 			(&scratch{path: path, lock: lock}).remove()
 		}
 	}

@@ -28,6 +28,7 @@ type Writer struct {
 	started time.Time
 	spool   *spool
 	blobs   blobStore
+	lock    *os.File // see InProgress
 
 	dirty      map[*Stream]struct{} // the streams that hold records
 	buffered   int
@@ -48,7 +49,9 @@ func Create(dir string, h Header, maxSize uint64) (*Writer, error) {
 	rand.Read(h.ID[:])
 	w := &Writer{dir: dir, header: storedHeader{Header: h}, started: time.Now(), dirty: map[*Stream]struct{}{}}
 	w.blobs = blobStore{stored: map[BlobID]bool{}, known: map[fileKey]BlobID{}, named: map[File]bool{}}
+	w.lock, _ = lockDir(dir, syscall.LOCK_EX) // a file system without locks can still hold a recording
 	if err := w.createFiles(maxSize); err != nil {
+		w.lock.Close()
 		os.RemoveAll(dir)
 		return nil, fmt.Errorf("cannot create %s: %w", dir, withoutPath(err))
 	}
@@ -107,6 +110,7 @@ func (w *Writer) Close(status int) error {
 		return w.Err()
 	}
 	w.closed = true
+	defer w.lock.Close()
 	w.Flush()
 	if w.spool.close(); w.Err() != nil {
 		return w.Err()
@@ -122,6 +126,7 @@ func (w *Writer) Close(status int) error {
 func (w *Writer) Discard() {
 	if !w.closed {
 		w.closed = true
+		defer w.lock.Close()
 		w.spool.close()
 	}
 	os.RemoveAll(w.dir)

@@ -53,7 +53,7 @@ func Info(w io.Writer, entry store.Entry, asJSON bool) error {
 		{"folder", info.Dir},
 		{"started", info.Started.Local().Format(time.DateTime + " MST")},
 		{"duration", duration(info.Duration)},
-		{"status", status(info)},
+		{"status", status(entry)},
 		{"processes", fmt.Sprint(info.Processes)},
 		{"threads", fmt.Sprint(info.Threads)},
 		{"events", fmt.Sprint(info.Events)},
@@ -92,7 +92,7 @@ func List(w io.Writer, entries []store.Entry, asJSON bool) error {
 			rows = append(rows, append(row, "-", "-", trouble(entry.Err), "-"))
 			continue
 		}
-		rows = append(rows, append(row, duration(info.Duration), text.Size(info.Size).String(), status(info),
+		rows = append(rows, append(row, duration(info.Duration), text.Size(info.Size).String(), status(entry),
 			shorten(text.ShellWords(info.Command...), 60)))
 	}
 	return writeTable(w, rows)
@@ -112,7 +112,11 @@ func shorten(s string, limit int) string {
 	return s
 }
 
-func status(info engine.Info) string {
+func status(entry store.Entry) string {
+	info := entry.Info
+	if entry.InProgress {
+		return "recording"
+	}
 	if !info.Complete {
 		return "cut short"
 	}
@@ -154,7 +158,8 @@ type details struct {
 	Started   time.Time `json:"started"`
 	Duration  float64   `json:"duration"` // in seconds
 	Complete  bool      `json:"complete"`
-	Status    *int      `json:"status"` // null unless Complete
+	Recording bool      `json:"recording"` // it is still being made
+	Status    *int      `json:"status"`    // null unless Complete
 	Processes int       `json:"processes"`
 	Threads   int       `json:"threads"`
 	Events    uint64    `json:"events"`
@@ -175,7 +180,8 @@ func summarise(entry store.Entry) summary {
 	}
 	s.details = &details{
 		Command: info.Command, Dir: info.Dir, Started: info.Started, Duration: info.Duration.Seconds(),
-		Complete: info.Complete, Processes: info.Processes, Threads: info.Threads, Events: info.Events, Size: info.Size,
+		Complete: info.Complete, Recording: entry.InProgress,
+		Processes: info.Processes, Threads: info.Threads, Events: info.Events, Size: info.Size,
 		CPU: info.CPU, Features: append([]string{}, info.Features...), Format: info.Version, Chaos: info.Chaos,
 		Warnings: append([]string{}, info.Warnings...),
 	}

@@ -1,6 +1,6 @@
 // Package store keeps the folder where recordings go by default.
 //
-// The folder holds nothing but recordings: there is no lock, counter or link to the newest that could go stale.
+// The folder holds nothing but recordings: there is no lock file, counter or link to the newest that could go stale.
 // Names are unique by chance, and age is read from the recordings themselves.
 package store
 
@@ -86,6 +86,8 @@ type Entry struct {
 	Path string
 	Info engine.Info // only Started is set if Err is
 	Err  error
+
+	InProgress bool // it is still being recorded
 }
 
 // Name is what Find accepts for the entry.
@@ -113,7 +115,7 @@ func List() ([]Entry, error) {
 
 // Describe reads a recording's summary.
 func Describe(path string) Entry {
-	entry := Entry{Path: path}
+	entry := Entry{Path: path, InProgress: engine.InProgress(path)}
 	recording, err := engine.Open(path)
 	if err != nil {
 		// A damaged recording keeps its place in time, so that an older one is never taken for the newest.
@@ -125,6 +127,7 @@ func Describe(path string) Entry {
 	}
 	defer recording.Close()
 	entry.Info = recording.Info()
+	entry.InProgress = entry.InProgress && !entry.Info.Complete
 	return entry
 }
 
@@ -157,15 +160,19 @@ func Newest() (string, error) {
 	return entries[len(entries)-1].Path, nil
 }
 
-// Remove deletes a recording, and refuses anything else. Of a symbolic link it deletes only the link.
+// Remove deletes a finished recording, and refuses anything else. Of a symbolic link it deletes only the link.
 func Remove(trace string) error {
 	path, err := Find(trace)
 	if err != nil {
 		return err
 	}
 	// What is checked has to be what is deleted, and cleaning changes the meaning of "link/..".
-	if path = filepath.Clean(path); !engine.IsRecording(path) {
+	path = filepath.Clean(path)
+	if !engine.IsRecording(path) {
 		return fmt.Errorf("%s is not a recording, so it stays", trace)
+	}
+	if engine.InProgress(path) {
+		return fmt.Errorf("%s is still being recorded, so it stays", trace)
 	}
 	return os.RemoveAll(path)
 }
