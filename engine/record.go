@@ -37,6 +37,10 @@ type RecordOptions struct {
 	Warn func(string)
 	// Outlived is called if other processes live on after the first. It may be nil.
 	Outlived func()
+	// Signalled, if set, makes Record catch every signal that is sent to this process or its group, and see that the
+	// program gets it once. It is told of each beforehand, and may cancel the recording instead. It is not told of what the
+	// program sends to the group, or of signals that this process ignores. Only one recording at a time can have it.
+	Signalled func(syscall.Signal)
 
 	snapshotEvery int // stops; for tests
 }
@@ -62,6 +66,7 @@ func Record(ctx context.Context, options RecordOptions) (status int, err error) 
 		Files: [3]*os.File{cmp.Or(options.Stdin, os.Stdin), cmp.Or(options.Stdout, os.Stdout), cmp.Or(options.Stderr, os.Stderr)},
 		CPU:   cpu, CPUName: options.CPU, CacheDir: options.CacheDir, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
 		SnapshotEvery: options.snapshotEvery, Reference: options.Reference, MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
+		Signalled: options.Signalled,
 	})
 	if start, ok := errors.AsType[record.StartError](err); ok {
 		return 0, cannotStart(name, path, start.Err)

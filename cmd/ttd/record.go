@@ -31,6 +31,7 @@ func recordCommand() *cobra.Command {
 		Short: "Record a program",
 		Long: `Record runs a program, with every thread and process that it starts, and saves what is needed to
 replay it. The program keeps its terminal, standard input and environment. Flags end at PROG.
+A signal to ttd goes to the program. A second SIGTERM ends it, and keeps the recording.
 
 The exit status is the program's own, or 128+N for signal N. It is 127 if PROG is not found, 126 if it
 cannot be run or recorded, and 125 if ttd failed.`,

@@ -34,7 +34,7 @@ func TestTerminatedRecorder(t *testing.T) {
 		j := u.start("record", "sh", "-c", "echo $$; while :; do :; done")
 		pid := j.out.await(u, `\d+`)
 		u.check(j.command.Process.Signal(signal))
-		u.contains(j.wait(128+int(signal)).err, "recording kept")
+		u.contains(j.wait(128+int(signal)).err, "recorded in")
 		u.awaitDeath(pid)
 		u.equal("replay", u.ttd(0, "replay", "-a").out, pid+"\n")
 	}

@@ -49,20 +49,25 @@ func (l *loop) wakeAfter(while time.Duration) {
 }
 
 func (r *recorder) run(ctx context.Context) {
-	r.tracer, r.strays = unix.Gettid(), map[int]unix.WaitStatus{}
+	r.strays = map[int]unix.WaitStatus{}
 	defer r.ended.Store(true)
 	defer context.AfterFunc(ctx, r.wake)()
 	nextFlush := time.Now().Add(flushEvery) // before the timer starts, which must not fire too soon to count
 	flush := time.AfterFunc(flushEvery, r.wake)
 	defer flush.Stop()
 
+	r.forwardSignals(ctx) // those that came before the program
 	for r.runReady(); len(r.threads) > 0; r.runReady() {
 		if r.woken.Swap(false) {
+			r.forwardSignals(ctx)
 			if ctx.Err() != nil {
 				r.killAll()
 			}
 			if now := time.Now(); !now.Before(nextFlush) {
 				r.flush()
+				if r.relay != nil {
+					r.relay.Sweep()
+				}
 				nextFlush = now.Add(flushEvery)
 				flush.Reset(flushEvery)
 			}
@@ -75,7 +80,9 @@ func (r *recorder) run(ctx context.Context) {
 		if err := r.writer.Err(); err != nil && !r.killing {
 			r.fail(err)
 		}
+		r.jobs.stopIfDue()
 		if id, status, err := r.news(); err == nil {
+			r.noteStatus(ctx, id, status)
 			r.deliver(id, status)
 		} else if err != unix.EINTR {
 			r.fail(err)
@@ -90,7 +97,8 @@ func (r *recorder) run(ctx context.Context) {
 // news waits for any thread. The kernel looks at each in turn for that, so among many the likeliest is tried first.
 func (l *loop) news() (int, unix.WaitStatus, error) {
 	const many, longestStreak = 200, 32
-	if l.streak++; len(l.threads) > many && l.streak < longestStreak {
+	l.streak++
+	if len(l.threads) > many && l.streak < longestStreak {
 		if id, status, ok := tracee.Poll(l.latest, 0); ok {
 			return id, status, nil
 		}

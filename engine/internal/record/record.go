@@ -44,6 +44,7 @@ type Options struct {
 	MaxSize       uint64
 	Warn          func(string)
 	Outlived      func()
+	Signalled     func(unix.Signal)
 }
 
 // StartError says that the program never ran. No recording is left.
@@ -58,6 +59,7 @@ var errNot64Bit = errors.New("it is a 32-bit program, and ttd records only x86-6
 type recorder struct {
 	Options
 	loop
+	forwarding
 	writer    *trace.Writer
 	cache     *translate.Cache
 	landmarks fastpath.Landmarks
@@ -91,12 +93,16 @@ func Record(ctx context.Context, options Options) (status int, err error) {
 }
 
 func (r *recorder) record(ctx context.Context) (int, error) {
+	stopCatching, err := r.catchSignals()
+	if err != nil {
+		return 0, err
+	}
+	defer stopCatching()
 	if err := r.open(); err != nil {
 		return 0, err
 	}
 	defer r.cache.Close()
 	defer r.objects.close()
-	defer r.jobs.watch()()
 
 	first, err := r.start()
 	if err != nil {
@@ -174,8 +180,18 @@ func (r *recorder) start() (*tracee.Thread, error) {
 	first, err := tracee.Start(tracee.Program{Path: r.Path, Args: r.Command, Env: r.Env, Files: r.Files[:], Follow: true})
 	if errno, ok := err.(unix.Errno); ok {
 		return nil, StartError{errno}
+	} else if err != nil {
+		return nil, err
 	}
-	return first, err
+	r.tracer = unix.Gettid()
+	if r.relay != nil {
+		if err := r.relay.Watch(r.wake); err != nil {
+			r.ended.Store(true)
+			tracee.Kill(first.ID)
+			return nil, err
+		}
+	}
+	return first, nil
 }
 
 // warn tells the user something once, and keeps it with the recording.

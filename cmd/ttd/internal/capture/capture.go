@@ -1,16 +1,17 @@
 // Package capture runs the recorder on behalf of a command line: once, or again and again until a run fails.
 //
-// The program shares ttd's terminal and process group, so both get what the keyboard sends. ttd catches those
-// signals and leaves them to the program. It never ignores them, because the program would inherit that.
+// A signal to ttd is meant for the program, and the recorder passes it on. This package decides which ones end the
+// recording instead.
 package capture
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"sync/atomic"
+	"runtime"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine"
 )
@@ -22,7 +23,7 @@ type Say func(format string, args ...any)
 type Result struct {
 	Dir    string // empty if no recording was kept
 	Status int    // as a shell gives it
-	// Terminated is set if ttd itself was told to end, and closed the recording early.
+	// Terminated is set if ttd itself was told to end, so nothing should follow the recording.
 	Terminated bool
 }
 
@@ -31,35 +32,42 @@ func Once(options engine.RecordOptions, say Say) (Result, error) {
 	if err := checkUnused(options.Dir); err != nil {
 		return Result{}, err
 	}
-	var outlived atomic.Bool
-	ctx, stop := watchSignals(outlived.Load)
-	defer stop()
+	say = evenInBackground(say)
+	signals := newSupervisor()
+	defer signals.close()
+	outlived := false
 	options.Warn = func(warning string) { say("%s", warning) }
 	options.Outlived = func() {
-		outlived.Store(true)
+		outlived = true
+		signals.keyboardEnds.Store(true)
 		say(outlivedMessage)
 	}
-	status, err := record(ctx, options)
-	result := Result{Dir: options.Dir, Status: status}
-	if signalled, ok := errors.AsType[Signalled](context.Cause(ctx)); ok && err == nil {
-		result.Terminated = !signalled.fromKeyboard()
-		if !outlived.Load() {
-			say("%v: the program was ended, and the recording kept", signalled)
-			result.Status = signalled.Status()
-		}
+	status, err := signals.record(options)
+	if err != nil {
+		return Result{}, err
 	}
-	return result, err
+	result := Result{Dir: options.Dir, Status: status, Terminated: signals.terminated()}
+	if signal := signals.endedBy(); signal != 0 && !outlived {
+		say("%v: the program was ended, and the recording kept", signal)
+		result.Status = signal.Status()
+	}
+	return result, nil
 }
 
 const outlivedMessage = "the program has ended, but processes that it started live on; waiting for them (Ctrl-C ends them)"
 
-// record does not count a cancellation as a failure: the recording is whole.
-func record(ctx context.Context, options engine.RecordOptions) (int, error) {
-	status, err := engine.Record(ctx, options)
-	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
-		err = nil
+// evenInBackground lets messages through to a terminal that stops background writers. While recording ttd catches
+// SIGTTOU, so such a write would be tried for ever.
+func evenInBackground(say Say) Say {
+	return func(format string, args ...any) {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		var blocked, former unix.Sigset_t
+		blocked.Val[0] = 1 << (unix.SIGTTOU - 1)
+		_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &former) // it fails only for a bad argument
+		defer unix.PthreadSigmask(unix.SIG_SETMASK, &former, nil)
+		say(format, args...)
 	}
-	return status, err
 }
 
 func checkUnused(dir string) error {

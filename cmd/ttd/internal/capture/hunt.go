@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"sync"
@@ -11,20 +10,18 @@ import (
 	"github.com/ttd/ttd/engine"
 )
 
-const (
-	progressEvery = time.Second
-	// signalGrace is time for ttd's copy of a Ctrl-C to arrive, when the program has already died of its own.
-	signalGrace = 50 * time.Millisecond
-)
+const progressEvery = time.Second
 
 // Hunt records with options.Seed and the seeds after it until a run fails, and keeps only that run.
-// A maxRuns of zero sets no limit. A signal to ttd ends the hunt with a Signalled error.
+// A maxRuns of zero sets no limit. Ctrl-C, SIGTERM and the like end the hunt with a Signalled error.
 func Hunt(options engine.RecordOptions, maxRuns uint64, say Say) (Result, error) {
 	if err := checkUnused(options.Dir); err != nil {
 		return Result{}, err
 	}
-	ctx, stop := Interruptible()
-	defer stop()
+	say = evenInBackground(say)
+	signals := newSupervisor()
+	defer signals.close()
+	signals.keyboardEnds.Store(true)
 	input, err := repeatInput(os.Stdin)
 	if err != nil {
 		return Result{}, fmt.Errorf("cannot save standard input for later runs: %w", err)
@@ -40,7 +37,7 @@ func Hunt(options engine.RecordOptions, maxRuns uint64, say Say) (Result, error)
 			say("%s passed; trying seed %d", runs(passed), options.Seed)
 			reported = time.Now()
 		}
-		status, err := attempt(ctx, options, input)
+		status, err := attempt(signals, options, input)
 		if err != nil {
 			return Result{}, fmt.Errorf("run %d, with seed %d: %w", passed+1, options.Seed, err)
 		}
@@ -54,24 +51,20 @@ func Hunt(options engine.RecordOptions, maxRuns uint64, say Say) (Result, error)
 }
 
 // attempt records one run, and removes the recording unless the program failed of itself.
-func attempt(ctx context.Context, options engine.RecordOptions, input input) (int, error) {
+func attempt(signals *supervisor, options engine.RecordOptions, input input) (int, error) {
 	stdin, done, err := input.open()
 	if err != nil {
 		return 0, fmt.Errorf("cannot repeat standard input: %w", err)
 	}
 	options.Stdin = stdin
-	status, err := record(ctx, options)
+	status, err := signals.record(options)
 	inputErr := done()
 	if err != nil {
 		return 0, err
 	}
-	if status != 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(signalGrace):
-		}
-	}
-	if err = context.Cause(ctx); err == nil && inputErr != nil {
+	if signal := signals.askedToEnd(); signal != 0 {
+		err = signal
+	} else if inputErr != nil {
 		err = fmt.Errorf("cannot repeat standard input: %w", inputErr)
 	}
 	if status == 0 || err != nil {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -134,9 +135,7 @@ func (s *spool) readMore() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.size += int64(n)
-	if s.end = err; err == nil {
-		s.end = end
-	}
+	s.end = cmp.Or(err, end)
 	close(s.arrived)
 	s.arrived = nil
 }

@@ -22,23 +22,24 @@ func (s Signalled) fromKeyboard() bool {
 	return s == Signalled(unix.SIGINT) || s == Signalled(unix.SIGQUIT)
 }
 
-// Interruptible returns a context that Ctrl-C, SIGTERM and the like cancel, with a Signalled as its cause.
-func Interruptible() (ctx context.Context, stop func()) {
-	return watchSignals(func() bool { return true })
+func (s Signalled) asksToEnd() bool {
+	return s.fromKeyboard() || s == Signalled(unix.SIGTERM) || s == Signalled(unix.SIGHUP)
 }
+
+// Interruptible returns a context that Ctrl-C, SIGTERM and the like cancel, with a Signalled as its cause.
+func Interruptible() (ctx context.Context, stop func()) { return cancelOn(Signalled.asksToEnd) }
 
 // Terminable is Interruptible for when the keyboard is another's: ttd survives Ctrl-C and carries on.
 func Terminable() (ctx context.Context, stop func()) {
-	return watchSignals(func() bool { return false })
+	return cancelOn(func(s Signalled) bool { return s.asksToEnd() && !s.fromKeyboard() })
 }
 
-// watchSignals returns a context that SIGTERM and SIGHUP cancel. So do the keyboard's signals, whenever keyboard
-// reports that they are meant for ttd.
-func watchSignals(keyboard func() bool) (ctx context.Context, stop func()) {
+// cancelOn returns a context that the chosen signals cancel. It catches those that ask ttd to end, and any others given.
+func cancelOn(chosen func(Signalled) bool, others ...os.Signal) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 8)
 	// Catching SIGPIPE keeps a message to a closed standard error from killing ttd.
-	for _, s := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE} {
+	for _, s := range append(others, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE) {
 		// A signal that came ignored, as under nohup, has to reach the program that way.
 		if !signal.Ignored(s) {
 			signal.Notify(signals, s)
@@ -46,8 +47,7 @@ func watchSignals(keyboard func() bool) (ctx context.Context, stop func()) {
 	}
 	go func() {
 		for s := range signals {
-			cause := Signalled(s.(syscall.Signal))
-			if s != unix.SIGPIPE && (!cause.fromKeyboard() || keyboard()) {
+			if cause := Signalled(s.(syscall.Signal)); chosen(cause) {
 				cancel(cause)
 			}
 		}

@@ -23,7 +23,8 @@ func (s *Size) Set(text string) error {
 		}
 	}
 	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if value *= scale; err != nil || !(value >= 1 && value < 1<<63) {
+	value *= scale
+	if err != nil || !(value >= 1 && value < 1<<63) {
 		return errors.New("expected a size such as 500M or 2G")
 	}
 	*s = Size(value)
