@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"log"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ttd/ttd/cmd/ttd/internal/capture"
+	"github.com/ttd/ttd/cmd/ttd/internal/limits"
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session"
 )
@@ -87,9 +89,26 @@ func (t statusTable) exit(err error) error {
 
 type runFunc = func(*cobra.Command, []string) error
 
-// action marks the errors of a command's work, so that any other error is known to be about usage.
+// needs has the commands that do more than read recordings.
+var needs = map[string]limits.Needs{
+	"record": limits.ToRecord, "run": limits.ToReplay, "demo": limits.ToReplay, "doctor": limits.ToReplay,
+	"replay": limits.ToReplay, "query": limits.ToReplay, "gdb": limits.ToReplay, "serve": limits.ToReplay,
+}
+
+// action checks that a command has room to work, and marks the errors of that work, so that any other error is known to
+// be about usage.
 func action(run runFunc) runFunc {
-	return func(command *cobra.Command, args []string) error { return replayStatuses.exit(run(command, args)) }
+	return func(command *cobra.Command, args []string) error {
+		name := command.Name()
+		err := limits.Check(cmp.Or(needs[name], limits.ToRead))
+		switch {
+		case err == nil:
+			err = run(command, args)
+		case name == "record" || name == "run":
+			err = recordStatuses.exit(err)
+		}
+		return replayStatuses.exit(err)
+	}
 }
 
 // execute runs a command line, reports any failure and returns the exit status.
@@ -106,7 +125,7 @@ func execute(root *cobra.Command, args []string) int {
 		return statusUsage
 	}
 	if end.cause != nil {
-		say("%v", end.cause)
+		say("%v%s", end.cause, limits.Hint(end.cause))
 	}
 	return end.status
 }
