@@ -1,6 +1,8 @@
 package fastpath
 
 import (
+	"golang.org/x/sys/unix"
+
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/syscalls"
 	"github.com/ttd/ttd/engine/internal/trace"
@@ -183,6 +185,9 @@ func (r *recorder) emitOut(out syscalls.FastOut) {
 func (r *recorder) emitFailure(call *syscalls.Fast) {
 	var known asm.Label
 	for _, errno := range syscalls.PlainErrors {
+		if errno == unix.EINVAL && call.Row.Flow == syscalls.Reads {
+			continue // a direct read may find that its length is unaligned after it has filled some blocks
+		}
 		r.DoImm(asm.Cmp, result, -int32(errno))
 		r.GotoIf(x86.Equal, &known)
 	}

@@ -69,18 +69,11 @@ func (t *thread) planCall(c *call) {
 
 // readsDirectly reports whether a call reads from a file that was opened with O_DIRECT.
 func (t *thread) readsDirectly(c *call) bool {
-	const sector = 512
-	if c.row.Flow != syscalls.Reads {
+	if c.row.Flow != syscalls.Reads || len(c.plan) == 0 {
 		return false
 	}
-	var total uint64
-	for _, buffer := range c.plan {
-		if buffer.Output() {
-			total += buffer.Len
-		}
-	}
 	fd := int32(c.Args[0])
-	if total == 0 || total%sector != 0 || t.mode() != fastpath.Off && fastpath.KnownBuffered(t.image.Mem, fd, t.rec.shared.generation.Load()) {
+	if t.mode() != fastpath.Off && fastpath.KnownBuffered(t.image.Mem, fd, t.rec.shared.generation.Load()) {
 		return false
 	}
 	_, flags := t.descriptorInfo(fd)

@@ -88,7 +88,9 @@ func (t *thread) emulate(c *call) {
 		t.rememberBuffers(c)
 	}
 	if t.awaitSource(c) {
+		restore := t.blockIgnored(c)
 		t.perform(c)
+		restore()
 	}
 	t.finish(c)
 }

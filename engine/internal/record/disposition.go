@@ -64,6 +64,16 @@ func (s procStatus) action(signal unix.Signal) action {
 	return defaultActions[signal]
 }
 
+func (s procStatus) ignoredSignals() (set tracee.SignalSet) {
+	const lastSignal = 64
+	for signal := unix.Signal(1); signal <= lastSignal; signal++ {
+		if s.action(signal) == ignored {
+			set |= tracee.SignalBit(signal)
+		}
+	}
+	return set
+}
+
 // isInit reports whether the process is the first of a PID namespace, which gets only the signals that it handles.
 func (s procStatus) isInit() bool { return bytes.HasSuffix(s.field("NStgid"), []byte("\t1")) }
 

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -48,6 +49,19 @@ func (c *call) restartAs() uint64 {
 		return c.Number
 	}
 	return tracee.NoCall
+}
+
+// blockIgnored keeps ignored signals from a call that could not be restarted after one. An interrupted call stores how far
+// it got, such as the rest of a sleep, and fails with EFAULT if it cannot.
+func (t *thread) blockIgnored(c *call) (restore func()) {
+	unwritable := func(b syscalls.Buffer) bool { return b.In && b.Writable < b.Len }
+	// Setting the mask would make the kernel forget that it has one to put back.
+	if c.row.Wait == syscalls.Never || !slices.ContainsFunc(c.plan, unwritable) || c.row.ReplacesMask(c.Call) {
+		return func() {}
+	}
+	mask := t.Mask()
+	t.SetMask(mask | readStatus(t.ID).ignoredSignals())
+	return func() { t.SetMask(mask) }
 }
 
 // goesOn takes note of a result, and reports whether the call is to be restarted unless a handler runs.

@@ -34,6 +34,7 @@ const (
 	isClosed
 	isOpenFlags
 	isSent // a pointer to as many sent bytes as the result says
+	isMask // leads to the signal mask for as long as the call waits, unless it is null
 	selects
 )
 

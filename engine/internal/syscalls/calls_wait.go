@@ -35,9 +35,9 @@ func waitCalls() []*Row {
 		call(253, "inotify_init").causes(creates("inotify")),
 		call(254, "inotify_add_watch", fd, str, watchMask).fast(),
 		call(255, "inotify_rm_watch", fd, integer).fast(),
-		call(270, "pselect6", integer, fds, fds, fds, timeLeft(timespec).limiting(time.Nanosecond), pointer).waits(Usually),
-		call(271, "ppoll", polled, unsigned, timeLeft(timespec).limiting(time.Nanosecond), in(sigset), size).waits(Usually),
-		call(281, "epoll_pwait", fd, ready, integer, millis, in(sigset), size).waits(Usually).fast(null(4)).
+		call(270, "pselect6", integer, fds, fds, fds, timeLeft(timespec).limiting(time.Nanosecond), pointer.is(isMask)).waits(Usually),
+		call(271, "ppoll", polled, unsigned, timeLeft(timespec).limiting(time.Nanosecond), waitMask, size).waits(Usually),
+		call(281, "epoll_pwait", fd, ready, integer, millis, waitMask, size).waits(Usually).fast(null(4)).
 			unless("timeout 0", equal(3, 0)),
 		call(284, "eventfd", unsigned).causes(creates("eventfd")).fast(),
 		call(290, "eventfd2", unsigned, flags("EFD_", "SEMAPHORE CLOEXEC=0x80000 NONBLOCK=0x800")).causes(creates("eventfd")).fast(),
@@ -45,7 +45,7 @@ func waitCalls() []*Row {
 		call(294, "inotify_init1", descriptorFlags("IN_")).causes(creates("inotify")),
 		call(300, "fanotify_init", hex, accessFlags).causes(creates("fanotify")),
 		call(301, "fanotify_mark", fd, hex, hex, dirFD, str),
-		call(441, "epoll_pwait2", fd, ready, integer, timeout, in(sigset), size).waits(Usually),
+		call(441, "epoll_pwait2", fd, ready, integer, timeout, waitMask, size).waits(Usually),
 		call(449, "futex_waitv", futexList(func(p *planner) uint64 { return count(p.args[1]) }), unsigned, hex, in(timespec), integer).
 			waits(Usually),
 		call(454, "futex_wake", futexWithNode(3), hex, integer, hex),

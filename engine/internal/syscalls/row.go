@@ -194,6 +194,12 @@ func (r *Row) Truncates(c Call) bool {
 	return r.traits&truncates != 0 || at >= 0 && c.Args[at]&unix.O_TRUNC != 0
 }
 
+// ReplacesMask reports whether the call waits under a signal mask of its own.
+func (r *Row) ReplacesMask(c Call) bool {
+	at := r.find(isMask)
+	return at >= 0 && c.Args[at] != 0
+}
+
 // Descriptors returns the arguments that are descriptors. AT_FDCWD and other negative values are left out.
 func (r *Row) Descriptors(c Call) []int32 {
 	var fds []int32

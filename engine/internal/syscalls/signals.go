@@ -120,6 +120,7 @@ func showWaitStatus(p *printer, v uint64) {
 
 var (
 	sigset    = scalar(8, arg{show: showSignalSet})
+	waitMask  = in(sigset).is(isMask)
 	siginfo   = shape{128, showSiginfo}
 	sigaction = record(32,
 		field{"sa_handler", 0, scalar(8, arg{show: showHandler})},
@@ -143,7 +144,7 @@ func signalCalls() []*Row {
 		call(127, "rt_sigpending", outSized(1, 8).shown(sigset.at), size),
 		call(128, "rt_sigtimedwait", in(sigset), out(siginfo), timeout, size).waits(Usually),
 		call(129, "rt_sigqueueinfo", integer, signal, in(siginfo)),
-		call(130, "rt_sigsuspend", in(sigset), size).waits(Usually),
+		call(130, "rt_sigsuspend", waitMask, size).waits(Usually),
 		call(131, "sigaltstack", in(signalStack), out(signalStack)),
 		call(200, "tkill", integer, signal),
 		call(219, "restart_syscall").waits(Usually),
