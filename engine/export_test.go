@@ -5,3 +5,9 @@ func (o RecordOptions) WithSnapshots(every int) RecordOptions {
 	o.snapshotEvery = every
 	return o
 }
+
+// CountingCompared returns options that count the bytes of shared memory that are searched for changes.
+func (o RecordOptions) CountingCompared(bytes *uint64) RecordOptions {
+	o.compared = bytes
+	return o
+}

@@ -42,7 +42,8 @@ type RecordOptions struct {
 	// program sends to the group, or of signals that this process ignores. Only one recording at a time can have it.
 	Signalled func(syscall.Signal)
 
-	snapshotEvery int // stops; for tests
+	snapshotEvery int     // stops; for tests
+	compared      *uint64 // bytes of shared memory; for tests
 }
 
 // Record runs a program to its end, and returns its exit status as a shell gives it: 128+N for signal N.
@@ -66,7 +67,7 @@ func Record(ctx context.Context, options RecordOptions) (status int, err error) 
 		Files: [3]*os.File{cmp.Or(options.Stdin, os.Stdin), cmp.Or(options.Stdout, os.Stdout), cmp.Or(options.Stderr, os.Stderr)},
 		CPU:   cpu, CPUName: options.CPU, CacheDir: options.CacheDir, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
 		SnapshotEvery: options.snapshotEvery, Reference: options.Reference, MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
-		Signalled: options.Signalled,
+		Signalled: options.Signalled, Compared: options.compared,
 	})
 	if start, ok := errors.AsType[record.StartError](err); ok {
 		return 0, cannotStart(name, path, start.Err)

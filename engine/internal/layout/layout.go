@@ -40,6 +40,10 @@ const (
 	// not zero if such a store might touch a watch.
 	Filters    = Data + 0x26_0000
 	FilterSize = 0x1_0000
+	// StoreFilter and StoreList are for code that lists its stores to shared memory.
+	StoreFilter   = Data + 0x2d_0000
+	StoreList     = StoreFilter + FilterSize
+	StoreListSize = 0x2_0000
 
 	Buffer     = Data + 0x30_0000 // the fast path's records
 	BufferSize = 0x10_0000
@@ -109,7 +113,7 @@ const (
 	From      // the cache offset of the site that entered a shared routine
 	Next      // where a routine goes on
 	Target    // a program address that goes with an exit
-	StoreAddr // the address of a store that may have touched a watch
+	StoreAddr // the address of a store that may have touched a watch, or is being listed
 	StopTick  // the tick count at which to leave
 	BaseTick  // the tick count plus what the counters stand for
 	Spins     // pause instructions until the next stop
@@ -120,6 +124,10 @@ const (
 	Skip      // probe hits to pass over
 	FSBase
 	GSBase
+	ListFrom                     // the lowest address whose stores are listed
+	ListTo                       // and the first past the highest
+	ListCursor                   // how much of StoreList is filled
+	Unlisted                     // not zero after a store whose place is not known
 	OnBreak                      // the routine that a breakpoint site calls
 	OnStore                      // the routine that a store calls once it is done
 	OnMayStore                   // the routine that a store of uncertain extent calls first

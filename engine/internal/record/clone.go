@@ -43,6 +43,9 @@ func (t *thread) clone(c *call) {
 		t.refuse(c, unix.ENOSYS) // the program then tries clone, where the flag can be cleared
 		return
 	}
+	if !args.has(unix.CLONE_VM) {
+		t.image.publish() // or a word that is changed back would seem not to have changed for the child
+	}
 	if t.perform(c).Kind != tracee.Spawned {
 		t.beginCall(c).commit()
 		return
@@ -153,12 +156,21 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 		img.sharesFiles, parent.sharesFiles = true, true
 	}
 	for _, region := range s.Regions() {
-		if o := t.rec.objects.byID[region.Object]; o != nil {
-			o.users[img] = true
+		if o := t.rec.objects.byID[region.Object]; o != nil && img.uses[o.id] == nil {
+			u := o.addUser(img)
+			if owed := &parent.uses[o.id].pending; !owed.Empty() {
+				*u.expected() = owed.Clone()
+			}
 			if o.writable && img.group != parent.group {
 				parent.group.merge(img.group)
 			}
 		}
+	}
+	if args.has(unix.CLONE_PARENT_SETTID) { // the parent has logged these, but the child starts from before
+		parent.wrote(idWord(args.ParentID))
+	}
+	if args.has(unix.CLONE_PIDFD) {
+		parent.wrote(idWord(args.PidFD))
 	}
 	e := t.begin(trace.Head{Kind: trace.Start, Args: [6]uint64{uint64(t.process.pid)}})
 	if args.has(unix.CLONE_CHILD_SETTID) {
@@ -166,7 +178,4 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 	}
 	e.addRegisters(&t.regs)
 	e.commit()
-	if region, _ := s.Find(args.ChildTID); region.Shared() && args.has(unix.CLONE_CHILD_SETTID) {
-		img.kernelWrote(idWord(args.ChildTID))
-	}
 }

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/x86"
@@ -33,7 +35,17 @@ func (t *thread) begin(head trace.Head) *event {
 
 // addMemory logs the readable start of a span, and returns how much that is.
 func (e *event) addMemory(role trace.Role, span base.Span) (logged uint64) {
-	if role == trace.Write && len(e.Record)+int(span.Len) > recordRoom {
+	if role != trace.Note {
+		e.t.image.wrote(span)
+	}
+	return e.addBytes(role, span)
+}
+
+func (e *event) hasRoom(size uint64) bool { return uint64(len(e.Record))+size <= recordRoom }
+
+// addBytes is addMemory for what other images need not be told of.
+func (e *event) addBytes(role trace.Role, span base.Span) (logged uint64) {
+	if role == trace.Write && !e.hasRoom(span.Len) {
 		e.rest = append(e.rest, overflow{Span: span})
 		return span.Len
 	}
@@ -46,7 +58,7 @@ func (e *event) addSent(span base.Span, stream int) {
 	img := e.t.image
 	e.Record = e.AddSent(span)
 	e.SetHash(img.Hash(e.Hash(), span))
-	if stream != 0 && (len(e.rest) > 0 || len(e.Record)+int(span.Len) > recordRoom) {
+	if stream != 0 && (len(e.rest) > 0 || !e.hasRoom(span.Len)) {
 		e.rest = append(e.rest, overflow{span, stream})
 	} else if stream != 0 {
 		e.addOutput(stream, img.Mem.Bytes(span))
@@ -88,32 +100,40 @@ func (e *event) commit() base.EventNumber {
 	if img.running != img.current {
 		img.settled(img.current.regs.Rip)
 	}
-	for _, rest := range e.rest {
-		t.logOverflow(rest, e.Number())
+	if len(e.rest) > 0 {
+		t.logOverflow(e.rest, e.Number())
 	}
 	return number
 }
 
-func (t *thread) logOverflow(rest overflow, call uint16) {
+func (t *thread) logOverflow(rests []overflow, call uint16) {
 	const size = recordRoom / 2
-	for at := rest.Addr; at < rest.End(); at += size {
-		part := base.Between(at, min(at+size, rest.End()))
-		e := t.begin(trace.Head{Kind: trace.Memory, Flags: trace.Continued, Number: call, Hash: trace.HashRegs(&t.regs)})
-		if rest.stream != 0 {
-			e.addOutput(rest.stream, t.image.Mem.Bytes(part))
-		} else {
-			e.addMemory(trace.Write, part)
+	head := trace.Head{Kind: trace.Memory, Flags: trace.Continued, Number: call, Hash: trace.HashRegs(&t.regs)}
+	e := t.begin(head)
+	for _, rest := range rests {
+		for at := rest.Addr; at < rest.End(); at += size {
+			part := base.Between(at, min(at+size, rest.End()))
+			if !e.hasRoom(part.Len) {
+				e.commit()
+				e = t.begin(head)
+			}
+			if rest.stream != 0 {
+				e.addOutput(rest.stream, t.image.Mem.Bytes(part))
+			} else {
+				e.addBytes(trace.Write, part)
+			}
 		}
-		e.commit()
 	}
+	e.commit()
 }
 
 // addChecksums logs a hash of every page that the program has used and can write.
 func (e *event) addChecksums() {
-	img := e.t.image
+	img, g := e.t.image, e.t.image.group
+	// What another process has changed is logged only at the start of a turn.
+	upToDate := len(g.images) == 1 || e.t.hasTurn && len(g.holders) == 1 && !slices.ContainsFunc(g.images, img.awaits)
 	for _, region := range img.Space.Regions() {
-		// What another process has changed is logged only after a switch.
-		if !region.Writable() || region.Object != 0 && len(img.group.images) > 1 && region.Shared() || len(img.pending) > 0 && region.Object != 0 {
+		if !region.Writable() || region.Object != 0 && (len(img.behind) > 0 || region.Shared() && !upToDate) {
 			continue
 		}
 		for _, part := range img.Mem.Touched(region.Span) {

@@ -31,7 +31,6 @@ func (t *thread) exec(c *call) {
 	stop := t.perform(c)
 	p.execing = false
 	if stop.Kind != tracee.Execed {
-		old.unpublished = true
 		t.beginCall(c).commit()
 		return
 	}

@@ -14,8 +14,11 @@ import (
 // depart completes the event by which the thread, or with whole its process, leaves the image.
 func (t *thread) depart(e *event, whole bool) *event {
 	img := t.image
-	img.publish()
 	img.threads = slices.DeleteFunc(img.threads, func(other *thread) bool { return other == t || whole && other.process == t.process })
+	if len(img.threads) > 0 {
+		img.Mem.Through(img.threads[0].ID)
+	}
+	img.publish()
 	t.process.ending = t.process.ending || whole
 	if len(img.threads) == 0 {
 		e.Set(trace.Last)
@@ -147,6 +150,9 @@ func (t *thread) prepareToDie() (written []base.Span) {
 	if img.running == t {
 		img.running = nil
 	}
+	if p.killed && t.hasTurn { // what it or its call wrote last is in no list that ttd has
+		img.publishAll()
+	}
 	written = t.lastWords
 	if t.Status.Stopped() && (!img.ended || len(img.group.images) > 1) {
 		written = append(written, t.wordsAtDeath()...)
@@ -183,6 +189,7 @@ func (t *thread) prepareToDie() (written []base.Span) {
 func (t *thread) logKilled() {
 	img := t.image
 	img.drainRunning()
+	t.process.killed = true
 	signal := unix.SIGKILL
 	_ = tracee.Catch(func() { // the status is there only at the stop before death
 		if status := unix.WaitStatus(t.Message()); status.Signaled() {
@@ -193,7 +200,6 @@ func (t *thread) logKilled() {
 		Kind: trace.Exit, Flags: trace.Killed | trace.Group, Number: uint16(signal), Result: int64(signal),
 		Tick: img.known.tick, PC: img.known.pc, TID: img.current.tid, Args: [6]uint64{uint64(t.process.pid)},
 	}
-	img.unpublished = img.unpublished || img.running != nil
 	if img.running != nil && img.running.process == t.process {
 		img.Tick = img.known.tick
 	}

@@ -44,17 +44,19 @@ type image struct {
 	vouched        []base.Span // what the fast path has been told is writable
 	brk            base.Addr
 	undumpable     bool
-	pending        map[*object][]base.Span // what others have changed, in each object
-	pendingPrivate []base.Span             // what threads that are gone have changed
-	unpublished    bool                    // it has run since others were told of its changes
+	uses           map[trace.ObjectID]*user
+	stores         stores
+	behind         []*user     // those of its uses that have pending changes
+	pendingPrivate []base.Span // what threads that are gone have changed
 }
 
 func (r *recorder) newImage(info trace.ImageInfo, t *thread, s *space.Space, mem *tracee.Memory) *image {
 	info.PID = t.process.pid
 	img := &image{
 		Runner: runner.New(r.cache, s, mem, 0), rec: r, id: info.ID, stream: r.writer.NewStream(info),
-		process: t.process, current: t, drained: layout.Buffer, info: info,
+		process: t.process, current: t, drained: layout.Buffer, info: info, uses: map[trace.ObjectID]*user{},
 	}
+	img.stores.run = img.Runner
 	img.group = &group{images: []*image{img}}
 	img.enter(t)
 	if !info.Forked && info.Parent != 0 {
@@ -127,13 +129,16 @@ func (img *image) drain(cursor base.Addr) {
 	}
 	img.stream.Append(records)
 	img.drained, img.quiet = cursor, 0
-	if img.running == nil {
+	if img.running == nil && len(img.group.images) == 1 {
 		return
 	}
-	for len(records) >= trace.HeadSize { // the writer reports a buffer that the program has damaged
-		head := trace.Record(records)
-		img.known.tick, img.known.pc = head.Tick(), head.PC()+2
-		records = records[min(max(head.Size(), trace.HeadSize), len(records)):]
+	for r := range trace.Records(records) { // the writer reports a buffer that the program has damaged
+		if img.running != nil {
+			img.known.tick, img.known.pc = r.Tick(), r.PC()+2
+		}
+		for span := range r.Writes() {
+			img.wrote(span)
+		}
 	}
 }
 

@@ -62,7 +62,6 @@ func (img *image) publishBeforeChange(span base.Span) {
 	for region := range img.Space.Within(span) {
 		if region.Shared() {
 			img.publish()
-			img.unpublished = true
 			return
 		}
 	}
@@ -245,6 +244,9 @@ func (t *thread) setBreak(c *call) {
 			start, _ := strconv.ParseUint(string(fields[startBrkField]), 10, 64)
 			img.brk = base.Addr(start)
 		}
+	}
+	if c.Args[0] != 0 && base.Addr(c.Args[0]) < img.brk {
+		img.publishBeforeChange(base.Between(base.Addr(c.Args[0]), img.brk))
 	}
 	t.perform(c)
 	old, now := img.brk.PageUp(), base.Addr(c.result).PageUp()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
-	"github.com/ttd/ttd/engine/internal/space"
+	"github.com/ttd/ttd/engine/internal/shadow"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
@@ -25,12 +24,24 @@ type object struct {
 	file     *os.File // if it is a regular file that ttd can read
 	isELF    bool
 	size     uint64
-	users    map[*image]bool
-	writable bool // it has had a shared, writable mapping
-	written  bool // a system call has changed it
-	vetted   bool // ttd has looked for writers outside the recording
-	// shadow has the pages that its users have been told of, by offset.
-	shadow map[base.Addr]*[base.PageSize]byte
+	users    []*user
+	writable bool        // it has had a shared, writable mapping
+	written  bool        // a system call has changed it
+	vetted   bool        // ttd has looked for writers outside the recording
+	shadow   shadow.Copy // what its users have been told of
+}
+
+// user is an image that maps an object.
+type user struct {
+	image   *image
+	object  *object
+	pending shadow.Set // what others have changed there, and it has yet to log
+}
+
+func (o *object) addUser(img *image) *user {
+	u := &user{image: img, object: o}
+	img.uses[o.id], o.users = u, append(o.users, u)
+	return u
 }
 
 // objects are all that are mapped now.
@@ -45,7 +56,7 @@ func (all *objects) add(id fileID) *object {
 		all.byID, all.byFile = map[trace.ObjectID]*object{}, map[fileID]*object{}
 	}
 	all.last++
-	o := &object{id: all.last, fileID: id, users: map[*image]bool{}}
+	o := &object{id: all.last, fileID: id}
 	all.byID[o.id] = o
 	if id != (fileID{}) {
 		all.byFile[id] = o
@@ -70,10 +81,11 @@ func (img *image) stopUsing(o *object) {
 	if o == nil {
 		return
 	}
-	delete(o.users, img)
-	delete(img.pending, o)
+	u := img.uses[o.id]
+	o.users, img.behind = without(o.users, u), without(img.behind, u)
+	delete(img.uses, o.id)
 	if len(o.users) < 2 {
-		o.shadow = nil
+		o.shadow = shadow.Copy{}
 	}
 	if all := &img.rec.objects; len(o.users) == 0 {
 		delete(all.byID, o.id)
@@ -87,7 +99,7 @@ func (img *image) stopUsing(o *object) {
 
 // dropUnmapped stops using an object if no region maps it.
 func (img *image) dropUnmapped(o *object) {
-	if o != nil && !slices.ContainsFunc(img.Space.Regions(), func(r space.Region) bool { return r.Object == o.id }) {
+	if o != nil && len(img.Space.Showing(o.id)) == 0 {
 		img.stopUsing(o)
 	}
 }
@@ -128,8 +140,9 @@ func (t *thread) objectFor(st *unix.Stat_t, path string, writes bool) *object {
 
 // use makes the image a user of an object. If any user can write to it, they all take turns from now on.
 func (t *thread) use(o *object, writes bool) *object {
-	if !o.users[t.image] {
-		o.users[t.image], o.shadow = true, nil
+	if t.image.uses[o.id] == nil {
+		o.addUser(t.image)
+		o.shadow = shadow.Copy{}
 	}
 	o.writable = o.writable || writes
 	if o.writable {

@@ -41,10 +41,12 @@ type Options struct {
 	Reference    bool
 	// SnapshotEvery, if not zero, takes a snapshot after that many stops and at each failure, whatever they cost.
 	SnapshotEvery int
-	MaxSize       uint64
-	Warn          func(string)
-	Outlived      func()
-	Signalled     func(unix.Signal)
+	// Compared, if set, counts the bytes of shared memory that are searched for changes.
+	Compared  *uint64
+	MaxSize   uint64
+	Warn      func(string)
+	Outlived  func()
+	Signalled func(unix.Signal)
 }
 
 // StartError says that the program never ran. No recording is left.
@@ -67,6 +69,7 @@ type recorder struct {
 	policy    policy
 	outputs   outputs
 	objects   objects
+	gathering gathering
 	snapshots snapshotPlan
 	vdso      vdso
 	jobs      jobControl

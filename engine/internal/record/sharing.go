@@ -1,73 +1,101 @@
 package record
 
 import (
-	"bytes"
-	"maps"
+	"slices"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/shadow"
+	"github.com/ttd/ttd/engine/internal/space"
 	"github.com/ttd/ttd/engine/internal/trace"
 )
 
-// publish tells the other users of this image's shared memory what it has changed there.
+// An image's own replay makes two kinds of write: those of its instructions, and those that its events log.
+// Both reach the other users of the memory as pending words, which each logs when it next has the turn.
+
+// followStores readies the image to run: its stores will be found in all that others map now.
+func (img *image) followStores() {
+	s, g := &img.stores, &img.rec.gathering
+	g.views = g.views[:0]
+	if len(img.group.images) > 1 {
+		g.views = img.appendViews(g.views)
+	}
+	if !slices.Equal(g.views, s.views) || s.wantsListing() != s.listing {
+		img.publish()
+		s.follow(g.views)
+	}
+	s.unread = true
+}
+
+func (img *image) appendViews(views []view) []view {
+	regions := img.Space.Regions()
+	for i := range regions {
+		r := &regions[i]
+		if !r.Shared() || !r.Writable() {
+			continue
+		}
+		if u := img.uses[r.Object]; u != nil && len(u.object.users) > 1 {
+			views = append(views, view{r.Span, u.object, base.Addr(r.Offset)})
+		}
+	}
+	return views
+}
+
+// publish tells the other users of this image's shared memory what its instructions have changed there.
 func (img *image) publish() {
-	if !img.unpublished || len(img.group.images) == 1 {
+	if img.running == nil {
+		img.stores.take(&img.rec.gathering, img.compare)
+	}
+}
+
+// awaits reports whether another image may have made stores that this one has not been told of.
+func (img *image) awaits(other *image) bool { return other != img && other.stores.unread }
+
+// publishAll is for an image whose writes may not all have been listed or logged.
+func (img *image) publishAll() {
+	img.followStores()
+	img.stores.distrust()
+	img.publish()
+}
+
+// compare tells others which of some words differ from what was last published. One that never was does.
+func (img *image) compare(v *view, page shadow.Page, data []byte) {
+	o, offset := v.object, v.offset+page.Addr-v.Addr
+	if len(o.users) < 2 {
 		return
 	}
-	img.unpublished = false
-	for _, region := range img.Space.Regions() {
-		if !region.Shared() || !region.Writable() {
-			continue
-		}
-		o := img.rec.objects.byID[region.Object]
-		if o == nil || len(o.users) < 2 {
-			continue
-		}
-		for _, part := range img.Mem.Touched(region.Span) {
-			img.Pieces(part, func(at base.Addr, data []byte) {
-				offset := base.Addr(region.Offset) + at - region.Addr
-				for ; len(data) >= base.PageSize; data, offset = data[base.PageSize:], offset+base.PageSize {
-					o.compare(offset, data[:base.PageSize], img)
-				}
-			})
+	if img.rec.Compared != nil {
+		*img.rec.Compared += uint64(len(data))
+	}
+	changed := o.shadow.Update(offset, page.Words, data)
+	if changed == (shadow.Words{}) {
+		return
+	}
+	for _, user := range o.users {
+		if user.image != img {
+			user.expected().AddWords(offset, &changed)
 		}
 	}
 }
 
-// compare notes how a page differs from what was last published. A page seen for the first time differs throughout.
-func (o *object) compare(offset base.Addr, page []byte, writer *image) {
-	first, end := 0, base.PageSize
-	known := o.shadow[offset]
-	if known == nil {
-		known = new([base.PageSize]byte)
-		if o.shadow == nil {
-			o.shadow = map[base.Addr]*[base.PageSize]byte{}
-		}
-		o.shadow[offset] = known
-	} else if bytes.Equal(known[:], page) {
-		return
-	} else {
-		for known[first] == page[first] {
-			first++
-		}
-		for known[end-1] == page[end-1] {
-			end--
-		}
-	}
-	copy(known[:], page)
-	o.changed(base.Between(offset+base.Addr(first), offset+base.Addr(end)), writer)
-}
-
-// changed notes a change to part of an object for all its users but the writer, which is nil for the kernel.
+// changed notes a write to part of an object for all its users but the writer, which is nil for the kernel.
 func (o *object) changed(part base.Span, writer *image) {
-	if writer == nil {
-		o.written = true
-		maps.DeleteFunc(o.shadow, func(offset base.Addr, _ *[base.PageSize]byte) bool {
-			return part.Overlaps(base.Span{Addr: offset, Len: base.PageSize})
-		})
+	o.written = o.written || writer == nil
+	o.shadow.Forget(part)
+	for _, user := range o.users {
+		if user.image != writer {
+			user.image.expect(o, part)
+		}
 	}
-	for user := range o.users {
-		if user != writer {
-			user.expect(o, part)
+}
+
+// wrote tells others of a write that one of the image's events logs.
+func (img *image) wrote(span base.Span) {
+	if len(img.group.images) == 1 {
+		return
+	}
+	for region := range img.Space.Within(span) {
+		if o := img.rec.objects.byID[region.Object]; o != nil && region.Shared() {
+			o.changed(region.InObject(), img)
 		}
 	}
 }
@@ -95,19 +123,21 @@ func (img *image) seenByOthers(span base.Span) bool {
 	return false
 }
 
-func (img *image) hasPending() bool { return len(img.pending)+len(img.pendingPrivate) > 0 }
+func (img *image) hasPending() bool { return len(img.behind)+len(img.pendingPrivate) > 0 }
 
 // expect makes the image log a part of an object when it next runs.
 func (img *image) expect(o *object, part base.Span) {
-	const tidyAt = 1024
-	if img.pending == nil {
-		img.pending = map[*object][]base.Span{}
+	if part.Len > 0 {
+		img.uses[o.id].expected().AddSpan(part)
 	}
-	parts := append(img.pending[o], part)
-	if len(parts) == cap(parts) && len(parts) >= tidyAt {
-		parts = base.Union(parts)
+}
+
+// expected returns the pending set, for something to be added to it.
+func (u *user) expected() *shadow.Set {
+	if u.pending.Empty() {
+		u.image.behind = append(u.image.behind, u)
 	}
-	img.pending[o] = parts
+	return &u.pending
 }
 
 // addPending logs the changes that others have made to what the image maps.
@@ -116,27 +146,52 @@ func (e *event) addPending() {
 	if !img.hasPending() {
 		return
 	}
-	for o, parts := range img.pending {
-		img.pending[o] = base.Union(parts)
+	for _, span := range base.Union(img.pendingPrivate) {
+		e.addContent(span)
 	}
-	spans := base.Union(img.pendingPrivate)
-	for _, region := range img.Space.Regions() {
-		for _, part := range img.pending[img.rec.objects.byID[region.Object]] {
-			if region.InObject().Overlaps(part) {
-				spans = append(spans, region.Showing(part))
-			}
+	for _, u := range img.behind {
+		for _, region := range img.Space.Showing(u.object.id) {
+			e.addChanges(region, &u.pending)
+		}
+		u.pending.Clear()
+	}
+	img.behind, img.pendingPrivate, e.simple = img.behind[:0], nil, false
+}
+
+// addChanges logs what a region shows of some words of its object.
+func (e *event) addChanges(region space.Region, changes *shadow.Set) {
+	const gap = 4 * trace.ChunkHeadSize // a few bytes that are the same cost less than a chunk
+	img, g := e.t.image, &e.t.rec.gathering
+	pages, wide := changes.Content()
+	for _, part := range wide {
+		if region.InObject().Overlaps(part) {
+			e.addContent(region.Showing(part))
 		}
 	}
-	for _, span := range spans {
-		e.addContent(span)
-		img.Space.Wrote(span)
+	pages = slices.DeleteFunc(pages, func(page shadow.Page) bool { return !region.InObject().Contains(page.Addr) })
+	g.spans = g.spans[:0]
+	for _, page := range pages {
+		extent := page.Extent()
+		g.spans = append(g.spans, region.Showing(base.Span{Addr: page.Addr + extent.Addr, Len: extent.Len}))
 	}
-	img.pending, img.pendingPrivate, e.simple = nil, nil, false
+	g.Gather(img.Mem, g.spans, func(i int, data []byte) {
+		extent := g.spans[i]
+		if data == nil || !e.hasRoom(2*base.PageSize) {
+			e.addContent(extent)
+			return
+		}
+		for run := range pages[i].Runs(gap) {
+			at := extent.Addr.PageDown() + run.Addr
+			e.Record = e.Add(trace.Write, at, data[at-extent.Addr:][:run.Len])
+		}
+		img.Space.Wrote(extent)
+	})
 }
 
 // addContent logs a span as it is now. What lies past the end of its file reads as zeros if the file grows again.
 func (e *event) addContent(span base.Span) {
-	logged := e.addMemory(trace.Write, span)
+	logged := e.addBytes(trace.Write, span)
+	e.t.image.Space.Wrote(span)
 	if logged == span.Len {
 		return
 	}

@@ -147,6 +147,7 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 		stop = t.Run(tracee.OneStep, 0)
 	}
 	if stop.Signal != unix.SIGTRAP { // there was no room for the frame
+		img.publishAll() // a part of it may have been written
 		t.deliver(stop.Signal, tracee.NoCall, builtFrame)
 		return
 	}

@@ -20,6 +20,7 @@ type process struct {
 	pid     base.TID
 	threads int
 	ending  bool // its end is logged
+	killed  bool // with no warning
 	execing bool // so its other threads may die unlogged
 	status  unix.WaitStatus
 }
@@ -147,6 +148,7 @@ func (t *thread) advance() {
 	img.Context.Set(layout.Thread, uint64(t.tid))
 	img.Context.Set(layout.Spins, maxSpins)
 	img.rewind()
+	img.followStores()
 
 	var stop runner.Stop
 	img.running = t

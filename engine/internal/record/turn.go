@@ -96,7 +96,6 @@ func (t *thread) beginTurn() {
 			other.publish()
 		}
 	}
-	img.unpublished = true
 	img.Mem.Through(t.ID)
 	if last := img.current; last != t {
 		head := trace.Head{Kind: trace.Switch, Args: [6]uint64{uint64(t.tid)}, Hash: trace.HashRegs(&last.regs)}
@@ -140,9 +139,9 @@ func (g *group) merge(other *group) {
 // join makes the thread's image take turns with all that map an object, and returns when none of them runs.
 func (t *thread) join(o *object) {
 	merged := false
-	for user := range o.users {
-		if g := t.image.group; user.group != g {
-			g.merge(user.group)
+	for _, user := range o.users {
+		if g := t.image.group; user.image.group != g {
+			g.merge(user.image.group)
 			merged = true
 		}
 	}

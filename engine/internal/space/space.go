@@ -99,6 +99,16 @@ func (s *Space) Within(span base.Span) iter.Seq[Region] {
 	}
 }
 
+// Showing returns the regions that map an object.
+func (s *Space) Showing(id trace.ObjectID) (regions []Region) {
+	for i := range s.regions {
+		if s.regions[i].Object == id {
+			regions = append(regions, s.regions[i])
+		}
+	}
+	return regions
+}
+
 // Mapped returns how many bytes of a span are mapped before the first gap.
 func (s *Space) Mapped(span base.Span) uint64 {
 	end := span.Addr

@@ -3,6 +3,7 @@ package trace
 import (
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/ttd/ttd/engine/internal/base"
 )
@@ -226,6 +227,27 @@ func inUserSpace(s base.Span) bool {
 }
 
 func wholePages(s base.Span) bool { return inUserSpace(s) && (uint64(s.Addr)|s.Len)%base.PageSize == 0 }
+
+// Records yields the records at the start of unchecked data, as far as their sizes are sound.
+func Records(data []byte) iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		for r, err := cut(data); err == nil && yield(r); r, err = cut(data) {
+			data = data[len(r):]
+		}
+	}
+}
+
+// Writes yields the spans of the Write chunks. It is safe on a record whose chunks have not been checked.
+func (r Record) Writes() iter.Seq[base.Span] {
+	return func(yield func(base.Span) bool) {
+		var c Chunk
+		for rest := c.cut(r[HeadSize:]); rest != nil; rest = c.cut(rest) {
+			if c.Role == Write && !yield(c.Span) {
+				return
+			}
+		}
+	}
+}
 
 // hasOutput is safe on a record whose chunks have not been checked.
 func (r Record) hasOutput() bool {

@@ -27,7 +27,7 @@ func (v *View) Fetch(pc base.Addr, buf []byte) []byte {
 	return buf[:n]
 }
 
-// Block translates straight-line code for one use. It has no instrumentation, links to nothing, leaves the counter
+// Block translates straight-line code for one use. It has no probes, links to nothing, leaves the counter
 // alone, and ends after the first transfer of control. take is asked about each instruction, and may end the block
 // before any but the first. If the first instruction cannot be in a block, Block returns its exit in place of an entry.
 func (v *View) Block(pc base.Addr, take func(base.Addr, *x86.Inst) bool) (CacheAddr, ExitKind, error) {
@@ -53,7 +53,7 @@ func (v *View) oneOff(pc base.Addr, emit func(*translator) ExitKind) (CacheAddr,
 	if err := cmp.Or(m.renewChunk(&m.hot, 0, granule), m.renewChunk(&m.cold, 0, granule)); err != nil {
 		return 0, 0, err
 	}
-	m.span.Addr = pc
+	m.span.Addr, m.listsStores = pc, v.variant.ListsStores
 	t := newTranslator(m, v.source)
 	defer t.recycle()
 	t.begin(m.hot.start, m.cold.start)
@@ -83,7 +83,7 @@ func (t *translator) emitBlock(v *View, start base.Addr, take func(base.Addr, *x
 	pc, code := start, v.Fetch(start, t.code[:firstFetch])
 	changeable := v.changeable(base.Span{Addr: start, Len: maxBlock + x86.MaxLen})
 	var s step
-	for len(t.hot.Buf) < maxBlock && pc-start < maxBlock {
+	for max(len(t.hot.Buf), len(t.cold.Buf)) < maxBlock && pc-start < maxBlock {
 		if len(code) < x86.MaxLen && pc != start {
 			code = v.Fetch(pc, t.code[:laterFetch])
 		}
@@ -100,6 +100,7 @@ func (t *translator) emitBlock(v *View, start base.Addr, take func(base.Addr, *x
 		if s.stop != 0 || !take(pc, &s.Inst) && pc != start {
 			break
 		}
+		t.emitListStore(&s)
 		if s.Flow != x86.Plain {
 			t.emitLastTransfer(&s)
 			return 0

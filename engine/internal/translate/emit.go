@@ -92,6 +92,7 @@ func (t *translator) emitRun(steps []step) {
 		if t.breaksAt(s.pc) {
 			t.emitBreakpoint(s)
 		}
+		t.emitListStore(s)
 		if i == 0 || steps[i-1].Flow != x86.Plain {
 			anchor = i + t.findAnchor(steps[i:])
 		}

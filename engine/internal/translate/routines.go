@@ -35,6 +35,8 @@ type routines struct {
 	missShadow, missReturn, strayReturn uint64
 
 	refill, ranOut, ranOutSaved uint64
+
+	list listRoutines
 }
 
 // Links returns the shared routines.
@@ -68,6 +70,7 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 	emitRanOut(a, &r)
 	emitJumpRoutines(a, &r)
 	emitReturnRoutines(a, &r)
+	r.list = emitListRoutines(a)
 	if options.Syscalls != nil {
 		r.syscall = a.Here() // the same for recording and replay, which can then share modules
 		a.Jump(r.syscall)

@@ -8,6 +8,12 @@ func (in *Inst) Store() Store {
 	return Store{}
 }
 
+// BitOffset returns the register by which a bts, btr or btc moves its store away from the operand.
+func (in *Inst) BitOffset() (Reg, bool) {
+	rule := in.storeRule()
+	return Reg(in.RegField), rule != nil && rule.to == toBit
+}
+
 func (in *Inst) storeRule() *storeRule {
 	if int(in.Op) >= len(storeRulesByOp) {
 		return nil

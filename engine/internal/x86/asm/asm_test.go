@@ -109,6 +109,8 @@ func TestEveryInstruction(t *testing.T) {
 		{func() { l.Store32(m, r9) }, "mov %r9d,M"},
 		{func() { l.Store8(m, rcx) }, "mov %cl,M"},
 		{func() { l.StoreImm(m, -2) }, "movq $0xfffffffffffffffe,M"},
+		{func() { l.StoreImm8(m, 0x80) }, "movb $0x80,M"},
+		{func() { l.SwapBytes32(rcx); l.SwapBytes32(r9); l.ShiftRightSigned(r9, 3) }, "bswap %ecx; bswap %r9d; sar $0x3,%r9"},
 		{func() { l.StoreImm32(m, 1<<31) }, "movl $0x80000000,M"},
 		{func() { l.Lea(r9, m) }, "lea M,%r9"},
 		{func() { l.Lea32(r9, m) }, "lea M,%r9d"},

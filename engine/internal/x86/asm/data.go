@@ -81,6 +81,15 @@ func (a *Asm) StoreImm32(m x86.Mem, v uint32) {
 // StoreMXCSR is stmxcsr.
 func (a *Asm) StoreMXCSR(m x86.Mem) { a.mem(w32, 0x0fae, 3, m) }
 
+// StoreImm8 stores one byte. The operand cannot be relative to rip.
+func (a *Asm) StoreImm8(m x86.Mem, v byte) {
+	a.mem(w32, 0xc6, 0, m)
+	a.Bytes(v)
+}
+
+// SwapBytes32 reverses the bytes of a register's low half, and clears the rest.
+func (a *Asm) SwapBytes32(r x86.Reg) { a.head(w32, 0x0fc8|opcode(r&7), 0, 0, r) }
+
 // PushImm pushes a sign-extended constant.
 func (a *Asm) PushImm(v int32) {
 	a.Bytes(0x68)
@@ -155,6 +164,12 @@ func (a *Asm) MulImm32(dst, src x86.Reg, v uint32) {
 // ShiftRight is a logical shift.
 func (a *Asm) ShiftRight(r x86.Reg, bits uint8) {
 	a.regs(w64, 0xc1, 5, r)
+	a.Bytes(bits)
+}
+
+// ShiftRightSigned is an arithmetic shift.
+func (a *Asm) ShiftRightSigned(r x86.Reg, bits uint8) {
+	a.regs(w64, 0xc1, 7, r)
 	a.Bytes(bits)
 }
 
