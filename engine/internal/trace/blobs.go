@@ -23,6 +23,8 @@ type blobStore struct {
 	known  map[fileKey]BlobID
 	named  map[File]bool
 	held   []byte
+
+	siblings siblings
 }
 
 // fileKey changes whenever a file's content does, to within the grain of the file system's clock.
@@ -75,6 +77,9 @@ func (w *Writer) StoreFile(f *os.File, offset, length uint64) (BlobID, error) {
 	}
 	size := uint64(stat.Size)
 	length = min(length, size-min(offset, size))
+	if id, ok := w.share(f, offset, length); ok {
+		return id, nil
+	}
 	return w.store(length, func(visit visitor) error { return readSparse(f, offset, length, visit) })
 }
 
@@ -159,9 +164,14 @@ func (w *Writer) store(length uint64, source func(visitor) error) (BlobID, error
 	if err := d.keep(id, length); err != nil {
 		return BlobID{}, w.spool.fail(err)
 	}
-	w.blobs.stored[id] = true
-	w.spool.put(job{entry: &blobEntry{id, d.stored}})
+	w.listBlob(id, d.stored)
 	return id, nil
+}
+
+// listBlob notes a blob whose file is in place.
+func (w *Writer) listBlob(id BlobID, stored uint64) {
+	w.blobs.stored[id] = true
+	w.spool.put(job{entry: &blobEntry{id, stored}})
 }
 
 // draft is a blob whose name is not known yet.

@@ -48,7 +48,7 @@ func Create(dir string, h Header, maxSize uint64) (*Writer, error) {
 	h.Version = Version
 	rand.Read(h.ID[:])
 	w := &Writer{dir: dir, header: storedHeader{Header: h}, started: time.Now(), dirty: map[*Stream]struct{}{}}
-	w.blobs = blobStore{stored: map[BlobID]bool{}, known: map[fileKey]BlobID{}, named: map[File]bool{}}
+	w.blobs = blobStore{stored: map[BlobID]bool{}, known: map[fileKey]BlobID{}, named: map[File]bool{}, siblings: siblings{own: dir}}
 	w.lock, _ = lockDir(dir, syscall.LOCK_EX) // a file system without locks can still hold a recording
 	if err := w.createFiles(maxSize); err != nil {
 		w.lock.Close()
