@@ -102,7 +102,7 @@ const (
 	ModuleSize  = 24 // start, length, and the address of the word that locates its table
 )
 
-// The words of the context. Code spills registers to the first few.
+// ttd's variables, which make up the context. Code spills registers to the first few.
 const (
 	RAX = Context + 8*iota
 	RCX

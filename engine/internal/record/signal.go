@@ -24,14 +24,14 @@ type holding struct {
 
 const firstRealTime = 32
 
-// steer brings a thread that is adrift to a point where the program's state is known, or to the end of a fast call.
+// steer brings a thread from ttd's own code to a point where the program's state is known, or to the end of a fast call.
 func (t *thread) steer(stop runner.Stop) runner.Stop {
 	img, landmarks := t.image, &t.rec.landmarks
 	for {
 		if stop.Faulted() && stop.Trap.Signal == unix.SIGTRAP { // int3 is never run in translated code
 			tracee.Fail("process %d has set the trap flag to step itself, which ttd cannot record", t.process.pid)
 		}
-		if !stop.Adrift || landmarks.Returning(&img.Raw) {
+		if !stop.InOwnCode || landmarks.Returning(&img.Raw) {
 			return stop
 		}
 		var signal unix.Signal
@@ -44,7 +44,7 @@ func (t *thread) steer(stop runner.Stop) runner.Stop {
 			signal = t.hold(stop)
 			img.Context.Set(layout.Mode, uint64(fastpath.Off))
 			if landmarks.Recheck(&img.Raw); !inside {
-				img.Hurry()
+				img.StopAtNextTick()
 			}
 		}
 		stop = img.Continue(t.Thread, &t.regs, signal)

@@ -166,7 +166,7 @@ func (t *thread) advance() {
 	}
 	img.running, img.stuck = nil, false
 	img.drain(base.Addr(img.Context.Get(layout.Cursor)))
-	if !stop.Adrift {
+	if !stop.InOwnCode {
 		img.settled(t.regs.Rip)
 	}
 	t.handle(stop)
@@ -200,7 +200,7 @@ func (t *thread) stepSome() runner.Stop {
 func (t *thread) handle(stop runner.Stop) {
 	waiting := t.letGo()
 	switch {
-	case stop.Adrift:
+	case stop.InOwnCode:
 		t.takeOver(stop)
 	case stop.Trap.Kind != 0:
 		t.trap(stop.Trap, tracee.NoCall)

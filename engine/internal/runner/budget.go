@@ -36,10 +36,11 @@ func (r *Runner) readTick() base.Tick {
 	return base.Tick(tick)
 }
 
-// Hurry makes a thread that is adrift stop at its next tick. The caller must know that it is not in the fast path.
-func (r *Runner) Hurry() {
+// StopAtNextTick ends the budget of a thread that is in ttd's own code. The caller must know that it is not in the fast path.
+func (r *Runner) StopAtNextTick() {
 	ctx, rip := &r.Context, translate.CacheAddr(r.Raw.Rip)
-	if ctx.Set(layout.StopTick, 0); r.Cache.Refilling(rip) {
+	ctx.Set(layout.StopTick, 0)
+	if r.Cache.Refilling(rip) {
 		return
 	}
 	if held, decremented := r.Cache.CounterInRCX(rip); decremented {

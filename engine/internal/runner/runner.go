@@ -19,7 +19,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86"
 )
 
-// Context is ttd's copy of an image's context words. It is read at every stop and written at every resume.
+// Context is a copy of ttd's variables in an image. It is read at every stop and written at every resume.
 type Context [layout.ContextEnd - layout.Context]byte
 
 // Get returns a word.
@@ -66,9 +66,9 @@ type Stop struct {
 	// Trap is a signal or another interruption by the kernel.
 	Trap tracee.Stop
 	Info tracee.SigInfo // of a signal
-	// Adrift says that the trap came in the middle of ttd's own code. The program's registers are then unchanged,
+	// InOwnCode says that the trap came in the middle of ttd's own code. The program's registers are then unchanged,
 	// and the thread can only be continued.
-	Adrift bool
+	InOwnCode bool
 }
 
 // Faulted reports whether an instruction raised a signal.
@@ -139,7 +139,7 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 			if trap.Kind == tracee.AtSignal {
 				stop.Info = t.SigInfo()
 			}
-			if !stop.Faulted() || !r.mend(stop.Info) {
+			if !stop.Faulted() || !r.recoverFrom(stop.Info) {
 				return r.trapped(stop, regs)
 			}
 			continue
@@ -150,8 +150,8 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 	}
 }
 
-// mend gets past a fault that the program's own code would not have had, and reports whether it is one.
-func (r *Runner) mend(fault tracee.SigInfo) bool {
+// recoverFrom gets past a fault that the program's own code would not have had, and reports whether it is one.
+func (r *Runner) recoverFrom(fault tracee.SigInfo) bool {
 	if from, ok := r.Code.DivertReturn(&r.Raw); ok {
 		r.Context.Set(layout.From, from)
 		return true

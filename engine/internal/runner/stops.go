@@ -22,7 +22,8 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 		r.Tick--
 		return r.finish(regs, e.PC)
 	case translate.Reached:
-		if r.Tick += base.Tick(e.Size); r.finishing && e.Size == 0 {
+		r.Tick += base.Tick(e.Size)
+		if r.finishing && e.Size == 0 {
 			return r.finish(regs, e.PC)
 		}
 	case translate.Overcounted:
@@ -45,8 +46,10 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 		if e.Kind != translate.Missed || uint64(r.Tick) < ctx.Get(layout.StopTick) {
 			entry, at, ok, err := r.Code.Resolve(e, to)
 			tracee.Check(err)
-			if pc = at; ok {
-				if r.Raw.Rip = uint64(entry); e.InCall() {
+			pc = at
+			if ok {
+				r.Raw.Rip = uint64(entry)
+				if e.InCall() {
 					r.Raw.Rcx = to
 				}
 				return Stop{}, false
@@ -92,10 +95,12 @@ func (r *Runner) takeBack(regs *x86.Regs, pc base.Addr) Stop {
 // trapped works out the program's state where the kernel stopped the thread.
 func (r *Runner) trapped(stop Stop, regs *x86.Regs) Stop {
 	place, known := r.Code.Locate(translate.CacheAddr(r.Raw.Rip))
-	if stop.Adrift = !known || !stop.Faulted() && (!place.Exact || r.finishing || r.mayBeHalfDone(place)); stop.Adrift {
+	stop.InOwnCode = !known || !stop.Faulted() && (!place.Exact || r.finishing || r.mayBeHalfDone(place))
+	if stop.InOwnCode {
 		return stop
 	}
-	if r.settle(regs, place.PC); place.Early {
+	r.settle(regs, place.PC)
+	if place.Early {
 		r.Tick--
 	}
 	for _, saved := range place.Saved {

@@ -31,7 +31,8 @@ func (v *View) translate(g guess) (to offset, steps int, err error) {
 	m := g.module
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if to = m.find(g.pc, g.kind); to != 0 {
+	to = m.find(g.pc, g.kind)
+	if to != 0 {
 		return to, 0, nil
 	}
 	t := newTranslator(m, v.source)

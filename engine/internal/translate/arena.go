@@ -52,7 +52,8 @@ func (a *arena) allocate(size int, owner *module) *chunk {
 func (a *arena) fit(first, size int, owner *module) *chunk {
 	need, run := (size+granule-1)/granule, 0
 	for i := first; i < len(a.granules); i++ {
-		if run++; a.granules[i] != nil {
+		run++
+		if a.granules[i] != nil {
 			run = 0
 		} else if run == need {
 			start := offset((i + 1 - need) * granule)

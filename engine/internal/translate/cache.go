@@ -59,7 +59,7 @@ type Cache struct {
 	file     *os.File
 	bytes    []byte
 	routines routines
-	shelf    *shelf
+	disk     *diskCache
 
 	mu     sync.Mutex
 	arena  arena
@@ -87,7 +87,7 @@ func NewCache(options Options) (*Cache, error) {
 	a := &asm.Asm{Origin: layout.Gate}
 	c.routines = emitRoutines(a, options)
 	copy(c.bytes[offsetOf(a.Origin):], a.Buf)
-	c.shelf = openShelf(options, a.Buf[:max(c.routines.syscall, a.Origin)-a.Origin])
+	c.disk = openDiskCache(options, a.Buf[:max(c.routines.syscall, a.Origin)-a.Origin])
 	c.arena.init(offsetOf(a.Here()))
 	return c, nil
 }
@@ -127,7 +127,8 @@ func (c *Cache) acquire(key moduleKey, variant Variant) *module {
 func (c *Cache) release(m *module) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if m.users--; m.users > 0 {
+	m.users--
+	if m.users > 0 {
 		return
 	}
 	if !m.shareable() {
@@ -145,7 +146,7 @@ func (c *Cache) evictOldest() {
 	c.idle = c.idle[1:]
 	delete(c.shared, m.moduleKey)
 	if m.content != nil {
-		c.shelf.keep(m)
+		c.disk.save(m)
 		m.content.Close()
 	}
 	c.arena.free(m.chunks...)

@@ -14,7 +14,7 @@ func counter(i int) x86.Mem { return asm.Abs(layout.Counters + 8*i) }
 // pairCounter stands for two ticks a time.
 var pairCounter = asm.Abs(layout.PairCounter)
 
-// emitCountdown decrements a context word and starts a jump that is taken at zero. It keeps the flags and loses rcx.
+// emitCountdown decrements one of ttd's variables and starts a jump that is taken at zero. It keeps the flags and loses rcx.
 func emitCountdown(a *asm.Asm, word x86.Mem) asm.Short {
 	a.Load(rcx, word)
 	a.Lea(rcx, asm.At(rcx, -1))

@@ -65,7 +65,8 @@ var translators = sync.Pool{New: func() any { return new(translator) }}
 func newTranslator(m *module, source base.Memory) *translator {
 	t := translators.Get().(*translator)
 	t.cache, t.module, t.source, t.renew, t.calls = m.cache, m, source, false, t.calls[:0]
-	if t.ticked = false; m.content != nil {
+	t.ticked = false
+	if m.content != nil {
 		t.source = m
 	}
 	t.origin = 1 // no window is loaded
@@ -82,7 +83,8 @@ func (t *translator) translate(pc base.Addr, kind entryKind) (offset, error) {
 	m := t.module
 	emit := t.plan(pc, kind)
 	defer t.forget()
-	for t.begin(0, 0); ; {
+	t.begin(0, 0)
+	for {
 		calls := len(t.calls)
 		if m.hot != nil && m.cold != nil {
 			t.begin(m.hot.next, m.cold.next)
@@ -220,7 +222,8 @@ func (t *translator) decodeRun(pc base.Addr) {
 		case x86.Syscall, x86.Query, x86.Call, x86.IndirectCall: // a return may come by the jump table
 			leader = isLeader
 		}
-		if pc = s.end(); !s.goesOn() || !t.wanted(pc) {
+		pc = s.end()
+		if !s.goesOn() || !t.wanted(pc) {
 			break
 		}
 		if t.has(pc, isStart) {

@@ -70,7 +70,10 @@ func (t *translator) emitSteps(root base.Addr) {
 	for _, f := range t.forwards {
 		if f.inLoop {
 			t.hot.Retarget(f.end, uint64(t.pastGuard[f.to].addr()))
-		} else if to := uint64(t.placed[f.to-t.origin].addr()); f.short {
+			continue
+		}
+		to := uint64(t.placed[f.to-t.origin].addr())
+		if f.short {
 			t.hot.Aim(asm.Short(f.end), to)
 		} else {
 			t.hot.Retarget(f.end, to)

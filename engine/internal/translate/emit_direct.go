@@ -93,7 +93,8 @@ func (t *translator) branchTo(cond x86.Cond, to base.Addr, near bool) {
 		t.forwards = append(t.forwards, forward{to: to, end: len(a.Buf), inLoop: true})
 		return
 	case t.has(to, isLeader):
-		if known = t.placed[to-t.origin]; known == 0 {
+		known = t.placed[to-t.origin]
+		if known == 0 {
 			emitJump(a, cond, a.Here(), near)
 			t.forwards = append(t.forwards, forward{to: to, end: len(a.Buf), short: near})
 			return

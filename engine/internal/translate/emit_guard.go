@@ -19,7 +19,8 @@ func (s *step) mayChangeCode() bool {
 // emitGuards guards the first of steps and as many more as it can, and returns how many.
 func (t *translator) emitGuards(steps []step) int {
 	start := steps[0].pc
-	if t.loop = (base.Span{}); t.has(start, isLeader) {
+	t.loop = base.Span{}
+	if t.has(start, isLeader) {
 		t.place(start)
 		if n := t.quietLoop(steps); n > 0 {
 			t.loop = base.Between(start, steps[n-1].end())
@@ -62,7 +63,8 @@ func (t *translator) quietLoop(steps []step) (n int) {
 }
 
 func (t *translator) emitLoopGuard(pc base.Addr) {
-	if t.emitGuard(pc, t.loop.Addr, t.loop.End()); t.pastGuard == nil {
+	t.emitGuard(pc, t.loop.Addr, t.loop.End())
+	if t.pastGuard == nil {
 		t.pastGuard = map[base.Addr]offset{}
 	}
 	t.pastGuard[pc] = offsetOf(t.hot.Here())

@@ -12,7 +12,7 @@ import (
 // MaxFiltered is the largest store that has a filter.
 const MaxFiltered = 64
 
-// emitProbeCall emits a call to the routine that a context word names, on ttd's own stack. The program's rcx must be
+// emitProbeCall emits a call to the routine that a variable names, on ttd's own stack. The program's rcx must be
 // in the context, and rcx is the routine's argument. The routine returns, or leaves by the given descriptor.
 func (t *translator) emitProbeCall(a *asm.Asm, routine base.Addr, descriptor offset) {
 	a.StoreImm32(from, uint32(descriptor))
@@ -33,7 +33,8 @@ func (t *translator) emitBreakpoint(s *step) {
 // emitAddress puts a store's address in rcx, whose value must already be in the context.
 func emitAddress(a *asm.Asm, s *step, m x86.Mem) {
 	segment := m.Segment
-	if m.Segment = x86.Flat; m.RIP {
+	m.Segment = x86.Flat
+	if m.RIP {
 		a.MovImm(rcx, uint64(s.end())+uint64(int64(m.Disp)))
 		if m.Addr32 {
 			a.Mov32(rcx, rcx)

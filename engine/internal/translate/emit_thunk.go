@@ -17,7 +17,8 @@ func (t *translator) thunkAt(pc base.Addr) (thunk, bool) {
 	}
 	var s step
 	t.moveWindow(pc)
-	if s.decode(pc, t.bytesAt(pc)); s.stop == 0 && s.IsEndBranch() && t.module.span.Contains(s.end()) && !t.breaksAt(s.end()) {
+	s.decode(pc, t.bytesAt(pc))
+	if s.stop == 0 && s.IsEndBranch() && t.module.span.Contains(s.end()) && !t.breaksAt(s.end()) {
 		s.decode(s.end(), t.bytesAt(s.end()))
 	}
 	return thunk{pc, s}, s.stop == 0 && s.Flow == x86.IndirectJump && s.HasMem && s.Mem.RIP

@@ -73,7 +73,7 @@ func emitLeave(a *asm.Asm, leave uint64, e Exit) {
 	a.Patch32(word, uint32(emitDescriptor(a, e)))
 }
 
-// The context words, as operands.
+// ttd's variables, as operands.
 var (
 	savedRAX = asm.Abs(layout.RAX)
 	savedRCX = asm.Abs(layout.RCX)

@@ -20,7 +20,8 @@ var (
 
 // emitIndex puts in index the place of the address in reg. It keeps the flags.
 func (t table) emitIndex(a *asm.Asm, index, reg x86.Reg) {
-	if a.Low16(index, reg); t.roomy {
+	a.Low16(index, reg)
+	if t.roomy {
 		a.Lea32(index, asm.Indexed(index, index, 0, 0))
 	}
 }

@@ -51,7 +51,7 @@ type Place struct {
 	Early bool
 }
 
-// SavedReg names the context word that holds a register's value.
+// SavedReg names the variable of ttd's that holds a register's value.
 type SavedReg struct {
 	Reg  x86.Reg
 	Word base.Addr

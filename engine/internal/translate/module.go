@@ -50,13 +50,13 @@ type module struct {
 // open readies a new module.
 func (m *module) open() error {
 	c := m.cache
-	if c.shelf.takes(m) {
+	if c.disk.accepts(m) {
 		// Saved modules cannot move, so they are spread out. The bottom is left to the others, and the top to grow into.
-		m.home = granuleCount/8 + int(xxh3.HashString(c.shelf.path(m))%(granuleCount*3/4))
+		m.home = granuleCount/8 + int(xxh3.HashString(c.disk.path(m))%(granuleCount*3/4))
 		if c.options.Content != nil {
 			m.content, _ = c.options.Content(m.blob) // without it the module is not saved
 		}
-		if c.shelf.load(m) {
+		if c.disk.load(m) {
 			return nil
 		}
 	}

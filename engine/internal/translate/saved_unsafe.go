@@ -49,7 +49,8 @@ var errUnusable = errors.New("the saved module is damaged, or its place is taken
 
 func (f *savedFile) write(parts ...[]byte) {
 	for _, part := range parts {
-		if f.hash.Write(part); f.err == nil {
+		f.hash.Write(part)
+		if f.err == nil {
 			_, f.err = f.Write(part)
 		}
 	}
@@ -149,12 +150,14 @@ func (m *module) readChunks(file *os.File, chunks []*chunk, saved []savedChunk) 
 // readFrom leaves the module empty if it fails.
 func (m *module) readFrom(file *os.File) error {
 	f, heads := &savedFile{File: file}, make([]savedHead, 1)
-	if f.read(bytesOf(heads)); !f.sound() {
+	f.read(bytesOf(heads))
+	if !f.sound() {
 		return errUnusable
 	}
 	head := heads[0]
 	saved, sites := make([]savedChunk, head.chunks), make([]savedSite, head.sites)
-	if f.read(bytesOf(saved), bytesOf(sites)); !f.sound() {
+	f.read(bytesOf(saved), bytesOf(sites))
+	if !f.sound() {
 		return errUnusable
 	}
 	chunks, size := make([]*chunk, len(saved)), 0

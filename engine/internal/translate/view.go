@@ -191,7 +191,8 @@ func (v *View) SetRoutines(emit func(*asm.Asm)) (err error) {
 	for a := (asm.Asm{}); ; {
 		if v.routines != nil {
 			a = asm.Asm{Origin: uint64(v.routines.start.addr())}
-			if emit(&a); len(a.Buf) <= v.routines.room() {
+			emit(&a)
+			if len(a.Buf) <= v.routines.room() {
 				copy(v.cache.bytes[v.routines.start:], a.Buf)
 				return nil
 			}

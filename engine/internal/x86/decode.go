@@ -68,7 +68,8 @@ func (in *Inst) parse(w *window) (n int, ok bool) {
 		if n == MaxLen {
 			return n, false
 		}
-		if rex = w[n]; rex&0xf0 != 0x40 {
+		rex = w[n]
+		if rex&0xf0 != 0x40 {
 			in.notePrefix(rex)
 			rex = 0 // REX counts only just before the opcode
 		}
@@ -197,7 +198,8 @@ func (in *Inst) parseModRM(w *window, n int, rex byte, noMem bool) int {
 		sib := w[n]
 		n++
 		rm = sib & 7
-		if index := sib>>3&7 | rex&rexX<<2; in.VSIB {
+		index := sib>>3&7 | rex&rexX<<2
+		if in.VSIB {
 			in.RMField, m.Shift = index|in.VField&16, sib>>6
 		} else if Reg(index) != RSP {
 			m.Index, m.Shift = Reg(index), sib>>6

@@ -7,7 +7,8 @@ var groupFlows = [8]Flow{2: IndirectCall, 3: Unsupported, 4: IndirectJump, 5: Un
 
 // classify sets Flow and the fields that go with it.
 func (in *Inst) classify() {
-	if in.Flow = flows[in.Op]; in.Flow == depends {
+	in.Flow = flows[in.Op]
+	if in.Flow == depends {
 		in.Flow = in.dependentFlow()
 	}
 	switch in.Flow {
@@ -42,7 +43,8 @@ func (in *Inst) dependentFlow() Flow {
 			return Unsupported
 		}
 	}
-	if in.Query = in.queryKind(); in.Query != 0 {
+	in.Query = in.queryKind()
+	if in.Query != 0 {
 		return Query
 	}
 	return Plain

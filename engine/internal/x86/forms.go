@@ -2,7 +2,8 @@ package x86
 
 // plainOpcode returns the bytes of an instruction from its opcode on, and its REX prefix, if it has no other prefix.
 func (in *Inst) plainOpcode() (code []byte, rex byte) {
-	if code = in.Bytes[:in.Len]; code[0]&0xf0 == 0x40 {
+	code = in.Bytes[:in.Len]
+	if code[0]&0xf0 == 0x40 {
 		return code[1:], code[0]
 	}
 	return code, 0

@@ -34,7 +34,8 @@ func disagreement(l objdump.Line) string {
 	var in Inst
 	mnemonic, operands := objdump.Split(l.Text)
 	if l.Code[0] == 0x9b { // objdump joins fwait to the next instruction
-		if l.Code = l.Code[1:]; len(l.Code) == 0 {
+		l.Code = l.Code[1:]
+		if len(l.Code) == 0 {
 			return ""
 		}
 	}

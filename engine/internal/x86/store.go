@@ -65,7 +65,8 @@ func (in *Inst) storeBy(r *storeRule) Store {
 	case toRegister:
 		s.Mem = Mem{Base: Reg(in.RegField), Index: NoReg, Addr32: in.Mem.Addr32}
 	case toOffset:
-		if s.Mem.Disp = int32(in.Imm()); int64(s.Mem.Disp) != in.Imm() {
+		s.Mem.Disp = int32(in.Imm())
+		if int64(s.Mem.Disp) != in.Imm() {
 			s.Kind, s.Mem.Disp = WildStore, 0
 		}
 	case toSelected:

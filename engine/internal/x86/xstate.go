@@ -99,7 +99,8 @@ func (x XState) inUse() uint64 {
 
 // read fills p from an offset within a component. It leaves p alone if the component is in its initial state.
 func (x XState) read(p []byte, state, offset int) {
-	if offset += hostLayout().components[state].offset; x.inUse()>>state&1 != 0 && offset+len(p) <= len(x) {
+	offset += hostLayout().components[state].offset
+	if x.inUse()>>state&1 != 0 && offset+len(p) <= len(x) {
 		copy(p, x[offset:])
 	}
 }

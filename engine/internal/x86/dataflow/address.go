@@ -52,7 +52,8 @@ func Accesses(in *x86.Inst, state State) (list []Access) {
 
 // Target returns the place that holds the destination of an indirect jump, an indirect call or a return.
 func Target(in *x86.Inst, state State) (p Place, ok bool) {
-	switch s := (&step{Inst: in, State: state}); in.Flow {
+	s := (&step{Inst: in, State: state})
+	switch in.Flow {
 	case x86.IndirectJump, x86.IndirectCall:
 		return s.rm(8), true
 	case x86.Return:

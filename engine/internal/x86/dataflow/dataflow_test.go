@@ -136,7 +136,8 @@ func TestFillUnderMask(t *testing.T) {
 	} {
 		s := &step{Inst: new(x86.Inst)}
 		s.Scheme, s.Zeroing = x86.EVEX, zeroing
-		if s.fillUnder(0b1011, InVector(0, 16), 4, copyOf(Place{Memory, 0, 0x1000, 16})); text(s.effect) != want {
+		s.fillUnder(0b1011, InVector(0, 16), 4, copyOf(Place{Memory, 0, 0x1000, 16}))
+		if text(s.effect) != want {
 			t.Errorf("%s, want %s", text(s.effect), want)
 		}
 	}

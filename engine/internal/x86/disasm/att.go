@@ -20,7 +20,8 @@ func (in *instruction) att() string {
 			texts = append(texts, fmt.Sprintf("%#x", o.value))
 		}
 	}
-	if texts = in.decorated(texts, "%"); in.isIndirect() {
+	texts = in.decorated(texts, "%")
+	if in.isIndirect() {
 		texts[0] = "*" + texts[0]
 	}
 	if in.name != "enter" {
@@ -38,7 +39,8 @@ func (in *instruction) attMemory(o operand) string {
 	if o.value != 0 {
 		text += fmt.Sprintf("%#x", int64(o.value))
 	}
-	if text += "("; from != "" {
+	text += "("
+	if from != "" {
 		text += "%" + from
 	}
 	if index != "" {

@@ -54,7 +54,8 @@ func (in *instruction) addressSize() int {
 func (in *instruction) absolute(o operand) uint64 { return o.value & (1<<(8*in.addressSize()) - 1) }
 
 func (in *instruction) addressRegisters(o operand) (from, index string) {
-	switch index = o.name; {
+	index = o.name
+	switch {
 	case in.Mem.RIP && in.Mem.Addr32:
 		from = "eip"
 	case in.Mem.RIP:

@@ -51,7 +51,8 @@ func isPrefix(word string) bool {
 // Split returns the mnemonic and operands of an instruction's text, without its prefixes.
 func Split(text string) (mnemonic, operands string) {
 	for {
-		if mnemonic, text, _ = strings.Cut(text, " "); !isPrefix(mnemonic) {
+		mnemonic, text, _ = strings.Cut(text, " ")
+		if !isPrefix(mnemonic) {
 			return mnemonic, text
 		}
 	}
