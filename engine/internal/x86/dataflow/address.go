@@ -52,7 +52,7 @@ func Accesses(in *x86.Inst, state State) (list []Access) {
 
 // Target returns the place that holds the destination of an indirect jump, an indirect call or a return.
 func Target(in *x86.Inst, state State) (p Place, ok bool) {
-	s := (&step{Inst: in, State: state})
+	s := &step{Inst: in, State: state}
 	switch in.Flow {
 	case x86.IndirectJump, x86.IndirectCall:
 		return s.rm(8), true

@@ -92,7 +92,7 @@ func (s *step) save() {
 func (s *step) restore(requested, saved uint64) {
 	for _, c := range savedVectors {
 		for n := range uint8(16) {
-			to := (Place{Vector, n, c.vectorAt, 16})
+			to := Place{Vector, n, c.vectorAt, 16}
 			if requested&saved&c.bit != 0 {
 				s.add(Write{to, Copied, s.rm(0).part(c.areaAt+16*uint64(n), 16)})
 			} else if requested&c.bit != 0 {
