@@ -39,7 +39,7 @@ func (m *Landmarks) Recheck(raw *x86.Regs) {
 // A call can succeed with a bad pointer: a write to /dev/null does.
 func (m *Landmarks) HandOver(raw *x86.Regs) { raw.Rip = m.made }
 
-// ProgramRegs turns the registers of a Returning thread into the program's before the call, all but rip.
+// ProgramRegs changes the registers of a Returning thread to the program's before the call, all but rip.
 func ProgramRegs(mem *tracee.Memory, regs *x86.Regs) {
 	var words [8 * x86.NoReg]byte
 	mem.Load(layout.SavedRegs, words[:])

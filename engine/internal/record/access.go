@@ -80,8 +80,8 @@ func (t *thread) readsDirectly(c *call) bool {
 	return flags&unix.O_DIRECT != 0
 }
 
-// remembered returns the part of a buffer whose content is worth keeping, to see afterwards what a call has changed.
-func (img *image) remembered(buffer *syscalls.Buffer) base.Span {
+// comparedPart returns the part of a buffer whose content is worth keeping, to see afterwards what a call has changed.
+func (img *image) comparedPart(buffer *syscalls.Buffer) base.Span {
 	const always, most = 256, 64 << 20
 	if !buffer.Output() || !buffer.Doubtful && buffer.Len > always {
 		return base.Span{}
@@ -89,37 +89,37 @@ func (img *image) remembered(buffer *syscalls.Buffer) base.Span {
 	return base.Span{Addr: buffer.Addr, Len: img.accessible(base.Span{Addr: buffer.Addr, Len: min(buffer.Len, most)}, forReading)}
 }
 
-// rememberBuffers prepares for a call that writes in place while no other thread runs.
-func (t *thread) rememberBuffers(c *call) {
+// saveBuffers prepares for a call that writes in place while no other thread runs.
+func (t *thread) saveBuffers(c *call) {
 	for i := range c.plan {
 		if buffer := &c.plan[i]; buffer.Before == nil {
-			if span := t.image.remembered(buffer); span.Len > 0 {
+			if span := t.image.comparedPart(buffer); span.Len > 0 {
 				buffer.Before = t.image.Mem.Bytes(span)
 			}
 		}
 	}
 }
 
-// vouchFor lets the fast path trust later calls that fill the memory round this one's buffers.
-func (img *image) vouchFor(c *call) {
+// listWritable lets the fast path trust later calls that fill the memory round this one's buffers.
+func (img *image) listWritable(c *call) {
 	for _, buffer := range c.plan {
 		region, mapped := img.Space.Find(buffer.Addr)
 		covers := func(s base.Span) bool { return s.Contains(buffer.Addr) && s.End() >= buffer.End() }
-		if !mapped || !buffer.Output() || buffer.Writable < buffer.Len || slices.ContainsFunc(img.vouched, covers) {
+		if !mapped || !buffer.Output() || buffer.Writable < buffer.Len || slices.ContainsFunc(img.listedWritable, covers) {
 			continue
 		}
 		last, _ := img.Space.Find(buffer.End() - 1)
 		span := base.Between(region.Addr, last.End())
 		span.Len = img.accessible(span, forWriting)
-		img.vouched = slices.Insert(img.vouched[:min(len(img.vouched), layout.MaxWritable-1)], 0, span)
-		fastpath.SetWritable(img.Mem, img.vouched)
+		img.listedWritable = slices.Insert(img.listedWritable[:min(len(img.listedWritable), layout.MaxWritable-1)], 0, span)
+		fastpath.SetWritable(img.Mem, img.listedWritable)
 	}
 }
 
-// reviewVouched takes back from the fast path what a change to the address space has made untrue.
-func (img *image) reviewVouched() {
-	count := len(img.vouched)
-	img.vouched = slices.DeleteFunc(img.vouched, func(span base.Span) bool {
+// pruneWritable drops from the fast path's list what a change to the address space has made untrue.
+func (img *image) pruneWritable() {
+	count := len(img.listedWritable)
+	img.listedWritable = slices.DeleteFunc(img.listedWritable, func(span base.Span) bool {
 		for region := range img.Space.Within(span) {
 			if !region.Writable() {
 				return true
@@ -127,7 +127,7 @@ func (img *image) reviewVouched() {
 		}
 		return img.Space.Mapped(span) < span.Len
 	})
-	if len(img.vouched) < count {
-		fastpath.SetWritable(img.Mem, img.vouched)
+	if len(img.listedWritable) < count {
+		fastpath.SetWritable(img.Mem, img.listedWritable)
 	}
 }

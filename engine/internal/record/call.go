@@ -15,12 +15,12 @@ import (
 // call is a system call in progress.
 type call struct {
 	syscalls.Call
-	row    *syscalls.Row
-	actual [6]uint64 // the arguments as the kernel gets them
-	plan   []syscalls.Buffer
-	homes  []base.Addr // where the program has each of the plan's buffers, if any was moved to scratch
-	rooms  []base.Span // the scratch that holds those
-	spare  []base.Span // scratch for the present attempt
+	row          *syscalls.Row
+	actual       [6]uint64 // the arguments as the kernel gets them
+	plan         []syscalls.Buffer
+	originals    []base.Addr // where the program has each of the plan's buffers, if any was moved to scratch
+	slots        []base.Span // the scratch that holds those
+	attemptSlots []base.Span // scratch for the present attempt
 	target
 	progress
 
@@ -63,7 +63,7 @@ func (t *thread) syscall() {
 	c := t.newCall()
 	handlers[c.row.Policy](t, c)
 	if c.row.Policy != syscalls.Emulate {
-		t.image.reviewVouched()
+		t.image.pruneWritable()
 	}
 	t.afterCall(c)
 }
@@ -85,7 +85,7 @@ func (t *thread) emulate(c *call) {
 	if c.row.Wait != syscalls.Never && t.image.contended() {
 		t.moveToScratch(c)
 	} else {
-		t.rememberBuffers(c)
+		t.saveBuffers(c)
 	}
 	if t.awaitSource(c) {
 		restore := t.blockIgnored(c)
@@ -95,18 +95,18 @@ func (t *thread) emulate(c *call) {
 	t.finish(c)
 }
 
-// adopt logs a call that the fast path has made.
-func (t *thread) adopt(result int64) {
+// logFastCall logs a call that the fast path has made.
+func (t *thread) logFastCall(result int64) {
 	c := t.newCall()
 	c.result = result
 	t.planCall(c)
-	t.image.vouchFor(c)
+	t.image.listWritable(c)
 	t.identifyTarget(c)
 	t.finish(c)
 }
 
-// takeOver carries on with a call of the fast path that the kernel has stopped at its end, as if it were ttd's own.
-func (t *thread) takeOver(stop runner.Stop) {
+// continueFastCall carries on with a call of the fast path that the kernel has stopped at its end, as if it were ttd's own.
+func (t *thread) continueFastCall(stop runner.Stop) {
 	img := t.image
 	t.regs = img.Raw
 	fastpath.ProgramRegs(img.Mem, &t.regs)
@@ -117,7 +117,7 @@ func (t *thread) takeOver(stop runner.Stop) {
 	c.began = timeOfStamp(began)
 	t.planCall(c)
 	t.identifyTarget(c)
-	if t.goesOn(c, int64(img.Raw.Rax), stop.Trap) {
+	if t.restarting(c, int64(img.Raw.Rax), stop.Trap) {
 		t.follow(c, stop.Trap)
 	} else {
 		c.trap = stop.Trap

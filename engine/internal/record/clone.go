@@ -81,8 +81,8 @@ func (t *thread) adoptChild(id int, args cloneArgs) *thread {
 	if !args.has(unix.CLONE_THREAD) {
 		p = &process{pid: base.TID(id)}
 	}
-	status, stopped := r.strays[id]
-	delete(r.strays, id)
+	status, stopped := r.unclaimed[id]
+	delete(r.unclaimed, id)
 	for err := error(unix.EINTR); !stopped && err == unix.EINTR; {
 		_, status, err = tracee.WaitFor(id, 0)
 	}
@@ -139,7 +139,7 @@ func (t *thread) logChild(c *call, child *thread, args cloneArgs) {
 		e.addChild(spawn)
 		child.beginFork(img, spawn.Image, e.commit(), mem, args)
 	}
-	child.start(func() { child.letGo() })
+	child.start(func() { child.releaseDeferred() })
 }
 
 // beginFork opens the image of a forked process.

@@ -24,8 +24,8 @@ type overflow struct {
 	stream int // of output, or zero for a write
 }
 
-// recordRoom leaves room under trace.MaxRecord for the chunks that cannot be put off.
-const recordRoom = trace.MaxRecord / 2
+// maxPayload leaves room under trace.MaxRecord for the chunks that cannot be put off.
+const maxPayload = trace.MaxRecord / 2
 
 // begin starts an event of this thread, where it stands.
 func (t *thread) begin(head trace.Head) *event {
@@ -41,7 +41,7 @@ func (e *event) addMemory(role trace.Role, span base.Span) (logged uint64) {
 	return e.addBytes(role, span)
 }
 
-func (e *event) hasRoom(size uint64) bool { return uint64(len(e.Record))+size <= recordRoom }
+func (e *event) hasRoom(size uint64) bool { return uint64(len(e.Record))+size <= maxPayload }
 
 // addBytes is addMemory for what other images need not be told of.
 func (e *event) addBytes(role trace.Role, span base.Span) (logged uint64) {
@@ -107,7 +107,7 @@ func (e *event) commit() base.EventNumber {
 }
 
 func (t *thread) logOverflow(rests []overflow, call uint16) {
-	const size = recordRoom / 2
+	const size = maxPayload / 2
 	head := trace.Head{Kind: trace.Memory, Flags: trace.Continued, Number: call, Hash: trace.HashRegs(&t.regs)}
 	e := t.begin(head)
 	for _, rest := range rests {

@@ -26,7 +26,7 @@ func (t *thread) exec(c *call) {
 	}
 	e.Record = bytes.Clone(e.Record)
 
-	words := t.wordsAtDeath()
+	words := t.writtenAtExit()
 	p.execing = true
 	stop := t.perform(c)
 	p.execing = false
@@ -37,7 +37,7 @@ func (t *thread) exec(c *call) {
 	id := t.rec.nextImage()
 	e.addChild(trace.Child{TID: p.pid, PID: p.pid, Image: id})
 	old.kernelWrote(words...)
-	at := t.depart(e, true).commit()
+	at := t.logLeaving(e, true).commit()
 	p.ending, old.execed = false, old.execed || p == old.process
 	old.leave(t)
 	t.image, t.tid, t.clearTID, t.sliceEnd, t.steps = nil, p.pid, 0, 0, 0

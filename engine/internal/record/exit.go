@@ -11,8 +11,8 @@ import (
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
-// depart completes the event by which the thread, or with whole its process, leaves the image.
-func (t *thread) depart(e *event, whole bool) *event {
+// logLeaving completes the event by which the thread, or with whole its process, leaves the image.
+func (t *thread) logLeaving(e *event, whole bool) *event {
 	img := t.image
 	img.threads = slices.DeleteFunc(img.threads, func(other *thread) bool { return other == t || whole && other.process == t.process })
 	if len(img.threads) > 0 {
@@ -32,29 +32,29 @@ func (t *thread) depart(e *event, whole bool) *event {
 // exit records exit and exit_group.
 func (t *thread) exit(c *call) {
 	head := trace.Head{Kind: trace.Exit, Number: uint16(c.Number), Args: c.Args, Result: int64(c.Args[0] & 0xff << 8)}
-	t.lastWords = t.wordsAtDeath()
+	t.exitWrites = t.writtenAtExit()
 	others := slices.ContainsFunc(t.image.threads, func(o *thread) bool { return o != t && o.process == t.process })
 	if c.row.Policy == syscalls.ExitGroup || !others {
 		head.Flags = trace.Group
 		t.commitEnd(t.begin(head), head.Result != 0)
-		t.launch(c)
+		t.enterCall(c)
 		t.Next()
 		return
 	}
 
 	// The kernel clears the thread's id and releases its robust futexes. The turn is kept until it has.
-	t.launch(c)
+	t.enterCall(c)
 	_ = tracee.Catch(func() { t.Next() }) // it ends at the stop before death
-	t.vanish()
+	t.finishExit()
 	if t.Status.Signaled() {
 		panic(tracee.Gone{})
 	}
 	e := t.begin(head)
-	for _, word := range t.lastWords {
+	for _, word := range t.exitWrites {
 		e.addMemory(trace.Write, word)
 	}
-	t.lastWords, t.clearTID = nil, 0
-	t.depart(e, false).commit()
+	t.exitWrites, t.clearTID = nil, 0
+	t.logLeaving(e, false).commit()
 	panic(tracee.Gone{})
 }
 
@@ -62,8 +62,8 @@ func dying(status unix.WaitStatus) bool {
 	return !status.Stopped() || tracee.Event(status) == unix.PTRACE_EVENT_EXIT
 }
 
-// vanish lets a dying thread go on until the kernel is done with its memory.
-func (t *thread) vanish() {
+// finishExit lets a dying thread go on until the kernel is done with its memory.
+func (t *thread) finishExit() {
 	if !t.Status.Stopped() {
 		return
 	}
@@ -86,8 +86,8 @@ func (t *thread) awaitDeath() {
 	}
 }
 
-// wordsAtDeath returns the words that the kernel may write when the thread dies.
-func (t *thread) wordsAtDeath() (words []base.Span) {
+// writtenAtExit returns the words that the kernel may write when the thread dies.
+func (t *thread) writtenAtExit() (words []base.Span) {
 	const most = 2048 // as in the kernel
 	if t.clearTID != 0 {
 		words = append(words, idWord(t.clearTID))
@@ -111,7 +111,7 @@ func (t *thread) wordsAtDeath() (words []base.Span) {
 // die sees a thread out, however its end has come, and logs that if nothing has yet.
 func (t *thread) die() {
 	r, p, img := t.rec, t.process, t.image
-	for t.hasMail || !dying(t.Status) {
+	for t.hasStatus || !dying(t.Status) {
 		t.Status = t.wait()
 	}
 	t.unlockOutput()
@@ -153,9 +153,9 @@ func (t *thread) prepareToDie() (written []base.Span) {
 	if p.killed && t.hasTurn { // what it or its call wrote last is in no list that ttd has
 		img.publishAll()
 	}
-	written = t.lastWords
+	written = t.exitWrites
 	if t.Status.Stopped() && (!img.ended || len(img.group.images) > 1) {
-		written = append(written, t.wordsAtDeath()...)
+		written = append(written, t.writtenAtExit()...)
 	}
 	if len(img.threads) > 0 {
 		img.Mem.Through(img.threads[0].ID)
@@ -203,5 +203,5 @@ func (t *thread) logKilled() {
 	if img.running != nil && img.running.process == t.process {
 		img.Tick = img.known.tick
 	}
-	t.depart(&event{Record: trace.NewRecord(t.rec.buffer, head), t: t, unsettled: true}, true).commit()
+	t.logLeaving(&event{Record: trace.NewRecord(t.rec.buffer, head), t: t, unsettled: true}, true).commit()
 }

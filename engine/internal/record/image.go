@@ -14,16 +14,16 @@ import (
 // image is one address space and its stream.
 type image struct {
 	*runner.Runner
-	rec     *recorder
-	id      base.ImageID
-	info    trace.ImageInfo
-	stream  *trace.Stream
-	process *process
-	group   *group
-	threads []*thread // those that are alive as far as the log goes, oldest first
-	tenants int       // threads that the kernel still has in it
-	ended   bool
-	execed  bool // its process lives on in another image
+	rec           *recorder
+	id            base.ImageID
+	info          trace.ImageInfo
+	stream        *trace.Stream
+	process       *process
+	group         *group
+	threads       []*thread // those that are alive as far as the log goes, oldest first
+	kernelThreads int       // threads that the kernel still has in it
+	ended         bool
+	execed        bool // its process lives on in another image
 
 	current     *thread // the one that the log has running
 	running     *thread // the one that is in translated code now
@@ -41,7 +41,7 @@ type image struct {
 
 	snapshots      imageSnapshots
 	scratch        scratch
-	vouched        []base.Span // what the fast path has been told is writable
+	listedWritable []base.Span // what the fast path has been told is writable
 	brk            base.Addr
 	undumpable     bool
 	uses           map[trace.ObjectID]*user
@@ -73,18 +73,18 @@ func (r *recorder) nextImage() base.ImageID {
 
 func (img *image) enter(t *thread) {
 	t.image, img.threads = img, append(img.threads, t)
-	img.tenants++
+	img.kernelThreads++
 }
 
 // leave lets go of a thread that has died or called exec, and of the image with the last.
 func (img *image) leave(t *thread) {
 	img.threads = without(img.threads, t)
 	g := img.group
-	img.tenants--
-	if img.tenants > 0 {
+	img.kernelThreads--
+	if img.kernelThreads > 0 {
 		if img.ended && t.hasTurn {
 			// The turn stays taken until the last is gone, for the kernel writes to shared memory as threads die.
-			g.holders, t.hasTurn = append(without(g.holders, t), img.keeper()), false
+			g.holders, t.hasTurn = append(without(g.holders, t), img.placeholderThread()), false
 		}
 		t.release()
 		return
@@ -97,8 +97,8 @@ func (img *image) leave(t *thread) {
 	t.release()
 }
 
-// keeper returns a stand-in that holds the turn for an image that has ended.
-func (img *image) keeper() *thread {
+// placeholderThread returns a placeholder that holds the turn for an image that has ended.
+func (img *image) placeholderThread() *thread {
 	if img.placeholder == nil {
 		img.placeholder = &thread{image: img, dying: true}
 	}
@@ -149,8 +149,8 @@ func (img *image) drainRunning() {
 	}
 }
 
-// checkOn is called at each flush.
-func (img *image) checkOn() {
+// onFlush is called at each flush.
+func (img *image) onFlush() {
 	img.quiet++
 	img.drainRunning()
 	img.considerSnapshot()

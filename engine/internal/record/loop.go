@@ -15,13 +15,13 @@ const flushEvery = 300 * time.Millisecond
 
 // loop hands wait statuses to the threads' coroutines.
 type loop struct {
-	threads map[int]*thread
-	ready   []*thread               // coroutines that can go on with no news from the kernel
-	strays  map[int]unix.WaitStatus // new threads that stopped before their parents told of them
-	killing bool
-	poller  tracee.Poller
-	latest  int // the thread that was resumed last
-	streak  int // waits since all threads were looked at
+	threads   map[int]*thread
+	ready     []*thread               // coroutines that can go on with no wait status from the kernel
+	unclaimed map[int]unix.WaitStatus // new threads that stopped before their parents told of them
+	killing   bool
+	poller    tracee.Poller
+	latest    int // the thread that was resumed last
+	sinceScan int // waits since all threads were looked at
 
 	tracer int
 	alarm  time.Time
@@ -49,7 +49,7 @@ func (l *loop) wakeAfter(while time.Duration) {
 }
 
 func (r *recorder) run(ctx context.Context) {
-	r.strays = map[int]unix.WaitStatus{}
+	r.unclaimed = map[int]unix.WaitStatus{}
 	defer r.ended.Store(true)
 	defer context.AfterFunc(ctx, r.wake)()
 	nextFlush := time.Now().Add(flushEvery) // before the timer starts, which must not fire too soon to count
@@ -81,7 +81,7 @@ func (r *recorder) run(ctx context.Context) {
 			r.fail(err)
 		}
 		r.jobs.stopIfDue()
-		if id, status, err := r.news(); err == nil {
+		if id, status, err := r.waitAny(); err == nil {
 			r.noteStatus(ctx, id, status)
 			r.deliver(id, status)
 		} else if err != unix.EINTR {
@@ -89,21 +89,21 @@ func (r *recorder) run(ctx context.Context) {
 			return
 		}
 	}
-	for id := range r.strays {
+	for id := range r.unclaimed {
 		tracee.Kill(id)
 	}
 }
 
-// news waits for any thread. The kernel looks at each in turn for that, so among many the likeliest is tried first.
-func (l *loop) news() (int, unix.WaitStatus, error) {
-	const many, longestStreak = 200, 32
-	l.streak++
-	if len(l.threads) > many && l.streak < longestStreak {
+// waitAny waits for any thread. The kernel scans them all for that, so among many the likeliest is tried first.
+func (l *loop) waitAny() (int, unix.WaitStatus, error) {
+	const many, scanEvery = 200, 32
+	l.sinceScan++
+	if len(l.threads) > many && l.sinceScan < scanEvery {
 		if id, status, ok := tracee.Poll(l.latest, 0); ok {
 			return id, status, nil
 		}
 	}
-	l.streak = 0
+	l.sinceScan = 0
 	return l.poller.Wait(-1, unix.WNOTHREAD)
 }
 
@@ -122,14 +122,14 @@ func (r *recorder) deliver(id int, status unix.WaitStatus) {
 	t := r.threads[id]
 	switch {
 	case t != nil:
-		t.post(status)
+		t.postStatus(status)
 		t.step()
 	case tracee.Event(status) == unix.PTRACE_EVENT_EXIT:
 		tracee.Release(id)
 	case status.Stopped():
-		r.strays[id] = status
+		r.unclaimed[id] = status
 	default:
-		delete(r.strays, id)
+		delete(r.unclaimed, id)
 	}
 }
 
@@ -139,14 +139,14 @@ func (r *recorder) takeLeadersID(id int) {
 	if tracee.Catch(func() { former = int((&tracee.Thread{ID: id}).Message()) }) != nil || former == id {
 		return
 	}
-	heir := r.threads[former]
+	caller := r.threads[former]
 	if leader := r.threads[id]; leader != nil {
-		leader.post(0)
+		leader.postStatus(0)
 		leader.step()
 	}
-	if heir != nil {
+	if caller != nil {
 		delete(r.threads, former)
-		heir.ID, r.threads[id] = id, heir
+		caller.ID, r.threads[id] = id, caller
 	}
 }
 
@@ -160,7 +160,7 @@ func (r *recorder) killAll() {
 // flush puts on disk what every image has done so far.
 func (r *recorder) flush() {
 	for img := range r.images {
-		img.checkOn()
+		img.onFlush()
 	}
 	r.writer.Flush()
 }

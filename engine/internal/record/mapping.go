@@ -160,7 +160,8 @@ func (t *thread) munmap(c *call) {
 	defer t.BlockSignals()()
 	var ops []trace.MapOp
 	for _, part := range base.Subtract([]base.Span{span}, t.image.reserved()...) {
-		if c.result = t.Inject(unix.SYS_MUNMAP, uint64(part.Addr), part.Len); c.failed() {
+		c.result = t.Inject(unix.SYS_MUNMAP, uint64(part.Addr), part.Len)
+		if c.failed() {
 			break
 		}
 		ops = append(ops, change(trace.Unmap, part))

@@ -12,27 +12,27 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86"
 )
 
-// aim sets the registers of a thread that is in, or about to make, a call at the gate.
-func (t *thread) aim(c *call, rax int64) {
-	t.aimAt(syscalls.Call{Number: c.Number, Args: c.actual}, rax)
+// setCall sets the registers of a thread that is in, or about to make, a call at the gate.
+func (t *thread) setCall(c *call, rax int64) {
+	t.setCallTo(syscalls.Call{Number: c.Number, Args: c.actual}, rax)
 }
 
-func (t *thread) aimAt(c syscalls.Call, rax int64) {
+func (t *thread) setCallTo(c syscalls.Call, rax int64) {
 	regs := t.regs
 	regs.SetArgs(c.Args)
 	regs.Rip, regs.OrigRax, regs.Rax = layout.Gate+2, c.Number, uint64(rax)
 	t.SetRegs(&regs)
 }
 
-// launch turns the call by which the thread left translated code into the program's own.
-func (t *thread) launch(c *call) {
+// enterCall puts the program's own call in place of the one by which the thread left translated code.
+func (t *thread) enterCall(c *call) {
 	if t.At() != tracee.AtCall { // a one-off block found the instruction without running
 		mask := t.Mask()
 		t.SetMask(^tracee.SignalSet(0))
 		t.ToGate()
 		t.SetMask(mask)
 	}
-	t.aim(c, -int64(unix.ENOSYS))
+	t.setCall(c, -int64(unix.ENOSYS))
 	t.Resume(tracee.ToBoundary, 0)
 }
 
@@ -45,11 +45,11 @@ func (t *thread) perform(c *call) tracee.Stop {
 	if c.row.Wait != syscalls.Never && t.image.contended() {
 		t.saveVectors()
 	}
-	t.launch(c)
+	t.enterCall(c)
 	switch waiting := len(t.image.group.queue) > 0; {
 	case c.keepsTurn():
 	case c.row.KernelLock && t.image.contended():
-		t.settleOnLock(c)
+		t.awaitContended(c)
 	case c.row.Wait == syscalls.Usually || !waiting || !t.returnsAtOnce():
 		t.block()
 	}
@@ -65,8 +65,8 @@ func (t *thread) block() {
 
 // follow stays with a call, through any restarts, from one of its stops to its end.
 func (t *thread) follow(c *call, stop tracee.Stop) tracee.Stop {
-	for goesOn := true; goesOn; {
-		stop, goesOn = t.pass(c, stop)
+	for more := true; more; {
+		stop, more = t.pass(c, stop)
 	}
 	t.deadline = time.Time{}
 	t.acquire()
@@ -80,7 +80,7 @@ func (t *thread) pass(c *call, stop tracee.Stop) (tracee.Stop, bool) {
 	case tracee.AtBoundary:
 		var regs x86.Regs
 		t.Regs(&regs)
-		if t.goesOn(c, int64(regs.Rax), stop) {
+		if t.restarting(c, int64(regs.Rax), stop) {
 			return t.Run(tracee.Freely, 0), true
 		}
 	case tracee.AtCall:
@@ -91,15 +91,15 @@ func (t *thread) pass(c *call, stop tracee.Stop) (tracee.Stop, bool) {
 			}
 			return t.Next(), true
 		}
-		c.result = c.instead
+		c.result = c.fallback
 	case tracee.AtSignal:
 		t.acquire() // so that no sibling changes the handler meanwhile
 		if !t.disposition(stop.Signal).interrupts() {
 			return t.Run(tracee.Freely, stop.Signal), true
 		}
 		c.trap = stop
-		if c.instead != 0 {
-			c.result = c.instead
+		if c.fallback != 0 {
+			c.result = c.fallback
 		}
 	case tracee.Suspended:
 		t.blocked, c.stopped = true, true
@@ -110,12 +110,12 @@ func (t *thread) pass(c *call, stop tracee.Stop) (tracee.Stop, bool) {
 	return stop, false
 }
 
-// settleOnLock keeps the turn until the kernel has marked a priority-inheritance futex as contended, and logs that.
-func (t *thread) settleOnLock(c *call) {
+// awaitContended keeps the turn until the kernel has marked a priority-inheritance futex as contended, and logs that.
+func (t *thread) awaitContended(c *call) {
 	for !t.returnsAtOnce() && t.state() == 'R' {
 		tracee.Yield()
 	}
-	if t.hasMail {
+	if t.hasStatus {
 		return
 	}
 	e := t.begin(trace.Head{Kind: trace.Memory, Hash: trace.HashRegs(&t.regs)})

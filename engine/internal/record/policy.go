@@ -20,8 +20,8 @@ type policy interface {
 	preemptsAfterCall() bool
 }
 
-// standing is what the policy keeps about a thread.
-type standing struct {
+// schedState is what the policy keeps about a thread.
+type schedState struct {
 	steps     int // instructions to run after the slice's last tick
 	priority  int
 	notBefore time.Time
@@ -41,7 +41,7 @@ func newPolicy(isChaos bool, seed uint64) policy {
 		return fair{}
 	}
 	c := &chaos{Rand: rand.New(rand.NewPCG(seed, 0x747464)), started: time.Now()}
-	c.restless = []float64{0.2, 0.5, 0.9}[c.IntN(3)]
+	c.preemptChance = []float64{0.2, 0.5, 0.9}[c.IntN(3)]
 	return c
 }
 
@@ -54,7 +54,8 @@ func (fair) budget(ticks base.Tick) runner.Budget          { return runner.Rough
 func (fair) preemptsAfterCall() bool                       { return false }
 
 func (fair) beginSlice(t *thread) {
-	if t.sliceEnd = t.image.Tick + longSlice; t.image.contended() {
+	t.sliceEnd = t.image.Tick + longSlice
+	if t.image.contended() {
 		t.sliceEnd = t.image.Tick + shortSlice
 	}
 }
@@ -62,9 +63,9 @@ func (fair) beginSlice(t *thread) {
 // chaos looks for the schedules that a quiet machine never produces.
 type chaos struct {
 	*rand.Rand
-	restless float64 // how often a slice is cut short; it differs from run to run
-	started  time.Time
-	starved  time.Duration
+	preemptChance float64 // how often a slice is cut short; it differs from run to run
+	started       time.Time
+	starved       time.Duration
 }
 
 func (c *chaos) chance(p float64) bool { return c.Float64() < p }
@@ -94,7 +95,7 @@ func (c *chaos) beginSlice(t *thread) {
 	if len(t.rec.threads) == 1 {
 		return
 	}
-	if t.image.contended() && c.chance(c.restless) {
+	if t.image.contended() && c.chance(c.preemptChance) {
 		t.sliceEnd = t.image.Tick + base.Tick(c.spread(1, float64(shortSlice)))
 		if c.chance(0.8) {
 			t.steps = int(c.spread(1, 40))
@@ -110,7 +111,7 @@ func (c *chaos) beginSlice(t *thread) {
 
 func (c *chaos) budget(ticks base.Tick) runner.Budget { return runner.Exactly(ticks) }
 
-func (c *chaos) preemptsAfterCall() bool { return c.chance(c.restless / 2) }
+func (c *chaos) preemptsAfterCall() bool { return c.chance(c.preemptChance / 2) }
 
 func (c *chaos) pick(queue []*thread) (best *thread, later time.Duration) {
 	now, byPriority, ties := time.Now(), c.chance(0.7), 0
@@ -124,7 +125,8 @@ func (c *chaos) pick(queue []*thread) (best *thread, later time.Duration) {
 		case best == nil || byPriority && t.priority > best.priority:
 			best, ties = t, 1
 		case !byPriority || t.priority == best.priority:
-			if ties++; c.IntN(ties) == 0 {
+			ties++
+			if c.IntN(ties) == 0 {
 				best = t
 			}
 		}

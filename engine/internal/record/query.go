@@ -18,7 +18,7 @@ func (t *thread) askProcessor(atQuery runner.Stop) runner.Stop {
 	if !in.CanAnswer(&before) || !in.DependsOnProcessor(&before, t.hasOwnAffinity) {
 		return atQuery
 	}
-	if stop := t.steer(t.image.RunQuery(t.Thread, &t.regs, &in)); stop.Kind != translate.Reached {
+	if stop := t.runToKnownState(t.image.RunQuery(t.Thread, &t.regs, &in)); stop.Kind != translate.Reached {
 		return stop
 	}
 	answer := t.regs

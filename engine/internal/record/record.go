@@ -6,9 +6,14 @@
 // One thread of an image runs program code at a time, and images that share writable memory take turns as a group.
 // All else runs in parallel. A system call is logged whole when it returns; while it blocks, its thread stands just
 // before the call, and the kernel writes its results to scratch memory.
+//
+// Inside the package, failures unwind as panics, as package tracee describes. None leaves the recorder's loop: each
+// coroutine catches them, and Record returns the first as its error. Code outside that Catch, such as a flush or
+// the end of a thread, may call only what cannot fail in that way, or must have a Catch of its own.
 package record
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -132,9 +137,7 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 	if r.err != nil {
 		r.writer.Warn("the program was ended early: " + r.err.Error())
 	}
-	if err := r.writer.Close(status); r.err == nil {
-		r.err = err
-	}
+	r.err = cmp.Or(r.err, r.writer.Close(status))
 	if r.err != nil {
 		return status, fmt.Errorf("%w; the program was ended, and the recording is kept up to there", r.err)
 	}
@@ -168,7 +171,7 @@ func (r *recorder) open() (err error) {
 	return nil
 }
 
-// fixAddresses turns address randomisation off for this thread's children, which lets them share translations.
+// fixAddresses disables address randomisation for this thread's children, which lets them share translations.
 // Where that is refused, recording works without.
 func fixAddresses() bool {
 	const query, noRandomise = 0xffff_ffff, 0x0004_0000

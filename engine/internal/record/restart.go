@@ -32,15 +32,15 @@ func restarts(result int64) bool {
 type progress struct {
 	began   time.Time // when its wait did
 	timeout *syscalls.Timeout
-	// instead is the result if a call that ttd, not the kernel, chose to restart goes no further.
-	instead int64
-	overdue bool // its descriptor's timeout had passed at the last restart
-	stopped bool // by job control, which natively ends a call just as ignored signals do here
+	// fallback is the result if a call that ttd, not the kernel, chose to restart goes no further.
+	fallback int64
+	overdue  bool // its descriptor's timeout had passed at the last restart
+	stopped  bool // by job control, which natively ends a call just as ignored signals do here
 
 	transfer *syscalls.Transfer // set once some data has been moved
 	piece    *syscalls.Piece    // the call that is moving more
 	more     bool               // another piece is due with no signal
-	terms    *waitTerms         // of its descriptor, once they have been asked for
+	limits   *waitLimits        // of its descriptor, once they have been asked for
 }
 
 // restartAs returns what orig_rax must be while a signal that ended the call is delivered.
@@ -64,40 +64,40 @@ func (t *thread) blockIgnored(c *call) (restore func()) {
 	return func() { t.SetMask(mask) }
 }
 
-// goesOn takes note of a result, and reports whether the call is to be restarted unless a handler runs.
-func (t *thread) goesOn(c *call, result int64, stop tracee.Stop) bool {
+// restarting takes note of a result, and reports whether the call is to be restarted unless a handler runs.
+func (t *thread) restarting(c *call, result int64, stop tracee.Stop) bool {
 	interrupted := restarts(result) || result == -int64(unix.EINTR)
 	t.deadline = time.Time{}
 	if c.piece != nil && result <= 0 {
 		if !interrupted {
-			c.result = c.instead
+			c.result = c.fallback
 			return false
 		}
 		c.more = false
-		t.aim(c, restartNoHandler)
+		t.setCall(c, restartNoHandler)
 		return true
 	}
 	if c.piece != nil {
 		done, more := c.piece.Merge(uint64(result))
 		result, c.more = int64(done), more
-		if c.terms.renews {
+		if c.limits.renews {
 			c.began = time.Now()
 		}
 	}
 	c.result = result
 	switch {
 	case restarts(result):
-		c.instead = 0
+		c.fallback = 0
 		if stop.Kind != tracee.AtBoundary {
-			t.aim(c, result)
+			t.setCall(c, result)
 		}
 		return true
 	case interrupted && c.row.Wait != syscalls.Never:
 	case !t.cutShort(c, stop):
 		return false
 	}
-	c.instead = result
-	t.aim(c, restartNoHandler)
+	c.fallback = result
+	t.setCall(c, restartNoHandler)
 	return true
 }
 
@@ -121,11 +121,11 @@ func (t *thread) restart(c *call) bool {
 	case regs.OrigRax == unix.SYS_RESTART_SYSCALL:
 		t.undoInterruption(c)
 		return true
-	case regs.OrigRax == layout.LeaveCall && c.Number != layout.LeaveCall && !c.more, c.stopped && c.instead != 0:
+	case regs.OrigRax == layout.LeaveCall && c.Number != layout.LeaveCall && !c.more, c.stopped && c.fallback != 0:
 		return false
 	}
-	t.releaseSpare(c)
-	if c.row.Flow != 0 && !t.keepTerms(c) {
+	t.releaseAttemptSlots(c)
+	if c.row.Flow != 0 && !t.keepLimits(c) {
 		return false
 	}
 	if c.timeout != nil && !c.stopped {
@@ -133,13 +133,13 @@ func (t *thread) restart(c *call) bool {
 	}
 	attempt := syscalls.Call{Number: c.Number, Args: c.actual}
 	if c.transfer != nil {
-		piece, ok := c.transfer.Rest(workspace{t, c}, c.terms.awaited)
+		piece, ok := c.transfer.Rest(workspace{t, c}, c.limits.awaited)
 		if !ok || c.timeout != nil && time.Since(c.began) >= c.timeout.Length {
 			return false
 		}
 		c.piece, attempt = &piece, piece.Call
 	}
-	t.aimAt(attempt, -int64(unix.ENOSYS))
+	t.setCallTo(attempt, -int64(unix.ENOSYS))
 	return true
 }
 
@@ -168,23 +168,23 @@ func (t *thread) shortenTimeout(c *call) {
 	c.actual[c.timeout.Arg] = uint64(workspace{t, c}.Put(structure))
 }
 
-// keepTerms reports whether a call on a descriptor would natively still be waiting, and if so sees to it that
+// keepLimits reports whether a call on a descriptor would natively still be waiting, and if so sees to it that
 // the wait ends on time. A descriptor's timeout cannot be shortened, since others may share it.
-func (t *thread) keepTerms(c *call) bool {
-	first := c.terms == nil || c.transfer != nil && c.piece == nil
+func (t *thread) keepLimits(c *call) bool {
+	first := c.limits == nil || c.transfer != nil && c.piece == nil
 	if first || c.row.Flow == syscalls.Copies || c.row.Flow == syscalls.ReceivesMany {
-		c.terms = t.askDescriptor(c)
+		c.limits = t.askDescriptor(c)
 	}
-	if first && c.transfer != nil && c.terms.renews {
+	if first && c.transfer != nil && c.limits.renews {
 		c.began = time.Now()
 	}
-	if c.terms.timeout == 0 || c.stopped {
+	if c.limits.timeout == 0 || c.stopped {
 		return true
 	}
-	left := c.terms.timeout - time.Since(c.began)
+	left := c.limits.timeout - time.Since(c.began)
 	if left <= 0 && c.overdue {
 		if c.transfer == nil {
-			c.instead = c.terms.timedOut
+			c.fallback = c.limits.timedOut
 		}
 		return false
 	}
@@ -211,7 +211,7 @@ func (r *recorder) interruptOverdue() {
 
 var startTime, startStamp = time.Now(), x86.Timestamp()
 
-// timeOfStamp turns a past reading of the time-stamp counter into a time, by the counter's rate since ttd began.
+// timeOfStamp converts a past reading of the time-stamp counter to a time, by the counter's rate since ttd began.
 func timeOfStamp(stamp uint64) time.Time {
 	share := float64(int64(stamp-startStamp)) / float64(x86.Timestamp()-startStamp)
 	return startTime.Add(time.Duration(min(max(share, 0), 1) * float64(time.Since(startTime))))

@@ -15,30 +15,30 @@ import (
 // scratch hands out an image's scratch memory, in sizes that are powers of two.
 type scratch struct {
 	free    map[uint64][]base.Addr
-	guarded map[base.Addr]bool // rooms whose protection has been changed
+	guarded map[base.Addr]bool // slots whose protection has been changed
 	small   uint64             // how much of layout.Scratch has been given out
 	large   []base.Span        // mapped since
 }
 
-func roomSize(need uint64) uint64 { return 1 << bits.Len64(max(need, base.PageSize)-1) }
+func slotSize(need uint64) uint64 { return 1 << bits.Len64(max(need, base.PageSize)-1) }
 
 func (t *thread) allocate(need uint64) base.Span {
 	s := &t.image.scratch
-	room := base.Span{Len: roomSize(need)}
-	switch free := s.free[room.Len]; {
+	slot := base.Span{Len: slotSize(need)}
+	switch free := s.free[slot.Len]; {
 	case len(free) > 0:
-		room.Addr, s.free[room.Len] = free[len(free)-1], free[:len(free)-1]
-		if s.guarded[room.Addr] {
-			t.protect(room, unix.PROT_READ|unix.PROT_WRITE)
-			delete(s.guarded, room.Addr)
+		slot.Addr, s.free[slot.Len] = free[len(free)-1], free[:len(free)-1]
+		if s.guarded[slot.Addr] {
+			t.protect(slot, unix.PROT_READ|unix.PROT_WRITE)
+			delete(s.guarded, slot.Addr)
 		}
-	case s.small+room.Len <= layout.ScratchSize:
-		room.Addr = base.Addr(layout.Scratch + s.small)
-		s.small += room.Len
+	case s.small+slot.Len <= layout.ScratchSize:
+		slot.Addr = base.Addr(layout.Scratch + s.small)
+		s.small += slot.Len
 	default:
-		room.Addr = t.mapScratch(room.Len)
+		slot.Addr = t.mapScratch(slot.Len)
 	}
-	return room
+	return slot
 }
 
 func (t *thread) mapScratch(size uint64) base.Addr {
@@ -57,11 +57,11 @@ func (t *thread) mapScratch(size uint64) base.Addr {
 	return base.Addr(addr)
 }
 
-func (s *scratch) release(room base.Span) {
+func (s *scratch) release(slot base.Span) {
 	if s.free == nil {
 		s.free = map[uint64][]base.Addr{}
 	}
-	s.free[room.Len] = append(s.free[room.Len], room.Addr)
+	s.free[slot.Len] = append(s.free[slot.Len], slot.Addr)
 }
 
 func (t *thread) protect(span base.Span, prot uint64) {
@@ -80,31 +80,31 @@ type workspace struct {
 func (w workspace) Store(addr base.Addr, p []byte) { w.t.image.Mem.Store(addr, p) }
 
 func (w workspace) Put(p []byte) base.Addr {
-	room := w.t.allocate(uint64(len(p)))
-	w.c.spare = append(w.c.spare, room)
-	w.Store(room.Addr, p)
-	return room.Addr
+	slot := w.t.allocate(uint64(len(p)))
+	w.c.attemptSlots = append(w.c.attemptSlots, slot)
+	w.Store(slot.Addr, p)
+	return slot.Addr
 }
 
-func (t *thread) releaseSpare(c *call) {
-	for _, room := range c.spare {
-		t.image.scratch.release(room)
+func (t *thread) releaseAttemptSlots(c *call) {
+	for _, slot := range c.attemptSlots {
+		t.image.scratch.release(slot)
 	}
-	c.spare = nil
+	c.attemptSlots = nil
 }
 
 // moveToScratch points a call at copies of its buffers, so that what it writes appears only when it is logged.
 func (t *thread) moveToScratch(c *call) {
 	img := t.image
 	places := t.placeBuffers(c)
-	c.homes = make([]base.Addr, len(c.plan))
+	c.originals = make([]base.Addr, len(c.plan))
 	for i := range c.plan {
 		buffer := &c.plan[i]
-		c.homes[i] = buffer.Addr
+		c.originals[i] = buffer.Addr
 		if places[i] == 0 {
 			continue
 		}
-		copied := img.remembered(buffer)
+		copied := img.comparedPart(buffer)
 		if buffer.In {
 			copied = base.Span{Addr: buffer.Addr, Len: img.accessible(buffer.Span, forReading)}
 		}
@@ -156,10 +156,10 @@ func (t *thread) placeBuffers(c *call) []base.Addr {
 		size = offset + min(buffer.Len, maxBuffer)
 	}
 	if size > 0 {
-		room := t.allocate(size)
-		c.rooms = append(c.rooms, room)
+		slot := t.allocate(size)
+		c.slots = append(c.slots, slot)
 		for _, i := range packed {
-			places[i] += room.Addr
+			places[i] += slot.Addr
 		}
 	}
 	return places
@@ -168,65 +168,65 @@ func (t *thread) placeBuffers(c *call) []base.Addr {
 // mirror returns a place for a copy of readable memory, with the same protection and a page that faults after it.
 func (t *thread) mirror(c *call, original base.Span) base.Addr {
 	s, pages := &t.image.scratch, base.Between(original.Addr.PageDown(), original.End().PageUp())
-	room := t.allocateToGuard(pages.Len + base.PageSize)
-	c.rooms = append(c.rooms, room)
+	slot := t.allocateToGuard(pages.Len + base.PageSize)
+	c.slots = append(c.slots, slot)
 	if s.guarded == nil {
 		s.guarded = map[base.Addr]bool{}
 	}
-	s.guarded[room.Addr] = true
-	shift := room.Addr - pages.Addr
+	s.guarded[slot.Addr] = true
+	shift := slot.Addr - pages.Addr
 	for region := range t.image.Space.Within(pages) {
 		if !region.Writable() {
 			t.protect(base.Span{Addr: region.Addr + shift, Len: region.Len}, unix.PROT_READ)
 		}
 	}
-	t.protect(base.Between(pages.End()+shift, room.End()), unix.PROT_NONE)
+	t.protect(base.Between(pages.End()+shift, slot.End()), unix.PROT_NONE)
 	return original.Addr + shift
 }
 
-// allocateToGuard returns a room outside layout.Scratch, whose protection a forked child would inherit.
+// allocateToGuard returns a slot outside layout.Scratch, whose protection a forked child would inherit.
 func (t *thread) allocateToGuard(need uint64) base.Span {
-	s, size := &t.image.scratch, roomSize(need)
+	s, size := &t.image.scratch, slotSize(need)
 	i := slices.IndexFunc(s.free[size], func(addr base.Addr) bool { return addr-layout.Scratch >= layout.ScratchSize })
 	if i < 0 {
 		return base.Span{Addr: t.mapScratch(size), Len: size}
 	}
-	room := base.Span{Addr: s.free[size][i], Len: size}
+	slot := base.Span{Addr: s.free[size][i], Len: size}
 	s.free[size] = slices.Delete(s.free[size], i, i+1)
-	t.protect(room, unix.PROT_READ|unix.PROT_WRITE)
-	return room
+	t.protect(slot, unix.PROT_READ|unix.PROT_WRITE)
+	return slot
 }
 
 // collect returns what a call has written, after copying it from scratch to where the program wants it.
 func (t *thread) collect(c *call) (written []base.Span) {
 	img := t.image
-	for i, home := range c.homes {
-		if buffer := &c.plan[i]; buffer.Addr == home && buffer.Writable < buffer.Len { // a sibling may have changed that
+	for i, original := range c.originals {
+		if buffer := &c.plan[i]; buffer.Addr == original && buffer.Writable < buffer.Len { // a sibling may have changed that
 			buffer.Writable = img.accessible(buffer.Span, forWriting)
 		}
 	}
 	for _, part := range c.row.Written(c.Call, c.plan, c.result, img.Mem) {
 		buffer := &c.plan[part.Buffer]
 		span := base.Span{Addr: buffer.Addr + base.Addr(part.Offset), Len: part.Len}
-		if c.homes != nil && c.homes[part.Buffer] != buffer.Addr {
-			span = t.copyHome(span, c.homes[part.Buffer]+base.Addr(part.Offset))
+		if c.originals != nil && c.originals[part.Buffer] != buffer.Addr {
+			span = t.copyBack(span, c.originals[part.Buffer]+base.Addr(part.Offset))
 			if span.Len < part.Len {
 				c.result = -int64(unix.EFAULT)
 			}
 		}
 		written = append(written, span)
 	}
-	for _, room := range c.rooms {
-		img.scratch.release(room)
+	for _, slot := range c.slots {
+		img.scratch.release(slot)
 	}
-	t.releaseSpare(c)
+	t.releaseAttemptSlots(c)
 	return written
 }
 
-func (t *thread) copyHome(from base.Span, home base.Addr) (copied base.Span) {
-	copied.Addr = home
+func (t *thread) copyBack(from base.Span, original base.Addr) (copied base.Span) {
+	copied.Addr = original
 	t.image.Pieces(from, func(at base.Addr, data []byte) {
-		if to := home + (at - from.Addr); to == copied.End() {
+		if to := original + (at - from.Addr); to == copied.End() {
 			n, err := t.WriteAsKernel(to, data)
 			if err != nil && t.writable(base.Span{Addr: to, Len: uint64(len(data))}) {
 				n, _ = t.image.Mem.WriteMemory(to, data) // it is allowed in more places, and can grow a stack

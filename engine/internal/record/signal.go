@@ -12,20 +12,21 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86"
 )
 
-// holding is what has been put off because it came in the middle of ttd's own code.
-type holding struct {
+// deferredTraps is what has to wait because it came in the middle of ttd's own code.
+type deferredTraps struct {
 	masked    bool // all signals are blocked, and the program's own mask is in mask
 	mask      tracee.SignalSet
 	suspended bool
-	// Holding a real-time signal sends it to the back of its queue. Until it comes round, each delivery
+	// Deferring a real-time signal sends it to the back of its queue. Until it comes round, each delivery
 	// takes the description of the one before, which keeps them in order.
 	requeued, carried *tracee.SigInfo
 }
 
 const firstRealTime = 32
 
-// steer brings a thread from ttd's own code to a point where the program's state is known, or to the end of a fast call.
-func (t *thread) steer(stop runner.Stop) runner.Stop {
+// runToKnownState takes a thread that has stopped inside ttd's own code to a point where the program's state is known,
+// or to the end of a fast call.
+func (t *thread) runToKnownState(stop runner.Stop) runner.Stop {
 	img, landmarks := t.image, &t.rec.landmarks
 	for {
 		if stop.Faulted() && stop.Trap.Signal == unix.SIGTRAP { // int3 is never run in translated code
@@ -41,9 +42,10 @@ func (t *thread) steer(stop runner.Stop) runner.Stop {
 		case stop.Faulted():
 			tracee.Fail("process %d got %v at %#x, in ttd's own code; has it written over ttd's memory?", t.process.pid, stop.Trap.Signal, img.Raw.Rip)
 		default:
-			signal = t.hold(stop)
+			signal = t.deferTrap(stop)
 			img.Context.Set(layout.Mode, uint64(fastpath.Off))
-			if landmarks.Recheck(&img.Raw); !inside {
+			landmarks.Recheck(&img.Raw)
+			if !inside {
 				img.StopAtNextTick()
 			}
 		}
@@ -51,8 +53,8 @@ func (t *thread) steer(stop runner.Stop) runner.Stop {
 	}
 }
 
-// hold puts off a trap, and returns the signal to resume with. The kernel queues it again, as it is now blocked.
-func (t *thread) hold(stop runner.Stop) unix.Signal {
+// deferTrap postpones a trap, and returns the signal to resume with. The kernel queues it again, as it is now blocked.
+func (t *thread) deferTrap(stop runner.Stop) unix.Signal {
 	if stop.Trap.Kind != tracee.AtSignal {
 		t.suspended = t.suspended || stop.Trap.Kind == tracee.Suspended
 		return 0
@@ -68,8 +70,8 @@ func (t *thread) hold(stop runner.Stop) unix.Signal {
 	return stop.Trap.Signal
 }
 
-// letGo lets what was put off happen as soon as the thread is resumed. It reports whether there is any such thing.
-func (t *thread) letGo() bool {
+// releaseDeferred lets what was deferred happen as soon as the thread is resumed. It reports whether there is any such thing.
+func (t *thread) releaseDeferred() bool {
 	waiting := t.masked || t.suspended
 	if t.masked {
 		t.SetMask(t.mask)
@@ -165,7 +167,7 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 	e.addMemory(trace.Write, frame)
 	e.addRegisters(&t.regs)
 	e.commit()
-	t.letGo()
+	t.releaseDeferred()
 }
 
 func (t *thread) nextInOrder(info tracee.SigInfo) tracee.SigInfo {
@@ -188,7 +190,8 @@ func (t *thread) stopAtGate(signal unix.Signal) {
 	regs.Rip, regs.Rax = layout.Gate, layout.LeaveCall
 	t.SetRegs(&regs)
 	for stop := t.Run(tracee.Freely, signal); stop.Kind != tracee.AtCall; {
-		switch t.SetMask(^tracee.SignalSet(0)); stop.Kind {
+		t.SetMask(^tracee.SignalSet(0))
+		switch stop.Kind {
 		case tracee.Suspended:
 			stop = t.suspend(stop)
 		case tracee.AtSignal:
@@ -259,7 +262,8 @@ func (t *thread) raise() {
 	if in.Flow == x86.Trap {
 		how = tracee.Freely
 	}
-	if t.SetRegs(&t.regs); t.At() == tracee.AtCall {
+	t.SetRegs(&t.regs)
+	if t.At() == tracee.AtCall {
 		t.Run(tracee.ToBoundary, 0) // or the step would end with the skipped call
 	}
 	stop := t.Run(how, 0)
@@ -278,7 +282,7 @@ func (t *thread) raise() {
 
 // sigreturn lets the kernel restore the context, and logs the registers. Replay finds the vector state in the frame.
 func (t *thread) sigreturn(c *call) {
-	t.launch(c)
+	t.enterCall(c)
 	t.Next()
 	var regs x86.Regs
 	t.Regs(&regs)

@@ -55,7 +55,7 @@ func (t *thread) logProgress() base.Position {
 func (t *thread) commitEnd(e *event, failed bool) {
 	img := t.image
 	threads := slices.Clone(img.threads)
-	t.depart(e, true).commit()
+	t.logLeaving(e, true).commit()
 	if failed && img.worthAtFailure() {
 		_ = img.snapshotOf(e.Position(img.id), threads, t, t, true) // the recording does without
 	}
@@ -123,7 +123,7 @@ func (t *thread) vectors() (state x86.XState) {
 	if tracee.Catch(func() { state = t.XState() }) == nil {
 		return state
 	}
-	if t.waitingVectors == nil || t.hasMail && dying(t.mail) {
+	if t.waitingVectors == nil || t.hasStatus && dying(t.nextStatus) {
 		panic(tracee.Gone{})
 	}
 	return t.waitingVectors

@@ -91,15 +91,16 @@ func (t *thread) awaitSource(c *call) bool {
 		return true
 	}
 	st, _ := t.statFD(fd)
-	if _, flags := t.descriptorInfo(fd); st.Mode&unix.S_IFMT != unix.S_IFIFO || flags&(unix.O_NONBLOCK|unix.O_ACCMODE) != unix.O_RDONLY {
+	_, flags := t.descriptorInfo(fd)
+	if st.Mode&unix.S_IFMT != unix.S_IFIFO || flags&(unix.O_NONBLOCK|unix.O_ACCMODE) != unix.O_RDONLY {
 		return true
 	}
-	room := t.allocate(8)
-	defer t.image.scratch.release(room)
-	t.image.Mem.Store(room.Addr, binary.LittleEndian.AppendUint64(nil, unix.POLLIN<<32|uint64(fd)))
+	slot := t.allocate(8)
+	defer t.image.scratch.release(slot)
+	t.image.Mem.Store(slot.Addr, binary.LittleEndian.AppendUint64(nil, unix.POLLIN<<32|uint64(fd)))
 	// Polls that wait alternate with polls that keep the turn, since a sibling may empty the pipe in between.
 	for timeout := int64(0); ; timeout = ^timeout {
-		poll := &call{Call: syscalls.Call{Number: unix.SYS_POLL, Args: [6]uint64{uint64(room.Addr), 1, uint64(timeout)}}}
+		poll := &call{Call: syscalls.Call{Number: unix.SYS_POLL, Args: [6]uint64{uint64(slot.Addr), 1, uint64(timeout)}}}
 		poll.row, poll.actual = syscalls.Lookup(poll.Call), poll.Args
 		t.perform(poll)
 		if poll.trap.Kind != 0 {
@@ -118,7 +119,7 @@ var countArg = map[uint64]int{unix.SYS_SENDFILE: 3, unix.SYS_SPLICE: 4, unix.SYS
 // prepareBypass opens the source of output that bypasses memory, so that it can be read afterwards.
 // Only a regular file can be. Programs answer a refusal for anything else by reading and writing.
 func (t *thread) prepareBypass(c *call) bool {
-	const most = recordRoom / 2
+	const most = maxPayload / 2
 	fd, _, bypasses := c.row.Source(c.Call)
 	if !bypasses {
 		return true
@@ -171,7 +172,8 @@ func (t *thread) noteFileChange(c *call) {
 	if c.object != nil {
 		st, ok = t.statFD(c.fd)
 	} else if c.row.Truncates(c.Call) {
-		if st, ok = t.statTruncated(c); ok {
+		st, ok = t.statTruncated(c)
+		if ok {
 			c.object = t.rec.objects.byFile[idOf(&st)]
 		}
 	}

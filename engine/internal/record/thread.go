@@ -37,22 +37,22 @@ type thread struct {
 
 	waitingVectors x86.XState // as of its last wait
 
-	next    func() (struct{}, bool)
-	yield   func(struct{}) bool
-	mail    unix.WaitStatus
-	hasMail bool
+	next       func() (struct{}, bool)
+	yield      func(struct{}) bool
+	nextStatus unix.WaitStatus
+	hasStatus  bool
 
 	hasTurn  bool
 	blocked  bool      // in a call that it has given up the turn for
 	sliceEnd base.Tick // when its turn is up; zero between slices
 	deadline time.Time // when to interrupt the call that it is blocked in, if ever
-	standing
+	schedState
 
-	holding
+	deferredTraps
 	noNewPrivs bool // the program has asked for it
 	clearTID   base.Addr
 	dying      bool
-	lastWords  []base.Span // what the kernel may write at its death, once it has called exit
+	exitWrites []base.Span // what the kernel may write at its death, once it has called exit
 	output     *outputFile // the one that it is writing to
 }
 
@@ -75,7 +75,8 @@ func (t *thread) start(first func()) {
 	t.next, _ = iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
 		err := tracee.Catch(func() {
-			for first(); ; {
+			first()
+			for {
 				t.acquire()
 				t.advance()
 			}
@@ -88,37 +89,37 @@ func (t *thread) start(first func()) {
 	t.wakeUp()
 }
 
-// step runs the coroutine. A new thread that is killed while its parent is still in clone has none yet, and finds its mail later.
+// step runs the coroutine. A new thread that is killed while its parent is still in clone has none yet, and finds its status later.
 func (t *thread) step() {
 	if t.next != nil {
 		t.next()
-	} else if tracee.Event(t.mail) == unix.PTRACE_EVENT_EXIT {
+	} else if tracee.Event(t.nextStatus) == unix.PTRACE_EVENT_EXIT {
 		tracee.Release(t.ID) // its parent may be the leader, whose death is not reported before this one's
 	}
 }
 
 func (t *thread) wakeUp() { t.rec.ready = append(t.rec.ready, t) }
 
-func (t *thread) post(status unix.WaitStatus) { t.mail, t.hasMail = status, true }
+func (t *thread) postStatus(status unix.WaitStatus) { t.nextStatus, t.hasStatus = status, true }
 
 func (t *thread) kill() { _ = unix.Kill(int(t.process.pid), unix.SIGKILL) } // it may be dead already
 
-// wait yields until the kernel has news of the thread.
+// wait yields until the kernel has a wait status for the thread.
 func (t *thread) wait() unix.WaitStatus {
 	if !t.blocked {
 		t.rec.latest = t.ID
 	}
-	for !t.hasMail {
+	for !t.hasStatus {
 		t.yield(struct{}{})
 	}
-	t.hasMail = false
-	return t.mail
+	t.hasStatus = false
+	return t.nextStatus
 }
 
 // await yields, with the thread stopped, until whoever makes a condition true wakes it up.
 func (t *thread) await(condition func() bool) {
 	for !condition() {
-		if t.hasMail {
+		if t.hasStatus {
 			t.Next() // a stopped thread has only its death to report, so this unwinds
 		}
 		t.yield(struct{}{})
@@ -127,10 +128,10 @@ func (t *thread) await(condition func() bool) {
 
 // returnsAtOnce gives a call that seldom blocks a moment in which to prove it.
 func (t *thread) returnsAtOnce() bool {
-	if !t.hasMail {
-		_, t.mail, t.hasMail = tracee.Poll(t.ID, 0)
+	if !t.hasStatus {
+		_, t.nextStatus, t.hasStatus = tracee.Poll(t.ID, 0)
 	}
-	return t.hasMail
+	return t.hasStatus
 }
 
 // maxSpins is how many pause instructions show that a thread is waiting for another.
@@ -157,9 +158,9 @@ func (t *thread) advance() {
 	} else {
 		stop = t.stepSome()
 	}
-	stop = t.steer(stop)
+	stop = t.runToKnownState(stop)
 	if stop.Kind == translate.AtEdge {
-		stop = t.steer(img.Step(t.Thread, &t.regs, func(base.Addr, *x86.Inst) bool { return false }))
+		stop = t.runToKnownState(img.Step(t.Thread, &t.regs, func(base.Addr, *x86.Inst) bool { return false }))
 	}
 	if stop.Kind == translate.AtQuery {
 		stop = t.askProcessor(stop)
@@ -198,16 +199,16 @@ func (t *thread) stepSome() runner.Stop {
 }
 
 func (t *thread) handle(stop runner.Stop) {
-	waiting := t.letGo()
+	waiting := t.releaseDeferred()
 	switch {
 	case stop.InOwnCode:
-		t.takeOver(stop)
+		t.continueFastCall(stop)
 	case stop.Trap.Kind != 0:
 		t.trap(stop.Trap, tracee.NoCall)
-	case stop.Kind == translate.AtSyscall && !waiting: // a held signal comes before the call
+	case stop.Kind == translate.AtSyscall && !waiting: // a deferred signal comes before the call
 		t.syscall()
 	case stop.Kind == translate.CallMade:
-		t.adopt(int64(t.image.Context.Get(layout.Target)))
+		t.logFastCall(int64(t.image.Context.Get(layout.Target)))
 	case stop.Kind == translate.AtQuery:
 		t.query()
 	case stop.Kind == translate.AtFault:

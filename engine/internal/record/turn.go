@@ -22,7 +22,7 @@ func without[T comparable](list []T, item T) []T {
 
 // dispatch gives a group's turn to a waiting thread, if it is free.
 func (r *recorder) dispatch(g *group) {
-	if len(g.dying) > 0 && !slices.ContainsFunc(g.holders, (*thread).runsOn) {
+	if len(g.dying) > 0 && !slices.ContainsFunc(g.holders, (*thread).mayRunAgain) {
 		for _, t := range g.dying {
 			t.hasTurn = true
 			t.wakeUp()
@@ -42,8 +42,8 @@ func (r *recorder) dispatch(g *group) {
 	t.wakeUp()
 }
 
-// runsOn reports whether the thread may run more of its image's code without asking for the turn.
-func (t *thread) runsOn() bool { return !t.dying && !t.process.execing }
+// mayRunAgain reports whether the thread may run more of its image's code without asking for the turn.
+func (t *thread) mayRunAgain() bool { return !t.dying && !t.process.execing }
 
 // acquireToDie returns when no thread of the group runs, and none will until this one has left.
 func (t *thread) acquireToDie() {
@@ -53,7 +53,7 @@ func (t *thread) acquireToDie() {
 	g := t.image.group
 	g.dying = append(g.dying, t)
 	t.rec.dispatch(g)
-	for !t.hasTurn && !t.hasMail {
+	for !t.hasTurn && !t.hasStatus {
 		t.yield(struct{}{})
 	}
 }

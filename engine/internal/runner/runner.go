@@ -168,7 +168,7 @@ func (r *Runner) resume(t *tracee.Thread, signal unix.Signal) tracee.Stop {
 	defer running.Add(-1)
 	if running.Add(1) == 1 && runtime.NumCPU() > 1 {
 		t.Resume(tracee.Freely, signal)
-		tracee.Check(r.Code.LookAhead(meanwhile, tracee.AnyNews))
+		tracee.Check(r.Code.LookAhead(meanwhile, tracee.AnyStatus))
 		return t.Next()
 	}
 	tracee.Check(r.Code.LookAhead(beforehand, func() bool { return false }))

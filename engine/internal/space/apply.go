@@ -103,7 +103,7 @@ func merge(regions []Region) []Region {
 	return out
 }
 
-// ForkOps returns the changes that turn a copy of this space into that of a forked child.
+// ForkOps returns the changes that make a copy of this space into that of a forked child.
 func (s *Space) ForkOps() []trace.MapOp {
 	var ops []trace.MapOp
 	for _, r := range s.regions {

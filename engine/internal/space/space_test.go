@@ -71,7 +71,8 @@ func randomOp(random *rand.Rand) (op trace.MapOp) {
 	op.Prot = []uint8{unix.PROT_READ | unix.PROT_EXEC, unix.PROT_READ | unix.PROT_WRITE, 7, 0}[random.IntN(4)]
 	switch op.Action {
 	case trace.Map:
-		if op.Object = trace.ObjectID(random.IntN(3)); op.Object != 0 {
+		op.Object = trace.ObjectID(random.IntN(3))
+		if op.Object != 0 {
 			op.Offset = uint64(op.Span.Addr) + uint64(random.IntN(2)*page) // neighbours often continue each other
 			op.Blob, op.BlobOffset = trace.BlobID{byte(op.Object)}, op.Offset
 			op.Attrs = trace.Shared * trace.MapAttrs(random.IntN(2))
@@ -97,7 +98,7 @@ func TestAgainstAModelOfPages(t *testing.T) {
 			s.Apply(op)
 			want.apply(op)
 			if modelOf(s) != want || modelOf(clone) != before {
-				t.Fatalf("seed %d: %+v turns\n%+v into\n%+v", seed, op, clone.Regions(), s.Regions())
+				t.Fatalf("seed %d: %+v changes\n%+v into\n%+v", seed, op, clone.Regions(), s.Regions())
 			}
 			for i, was := range before {
 				refilled := op.Span.Overlaps(was.Span) && op.Action != trace.Protect && op.Action != trace.Inherit
@@ -124,12 +125,14 @@ func checkQueries(t *testing.T, s *Space, m *model, span base.Span) {
 	t.Helper()
 	var prefix, all, within uint64
 	for i, r := range m[span.Addr/page : span.End()/page] {
-		if all += r.Len; all == uint64(i+1)*page {
+		all += r.Len
+		if all == uint64(i+1)*page {
 			prefix = all
 		}
 	}
 	for r := range s.Within(span) {
-		if within += r.Len; r.Slice(base.Span{Addr: r.Addr, Len: page}) != m[r.Addr/page] {
+		within += r.Len
+		if r.Slice(base.Span{Addr: r.Addr, Len: page}) != m[r.Addr/page] {
 			t.Fatalf("Within(%v) gives %+v", span, r)
 		}
 	}

@@ -164,7 +164,8 @@ func (p *printer) bitSet(b []byte, show format) {
 		if shown > 0 {
 			p.put(" ")
 		}
-		if shown++; shown > maxElements {
+		shown++
+		if shown > maxElements {
 			p.put("...")
 			break
 		}

@@ -90,7 +90,8 @@ func (r reader) iovecs(addr, count uint64) []base.Span {
 func firstBytes(spans []base.Span, n uint64) []base.Span {
 	var kept []base.Span
 	for _, s := range spans {
-		if s.Len = min(s.Len, n); s.Len > 0 {
+		s.Len = min(s.Len, n)
+		if s.Len > 0 {
 			kept = append(kept, s)
 			n -= s.Len
 		}

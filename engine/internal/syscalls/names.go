@@ -95,7 +95,7 @@ func (cs constants) showWideSet(p *printer, v uint64) {
 	}
 }
 
-// Errors that only a tracer sees: the kernel turns them into a restart or EINTR.
+// Errors that only a tracer sees: the kernel converts them to a restart or EINTR.
 const (
 	restartSys    = 512
 	restartNoIntr = 513

@@ -164,7 +164,7 @@ func (p *planner) compared(i int) {
 // onlyChanges is the rule for a buffer that always has Before.
 func onlyChanges(*report, int) {}
 
-// scatter adds the elements of the iovec array in buffer i. They are filled in turn with total bytes.
+// scatter adds the elements of the iovec array in buffer i. They are filled in order with total bytes.
 func (p *planner) scatter(i int, in bool, total func(*report) uint64) {
 	if i == absent {
 		return

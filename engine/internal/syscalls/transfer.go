@@ -26,7 +26,7 @@ const (
 type layout struct {
 	flagsAt int // the argument with MSG_ flags, or 0
 	short   func(t *Transfer) bool
-	rest    func(t *Transfer, room Workspace, awaited uint64) (Piece, bool)
+	rest    func(t *Transfer, work Workspace, awaited uint64) (Piece, bool)
 }
 
 func (r *Row) moves(flow Flow, l layout) *Row { r.Flow, r.layout = flow, l; return r }
@@ -84,8 +84,8 @@ func (t *Transfer) flags() uint64 {
 }
 
 // Rest returns the next piece of a call that natively waits until it has moved so many bytes, if there is one.
-func (t *Transfer) Rest(room Workspace, awaited uint64) (Piece, bool) {
-	return t.row.layout.rest(t, room, awaited)
+func (t *Transfer) Rest(work Workspace, awaited uint64) (Piece, bool) {
+	return t.row.layout.rest(t, work, awaited)
 }
 
 // kept is how many of the bytes moved need not be moved again. A peek starts from the beginning.
@@ -130,8 +130,8 @@ func flat(at int) layout {
 // then adds a change to each piece.
 func (l layout) then(edit func(*Transfer, *Piece)) layout {
 	rest := l.rest
-	l.rest = func(t *Transfer, room Workspace, awaited uint64) (Piece, bool) {
-		p, ok := rest(t, room, awaited)
+	l.rest = func(t *Transfer, work Workspace, awaited uint64) (Piece, bool) {
+		p, ok := rest(t, work, awaited)
 		edit(t, &p)
 		return p, ok
 	}
@@ -162,7 +162,7 @@ func totalLen(spans []base.Span) (n uint64) {
 }
 
 // putIovecs stores an array for the bytes of another from start up to end.
-func putIovecs(room Workspace, spans []base.Span, start, end uint64) (addr, count uint64) {
+func putIovecs(work Workspace, spans []base.Span, start, end uint64) (addr, count uint64) {
 	var b []byte
 	for _, s := range firstBytes(spans, min(end, maxIO)) {
 		skipped := min(s.Len, start)
@@ -171,16 +171,16 @@ func putIovecs(room Workspace, spans []base.Span, start, end uint64) (addr, coun
 			b = append(b, words(uint64(s.Addr)+skipped, s.Len-skipped)...)
 		}
 	}
-	return uint64(room.Put(b)), uint64(len(b) / iovecSize)
+	return uint64(work.Put(b)), uint64(len(b) / iovecSize)
 }
 
 func (t *Transfer) vector() []base.Span { return t.iovecs(t.Args[1], uint64(uint32(t.Args[2]))) }
 
 var vectored = layout{
 	short: func(t *Transfer) bool { return t.Done < totalLen(t.vector()) },
-	rest: func(t *Transfer, room Workspace, awaited uint64) (Piece, bool) {
+	rest: func(t *Transfer, work Workspace, awaited uint64) (Piece, bool) {
 		p := t.following(t.Done)
-		p.Args[1], p.Args[2] = putIovecs(room, t.vector(), t.Done, awaited)
+		p.Args[1], p.Args[2] = putIovecs(work, t.vector(), t.Done, awaited)
 		return p, t.Done < awaited
 	},
 }
@@ -188,8 +188,8 @@ var vectored = layout{
 var oneHeader = layout{
 	flagsAt: 2,
 	short:   func(t *Transfer) bool { return t.messageIsShort(t.Args[1], t.Done) },
-	rest: func(t *Transfer, room Workspace, awaited uint64) (Piece, bool) {
-		return t.restOfMessage(room, t.Args[1], t.Done, awaited)
+	rest: func(t *Transfer, work Workspace, awaited uint64) (Piece, bool) {
+		return t.restOfMessage(work, t.Args[1], t.Done, awaited)
 	},
 }
 
@@ -198,7 +198,7 @@ func (t *Transfer) messageIsShort(header, done uint64) bool {
 	return done < totalLen(t.iovecs(m.iov, m.iovLen))
 }
 
-func (t *Transfer) restOfMessage(room Workspace, header, done, awaited uint64) (Piece, bool) {
+func (t *Transfer) restOfMessage(work Workspace, header, done, awaited uint64) (Piece, bool) {
 	m, _ := t.msghdr(header)
 	number, control := uint64(unix.SYS_SENDMSG), base.Span{} // control data is sent with the first byte
 	if t.row.Flow != Sends {
@@ -210,14 +210,15 @@ func (t *Transfer) restOfMessage(room Workspace, header, done, awaited uint64) (
 		number, control = unix.SYS_RECVMSG, t.planned(m.control.Addr)
 	}
 	kept := t.kept(done)
-	iov, iovLen := putIovecs(room, t.iovecs(m.iov, m.iovLen), kept, awaited)
-	later := uint64(room.Put(words(0, 0, iov, iovLen, uint64(control.Addr), control.Len, 0)))
+	iov, iovLen := putIovecs(work, t.iovecs(m.iov, m.iovLen), kept, awaited)
+	later := uint64(work.Put(words(0, 0, iov, iovLen, uint64(control.Addr), control.Len, 0)))
 	merge := func(moved uint64) (uint64, bool) {
-		if got, _ := t.msghdr(later); number == unix.SYS_RECVMSG {
+		if number == unix.SYS_RECVMSG {
+			got, _ := t.msghdr(later)
 			if got.control.Len > 0 {
-				room.Store(base.Addr(header+msgControlLen), words(got.control.Len))
+				work.Store(base.Addr(header+msgControlLen), words(got.control.Len))
 			}
-			room.Store(base.Addr(header+msgFlags), le.AppendUint32(nil, uint32(m.flags|got.flags)))
+			work.Store(base.Addr(header+msgFlags), le.AppendUint32(nil, uint32(m.flags|got.flags)))
 		}
 		return kept + moved, false
 	}
@@ -258,12 +259,12 @@ var manyHeaders = layout{
 		_, _, short := t.lastMessage()
 		return short || t.messagesLeft() > 0
 	},
-	rest: func(t *Transfer, room Workspace, awaited uint64) (Piece, bool) {
+	rest: func(t *Transfer, work Workspace, awaited uint64) (Piece, bool) {
 		if header, done, short := t.lastMessage(); short && done < awaited {
-			if p, ok := t.restOfMessage(room, header, done, awaited); ok {
+			if p, ok := t.restOfMessage(work, header, done, awaited); ok {
 				return Piece{p.Call, func(moved uint64) (uint64, bool) {
 					length, _ := p.Merge(moved)
-					room.Store(base.Addr(header+msgLen), le.AppendUint32(nil, uint32(length)))
+					work.Store(base.Addr(header+msgLen), le.AppendUint32(nil, uint32(length)))
 					return t.Done, !t.messageIsShort(header, length)
 				}}, true
 			}

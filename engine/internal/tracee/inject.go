@@ -25,14 +25,14 @@ func (t *Thread) Inject(number uint64, args ...uint64) int64 {
 
 // InjectReturningTo is Inject for a clone whose child starts at an address. The thread itself stops before it gets there.
 func (t *Thread) InjectReturningTo(returnTo, number uint64, args ...uint64) int64 {
-	regs := t.aim(returnTo, number, args)
+	regs := t.replaceCall(returnTo, number, args)
 	t.Run(ToBoundary, 0)
 	t.Regs(&regs)
 	return int64(regs.Rax)
 }
 
-// aim stops the thread at a call, and puts another in its place.
-func (t *Thread) aim(returnTo, number uint64, args []uint64) x86.Regs {
+// replaceCall stops the thread at a call, and puts another in its place.
+func (t *Thread) replaceCall(returnTo, number uint64, args []uint64) x86.Regs {
 	if t.last != AtCall {
 		t.ToGate()
 	}
@@ -46,7 +46,7 @@ func (t *Thread) aim(returnTo, number uint64, args []uint64) x86.Regs {
 }
 
 func (t *Thread) injectAt(returnTo, number uint64, args []uint64) int64 {
-	regs := t.aim(returnTo, number, args)
+	regs := t.replaceCall(returnTo, number, args)
 	for {
 		t.runTo(Freely, AtCall)
 		t.Regs(&regs)

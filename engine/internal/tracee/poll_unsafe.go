@@ -40,8 +40,8 @@ func (p *Poller) Wait(id, flags int) (int, unix.WaitStatus, error) {
 	return WaitFor(id, flags)
 }
 
-// AnyNews reports whether a wait for this thread's tracees would return at once.
-func AnyNews() bool {
+// AnyStatus reports whether a wait for this thread's tracees would return at once.
+func AnyStatus() bool {
 	var info unix.Siginfo
 	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WSTOPPED|unix.WNOHANG|unix.WNOWAIT|unix.WALL|unix.WNOTHREAD, nil)
 	return err != nil || info.Signo != 0
