@@ -73,7 +73,8 @@ func readAlongside(d driver) (stop func()) {
 			if err == nil {
 				_, err = d.Session.Output(ctx, at, 20)
 			}
-			if d.Complete("p wit"); err != nil && ctx.Err() == nil {
+			d.Complete("p wit")
+			if err != nil && ctx.Err() == nil {
 				d.Errorf("reading during a move: %v", err)
 			}
 		}

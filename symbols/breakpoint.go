@@ -102,7 +102,8 @@ func resolveLine(modules []*space.Module, file string, line int) ([]Location, er
 			continue
 		}
 		match := m.Info().MatchLine(file, line)
-		if known = known || match.KnownFile; len(match.Sites) > 0 && (best == 0 || match.Line <= best) {
+		known = known || match.KnownFile
+		if len(match.Sites) > 0 && (best == 0 || match.Line <= best) {
 			if match.Line != best {
 				best, found = match.Line, nil
 			}
@@ -149,7 +150,8 @@ func resolveFunction(modules []*space.Module, file, name string) ([]Location, er
 			if file != "" && !debuginfo.FileMatches(site.file, file) {
 				continue
 			}
-			if found = append(found, l); !isSystem(m.Path) && !isSystem(site.file) {
+			found = append(found, l)
+			if !isSystem(m.Path) && !isSystem(site.file) {
 				own = append(own, l)
 			}
 		}

@@ -65,7 +65,9 @@ func (p *Program) FunctionAt(pc uint64) (Function, bool) {
 	found := named && symbol.IsCode()
 	if found {
 		start, end = symbol.Address, symbol.End()
-	} else if found = stub; !stub {
+	} else if stub {
+		found = true
+	} else {
 		start, end, found = m.Frames.Extent(pc - m.Bias)
 	}
 	if !found {

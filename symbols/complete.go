@@ -48,7 +48,8 @@ func (p *Program) Complete(kind NameKind, prefix string, limit int) []string {
 
 func offerFiles(m *space.Module, prefix string, offer func(string)) {
 	for _, f := range m.Info().Files() {
-		if offer(f.Path); prefix != "" {
+		offer(f.Path)
+		if prefix != "" {
 			offer(path.Base(f.Path))
 		}
 	}

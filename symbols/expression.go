@@ -77,7 +77,8 @@ func (f *Frame) Locals() []*Value {
 		for _, l := range locals {
 			all = append(all, cache.goValue(l))
 		}
-		if problem = err; err == nil {
+		problem = err
+		if err == nil {
 			return all
 		}
 	}
@@ -130,7 +131,8 @@ func (f *Frame) evaluate(e *Expression) (*Value, error) {
 	if !e.isGo || syntaxErr == nil && !tree.Names || f.golang() == nil {
 		return native()
 	}
-	if scope.SkipGo = true; scope.Language() != debuginfo.Go && syntaxErr == nil {
+	scope.SkipGo = true
+	if scope.Language() != debuginfo.Go && syntaxErr == nil {
 		v, err := native()
 		if _, undefined := errors.AsType[*eval.Undefined](err); !undefined {
 			return v, err

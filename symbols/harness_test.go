@@ -134,7 +134,8 @@ func (d *debuggee) do(commands ...string) {
 			Pid     int
 			Threads []*thread
 		}](d, "run", command)
-		if d.threads = nil; state.Pid == 0 {
+		d.threads = nil
+		if state.Pid == 0 {
 			continue
 		}
 		memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", state.Pid))

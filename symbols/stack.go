@@ -43,7 +43,8 @@ func (s *Stack) Frames(limit int) (frames []*Frame, note string) {
 	if limit = max(limit, 0); s.Frame(limit) != nil {
 		return s.frames[:limit:limit], fmt.Sprintf("there are more than %d frames", limit)
 	}
-	if note = s.unwound.Note; s.problem != nil {
+	note = s.unwound.Note
+	if s.problem != nil {
 		note = s.problem.Error()
 	}
 	return s.frames[:len(s.frames):len(s.frames)], note

@@ -105,7 +105,8 @@ func (d *debugger) readUntil(mark string) (text string) {
 	d.Helper()
 	for {
 		line, err := d.out.ReadString('\n')
-		if text += line; err != nil {
+		text += line
+		if err != nil {
 			d.Fatalf("gdb ended: %v\n%s", err, text)
 		}
 		if strings.Contains(line, mark) {

@@ -25,7 +25,8 @@ func runHelp(c *call) error {
 
 func helpText(chosen []Command) string {
 	names := func(c Command) string { return strings.Join(append([]string{c.Name}, c.Short...), ", ") }
-	if c := chosen[0]; len(chosen) == 1 {
+	if len(chosen) == 1 {
+		c := chosen[0]
 		text := c.Synopsis() + "\n  " + c.Summary + "."
 		if len(c.Short) > 0 {
 			text += " Short form: " + strings.Join(c.Short, ", ") + "."

@@ -144,7 +144,8 @@ func (p *Place) ownComparison(condition string) (engine.Comparison, bool) {
 		Relation: relationOf[parts[1]],
 	}
 	var err error
-	switch bits := 8 * c.Operand.Size; {
+	bits := 8 * c.Operand.Size
+	switch {
 	case strings.ContainsAny(parts[2][:1], "nN"):
 	case signed:
 		var constant int64
@@ -185,7 +186,8 @@ func Compare(view engine.View, all []engine.Comparison) bool {
 			value = value<<8 | uint64(b)
 		}
 		less := value < c.Constant
-		if spare := 64 - 8*len(data); c.Operand.Signed {
+		if c.Operand.Signed {
+			spare := 64 - 8*len(data)
 			value = uint64(int64(value<<spare) >> spare)
 			less = int64(value) < int64(c.Constant)
 		}

@@ -61,7 +61,8 @@ func (d *description) rowAt(address uint64) *Row {
 
 func (in *interpreter) execute(op byte) {
 	const advance, offset, restore = 1, 2, 3
-	switch operand := uint64(op & 0x3f); {
+	operand := uint64(op & 0x3f)
+	switch {
 	case op>>6 == advance:
 		in.advance(operand)
 	case op>>6 == offset:

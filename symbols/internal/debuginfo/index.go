@@ -161,7 +161,8 @@ func (in *Info) Names(kind Kind) iter.Seq[string] {
 			seen := map[die.Entry]bool{}
 			for _, e := range entries {
 				if declaration := e.Declaration(); !seen[declaration] {
-					if seen[declaration] = true; !yield(functionName(e)) {
+					seen[declaration] = true
+					if !yield(functionName(e)) {
 						return
 					}
 				}

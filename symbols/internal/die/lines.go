@@ -101,7 +101,8 @@ func (u *Unit) readFileTable(c *wire.Cursor, offsetSize int, directories []Sourc
 		var file SourceFile
 		var directory uint64
 		for _, column := range columns {
-			switch v := u.readForm(c, column, offsetSize); column.attr {
+			v := u.readForm(c, column, offsetSize)
+			switch column.attr {
 			case contentPath:
 				file.Path = v.Text()
 			case contentDirectory:

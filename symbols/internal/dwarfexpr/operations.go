@@ -125,7 +125,8 @@ func (r *run) fromRegister(n uint64) {
 func (r *run) deref(size int) { r.pushResult(machine.Uint(r.Memory, r.pop(), size)) }
 
 func (r *run) jump(taken bool) {
-	if distance := r.code.Int(2); taken && r.err == nil && !r.code.Bad {
+	distance := r.code.Int(2)
+	if taken && r.err == nil && !r.code.Bad {
 		r.code = wire.At(r.code.Data, uint64(int64(r.code.Pos)+distance))
 	}
 }

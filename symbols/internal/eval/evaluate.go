@@ -109,7 +109,8 @@ func Decay(v value.Value) value.Value {
 		return v
 	}
 	pointer := v.Process.Word(types.PointerTo(t), v.Address)
-	if pointer.Err = v.Err; v.Err == nil && !v.InMemory {
+	pointer.Err = v.Err
+	if v.Err == nil && !v.InMemory {
 		pointer.Err = errNoAddress
 	}
 	return pointer

@@ -209,7 +209,8 @@ func (s *Scope) loosely(m *space.Module, name string) (v value.Value, found bool
 	for full, choice := range choices {
 		v, all = choice, append(all, full)
 	}
-	if slices.Sort(all); len(all) > 1 {
+	slices.Sort(all)
+	if len(all) > 1 {
 		return v, false, fmt.Errorf("%q could be %s", name, strings.Join(all[:min(len(all), 4)], " or "))
 	}
 	return v, len(all) == 1, nil

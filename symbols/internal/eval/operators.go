@@ -240,7 +240,8 @@ func (s *Scope) pointerArithmetic(op string, x, y value.Value) (value.Value, err
 	target := x.Target()
 	offset, err := y.Uint()
 	size := max(target.Size(), 1)
-	switch err = cmp.Or(target.Err, err); {
+	err = cmp.Or(target.Err, err)
+	switch {
 	case target.Type.Incomplete():
 		return x, fmt.Errorf("the size of %s is not known", target.Type)
 	case y.Type.Is(types.Pointer) && op == "+":

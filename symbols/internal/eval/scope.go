@@ -89,7 +89,8 @@ func (s *Scope) Locals() []Local {
 		if name == "" || !argument && e.Find(dwarf.AttrArtificial).True() {
 			continue
 		}
-		if l := (Local{s.variable(s.module, e), name, argument, last[name] != i}); argument {
+		l := Local{s.variable(s.module, e), name, argument, last[name] != i}
+		if argument {
 			arguments = append(arguments, l)
 		} else {
 			locals = append(locals, l)

@@ -84,7 +84,8 @@ func (p *printer) list(v *proc.Variable, width int, item func([]proc.Variable)) 
 	p.WriteByte('{')
 	shown := 0
 	for parts := v.Children; len(parts) >= width && p.Len() <= value.MaxText; parts = parts[width:] {
-		if shown++; shown > 1 {
+		shown++
+		if shown > 1 {
 			p.WriteString(", ")
 		}
 		item(parts)

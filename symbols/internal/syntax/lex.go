@@ -62,7 +62,8 @@ func lex(text string) ([]token, error) {
 			return append(tokens, token{end, "", at}), nil
 		}
 		last = nextToken(text[at:], last)
-		if last.at = at; last.text == "" {
+		last.at = at
+		if last.text == "" {
 			letter, _ := utf8.DecodeRuneInString(text[at:])
 			if last.kind == quoted {
 				return nil, &Error{at + 1, "the quote is not closed"}

@@ -134,7 +134,8 @@ func (p *parser) from(first int, n Node) Node {
 
 // nest guards the recursion. Its caller must decrement depth.
 func (p *parser) nest() {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.fail("the expression is nested too deeply")
 	}
 }
@@ -224,7 +225,8 @@ func (p *parser) postfix(first int, x Node) Node {
 func (p *parser) subscript(x Node) Node {
 	n := &Slice{X: x}
 	if !p.accept("..") {
-		if n.Low = p.expression(); !p.accept("..") {
+		n.Low = p.expression()
+		if !p.accept("..") {
 			return &Index{X: x, At: n.Low}
 		}
 	}

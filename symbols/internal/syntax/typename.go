@@ -122,7 +122,8 @@ func (p *parser) typeInParentheses(cast bool) *TypeName {
 
 // settlesAsType decides about a lone name in parentheses, from what follows or else by asking.
 func (p *parser) settlesAsType(t *TypeName, cast bool) bool {
-	if next := p.peek(); cast {
+	if cast {
+		next := p.peek()
 		if next.kind != operator && next.kind != end && next.text != "as" || slices.Contains([]string{"(", "~", "!"}, next.text) {
 			return true
 		}

@@ -176,7 +176,8 @@ func (r *Reader) field(e die.Entry) Field {
 		Base: e.Tag() == dwarf.TagInheritance, Artificial: e.Attr(dwarf.AttrArtificial).True()}
 	location := e.Attr(dwarf.AttrDataMemberLoc)
 	const opPlusUconst = 0x23
-	if c := wire.At(location.Bytes, 0); location.IsNumber() {
+	c := wire.At(location.Bytes, 0)
+	if location.IsNumber() {
 		f.Offset = location.Number
 	} else if op, offset := c.Byte(), c.ULEB(); op == opPlusUconst && !c.More() {
 		f.Offset = offset

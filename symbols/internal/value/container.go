@@ -160,7 +160,8 @@ func (p *probe) linked(shape Shape, elem *types.Type, count uint64, next func() 
 	var found []uint64
 	return &Container{Shape: shape, Len: count, At: func(i uint64) Value {
 		for uint64(len(found)) <= i && p.err == nil {
-			if address := next(); p.err == nil {
+			address := next()
+			if p.err == nil {
 				found = append(found, address)
 			}
 		}

@@ -112,7 +112,8 @@ func cppTree(shape Shape) func(*probe) *Container {
 			for ; node != 0 && len(pending) < maxHeight; node = p.word(node + left) {
 				pending = append(pending, node)
 			}
-			if p.require(node == 0 && len(pending) > 0); p.err != nil {
+			p.require(node == 0 && len(pending) > 0)
+			if p.err != nil {
 				return 0
 			}
 			current := pending[len(pending)-1]

@@ -56,7 +56,8 @@ type printer struct {
 }
 
 func (p *printer) value(v Value) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.WriteString("...")
 	} else if err := p.byKind(v); err != nil {
 		p.WriteString(Excuse(err))

@@ -74,13 +74,15 @@ func rustHashTable(shape Shape) func(*probe) *Container {
 				state, err := machine.Uint(p.Process.Memory, control+bucket, 1)
 				p.fail(err)
 				p.require(bucket <= mask)
-				if bucket++; state&vacant == 0 {
+				bucket++
+				if state&vacant == 0 {
 					break
 				}
 			}
 			return control - bucket*pair.Size()
 		})
-		if pairs := *c; shape == List {
+		if shape == List {
+			pairs := *c
 			c.At = func(i uint64) Value { key, _ := pairs.Entry(i); return key }
 		}
 		return c

@@ -143,7 +143,8 @@ func (v Value) search(wanted, enter func(types.Field) bool) (Value, bool) {
 			return v.Field(fields[i]), true
 		}
 		for _, f := range fields {
-			if budget--; budget > 0 && depth < maxNesting && enter(f) {
+			budget--
+			if budget > 0 && depth < maxNesting && enter(f) {
 				if found, ok := in(v.Field(f), depth+1); ok {
 					return found, true
 				}

@@ -23,7 +23,8 @@ func (p *Threads) Show(s *snapshot.Snapshot) {
 	var items, system []item
 	for _, g := range s.Goroutines {
 		body := text.Line(nil).Addf(themes.Strong, "goroutine %d ", g.ID).Join(whereIn(g.Location)).Add(themes.Text, " "+g.State)
-		if it := choice(g.ID == s.State.Goroutine, body, run("goroutine %d", g.ID)); g.System {
+		it := choice(g.ID == s.State.Goroutine, body, run("goroutine %d", g.ID))
+		if g.System {
 			it.body = it.body.As(themes.Faint)
 			system = append(system, it)
 		} else {

@@ -51,7 +51,8 @@ func (l Launch) Run(ctx context.Context, s *session.Session) (int, error) {
 	gdb.Stdin, gdb.Stdout, gdb.Stderr = os.Stdin, os.Stdout, os.Stderr
 	gdb.Cancel = func() error { return gdb.Process.Signal(syscall.SIGTERM) }
 	gdb.WaitDelay = 5 * time.Second
-	if err := gdb.Run(); gdb.ProcessState == nil {
+	err = gdb.Run()
+	if gdb.ProcessState == nil {
 		return 0, fmt.Errorf("cannot start %s: %w", l.Debugger, err)
 	}
 	if status := gdb.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
