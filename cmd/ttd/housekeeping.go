@@ -151,7 +151,7 @@ func doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Check what this machine allows",
-		Long: `Doctor tries each thing that ttd needs, ending with a small recording and its replay, and says how to mend
+		Long: `Doctor tries each thing that ttd needs, ending with a small recording and its replay, and says how to fix
 what fails. The exit status is 1 if ttd cannot work here.`,
 		Example: `  ttd doctor
   docker run --rm -v "$(command -v ttd)":/ttd debian /ttd doctor`,

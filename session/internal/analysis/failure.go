@@ -51,7 +51,7 @@ func (a *Analyst) SeekFailure(ctx context.Context) (cursor.State, error) {
 
 // blockedGoroutine returns the first of the user's goroutines if none of them is at fault, as in a deadlock; else 0.
 func blockedGoroutine(m inspect.Moment) int64 {
-	if k, err := m.Stack(inspect.Focus{}); err != nil || k.Find(0, inspect.IsOwnCode) >= 0 {
+	if stack, err := m.Stack(inspect.Focus{}); err != nil || stack.Find(0, inspect.IsOwnCode) >= 0 {
 		return 0
 	}
 	all, _ := m.Goroutines()
@@ -136,25 +136,25 @@ func seekCause(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop
 			return "", err
 		}
 	}
-	k, err := r.Stack(inspect.Focus{})
+	stack, err := r.Stack(inspect.Focus{})
 	if err != nil {
 		return "", err
 	}
 	first := 0 // a deferred call may have panicked again, so the outermost panic is the cause
-	for n := 0; n < inspect.SearchDepth && k.Frame(n) != nil; n++ {
-		if slices.Contains(goFailures, k.Frame(n).Function) {
+	for n := 0; n < inspect.SearchDepth && stack.Frame(n) != nil; n++ {
+		if slices.Contains(goFailures, stack.Frame(n).Function) {
 			first = n
 		}
 	}
-	own := k.Find(first, inspect.IsOwnCode)
-	fault := k.Find(first, func(f *symbols.Frame) bool { return f.Signal || strings.HasPrefix(f.Function, "runtime.sigpanic") })
+	own := stack.Find(first, inspect.IsOwnCode)
+	fault := stack.Find(first, func(f *symbols.Frame) bool { return f.Signal || strings.HasPrefix(f.Function, "runtime.sigpanic") })
 	switch {
 	case fault >= 0 && (own < 0 || fault < own):
 		return seekFault(ctx, r, r.View().Current().TID)
-	case own < 0 || k.CalleeOf(own) == nil:
+	case own < 0 || stack.CalleeOf(own) == nil:
 		return cursor.StopDone, nil
 	}
-	for own--; k.Frame(own).Inlined; own-- {
+	for own--; stack.Frame(own).Inlined; own-- {
 	}
 	return cursor.StopDone, step.BackToCall(ctx, r, own)
 }

@@ -98,11 +98,11 @@ func (l *logger) scanProcess(ctx context.Context) error {
 
 func (l *logger) visit(view engine.View, hit engine.Hit) {
 	m := l.replay.In(view)
-	k, _ := m.Stack(inspect.Focus{TID: hit.TID}) // only a parked goroutine's can fail
-	k.Hidden = l.point.HiddenAt(k)
-	out := LogHit{At: m.At(hit.At, hit.TID, k.Frame(0).Location), Values: []string{}}
+	stack, _ := m.Stack(inspect.Focus{TID: hit.TID}) // only a parked goroutine's can fail
+	stack.Hidden = l.point.HiddenAt(stack)
+	out := LogHit{At: m.At(hit.At, hit.TID, stack.Frame(0).Location), Values: []string{}}
 	for n, expression := range l.expressions {
-		value, err := k.Frame(0).Evaluate(expression)
+		value, err := stack.Frame(0).Evaluate(expression)
 		if err != nil {
 			l.failures[n] = failures{l.failures[n].count + 1, err}
 			out.Values = append(out.Values, "<"+spelling.Escape(err.Error())+">")

@@ -89,8 +89,8 @@ func (in Interpreter) candidates(kind argumentKind, partial string) (words []str
 // namesInScope returns the local variables, or the members of what a partial name leads through,
 // unless the replay is busy.
 func (in Interpreter) namesInScope(partial string) (names []string) {
-	const patience = 100 * time.Millisecond
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	const timeout = 100 * time.Millisecond
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	cut := strings.LastIndexAny(partial, ".>") + 1
 	all, _ := cursor.Look(ctx, in.Cursor, func(scope inspect.Scope) ([]inspect.Variable, error) {

@@ -1,7 +1,7 @@
 // Package command is the debugger's command language.
 //
 // One table gives each command's name, arguments, help and handler. A handler asks the packages below, and fills in
-// an Answer: a struct of package api for scripts, and a function that words the same for people. The Interpreter has
+// an Answer: a struct of package api for scripts, and a function that formats the same for people. The Interpreter has
 // no state or lock of its own.
 package command
 

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/session/internal/api"
@@ -40,7 +41,7 @@ func helpText(chosen []Command) string {
 		}
 		rows = append(rows, []string{"  " + names(c), c.Summary})
 	}
-	return table(rows, func(row []string) []string { return row }) + "`help COMMAND` gives a command's arguments."
+	return table(rows, slices.Clone) + "`help COMMAND` gives a command's arguments."
 }
 
 func runAwaitIndex(c *call) error {

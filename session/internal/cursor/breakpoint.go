@@ -133,21 +133,21 @@ func (b *Breakpoint) Holds(m inspect.Moment, tid engine.TID) (bool, error) {
 	if b.Place != nil && !b.Test.Ask {
 		return inspect.Compare(m.View(), b.Test.When), nil
 	}
-	k, err := m.Stack(inspect.Focus{TID: tid})
+	stack, err := m.Stack(inspect.Focus{TID: tid})
 	if err != nil {
 		return false, err
 	}
 	if b.Place == nil {
-		k.Hidden = b.HiddenAt(k)
-		return truth(k.Frame(0), b.Condition)
+		stack.Hidden = b.HiddenAt(stack)
+		return truth(stack.Frame(0), b.Condition)
 	}
 	// The names are most likely those of the frame in which the watch was set; failing that, of the nearest that has them.
-	if n := k.Find(0, b.Place.MadeIn); n >= 0 {
-		return truth(k.Frame(n), b.Condition)
+	if n := stack.Find(0, b.Place.MadeIn); n >= 0 {
+		return truth(stack.Frame(n), b.Condition)
 	}
 	var holds bool
-	if k.Find(0, func(f *symbols.Frame) bool { holds, err = truth(f, b.Condition); return err == nil }) < 0 {
-		return truth(k.Frame(0), b.Condition)
+	if stack.Find(0, func(f *symbols.Frame) bool { holds, err = truth(f, b.Condition); return err == nil }) < 0 {
+		return truth(stack.Frame(0), b.Condition)
 	}
 	return holds, nil
 }
@@ -162,10 +162,10 @@ func truth(frame *symbols.Frame, condition *symbols.Expression) (bool, error) {
 
 // HiddenAt counts the inlined calls that begin at a breakpoint's address but lie within the line or function it names.
 // The stack must hide none yet.
-func (b *Breakpoint) HiddenAt(k *inspect.Stack) int {
-	site, _ := b.SiteAt(k.Program, engine.Addr(k.Frame(0).PC))
+func (b *Breakpoint) HiddenAt(stack *inspect.Stack) int {
+	site, _ := b.SiteAt(stack.Program, engine.Addr(stack.Frame(0).PC))
 	for n := 0; ; n++ {
-		f := k.Frame(n)
+		f := stack.Frame(n)
 		if f == nil {
 			return 0
 		}

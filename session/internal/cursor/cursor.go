@@ -1,6 +1,6 @@
 // Package cursor owns the position in time, the focus, undo, the breakpoints and the bookmarks.
 //
-// The Cursor, not the replay, says where the user is. A move is free to wander over many engine operations and is
+// The Cursor, not the replay, says where the user is. A move may take many engine operations and is
 // published only when it has succeeded; the next call brings the replay back if it is elsewhere. That is why a failed
 // or cancelled move ends at once and leaves the cursor where it was.
 //

@@ -102,7 +102,6 @@ func (c *Cursor) SeekFraction(ctx context.Context, t *events.Timeline, x float64
 // Index returns when the background pass has covered every image of the current process.
 func (c *Cursor) Index(ctx context.Context) error {
 	_, err := Use(ctx, c, func(ctx context.Context, r *Replay, from State) (struct{}, error) {
-
 		var visits []engine.Position
 		for _, image := range r.Recording.ProcessOf(from.Position.Image).Images {
 			if image.ID != from.Position.Image {

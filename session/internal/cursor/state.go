@@ -23,7 +23,7 @@ const (
 	StopEnd        Stop = "end"
 )
 
-// StopOf words the engine's reasons.
+// StopOf translates the engine's causes.
 var StopOf = map[engine.Cause]Stop{
 	engine.Done: StopDone, engine.AtBreakpoint: StopBreakpoint, engine.AtWrite: StopWatchpoint,
 	engine.AtSignal: StopSignal, engine.AtStart: StopStart, engine.AtEnd: StopEnd,
@@ -93,7 +93,7 @@ func (s State) stopInfo() StopInfo {
 	return StopInfo{s.Stop, s.Breakpoint, s.Write, s.Note, s.Event, s.Focus, plainMove}
 }
 
-// Replay is the engine's replay in the hands of whoever holds the cursor's lock. As a Moment it follows the replay,
+// Replay is the engine's replay, for use by the holder of the cursor's lock. As a Moment it follows the replay,
 // which during a move is not at the cursor.
 type Replay struct {
 	inspect.Moment
@@ -106,7 +106,6 @@ func (r *Replay) Seek(ctx context.Context, to engine.Position) error {
 	if view := r.View(); view != nil && view.Position() == to {
 		return nil
 	}
-
 	return r.Engine.Seek(ctx, to)
 }
 

@@ -121,7 +121,6 @@ func (r *Recording) NearestMoment(pid engine.TID, to engine.Position) (engine.Po
 	if p.Images == nil {
 		return to, fmt.Errorf("the recording has no process %d; `processes` lists them", pid)
 	}
-
 	if p.IndexOf(to.Image) >= 0 {
 		return to, nil
 	}

@@ -132,7 +132,7 @@ func stringAt(view engine.View, addr engine.Addr) string {
 	return strconv.Quote(string(text))
 }
 
-// Permissions words a mapping's as /proc/PID/maps does.
+// Permissions formats a mapping's as /proc/PID/maps does.
 func Permissions(m engine.Mapping) string {
 	text := []byte("---p")
 	for n, set := range []bool{m.Read, m.Write, m.Execute, m.Shared} {

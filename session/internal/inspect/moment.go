@@ -46,7 +46,6 @@ type At struct {
 }
 
 // Location returns the place in the code, without its module.
-
 func (at At) Location() symbols.Location {
 	return symbols.Location{PC: uint64(at.PC), Function: at.Function, File: at.File, Line: at.Line}
 }

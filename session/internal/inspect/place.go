@@ -29,13 +29,12 @@ func (m Moment) Place(text string, focus Focus) (*Place, error) {
 	if err != nil {
 		return nil, err
 	}
-
 	p := &Place{Text: text, Exec: m.Recording.ExecOf(m.Position().Image).ID, view: m.View()}
-	k, err := Moment{m.Recording, m.Programs, func() engine.View { return p.view }}.Stack(focus)
+	stack, err := Moment{m.Recording, m.Programs, func() engine.View { return p.view }}.Stack(focus)
 	if err != nil {
 		return nil, err
 	}
-	frame := k.Frame(focus.Frame)
+	frame := stack.Frame(focus.Frame)
 	if p.value, err = frame.Place(expression); err != nil {
 		return nil, err
 	}
@@ -47,7 +46,7 @@ func (m Moment) Place(text string, focus Focus) (*Place, error) {
 		return nil, fmt.Errorf("%s runs past the end of the address space", text)
 	}
 	p.Span = engine.Span{Addr: engine.Addr(address), Len: size}
-	p.program, p.pc, p.frame, p.function = k.Program, k.PCOf(focus.Frame), frame.ID(), frame.Function
+	p.program, p.pc, p.frame, p.function = stack.Program, stack.PCOf(focus.Frame), frame.ID(), frame.Function
 	return p, nil
 }
 

@@ -109,11 +109,10 @@ func (m Moment) Goroutines() ([]symbols.Goroutine, error) {
 }
 
 // Focus names a frame of a thread or goroutine. The zero value is the top of the running thread.
-
 type Focus struct {
 	TID    engine.TID
 	Parked int64 // a goroutine that is on no thread
-	// hidden counts the inlined calls that begin at the pc and have not been stepped into.
+	// Hidden counts the inlined calls that begin at the pc and have not been stepped into.
 	Hidden int
 	Frame  int
 	Choice FrameChoice

@@ -12,13 +12,13 @@ import (
 // moment already. Those are the moments at which steps forwards end.
 func (l *lineStepper) previousLine(ctx context.Context, sc *scope) (*cursor.StopInfo, error) {
 	for {
-		var a *cursor.StopInfo
+		var stop *cursor.StopInfo
 		var err error
-		if sc, a, err = l.previousStatement(ctx, sc); a != nil || err != nil {
-			return a, err
+		if sc, stop, err = l.previousStatement(ctx, sc); stop != nil || err != nil {
+			return stop, err
 		}
-		if sc, a, err = l.startOfLine(ctx, sc); a != nil || err != nil {
-			return a, err
+		if sc, stop, err = l.startOfLine(ctx, sc); stop != nil || err != nil {
+			return stop, err
 		}
 	}
 }
@@ -26,14 +26,14 @@ func (l *lineStepper) previousLine(ctx context.Context, sc *scope) (*cursor.Stop
 // previousStatement goes back to the nearest statement: in the scope, in its caller, or for a step in a callee.
 func (l *lineStepper) previousStatement(ctx context.Context, sc *scope) (*scope, *cursor.StopInfo, error) {
 	for {
-		moved, a, err := l.crossBack(ctx, sc)
-		if a != nil || err != nil {
-			return nil, a, err
+		moved, stop, err := l.crossBack(ctx, sc)
+		if stop != nil || err != nil {
+			return nil, stop, err
 		}
 		if moved == nil {
-			where, a, err := l.stepper.runScope(ctx, sc, l.backwardTraps(sc, func(relation) bool { return true }))
-			if a != nil || err != nil {
-				return nil, a, err
+			where, stop, err := l.stepper.runScope(ctx, sc, l.backwardTraps(sc, func(relation) bool { return true }))
+			if stop != nil || err != nil {
+				return nil, stop, err
 			}
 			moved = sc
 			if where == outOfScope {
@@ -59,14 +59,14 @@ func (l *lineStepper) crossBack(ctx context.Context, sc *scope) (*scope, *cursor
 	case !sc.inside():
 		return nil, nil, nil
 	case atEntry && len(l.stepper.callSites(sc)) == 0:
-		a, err := l.stepper.beforeEntry(ctx, sc)
-		return nil, a, err
+		stop, err := l.stepper.beforeEntry(ctx, sc)
+		return nil, stop, err
 	case l.into && atEntry && sc.HasLines: // it may have been reached by a tail call
 	case !l.into || !returned || l.opaque[call.PC] || !sc.mayLeadToSource(call):
 		return nil, nil, nil
 	}
-	if a, err := l.runner.step(ctx, l.stepper.owner.tid); a != nil || err != nil {
-		return nil, a, err
+	if stop, err := l.runner.step(ctx, l.stepper.owner.tid); stop != nil || err != nil {
+		return nil, stop, err
 	}
 	other := l.stepper.scopeHere()
 	switch {
@@ -157,26 +157,26 @@ func (l *lineStepper) leaveLine(ctx context.Context, sc *scope) (callee *scope, 
 		if sc.inside() && (returns[pc] || pc == engine.Addr(sc.Entry) || isStatement && other(sc.relate(row, row.Start))) {
 			return nil, early, nil
 		}
-		moved, a, err := l.crossBack(ctx, sc)
-		if err == nil && a == nil && moved != nil && moved != sc {
+		moved, stop, err := l.crossBack(ctx, sc)
+		if err == nil && stop == nil && moved != nil && moved != sc {
 			if isStatement { // a step out of the callee would have ended here
 				return nil, early, l.replay.Seek(ctx, before)
 			}
 			return moved, early, nil
 		}
 		where := inScope
-		if err == nil && a == nil && moved == nil {
+		if err == nil && stop == nil && moved == nil {
 			traps := l.backwardTraps(sc, other)
 			for ret := range returns {
 				traps = append(traps, ret)
 			}
-			where, a, err = l.stepper.runScope(ctx, sc, traps)
+			where, stop, err = l.stepper.runScope(ctx, sc, traps)
 		}
-		if err != nil || where == outOfScope || a != nil && a.Stop == cursor.StopStart {
+		if err != nil || where == outOfScope || stop != nil && stop.Stop == cursor.StopStart {
 			return nil, early, err
 		}
-		if a != nil {
-			early, l.runner.ignoreStops = &pendingStop{a, l.replay.Position()}, true
+		if stop != nil {
+			early, l.runner.ignoreStops = &pendingStop{stop, l.replay.Position()}, true
 			if l.relocateOwner(sc) {
 				return nil, early, nil
 			}
@@ -213,8 +213,8 @@ func (l *lineStepper) returnToLine(ctx context.Context, sc *scope, limit engine.
 	l.runner.direction, l.runner.ignoreStops = engine.Forward, true
 	defer func() { l.runner.direction, l.runner.ignoreStops = engine.Backward, false }()
 	sc.floor, sc.resume = anyDepth, 0
-	where, a, err := l.stepper.runScope(ctx, sc, own)
-	if err == nil && (a != nil || where == outOfScope || l.replay.Position().Compare(limit) > 0) {
+	where, stop, err := l.stepper.runScope(ctx, sc, own)
+	if err == nil && (stop != nil || where == outOfScope || l.replay.Position().Compare(limit) > 0) {
 		err = l.replay.Seek(ctx, limit)
 		l.stepper.owner.tid = l.replay.View().Current().TID
 	}

@@ -19,13 +19,13 @@ func (t *stepper) finish(ctx context.Context, sc *scope) (*cursor.StopInfo, erro
 	if sc.ret == 0 {
 		return nil, errOutermost
 	}
-	_, a, err := t.runScope(ctx, sc, nil)
-	if a != nil || err != nil {
-		return a, err
+	_, stop, err := t.runScope(ctx, sc, nil)
+	if stop != nil || err != nil {
+		return stop, err
 	}
-	a = done(t.unenteredCalls())
-	a.Note = t.result(sc)
-	return a, nil
+	stop = done(t.unenteredCalls())
+	stop.Note = t.result(sc)
+	return stop, nil
 }
 
 // result says what a scope's call has returned, if it has just done so and that can be told.
@@ -67,9 +67,9 @@ func (t *stepper) finishInlined(ctx context.Context, sc *scope) (*cursor.StopInf
 		}
 		outside = append(outside, entry)
 	}
-	where, a, err := t.runScope(ctx, sc, outside)
-	if a != nil || err != nil {
-		return a, err
+	where, stop, err := t.runScope(ctx, sc, outside)
+	if stop != nil || err != nil {
+		return stop, err
 	}
 	if where == outOfScope {
 		return done(t.unenteredCalls()), nil
@@ -84,8 +84,8 @@ func (t *stepper) backThroughEntry(ctx context.Context, sc *scope) (*cursor.Stop
 		return nil, errOutermost
 	}
 	if !sc.inside() || t.pc() != engine.Addr(sc.Entry) {
-		if _, a, err := t.runScope(ctx, sc, []engine.Addr{engine.Addr(sc.Entry)}); a != nil || err != nil {
-			return a, err
+		if _, stop, err := t.runScope(ctx, sc, []engine.Addr{engine.Addr(sc.Entry)}); stop != nil || err != nil {
+			return stop, err
 		}
 	}
 	return t.beforeEntry(ctx, sc)
@@ -96,8 +96,8 @@ func (t *stepper) beforeEntry(ctx context.Context, sc *scope) (*cursor.StopInfo,
 	if sc.id.Goroutine != 0 && !sc.handler {
 		return &cursor.StopInfo{Stop: cursor.StopStart, Note: "start of the goroutine"}, nil
 	}
-	if a, err := t.runner.step(ctx, t.owner.tid); a != nil || err != nil {
-		return a, err
+	if stop, err := t.runner.step(ctx, t.owner.tid); stop != nil || err != nil {
+		return stop, err
 	}
 	return done(0), nil
 }

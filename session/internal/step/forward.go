@@ -28,31 +28,31 @@ func (l *lineStepper) nextLine(ctx context.Context, sc *scope) (*cursor.StopInfo
 			return &cursor.StopInfo{Stop: cursor.StopEnd, Note: "end of the goroutine", Focus: inspect.Focus{TID: l.stepper.owner.tid}}, nil
 		}
 		if in, ok := sc.exits[l.stepper.pc()]; ok && l.into && sc.inside() && !l.opaque[in.PC] {
-			next, a, err := l.enter(ctx, sc, in)
-			if a != nil || err != nil {
-				return a, err
+			next, stop, err := l.enter(ctx, sc, in)
+			if stop != nil || err != nil {
+				return stop, err
 			}
 			if next != nil {
 				// The owner has moved, so it may be on a statement or on another call.
 				sc = next
 				if sc.inside() {
-					if a := l.stopHere(sc); a != nil {
-						return a, nil
+					if stop := l.stopHere(sc); stop != nil {
+						return stop, nil
 					}
 					continue
 				}
 			}
 		}
-		where, a, err := l.stepper.runScope(ctx, sc, l.forwardTraps(sc))
-		if a != nil || err != nil {
-			return a, err
+		where, stop, err := l.stepper.runScope(ctx, sc, l.forwardTraps(sc))
+		if stop != nil || err != nil {
+			return stop, err
 		}
 		if where == outOfScope {
-			if sc, a = l.returned(sc); a != nil {
-				return a, nil
+			if sc, stop = l.returned(sc); stop != nil {
+				return stop, nil
 			}
-		} else if a := l.stopHere(sc); a != nil {
-			return a, nil
+		} else if stop := l.stopHere(sc); stop != nil {
+			return stop, nil
 		}
 	}
 }
@@ -93,11 +93,11 @@ func (l *lineStepper) stopHere(sc *scope) *cursor.StopInfo {
 // returned carries a step on in the caller, which as a rule is in the middle of a line.
 func (l *lineStepper) returned(from *scope) (*scope, *cursor.StopInfo) {
 	sc := l.stepper.scopeHere()
-	worthy := l.stepper.shouldEnter(sc.code, from)
-	if sc.Name == goexit || !worthy && (from.handler || sc.Trampoline) {
+	enterable := l.stepper.shouldEnter(sc.code, from)
+	if sc.Name == goexit || !enterable && (from.handler || sc.Trampoline) {
 		return sc, nil
 	}
-	if _, ok := sc.statementAt(l.stepper.pc()); ok || !worthy {
+	if _, ok := sc.statementAt(l.stepper.pc()); ok || !enterable {
 		return nil, done(l.stepper.unenteredCalls())
 	}
 	return sc, nil
@@ -108,14 +108,14 @@ func (l *lineStepper) enter(ctx context.Context, sc *scope, in engine.Instructio
 	if !sc.mayLeadToSource(in) {
 		return nil, nil, nil
 	}
-	if a, err := l.runner.step(ctx, l.stepper.owner.tid); a != nil || err != nil {
-		return nil, a, err
+	if stop, err := l.runner.step(ctx, l.stepper.owner.tid); stop != nil || err != nil {
+		return nil, stop, err
 	}
 	if in.Jump && sc.contains(uint64(l.stepper.pc())) {
 		return sc, nil, nil // a switch, or a branch not taken
 	}
-	if a, err := l.throughLinker(ctx); a != nil || err != nil {
-		return nil, a, err
+	if stop, err := l.throughLinker(ctx); stop != nil || err != nil {
+		return nil, stop, err
 	}
 	callee := l.stepper.scopeHere()
 	if !callee.handler && (callee.Trampoline && callee.HasLines || l.stepper.shouldEnter(callee.code, sc)) {
@@ -142,8 +142,8 @@ func (l *lineStepper) throughLinker(ctx context.Context) (*cursor.StopInfo, erro
 	}
 	stubs, _ := inspect.MappingAt(l.replay.View().Mappings(), l.stepper.pc())
 	for range maxLinkerSteps {
-		if a, err := l.stepper.overInstruction(ctx); err != nil || a.Stop != cursor.StopDone {
-			return a, err
+		if stop, err := l.stepper.overInstruction(ctx); err != nil || stop.Stop != cursor.StopDone {
+			return stop, err
 		}
 		mapping, _ := inspect.MappingAt(l.replay.View().Mappings(), l.stepper.pc())
 		if dynamicLinker.MatchString(mapping.Name) {

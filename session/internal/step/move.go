@@ -46,20 +46,20 @@ func (d *Driver) Move(ctx context.Context, motion Motion, direction engine.Direc
 			replay: r, code: &d.code, direction: direction, start: from.Position, user: d.Breakpoints.All(),
 			skipWrite: direction == engine.Forward && from.BeforeWrite(),
 		}
-		a := &cursor.StopInfo{Stop: cursor.StopDone, Focus: from.Focus}
+		stop := &cursor.StopInfo{Stop: cursor.StopDone, Focus: from.Focus}
 		if motion == StepInstruction && len(run.user) == 0 {
-			return run.stepInstructions(ctx, a.Focus, count)
+			return run.stepInstructions(ctx, stop.Focus, count)
 		}
 		for ; count > 0; count-- {
 			var err error
-			if a, err = run.move(ctx, motion, a.Focus); err != nil {
+			if stop, err = run.move(ctx, motion, stop.Focus); err != nil {
 				return cursor.StopInfo{}, err
 			}
-			if a.Stop != cursor.StopDone && (motion != Continue || a.Breakpoint == 0) {
+			if stop.Stop != cursor.StopDone && (motion != Continue || stop.Breakpoint == 0) {
 				break
 			}
 		}
-		return *a, nil
+		return *stop, nil
 	})
 }
 
@@ -75,11 +75,11 @@ func (r *runner) move(ctx context.Context, motion Motion, from inspect.Focus) (*
 	if err != nil {
 		return nil, err
 	}
-	a, err := t.move(ctx, motion)
+	stop, err := t.move(ctx, motion)
 	if err != nil {
 		return nil, err
 	}
-	return r.pastEdge(ctx, a, from)
+	return r.pastEdge(ctx, stop, from)
 }
 
 // stepInstructions leaves the counting to the engine.
@@ -91,31 +91,31 @@ func (r *runner) stepInstructions(ctx context.Context, from inspect.Focus, count
 	if err != nil {
 		return cursor.StopInfo{}, err
 	}
-	a, err := r.pastEdge(ctx, &cursor.StopInfo{Stop: cursor.StopOf[cause]}, from)
+	stop, err := r.pastEdge(ctx, &cursor.StopInfo{Stop: cursor.StopOf[cause]}, from)
 	if err != nil {
 		return cursor.StopInfo{}, err
 	}
-	return *a, nil
+	return *stop, nil
 }
 
 // pastEdge finishes a step that ran out of image: it ends with its thread, or else goes on through an exec.
-func (r *runner) pastEdge(ctx context.Context, a *cursor.StopInfo, from inspect.Focus) (*cursor.StopInfo, error) {
-	if a.Stop != cursor.StopEnd && a.Stop != cursor.StopStart {
-		return a, nil
+func (r *runner) pastEdge(ctx context.Context, stop *cursor.StopInfo, from inspect.Focus) (*cursor.StopInfo, error) {
+	if stop.Stop != cursor.StopEnd && stop.Stop != cursor.StopStart {
+		return stop, nil
 	}
 	if from.Parked == 0 && inspect.ThreadIndex(r.replay.View().Threads(), from.TID) < 0 {
-		if a.Stop == cursor.StopStart {
+		if stop.Stop == cursor.StopStart {
 			return r.seekThreadStart(ctx, from.TID)
 		}
 		return r.seekThreadExit(ctx, from.TID)
 	}
-	if crossed, err := r.crossExec(ctx, a); crossed {
+	if crossed, err := r.crossExec(ctx, stop); crossed {
 		return &cursor.StopInfo{Stop: cursor.StopDone, Note: "exec"}, err
 	}
-	if a.Stop == cursor.StopEnd && r.replay.Signal() != nil && r.replay.Position() != r.start {
-		a.Stop = cursor.StopSignal
+	if stop.Stop == cursor.StopEnd && r.replay.Signal() != nil && r.replay.Position() != r.start {
+		stop.Stop = cursor.StopSignal
 	}
-	return a, nil
+	return stop, nil
 }
 
 func (r *runner) seekThreadExit(ctx context.Context, tid engine.TID) (*cursor.StopInfo, error) {

@@ -88,19 +88,19 @@ func (r *runner) byID(id int) *cursor.Breakpoint {
 // describeStop describes a stop at one of the user's breakpoints or watches.
 func (r *runner) describeStop(b *cursor.Breakpoint, hit engine.Hit) *cursor.StopInfo {
 	view := r.replay.View()
-	a := &cursor.StopInfo{Stop: cursor.StopOf[hit.Cause], Breakpoint: b.ID}
+	stop := &cursor.StopInfo{Stop: cursor.StopOf[hit.Cause], Breakpoint: b.ID}
 	if b.Place != nil {
-		a.Write = r.replay.In(view).DescribeWrite(b.Place, hit)
-	} else if k, err := r.replay.Stack(inspect.Focus{}); err == nil {
-		a.Focus.Hidden = b.HiddenAt(k)
+		stop.Write = r.replay.In(view).DescribeWrite(b.Place, hit)
+	} else if stack, err := r.replay.Stack(inspect.Focus{}); err == nil {
+		stop.Focus.Hidden = b.HiddenAt(stack)
 	}
 	if b.Condition != nil {
 		// A condition that cannot be tested counts as true, as it does in gdb.
 		if _, err := b.Holds(r.replay.Moment, hit.TID); err != nil {
-			a.Note = fmt.Sprintf("cannot test the condition of %d: %v", b.ID, err)
+			stop.Note = fmt.Sprintf("cannot test the condition of %d: %v", b.ID, err)
 		}
 	}
-	return a
+	return stop
 }
 
 // breakpointHere returns the stop for a breakpoint of the user's at the replay's position, or nil.
@@ -163,14 +163,14 @@ func (r *runner) sample(watches []*cursor.Breakpoint, tid engine.TID) []watched 
 }
 
 // crossExec goes on into the process's next or previous image, if a stop is at the edge that they share.
-func (r *runner) crossExec(ctx context.Context, a *cursor.StopInfo) (crossed bool, err error) {
+func (r *runner) crossExec(ctx context.Context, stop *cursor.StopInfo) (crossed bool, err error) {
 	here := r.replay.Position()
 	image := r.replay.Recording.Image(here.Image)
 	other, ok := r.replay.Recording.AdjacentImage(here.Image, r.direction)
 	switch {
-	case ok && a.Stop == cursor.StopEnd && here == image.End:
+	case ok && stop.Stop == cursor.StopEnd && here == image.End:
 		return true, r.replay.Seek(ctx, other.Start)
-	case ok && a.Stop == cursor.StopStart && here == image.Start:
+	case ok && stop.Stop == cursor.StopStart && here == image.Start:
 		return true, r.replay.Seek(ctx, other.End)
 	}
 	return false, nil
@@ -179,15 +179,15 @@ func (r *runner) crossExec(ctx context.Context, a *cursor.StopInfo) (crossed boo
 // resume is the continue command.
 func (r *runner) resume(ctx context.Context) (*cursor.StopInfo, error) {
 	for {
-		a, err := r.run(ctx, traps{})
+		stop, err := r.run(ctx, traps{})
 		if err != nil {
 			return nil, err
 		}
-		if crossed, err := r.crossExec(ctx, a); !crossed || err != nil {
-			return a, err
+		if crossed, err := r.crossExec(ctx, stop); !crossed || err != nil {
+			return stop, err
 		}
-		if a := r.breakpointHere(); a != nil {
-			return a, nil
+		if stop := r.breakpointHere(); stop != nil {
+			return stop, nil
 		}
 	}
 }

@@ -24,11 +24,11 @@ type stepper struct {
 }
 
 func (r *runner) newStepper(from inspect.Focus) (*stepper, error) {
-	k, err := r.replay.Stack(from)
+	stack, err := r.replay.Stack(from)
 	if err != nil {
 		return nil, err
 	}
-	return &stepper{runner: r, replay: r.replay, from: from, start: k}, nil
+	return &stepper{runner: r, replay: r.replay, from: from, start: stack}, nil
 }
 
 func (t *stepper) move(ctx context.Context, motion Motion) (*cursor.StopInfo, error) {
@@ -66,24 +66,24 @@ func (t *stepper) begin(n int) *scope {
 }
 
 // scopeOf returns the scope of frame n.
-func (t *stepper) scopeOf(k *inspect.Stack, n int) *scope {
-	f, pc := k.Frame(n), k.PCOf(n)
+func (t *stepper) scopeOf(stack *inspect.Stack, n int) *scope {
+	f, pc := stack.Frame(n), stack.PCOf(n)
 	sc := &scope{
-		code: t.runner.code.codeAt(t.replay.Moment, pc), program: k.Program, id: f.ID(), ret: engine.Addr(f.ReturnAddress),
+		code: t.runner.code.codeAt(t.replay.Moment, pc), program: stack.Program, id: f.ID(), ret: engine.Addr(f.ReturnAddress),
 		line: line{f.File, f.Line}, floor: anyDepth,
 	}
 	holder := n
-	for k.Frame(holder).Inlined && k.Frame(holder+1) != nil {
+	for stack.Frame(holder).Inlined && stack.Frame(holder+1) != nil {
 		holder++
 	}
 	if holder > n {
-		calls := k.Program.InlinedAt(pc)
+		calls := stack.Program.InlinedAt(pc)
 		sc.inlined = calls[:min(holder-n, len(calls))]
 	}
-	if caller := k.Frame(holder + 1); caller != nil {
+	if caller := stack.Frame(holder + 1); caller != nil {
 		sc.handler = caller.Signal
 	}
-	if callee := k.CalleeOf(n); callee != nil {
+	if callee := stack.CalleeOf(n); callee != nil {
 		sc.skip(callee, f)
 	}
 	return sc
@@ -97,8 +97,8 @@ func (t *stepper) instruction(ctx context.Context) (*cursor.StopInfo, error) {
 	if t.from.Parked != 0 {
 		return nil, inspect.ErrParked(t.from)
 	}
-	if a, err := t.runner.step(ctx, t.owner.tid); a != nil || err != nil {
-		return a, err
+	if stop, err := t.runner.step(ctx, t.owner.tid); stop != nil || err != nil {
+		return stop, err
 	}
 	return done(0), nil
 }
@@ -106,9 +106,9 @@ func (t *stepper) instruction(ctx context.Context) (*cursor.StopInfo, error) {
 // overInstruction steps one instruction, and takes a whole call as one.
 func (t *stepper) overInstruction(ctx context.Context) (*cursor.StopInfo, error) {
 	before, call := t.registers(), inspect.InstructionAt(t.replay.View(), t.pc())
-	a, err := t.instruction(ctx)
-	if err != nil || a.Stop != cursor.StopDone {
-		return a, err
+	stop, err := t.instruction(ctx)
+	if err != nil || stop.Stop != cursor.StopDone {
+		return stop, err
 	}
 	after := t.registers()
 	entered := call.Call && after.Rsp == before.Rsp-8
@@ -116,7 +116,7 @@ func (t *stepper) overInstruction(ctx context.Context) (*cursor.StopInfo, error)
 		entered = inspect.InstructionAt(t.replay.View(), t.pc()).Return
 	}
 	if !entered {
-		return a, nil
+		return stop, nil
 	}
 	sc := t.scopeHere()
 	sc.inlined = nil
@@ -137,8 +137,8 @@ func (t *stepper) registers() engine.Registers {
 func (t *stepper) pc() engine.Addr { return engine.Addr(t.registers().Rip) }
 
 func (t *stepper) stackHere() *inspect.Stack {
-	k, _ := t.replay.Stack(inspect.Focus{TID: t.owner.tid}) // only a parked goroutine's can fail
-	return k
+	stack, _ := t.replay.Stack(inspect.Focus{TID: t.owner.tid}) // only a parked goroutine's can fail
+	return stack
 }
 
 func (t *stepper) scopeHere() *scope { return t.scopeOf(t.stackHere(), 0) }
@@ -152,15 +152,15 @@ const (
 )
 
 // runScope runs until the owner is at one of the addresses in the scope's own frame, or has left that frame.
-// It returns an arrival if something else stopped it.
+// It returns a StopInfo if something else stopped it.
 func (t *stepper) runScope(ctx context.Context, sc *scope, addresses []engine.Addr) (runEnd, *cursor.StopInfo, error) {
 	wanted := map[engine.Addr]bool{}
 	for _, pc := range addresses {
 		wanted[pc] = true
 	}
 	for {
-		if a, err := t.runner.run(ctx, t.trapsFor(sc, addresses)); a != nil || err != nil {
-			return 0, a, err
+		if stop, err := t.runner.run(ctx, t.trapsFor(sc, addresses)); stop != nil || err != nil {
+			return 0, stop, err
 		}
 		view := t.replay.View()
 		t.owner.observe(view, t.replay.Program(), view.Current().TID)
@@ -188,17 +188,17 @@ func (t *stepper) hasLeft(sc *scope) bool {
 	if sp >= sc.id.Base && (sc.id.Goroutine == 0 || t.owner.stackTop != 0) && !t.onOtherStack(sc) {
 		return true
 	}
-	k := t.stackHere()
-	if n := k.Find(0, func(f *symbols.Frame) bool { return f.ID() == sc.id }); n >= 0 {
-		if callee := k.CalleeOf(n); callee != nil {
-			sc.skip(callee, k.Frame(n))
+	stack := t.stackHere()
+	if n := stack.Find(0, func(f *symbols.Frame) bool { return f.ID() == sc.id }); n >= 0 {
+		if callee := stack.CalleeOf(n); callee != nil {
+			sc.skip(callee, stack.Frame(n))
 		}
 		return false
 	}
-	if far := k.Frame(inspect.SearchDepth); far != nil && k.CalleeOf(inspect.SearchDepth) != nil && far.ID().Base < sc.id.Base {
-		sc.skip(k.CalleeOf(inspect.SearchDepth), far) // the scope is further out than was searched, so get nearer to it
+	if far := stack.Frame(inspect.SearchDepth); far != nil && stack.CalleeOf(inspect.SearchDepth) != nil && far.ID().Base < sc.id.Base {
+		sc.skip(stack.CalleeOf(inspect.SearchDepth), far) // the scope is further out than was searched, so get nearer to it
 	}
-	return sc.id.Goroutine != 0 && k.Frame(0).ID().Base > sc.id.Base
+	return sc.id.Goroutine != 0 && stack.Frame(0).ID().Base > sc.id.Base
 }
 
 // onOtherStack reports whether the owner is in a signal handler that interrupted the scope. Its stack may be anywhere.
@@ -206,9 +206,9 @@ func (t *stepper) onOtherStack(sc *scope) bool {
 	if t.pc() == sc.ret || sc.id.Goroutine != 0 {
 		return false
 	}
-	k := t.stackHere()
-	signal := k.Find(0, func(f *symbols.Frame) bool { return f.Signal })
-	return signal >= 0 && k.Find(signal+1, func(f *symbols.Frame) bool { return f.ID() == sc.id }) >= 0
+	stack := t.stackHere()
+	signal := stack.Find(0, func(f *symbols.Frame) bool { return f.Signal })
+	return signal >= 0 && stack.Find(signal+1, func(f *symbols.Frame) bool { return f.ID() == sc.id }) >= 0
 }
 
 func (t *stepper) trapsFor(sc *scope, addresses []engine.Addr) traps {
@@ -270,15 +270,15 @@ func (t *stepper) callSites(sc *scope) []engine.Addr {
 
 // outerTraps returns the statements and return addresses of every caller of a scope, where an unwinding may land.
 func (t *stepper) outerTraps(sc *scope) []trap {
-	k, all, seen := t.stackHere(), []trap{}, map[uint64]bool{}
-	for n := 1; n < inspect.MaxBacktrace && k.Frame(n) != nil; n++ {
-		f := k.Frame(n)
+	stack, all, seen := t.stackHere(), []trap{}, map[uint64]bool{}
+	for n := 1; n < inspect.MaxBacktrace && stack.Frame(n) != nil; n++ {
+		f := stack.Frame(n)
 		if id := f.ID(); f.Inlined || id.Goroutine != sc.id.Goroutine || id.Base <= sc.id.Base || seen[f.PC] {
 			continue
 		}
 		seen[f.PC] = true
 		all = append(all, trap{engine.Addr(f.PC), sc.id.Base})
-		if c := t.runner.code.codeAt(t.replay.Moment, k.PCOf(n)); !seen[c.Entry] && t.shouldEnter(c, sc) {
+		if c := t.runner.code.codeAt(t.replay.Moment, stack.PCOf(n)); !seen[c.Entry] && t.shouldEnter(c, sc) {
 			seen[c.Entry] = true
 			for _, row := range c.statements {
 				all = append(all, trap{engine.Addr(row.Start), sc.id.Base})

@@ -35,12 +35,12 @@ func (traps Traps) run(ctx context.Context, r *cursor.Replay, direction engine.D
 	}
 	// A front end that compares values itself has seen the old one, so a write at the cursor is not skipped.
 	hit, err := r.Engine.Run(ctx, engine.RunOptions{Direction: direction, Probes: probes, AfterWrite: true})
-	a := cursor.StopInfo{Stop: cursor.StopOf[hit.Cause]}
+	stop := cursor.StopInfo{Stop: cursor.StopOf[hit.Cause]}
 	if err == nil && hit.Cause == engine.AtWrite {
 		span := traps.Watches[hit.ID-1]
-		a.Write = r.DescribeWrite(&inspect.Place{Text: fmt.Sprintf("%#x:%d", span.Addr, span.Len), Span: span}, hit)
+		stop.Write = r.DescribeWrite(&inspect.Place{Text: fmt.Sprintf("%#x:%d", span.Addr, span.Len), Span: span}, hit)
 	}
-	return a, err
+	return stop, err
 }
 
 // RunToLocation goes to the next time that a location is reached, else to the last, past the user's breakpoints.

@@ -88,7 +88,7 @@ func (s *Scope) collection(n syntax.Node) (value.Value, *value.Container, error)
 	if c != nil {
 		err = c.Err
 	}
-	return v, c, blame(n, err)
+	return v, c, errorAt(n, err)
 }
 
 func (s *Scope) index(n *syntax.Index) (value.Value, error) {

@@ -16,7 +16,7 @@ import (
 func (s *Scope) Evaluate(n syntax.Node) (value.Value, error) {
 	v, err := s.evaluate(n)
 	if err != nil {
-		return v, blame(n, err)
+		return v, errorAt(n, err)
 	}
 	return v.Referent(), nil
 }
@@ -26,7 +26,7 @@ type blamed struct{ error }
 
 func (b blamed) Unwrap() error { return b.error }
 
-func blame(n syntax.Node, err error) error {
+func errorAt(n syntax.Node, err error) error {
 	_, named := err.(*Undefined)
 	if _, done := err.(blamed); done || named || err == nil {
 		return err
@@ -133,7 +133,7 @@ func (s *Scope) truth(n syntax.Node) (bool, error) {
 		return false, err
 	}
 	b, err := Truth(v)
-	return b, blame(n, err)
+	return b, errorAt(n, err)
 }
 
 func (s *Scope) integer(n syntax.Node) (int64, error) {
@@ -142,7 +142,7 @@ func (s *Scope) integer(n syntax.Node) (int64, error) {
 		return 0, err
 	}
 	i, err := v.Unwrap().Uint()
-	return int64(i), blame(n, err)
+	return int64(i), errorAt(n, err)
 }
 
 func (s *Scope) conditional(n *syntax.Conditional) (value.Value, error) {
@@ -183,20 +183,20 @@ func (s *Scope) cast(n *syntax.Cast) (value.Value, error) {
 		if t.Is(types.Reference) {
 			t = t.Underlying().Elem
 		}
-		return reseat(v, t, n.Reinterpret)
+		return convertObject(v, t, n.Reinterpret)
 	}
 	if v = Decay(v); t.Is(types.Pointer) && v.Type.Is(types.Pointer) {
 		target := v.Target()
 		if target.Address != 0 {
-			target, err = reseat(target, t.Underlying().Elem, n.Reinterpret)
+			target, err = convertObject(target, t.Underlying().Elem, n.Reinterpret)
 		}
 		return s.Word(t, target.Address), errors.Join(err, target.Err)
 	}
 	return s.convert(v, t)
 }
 
-// reseat views an object as another type, moving between a class and its base as C++ does.
-func reseat(v value.Value, t *types.Type, reinterpret bool) (value.Value, error) {
+// convertObject views an object as another type, moving between a class and its base as C++ does.
+func convertObject(v value.Value, t *types.Type, reinterpret bool) (value.Value, error) {
 	if reinterpret {
 		return v.Part(t, 0), nil
 	}

@@ -102,7 +102,7 @@ func (s *Scope) lookup(name string) (value.Value, error) {
 			return v, nil
 		}
 		if i < near {
-			if v, ok, err := s.loosely(m, name); ok || err != nil {
+			if v, ok, err := s.lookupUnqualified(m, name); ok || err != nil {
 				return v, err
 			}
 		}
@@ -182,8 +182,8 @@ func (s *Scope) hiddenSymbol(m *space.Module, symbol object.Symbol) bool {
 	return s.SkipGo && m.IsGo() && strings.Contains(symbol.Raw, ".")
 }
 
-// loosely finds a variable or function whose namespace was left out, if only one fits.
-func (s *Scope) loosely(m *space.Module, name string) (v value.Value, found bool, err error) {
+// lookupUnqualified finds a variable or function whose namespace was left out, if only one fits.
+func (s *Scope) lookupUnqualified(m *space.Module, name string) (v value.Value, found bool, err error) {
 	choices := map[string]value.Value{}
 	for _, symbol := range m.Match(name) {
 		if !s.hiddenSymbol(m, symbol) && (!symbol.IsCode() || strings.Contains(name, "::")) && !strings.HasPrefix(symbol.Raw, "_ZZ") {

@@ -124,11 +124,11 @@ func lacks(v value.Value, depth int) bool {
 	})
 }
 
-var gone = regexp.MustCompile(`loclist|read out of bounds|empty OP stack|from register|[rR]egister \d+|optimized|no location attribute`)
+var optimisedOut = regexp.MustCompile(`loclist|read out of bounds|empty OP stack|from register|[rR]egister \d+|optimized|no location attribute`)
 
 // explain turns Delve's many ways of not finding a variable into ours.
 func explain(err error) error {
-	if err != nil && gone.MatchString(err.Error()) {
+	if err != nil && optimisedOut.MatchString(err.Error()) {
 		return dwarfexpr.ErrOptimisedOut
 	}
 	return err

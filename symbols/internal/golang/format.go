@@ -23,7 +23,7 @@ type printer struct {
 func (p *printer) value(v *proc.Variable) {
 	switch {
 	case v.Unreadable != nil:
-		p.WriteString(value.Excuse(explain(v.Unreadable)))
+		p.WriteString(value.Placeholder(explain(v.Unreadable)))
 	case v.Kind == reflect.Pointer || v.Kind == reflect.UnsafePointer:
 		p.WriteString(p.process.Pointer(pointerValue(v)))
 	case v.OnlyAddr:

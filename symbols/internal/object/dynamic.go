@@ -81,7 +81,7 @@ func (f *File) stubs(known []Symbol) []Symbol {
 func (f *File) slotNames(known []Symbol) map[uint64]string {
 	choosers := map[uint64]Symbol{}
 	for _, s := range known {
-		if other, seen := choosers[s.Address]; s.Kind == Indirect && (!seen || obscurity(s) < obscurity(other)) {
+		if other, seen := choosers[s.Address]; s.Kind == Indirect && (!seen || aliasRank(s) < aliasRank(other)) {
 			choosers[s.Address] = s
 		}
 	}

@@ -64,7 +64,7 @@ func (f *File) readSymbols() *symbolTable {
 		if a.Address != b.Address {
 			return cmp.Compare(a.Address, b.Address)
 		}
-		return cmp.Or(cmp.Compare(obscurity(a), obscurity(b)), strings.Compare(a.Raw, b.Raw))
+		return cmp.Or(cmp.Compare(aliasRank(a), aliasRank(b)), strings.Compare(a.Raw, b.Raw))
 	})
 	for i, s := range t.all {
 		sameName := t.byName[s.Raw]
@@ -91,8 +91,8 @@ func (t *symbolTable) place(s Symbol) {
 	t.byAddress = append(t.byAddress, s)
 }
 
-// obscurity ranks the aliases of an address: the name that a programmer would have written is lowest.
-func obscurity(s Symbol) int {
+// aliasRank ranks the aliases of an address: the name that a programmer would have written is lowest.
+func aliasRank(s Symbol) int {
 	rank := len(s.Raw) + 1000*(len(s.Raw)-len(strings.TrimLeft(s.Raw, "_")))
 	for _, worse := range []bool{!s.Global, s.Obsolete, s.Size == 0, s.Size == 0} {
 		if worse {
@@ -159,7 +159,7 @@ func (f *File) Lookup(name string) []Symbol {
 	if len(found) == 0 {
 		found = slices.DeleteFunc(f.Match(name), func(s Symbol) bool { return s.Name() != name })
 	}
-	slices.SortStableFunc(found, func(a, b Symbol) int { return cmp.Compare(obscurity(a), obscurity(b)) })
+	slices.SortStableFunc(found, func(a, b Symbol) int { return cmp.Compare(aliasRank(a), aliasRank(b)) })
 	return found
 }
 

@@ -23,8 +23,8 @@ const (
 	maxRawBytes = 4096
 )
 
-// Excuse is the text that stands for a value which cannot be shown.
-func Excuse(err error) string {
+// Placeholder is the text that stands for a value which cannot be shown.
+func Placeholder(err error) string {
 	if at, ok := errors.AsType[machine.Unreadable](err); ok {
 		return fmt.Sprintf("<unreadable at %#x>", uint64(at))
 	}
@@ -60,7 +60,7 @@ func (p *printer) value(v Value) {
 	if p.depth > maxDepth {
 		p.WriteString("...")
 	} else if err := p.byKind(v); err != nil {
-		p.WriteString(Excuse(err))
+		p.WriteString(Placeholder(err))
 	}
 	p.depth--
 }

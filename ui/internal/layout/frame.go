@@ -76,12 +76,12 @@ func (f Frame) fittingTabs() (line text.Line, cells []ID) {
 	if len(f.Tabs) == 0 {
 		return f.Title.Space(1), nil
 	}
-	room := f.Width - 3
+	available := f.Width - 3
 	for level := fullNames; ; level++ {
-		line, _ = f.tabs(level, f.Title.Clip(room/3))
-		if line.Width() <= room || level == activeOnly {
+		line, _ = f.tabs(level, f.Title.Clip(available/3))
+		if line.Width() <= available || level == activeOnly {
 			bare, _ := f.tabs(level, nil)
-			return f.tabs(level, f.Title.Clip(room-bare.Width()-1))
+			return f.tabs(level, f.Title.Clip(available-bare.Width()-1))
 		}
 	}
 }

@@ -36,10 +36,10 @@ func (p *Console) Add(heading string, role themes.Role, answer string) {
 
 func (p *Console) wrap(lines []text.Line) []text.Line {
 	var rows []text.Line
-	room := max(p.width-1, 20)
+	available := max(p.width-1, 20)
 	for _, line := range lines {
-		for at := 0; at == 0 || at < line.Width(); at += room {
-			rows = append(rows, line.Cut(at, at+room))
+		for at := 0; at == 0 || at < line.Width(); at += available {
+			rows = append(rows, line.Cut(at, at+available))
 		}
 	}
 	return rows

@@ -121,7 +121,7 @@ func (p *Events) View(focused bool) []text.Line {
 }
 
 // body colours an event. If it must be cut short, its result stays in view.
-func (p *Events) body(e session.Event, room int) text.Line {
+func (p *Events) body(e session.Event, available int) text.Line {
 	full := cmp.Or(e.Detail, e.Text)
 	name, rest := "", full
 	if after, ok := strings.CutPrefix(full, e.Name); ok {
@@ -138,14 +138,14 @@ func (p *Events) body(e session.Event, room int) text.Line {
 	if e.Error != "" {
 		result = result.As(themes.Error)
 	}
-	if p.shift > 0 || call.Width()+result.Width() <= room {
+	if p.shift > 0 || call.Width()+result.Width() <= available {
 		return call.Join(result)
 	}
 	if e.Error != "" {
 		result = text.New(themes.Error, " = "+e.Error)
 	}
-	result = result.Clip(room / 3)
-	return call.Clip(room - result.Width()).Join(result)
+	result = result.Clip(available / 3)
+	return call.Clip(available - result.Width()).Join(result)
 }
 
 // withStrings colours the quoted parts of text.

@@ -155,7 +155,7 @@ func registerName(c registerCell) text.Line {
 	return text.New(themes.Type, " "+c.name).Pad(4).Join(mark(c.was != "", themes.Changed, markChanged))
 }
 
-func (p *Registers) value(c registerCell, room int) text.Line {
+func (p *Registers) value(c registerCell, available int) text.Line {
 	role := themes.Text
 	if c.was != "" {
 		role = themes.Changed
@@ -170,14 +170,14 @@ func (p *Registers) value(c registerCell, room int) text.Line {
 		meaning = meaning.As(themes.Faint)
 	}
 	// The region says more than the first few letters of a name.
-	room -= line.Width() + 1
-	if meaning.Width() > room && room < 9 {
+	available -= line.Width() + 1
+	if meaning.Width() > available && available < 9 {
 		meaning = text.New(themes.Function, c.region)
 	}
-	if room < 3 {
+	if available < 3 {
 		return line
 	}
-	return line.Space(1).Join(meaning.Clip(room))
+	return line.Space(1).Join(meaning.Clip(available))
 }
 
 func (p *Registers) laneText(vector []byte) string {

@@ -41,9 +41,9 @@ func (s Status) Draw(width int) text.Line {
 		}
 	}
 	position, function = position[:1], s.function(false)
-	room := width - position.Width() - 4
-	function = function.Clip(max(room-reason.Width(), room/3))
-	return spaced([]text.Line{position, reason.Clip(room - function.Width() - 1), function}).Fit(width).On(themes.Bar)
+	available := width - position.Width() - 4
+	function = function.Clip(max(available-reason.Width(), available/3))
+	return spaced([]text.Line{position, reason.Clip(available - function.Width() - 1), function}).Fit(width).On(themes.Bar)
 }
 
 func spaced(parts []text.Line) (line text.Line) {

@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// excuse matches the reason for a skip that is allowed.
-var excuse = regexp.MustCompile(`(?i)\b(processor|kernel)\b`)
+// allowedReason matches the reasons for which a test may skip itself.
+var allowedReason = regexp.MustCompile(`(?i)\b(processor|kernel)\b`)
 
 // Run runs "go test" with some arguments.
 func Run(ctx context.Context, args []string) error {
@@ -67,7 +67,7 @@ func report(events io.Reader, out io.Writer) (skips error) {
 			delete(tests, e.Test)
 			fmt.Fprint(out, strings.Join(lines, ""))
 			// The reason is the last line before "--- SKIP".
-			if e.Action == "skip" && (len(lines) < 2 || !excuse.MatchString(lines[len(lines)-2])) {
+			if e.Action == "skip" && (len(lines) < 2 || !allowedReason.MatchString(lines[len(lines)-2])) {
 				skips = errors.Join(skips, fmt.Errorf("%s of %s was skipped: install what it needs in .ci/run, "+
 					"or have its reason say what the processor or the kernel lacks", e.Test, e.Package))
 			}

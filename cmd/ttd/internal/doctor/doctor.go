@@ -1,4 +1,4 @@
-// Package doctor finds out what a machine allows by trying it, and says how to mend what it does not.
+// Package doctor finds out what a machine allows by trying it, and says how to fix what it does not.
 package doctor
 
 import (
@@ -9,19 +9,19 @@ import (
 	"github.com/ttd/ttd/session"
 )
 
-// verdict says how much a finding matters.
-type verdict string
+// severity says how much a finding matters.
+type severity string
 
 const (
-	fine    verdict = "ok"
-	limited verdict = "note" // ttd works, with something missing
-	broken  verdict = "FAIL"
+	fine    severity = "ok"
+	limited severity = "note" // ttd works, with something missing
+	broken  severity = "FAIL"
 )
 
 type finding struct {
-	verdict verdict
-	text    string
-	remedy  string
+	severity severity
+	text     string
+	remedy   string
 }
 
 var checks = []struct {
@@ -47,11 +47,11 @@ func Examine(ctx context.Context, out io.Writer) (failed uint64) {
 		if ctx.Err() != nil {
 			break
 		}
-		fmt.Fprintf(out, "%-4s  %-14s  %s\n", found.verdict, check.name, session.Escape(found.text))
+		fmt.Fprintf(out, "%-4s  %-14s  %s\n", found.severity, check.name, session.Escape(found.text))
 		if found.remedy != "" {
 			fmt.Fprintf(out, "%22s%s\n", "", found.remedy)
 		}
-		if found.verdict == broken {
+		if found.severity == broken {
 			failed++
 		}
 	}
@@ -59,5 +59,5 @@ func Examine(ctx context.Context, out io.Writer) (failed uint64) {
 }
 
 func ok(format string, args ...any) finding {
-	return finding{verdict: fine, text: fmt.Sprintf(format, args...)}
+	return finding{severity: fine, text: fmt.Sprintf(format, args...)}
 }

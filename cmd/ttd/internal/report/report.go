@@ -89,7 +89,7 @@ func List(w io.Writer, entries []store.Entry, asJSON bool) error {
 		info := entry.Info
 		row := []string{entry.Name(), info.Started.Local().Format(time.DateTime)}
 		if entry.Err != nil {
-			rows = append(rows, append(row, "-", "-", trouble(entry.Err), "-"))
+			rows = append(rows, append(row, "-", "-", damageLabel(entry.Err), "-"))
 			continue
 		}
 		rows = append(rows, append(row, duration(info.Duration), text.Size(info.Size).String(), status(entry),
@@ -98,7 +98,7 @@ func List(w io.Writer, entries []store.Entry, asJSON bool) error {
 	return writeTable(w, rows)
 }
 
-func trouble(err error) string {
+func damageLabel(err error) string {
 	if errors.Is(err, engine.ErrDamaged) {
 		return "damaged"
 	}
