@@ -48,3 +48,29 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)
 	}
 }
+
+func TestVectorsAreShownAtTheLeastWidth(t *testing.T) {
+	vector := func(name string, size, used int) engine.Vector {
+		v := engine.Vector{Name: name, Bytes: make([]byte, size)}
+		for n := range used {
+			v.Bytes[n] = 1
+		}
+		return v
+	}
+	names := ""
+	for _, v := range vectorsInUse([]engine.Vector{
+		vector("xmm0", 16, 0), vector("ymm0", 32, 0), vector("xmm1", 16, 16), vector("ymm1", 32, 16),
+		vector("xmm2", 16, 16), vector("ymm2", 32, 17), vector("st0", 10, 0), vector("mxcsr", 4, 2),
+	}) {
+		names += " " + v.Name
+	}
+	equal(t, "shown", names, " xmm1 ymm2 mxcsr")
+}
+
+func TestParseNumber(t *testing.T) {
+	for text, want := range map[string]uint64{"010": 10, "0x10": 16, "255": 255, "256": 0, "-1": 0, "0x": 0, "1_0": 0} {
+		got, err := parseNumber("it", text, 8)
+		equal(t, text, got, want)
+		equal(t, text+" is refused", err != nil, want == 0)
+	}
+}
