@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"log"
+	"path/filepath"
+	"time"
 
 	"github.com/ttd/ttd/engine/internal/probe"
 	"github.com/ttd/ttd/engine/internal/replay"
@@ -66,14 +68,24 @@ const (
 
 // ReplayOptions tune a replay. The zero value is right for most uses.
 type ReplayOptions struct {
-	// Memory is the budget for checkpoints in bytes. Zero means a quarter of what is available.
+	// Memory is the budget for checkpoints and running replays, in bytes. Zero means a quarter of what is available.
 	Memory uint64
 	// Reference turns the translator's optimisations and the fast path off.
 	Reference bool
-	// CacheDir, if set, is a RecordOptions.CacheDir to take translated code from. Nothing is added to it.
+	// CacheDir, if set, is a RecordOptions.CacheDir to take translated code from.
+	// The index of a long run is kept there too.
 	CacheDir string
 	// Warnings, if not nil, gets a line for each damaged snapshot, which the replay does without.
 	Warnings *log.Logger
+
+	cacheGap time.Duration // for tests
+}
+
+func (o ReplayOptions) snapshotDir() string {
+	if o.CacheDir == "" || o.Reference {
+		return ""
+	}
+	return filepath.Join(o.CacheDir, "snapshots")
 }
 
 // RunOptions say where a run stops.
@@ -113,7 +125,7 @@ func (r *Recording) Replay(options ReplayOptions) *Replayer {
 	if err != nil {
 		return &Replayer{err: err}
 	}
-	return &Replayer{timeline: timeline.New(env, options.Memory)}
+	return &Replayer{timeline: timeline.New(env, timeline.Options{Memory: options.Memory, CacheDir: options.snapshotDir(), CacheGap: options.cacheGap})}
 }
 
 // Verify replays every image to its end, checking it, and writes what the program wrote to standard output and

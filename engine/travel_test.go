@@ -102,10 +102,14 @@ func TestAnyWayThereGivesTheSameState(t *testing.T) {
 		t.Run(test.source, func(t *testing.T) {
 			command := append([]string{fixture.Build(t, test.source)}, test.args...)
 			for seed := range *rounds {
-				k := recordRun(t, RecordOptions{Chaos: test.chaos, Seed: seed}, 0, command...)
-				c := newCursor(t, k.Recording, 1, ReplayOptions{})
-				compareWithPlainReplay(t, k.Recording, c.wander(k.Recording, rand.New(rand.NewPCG(seed, 4)), 30))
-				c.Close()
+				options := RecordOptions{Chaos: test.chaos, Seed: seed}
+				for range 2 { // the second time with snapshots
+					k := recordRun(t, options, 0, command...)
+					c := newCursor(t, k.Recording, 1, ReplayOptions{})
+					compareWithPlainReplay(t, k.Recording, c.wander(k.Recording, rand.New(rand.NewPCG(seed, 4)), 20))
+					c.Close()
+					options = options.WithSnapshots(int(k.Info().Events)/16 + 1)
+				}
 			}
 		})
 	}

@@ -72,6 +72,8 @@ const (
 
 	// Gate holds the system call through which translated code leaves, and by which calls are injected.
 	Gate = Code + SharedSize
+	// Copy copies rdx bytes from rsi to rdi, and reports as at Gate.
+	Copy = Gate + 0x20
 	// FreeGate holds the only system call that the seccomp filter does not send to ttd.
 	FreeGate = Gate + 0x40
 	// Forked is where an injected fork returns: the parent reports as at Gate, and the child goes on to Park.

@@ -46,12 +46,15 @@ func (g Goal) Follows(p base.Position) bool {
 func (m *Machine) Reached(g Goal) bool { return g.ReachedBy(m.Position()) || m.AtEnd() }
 
 const (
-	// A slice bounds a call of Advance. A short one takes some milliseconds, so that checkpoints can be taken between.
-	shortSlice base.Tick = 400 << 10
+	// ShortSlice bounds a call of Advance to some milliseconds, so that checkpoints can be taken between.
+	ShortSlice base.Tick = 400 << 10
 	longSlice  base.Tick = 4 << 20
 	minBatch             = 4 << 10
 	maxBatch             = layout.BufferSize / 2
 )
+
+// SetSlice sets about how many ticks a call of Advance makes at most.
+func (m *Machine) SetSlice(ticks base.Tick) { m.slice = ticks }
 
 func (m *Machine) advance(goal Goal) *probe.Hit {
 	if hit := m.examine(); hit != nil {

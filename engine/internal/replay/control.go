@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"context"
+
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/probe"
 	"github.com/ttd/ttd/engine/internal/trace"
@@ -26,9 +28,19 @@ func (e *Env) Resume(store *trace.SnapshotStore, at base.Position) (*Machine, er
 }
 
 // Save writes a snapshot of the machine.
-func (m *Machine) Save(store *trace.SnapshotStore) error {
-	return tracee.Catch(func() { m.save(store) })
+func (m *Machine) Save(ctx context.Context, store *trace.SnapshotStore) error {
+	return tracee.Catch(func() { m.save(ctx, store) })
 }
+
+// Unshare gives the machine its own copy of its large areas, in huge pages, and returns how much that is.
+// It is several times cheaper than a page fault for each page.
+func (m *Machine) Unshare() (uint64, error) {
+	return catch(func() uint64 { return m.rehouse(m.denseWindows()) })
+}
+
+// Consolidate moves what the machine has rewritten since it was forked to huge pages, which make the next fork
+// cheap. It returns how much shared memory it has copied along with that.
+func (m *Machine) Consolidate() (uint64, error) { return catch(m.consolidate) }
 
 // BecomeChild turns a machine that stands before a fork into the start of the child's image.
 func (m *Machine) BecomeChild(id base.ImageID) error {

@@ -3,10 +3,7 @@ package replay
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -50,7 +47,7 @@ type Machine struct {
 }
 
 func (e *Env) newMachine(host *tracee.Thread, s *space.Space, tick base.Tick, build func(*Machine)) *Machine {
-	m := &Machine{env: e, host: host, restored: &space.Space{}, slice: shortSlice}
+	m := &Machine{env: e, host: host, restored: &space.Space{}, slice: ShortSlice}
 	if err := tracee.Catch(func() {
 		m.run = runner.New(e.cache, s, tracee.OpenMemory(host.ID), tick)
 		build(m)
@@ -219,20 +216,4 @@ func (m *Machine) Mappings() []probe.Mapping {
 		m.mappings = append(m.mappings, mapping)
 	}
 	return m.mappings
-}
-
-// Usage is what a machine's process has cost so far.
-type Usage struct {
-	Faults   uint64 // page faults
-	Resident uint64 // bytes
-}
-
-// Usage asks the kernel.
-func (m *Machine) Usage() (u Usage) {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", m.host.ID)) // if it is gone, the next step says so
-	fields := append(strings.Fields(string(text)), make([]string, 24)...)
-	u.Faults, _ = strconv.ParseUint(fields[9], 10, 64)
-	pages, _ := strconv.ParseUint(fields[23], 10, 64)
-	u.Resident = pages * base.PageSize
-	return u
 }

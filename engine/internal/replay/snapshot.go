@@ -2,6 +2,8 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -94,22 +96,42 @@ func (m *Machine) changes() (all []trace.Changes) {
 			all = append(all, trace.Changes{Spans: m.aliasedData(region)})
 			continue
 		}
-		spans := m.run.Mem.Modified(region.Span)
-		for part := range m.restored.Within(region.Span) {
-			spans = append(spans, part.Span)
-		}
-		all = append(all, trace.Changes{Spans: base.Union(spans), Zeros: region.Blob == trace.BlobID{}})
+		spans := m.withRestored(m.run.Mem.Modified(region.Span), region.Span)
+		all = append(all, trace.Changes{Spans: spans, Zeros: region.Blob == trace.BlobID{}})
 	}
 	return all
 }
 
-func (m *Machine) save(store *trace.SnapshotStore) {
+// withRestored adds to some spans what has come from a snapshot's files within another.
+func (m *Machine) withRestored(spans []base.Span, within base.Span) []base.Span {
+	for part := range m.restored.Within(within) {
+		spans = append(spans, part.Span)
+	}
+	return base.Union(spans)
+}
+
+// cancellable is memory that cannot be read once its context is done.
+type cancellable struct {
+	base.Memory
+	ctx context.Context
+}
+
+func (c cancellable) ReadMemory(addr base.Addr, p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.Memory.ReadMemory(addr, p)
+}
+
+func (m *Machine) save(ctx context.Context, store *trace.SnapshotStore) {
 	m.xstate()
 	snapshot := &trace.Snapshot{Position: m.Position(), Regions: m.run.Space.Saved(), Current: slices.Index(m.threads, m.current)}
 	for _, t := range m.threads {
 		snapshot.Threads = append(snapshot.Threads, trace.ThreadState{TID: t.TID, PID: t.PID, Regs: t.regs, Vectors: t.vectors.Portable()})
 	}
-	tracee.Check(store.Save(snapshot, m.changes(), m.run.Mem.InBulk()))
+	// Reading in bulk pins pages, for which the kernel first copies those that a checkpoint shares.
+	err := store.Save(snapshot, m.changes(), cancellable{m.run.Mem, ctx})
+	tracee.Check(cmp.Or(ctx.Err(), err))
 }
 
 // difference says how another machine at the same position differs from this one, or returns "".

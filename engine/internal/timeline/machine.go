@@ -34,18 +34,32 @@ type machine struct {
 	index   *imageIndex
 	purpose purpose
 	pacer   pacer
+	slice   base.Tick
+	share   *share
+	segment *segment    // the one that it was last seen in
 	last    *checkpoint // the last that it has passed
 }
+
+func (m *machine) closed() bool { return m == nil || m.share == nil }
 
 func (m *machine) close() {
 	if m != nil {
 		m.Close()
+		m.disown()
+	}
+}
+
+// disown takes the machine out of the ledger.
+func (m *machine) disown() {
+	if !m.closed() {
+		m.tl.store.update(func() { m.tl.store.ledger.release(m.share) })
+		m.share = nil
 	}
 }
 
 // machineAt returns a machine at the goal: from if that is the quickest way there, else a new one.
 func (tl *Timeline) machineAt(ctx context.Context, from *machine, goal replay.Goal, why purpose) (*machine, error) {
-	index, err := tl.store.index(tl.env.Trace, goal.Image)
+	index, err := tl.indexOf(goal.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -65,55 +79,13 @@ func (tl *Timeline) machineAt(ctx context.Context, from *machine, goal replay.Go
 	return m, nil
 }
 
-// machineBefore returns the machine from which a goal is nearest: from, or a new one.
-func (tl *Timeline) machineBefore(ctx context.Context, from *machine, index *imageIndex, goal replay.Goal, why purpose) (_ *machine, err error) {
-	c := tl.store.pinBefore(index, goal)
-	if c != nil {
-		defer tl.store.unpin(c)
-	}
-	if from != nil && from.index == index && goal.Follows(from.Position()) && (c == nil || c.Position.Compare(from.Position()) <= 0) {
-		return from, nil
-	}
-	m := &machine{tl: tl, index: index, purpose: why, last: c}
-	if c != nil {
-		m.pacer.clock = c.clock
-		m.Machine, err = c.Restore()
-	} else if err = m.start(ctx); err == nil {
-		err = m.takeCheckpoint(false)
-	}
-	if err != nil {
-		m.close()
-		return nil, err
-	}
-	return m, nil
-}
-
-// start puts a new machine at the start of its image. For a forked one that means replaying its parent.
-func (m *machine) start(ctx context.Context) (err error) {
-	image := &m.index.image
-	if !image.Forked {
-		m.Machine, err = m.tl.env.Start(image.ID)
-		return err
-	}
-	fork, err := m.tl.env.Trace.Cursor(image.Parent, image.ParentEvent).Peek()
-	if err != nil {
-		return err
-	}
-	parent, err := m.tl.machineAt(ctx, nil, replay.Goal{Position: fork.Position(image.Parent)}, max(m.purpose, forIndex))
-	if err != nil {
-		return err
-	}
-	m.Machine = parent.Machine
-	return m.BecomeChild(image.ID)
-}
-
 // seek runs to a goal with no probes.
 func (m *machine) seek(ctx context.Context, goal replay.Goal, why purpose) error {
 	m.Disarm()
 	if near := goal.Tick - min(goal.Tick, nearTicks); why <= forCursor && m.Position().Tick < near {
 		err := m.runTo(ctx, replay.AtTick(goal.Image, near), nil)
 		if err == nil && m.pacer.since > nearSaving {
-			err = m.takeCheckpoint(true)
+			err = m.takeCheckpoint(temporary)
 		}
 		if err != nil {
 			return err
@@ -164,50 +136,15 @@ func (m *machine) runTo(ctx context.Context, goal replay.Goal, visit func(*probe
 	return nil
 }
 
-// advance does one bounded piece of work, and takes a checkpoint after it if one is due.
+// advance does one bounded piece of work, and then whatever its pacer finds due.
 func (m *machine) advance(goal replay.Goal) (*probe.Hit, error) {
+	m.slice = min(2*m.slice, replay.ShortSlice)
+	m.SetSlice(m.slice)
 	start := time.Now()
 	hit, err := m.Advance(goal)
 	m.pacer.elapse(time.Since(start))
-	switch {
-	case err != nil || m.purpose == forScan:
-	case m.AtEnd():
-		m.tl.store.cover(m.index, m.Position(), true)
-	case m.pacer.due():
-		err = m.considerCheckpoint()
+	if err == nil && (m.pacer.looks() || m.AtEnd()) {
+		err = m.review()
 	}
 	return hit, err
-}
-
-// considerCheckpoint takes one, unless that would cost too large a share of the time, or more memory than it is worth.
-func (m *machine) considerCheckpoint() error {
-	s, p := &m.tl.store, &m.pacer
-	s.cover(m.index, m.Position(), false)
-	faults := m.Usage().Faults
-	switch c := s.before(m.index, replay.Goal{Position: m.Position()}); {
-	case c != nil && m.last != nil && c.Position.Compare(m.last.Position) > 0: // another machine has taken one meanwhile
-		m.last, p.clock = c, max(c.clock, p.clock-p.since/2)
-		p.restart(faults)
-	case p.affordable(faults) && s.wouldKeep(m.index, p.clock, p.since):
-		return m.takeCheckpoint(false)
-	default:
-		p.postpone()
-	}
-	return nil
-}
-
-func (m *machine) takeCheckpoint(temporary bool) error {
-	usage, start := m.Usage(), time.Now()
-	saved, err := m.Checkpoint()
-	if err != nil {
-		return err
-	}
-	m.pacer.forkCost = time.Since(start)
-	m.last = &checkpoint{
-		savedState: saved, Position: saved.Position, clock: m.pacer.clock, temporary: temporary,
-		resident: usage.Resident, changed: min((usage.Faults-m.pacer.faults)*base.PageSize, usage.Resident),
-	}
-	m.tl.store.add(m.index, m.last)
-	m.pacer.restart(usage.Faults)
-	return nil
 }

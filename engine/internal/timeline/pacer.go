@@ -1,35 +1,107 @@
 package timeline
 
-import "time"
+import (
+	"time"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/replay"
+)
 
 const (
 	// spacing is the replay time between checkpoints where memory allows, and so about the most that a seek costs.
 	spacing = 12 * time.Millisecond
-	// faultCost is what a copy-on-write fault takes. A checkpoint makes every page that is written next fault again.
-	faultCost = 2 * time.Microsecond
+	// faultCost is what a copy-on-write fault takes. A fork makes every page that is written next fault again.
+	faultCost = 3 * time.Microsecond
+	// largeHeap is the memory from which the way that its pages are copied matters.
+	largeHeap = 32 << 20
 )
 
-// pacer decides when a running machine takes a checkpoint. It reads no clock: it is told the replay time that passes.
+// pacer decides when a running machine takes a checkpoint, and how it copies the pages that it shares with the last.
+// It reads no clock: it is told the replay time that passes.
 type pacer struct {
 	clock    time.Duration // replay time since the image's start, as far as it is known
 	since    time.Duration // replay time since the last checkpoint
-	retryAt  time.Duration // the value of since at which to consider a postponed checkpoint again
-	faults   uint64        // the machine's page faults at the last checkpoint
+	lookAt   time.Duration // the value of since at which to look at the machine's usage again
 	forkCost time.Duration // what the last fork took
+	copyCost time.Duration // what copying has taken since the fork
+
+	atFork, now replay.Usage
+	copied      uint64 // bytes since the fork, other than by faults
+	unshared    bool
+	habit       habit
 }
+
+// habit is for how many more intervals a program is taken to rewrite its heap. Then it has to show that again.
+type habit uint8
+
+const freshHabit habit = 8
 
 func (p *pacer) elapse(d time.Duration) { p.clock, p.since = p.clock+d, p.since+d }
 
-// due reports whether it is time to consider a checkpoint.
-func (p *pacer) due() bool { return p.since >= max(p.retryAt, spacing) }
+// looks reports whether it is time to observe the machine.
+func (p *pacer) looks() bool { return p.since >= p.lookAt }
 
-// affordable reports whether a checkpoint now keeps forks, and the page faults after them, to a third of the time.
-func (p *pacer) affordable(faults uint64) bool {
-	return p.since >= 2*(p.forkCost+time.Duration(faults-p.faults)*faultCost)
+// observe waits longer the longer it has been, because each look costs reads of /proc.
+func (p *pacer) observe(usage replay.Usage) {
+	p.now, p.lookAt = usage, p.since+min(max(spacing/4, p.since/16), 2*spacing)
 }
 
-// postpone waits longer the longer it has been, because each look at the faults costs a read of /proc.
-func (p *pacer) postpone() { p.retryAt = p.since + max(spacing/4, p.since/16) }
+func (p *pacer) large() bool { return p.now.Filled >= largeHeap }
+
+func (p *pacer) faults() uint64 { return p.now.Faults - p.atFork.Faults }
+
+// rewritten returns the pages that have been copied by faults since the fork. Other faults are the heap's growth.
+func (p *pacer) rewritten() uint64 {
+	grown := (p.now.Filled - min(p.atFork.Filled, p.now.Filled)) / base.PageSize
+	return p.faults() - min(grown, p.faults())
+}
+
+func (p *pacer) faultTime() time.Duration { return time.Duration(p.rewritten()) * faultCost }
+
+// own returns the memory that the machine has got since the fork.
+func (p *pacer) own() uint64 {
+	return max(p.faults()*base.PageSize+p.copied, p.now.Private-min(p.atFork.Private, p.now.Private))
+}
+
+// wantsUnshare reports whether to copy the whole heap at once. That costs what faults on a fifth of it do, so it waits
+// until they have cost that much, unless it has lately paid.
+func (p *pacer) wantsUnshare() bool {
+	part := uint64(5)
+	if p.habit > 0 {
+		part = 50
+	}
+	return !p.unshared && p.large() && p.rewritten()*base.PageSize*part >= p.now.Filled && 3*p.faultTime() >= p.since
+}
+
+func (p *pacer) didUnshare(bytes uint64, took time.Duration) {
+	p.unshared, p.copied, p.copyCost = true, p.copied+bytes, took
+	p.elapse(took)
+	if p.habit == 0 {
+		p.habit = freshHabit
+	}
+}
+
+// wantsConsolidate reports whether enough has been written in small pages to slow the next forks.
+func (p *pacer) wantsConsolidate() bool {
+	const halfWindow = 256
+	return !p.unshared && p.large() && p.faults() >= halfWindow
+}
+
+// affordable reports whether a checkpoint now keeps forks to a sixth of the time, and all that they cause to half.
+func (p *pacer) affordable() bool {
+	return p.since >= max(spacing, 5*p.forkCost, 2*(p.forkCost+p.copyCost+p.faultTime()))
+}
 
 // restart begins the wait for the next checkpoint.
-func (p *pacer) restart(faults uint64) { p.since, p.retryAt, p.faults = 0, 0, faults }
+func (p *pacer) restart() {
+	p.since, p.lookAt = 0, spacing
+	if p.large() {
+		p.lookAt = spacing / 4
+	}
+}
+
+// forked is for a machine that now shares all of its pages.
+func (p *pacer) forked(usage replay.Usage) {
+	p.atFork, p.now, p.copied, p.copyCost, p.unshared = usage, usage, 0, 0, false
+	p.restart()
+}

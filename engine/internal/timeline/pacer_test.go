@@ -3,10 +3,34 @@ package timeline
 import (
 	"testing"
 	"time"
+
+	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/replay"
 )
 
+const (
+	ms        = time.Millisecond
+	heap      = 1 << 30
+	heapPages = heap / base.PageSize
+)
+
+// until runs a pacer, with so many faults each millisecond up to a total, until it decides something.
+func until(p *pacer, rate, most uint64, decides func() bool) (looks int) {
+	usage := p.atFork
+	for ; p.since < time.Minute; p.elapse(ms) {
+		usage.Faults = p.atFork.Faults + min(uint64(p.since/ms)*rate, most)
+		if p.looks() {
+			looks++
+			p.observe(usage)
+			if decides() {
+				break
+			}
+		}
+	}
+	return looks
+}
+
 func TestPacing(t *testing.T) {
-	const ms = time.Millisecond
 	for _, test := range []struct {
 		name        string
 		fork        time.Duration
@@ -15,25 +39,43 @@ func TestPacing(t *testing.T) {
 		mostLooks   int
 	}{
 		{"cheap", ms, 100, 12 * ms, 12 * ms, 1},
-		{"slow fork", 20 * ms, 0, 40 * ms, 43 * ms, 11},
-		{"many faults", 0, 50_000, 200 * ms, 213 * ms, 40},
-		{"both", 400 * ms, 50_000, 1000 * ms, 1063 * ms, 70},
+		{"slow fork", 20 * ms, 0, 100 * ms, 107 * ms, 26},
+		{"many faults", 0, 50_000, 300 * ms, 320 * ms, 45},
+		{"both", 100 * ms, 100_000, 800 * ms, 825 * ms, 70},
 	} {
-		p, total := pacer{forkCost: test.fork}, time.Duration(0)
-		for round := range uint64(3) {
-			faults, looks := (round+1)*test.faults, 0
-			for taken := false; !taken; total += ms {
-				p.elapse(ms)
-				if p.due() {
-					looks++
-					taken = p.affordable(faults)
-					p.postpone()
-				}
+		p := pacer{forkCost: test.fork}
+		for round := range 3 {
+			p.forked(p.now)
+			if looks := until(&p, test.faults, test.faults, p.affordable); p.since < test.least || p.since > test.most || looks > test.mostLooks {
+				t.Errorf("%s: checkpoint %d came after %v and %d looks", test.name, round, p.since, looks)
 			}
-			if p.since < test.least || p.since > test.most || looks > test.mostLooks || p.clock != total {
-				t.Errorf("%s: checkpoint %d came after %v and %d looks, at %v of %v", test.name, round, p.since, looks, p.clock, total)
-			}
-			p.restart(faults)
 		}
+	}
+}
+
+func TestAHeapIsCopiedWholeOnlyIfItIsRewrittenQuickly(t *testing.T) {
+	const quickly, slowly = 300, 50
+	for _, test := range []struct {
+		name        string
+		habit       habit
+		rate, pages uint64
+		after       uint64 // about so many faults, or zero for never
+	}{
+		{"rewritten", 0, quickly, heapPages, heapPages / 5},
+		{"rewritten again", 1, quickly, heapPages, heapPages / 50},
+		{"a hot tenth", 0, quickly, heapPages / 10, 0},
+		{"a slow sweep", 1, slowly, heapPages, 0},
+	} {
+		p := pacer{habit: test.habit}
+		p.forked(replay.Usage{Private: heap, Filled: heap})
+		until(&p, test.rate, test.pages, p.wantsUnshare)
+		if p.wantsUnshare() != (test.after != 0) || test.after != 0 && (p.faults() < test.after || p.faults() > test.after*5/4) {
+			t.Errorf("%s: copied: %v, after %d faults", test.name, p.wantsUnshare(), p.faults())
+		}
+	}
+	var growing pacer
+	growing.observe(replay.Usage{Faults: heapPages, Private: heap, Filled: heap})
+	if growing.wantsUnshare() || growing.own() != heap {
+		t.Errorf("a heap that has only grown is copied, or counts for %d bytes", growing.own())
 	}
 }

@@ -29,6 +29,7 @@ func (q Query) MachineAt(goal replay.Goal) (*replay.Machine, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.disown() // it makes a few steps at most
 	return m.Machine, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -131,10 +130,11 @@ func (tl *Timeline) intervals(index *imageIndex, end base.Position, cuts ...repl
 
 // armedAt returns a new, armed machine at a goal.
 func (tl *Timeline) armedAt(ctx context.Context, at replay.Goal, set *probe.Set) (*machine, error) {
-	m, err := tl.machineAt(ctx, nil, at, forScan)
+	m, err := tl.machineAt(ctx, nil, at, forIndex)
 	if err != nil {
 		return nil, err
 	}
+	m.purpose = forScan
 	if err := m.Arm(set); err != nil {
 		m.close()
 		return nil, err
@@ -175,7 +175,10 @@ func (m *machine) scan(ctx context.Context, s *interval, skip, take uint64, coun
 
 // lastHit finds the last hit before end. It never visits every hit: it counts them, and then skips to the last.
 func (tl *Timeline) lastHit(ctx context.Context, set *probe.Set, end base.Position) (*probe.Hit, error) {
-	index, err := tl.store.index(tl.env.Trace, end.Image)
+	index, err := tl.indexOf(end.Image)
+	if err == nil {
+		err = tl.indexTo(ctx, index, end.Tick-min(end.Tick, 1)) // the search may begin at a snapshot, far from the one before
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -271,7 +274,7 @@ func (tl *Timeline) inParallel(ctx context.Context, first, end int, task func(ct
 			}
 		}
 	}
-	for range min(runtime.GOMAXPROCS(0), end-first) {
+	for range min(tl.store.parallelism(), end-first) {
 		workers.Add(1)
 		tracee.Go(func() {
 			defer workers.Done()

@@ -27,8 +27,11 @@ func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, limit uint64, vi
 				outer = max(back, ahead) + 1
 			}
 			tl.phase = phase{within(inner), within(outer)}
-			if err := tl.indexTo(ctx, index, min(here.Tick+outer, index.image.End.Tick)); err != nil {
-				return err
+			// Checkpoints let the work be shared.
+			for _, tick := range []base.Tick{here.Tick - min(here.Tick, 1), min(here.Tick+outer, index.image.End.Tick)} {
+				if err := tl.indexTo(ctx, index, tick); err != nil {
+					return err
+				}
 			}
 			past, future := tl.atDistance(index, here, inner, outer)
 			err := tl.count(ctx, set, past, future)
@@ -60,16 +63,6 @@ func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, limit uint64, vi
 }
 
 func distance(a, b base.Tick) base.Tick { return max(a, b) - min(a, b) }
-
-// indexTo takes checkpoints up to a tick that the background pass has yet to reach. They let the work be shared.
-func (tl *Timeline) indexTo(ctx context.Context, index *imageIndex, tick base.Tick) error {
-	if tl.store.covers(index, tick) {
-		return nil
-	}
-	m, err := tl.machineAt(ctx, nil, replay.AtTick(index.image.ID, tick), forIndex)
-	m.close()
-	return err
-}
 
 // atDistance returns, in order, the intervals that are at least inner and less than outer ticks from here.
 func (tl *Timeline) atDistance(index *imageIndex, here base.Position, inner, outer base.Tick) (past, future []*interval) {

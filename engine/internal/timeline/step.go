@@ -143,7 +143,7 @@ func (tl *Timeline) StepBack(ctx context.Context, tid base.TID, count uint64) (c
 // stepsBefore returns the positions of a thread's steps in about its last ticks before end. It has none only if the
 // thread has made none.
 func (tl *Timeline) stepsBefore(ctx context.Context, tid base.TID, end base.Position, ticks base.Tick) (steps []base.Position, err error) {
-	index, err := tl.store.index(tl.env.Trace, end.Image)
+	index, err := tl.indexOf(end.Image)
 	for err == nil && len(steps) == 0 && end != index.image.Start {
 		var ran bool
 		if end, ran, err = tl.lastRan(ctx, tid, end); !ran {

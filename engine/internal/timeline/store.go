@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"sort"
@@ -10,14 +9,9 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/replay"
-	"github.com/ttd/ttd/engine/internal/trace"
 )
 
-const (
-	maxTemporary = 6
-	// processCost is the kernel's memory for a process, its page tables aside.
-	processCost = 128 << 10
-)
+const maxTemporary = 6
 
 // savedState is what the store needs of a replay.Checkpoint.
 type savedState interface {
@@ -31,21 +25,10 @@ type checkpoint struct {
 	Position  base.Position
 	clock     time.Duration // replay time from the image's start
 	temporary bool          // it serves only the next few moves
-	resident  uint64
-	changed   uint64 // bytes that it does not share with the one before
+	forkCost  time.Duration
+	share     *share
 	pins      int
 	dropped   bool
-}
-
-func (c *checkpoint) size() uint64 { return c.changed + c.resident/512 + processCost }
-
-// imageIndex has the checkpoints of one image, and says how far they reach.
-type imageIndex struct {
-	image       trace.Image
-	checkpoints []*checkpoint // in order
-	covered     base.Position
-	done        bool
-	err         error // what stopped the background pass
 }
 
 // store has all checkpoints, and keeps them within the budget by thinning them with distance from the cursor.
@@ -55,6 +38,7 @@ type store struct {
 	images    map[base.ImageID]*imageIndex
 	cursor    base.Position
 	budget    uint64 // of memory
+	ledger    ledger
 	maxCount  int
 	temporary []*checkpoint // oldest first
 	// threshold is the value of the last checkpoint that had to go. One that would have less is not taken.
@@ -66,19 +50,6 @@ func (s *store) update(change func()) {
 	defer s.mu.Unlock()
 	change()
 	s.changed.Broadcast()
-}
-
-func (s *store) index(reader *trace.Reader, id base.ImageID) (*imageIndex, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.images[id] == nil {
-		image, ok := reader.Image(id)
-		if !ok {
-			return nil, fmt.Errorf("the recording has no image %d", id)
-		}
-		s.images[id] = &imageIndex{image: image, covered: image.Start}
-	}
-	return s.images[id], nil
 }
 
 // count returns how many checkpoints a goal follows.
@@ -115,47 +86,26 @@ func (s *store) unpin(c *checkpoint) {
 	defer s.mu.Unlock()
 	c.pins--
 	if c.pins == 0 && c.dropped {
-		c.Close()
+		s.free(c)
 	}
 }
 
-// positions returns where an image's checkpoints are.
+func (s *store) free(c *checkpoint) {
+	c.Close()
+	s.ledger.release(c.share)
+}
+
+// positions returns where an image's checkpoints and snapshots are.
 func (s *store) positions(index *imageIndex) (all []base.Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range index.checkpoints {
 		all = append(all, c.Position)
 	}
-	return all
-}
-
-// cover notes that checkpoints have been taken up to a position.
-func (s *store) cover(index *imageIndex, to base.Position, end bool) {
-	s.update(func() {
-		index.done = index.done || end
-		if to.Compare(index.covered) > 0 {
-			index.covered = to
-		}
-	})
-}
-
-func (s *store) covers(index *imageIndex, tick base.Tick) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return index.done || index.covered.Tick >= tick
-}
-
-func (s *store) indexed() float64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch index := s.images[s.cursor.Image]; {
-	case index == nil:
-		return 0
-	case index.done:
-		return 1
-	default:
-		return min(float64(index.covered.Tick)/float64(max(index.image.End.Tick, 1)), 0.99)
+	for _, saved := range index.snapshots {
+		all = append(all, saved.Position)
 	}
+	return all
 }
 
 func (s *store) add(index *imageIndex, c *checkpoint) {
@@ -163,7 +113,7 @@ func (s *store) add(index *imageIndex, c *checkpoint) {
 	defer s.mu.Unlock()
 	i := index.count(replay.Goal{Position: c.Position})
 	if i > 0 && index.checkpoints[i-1].Position == c.Position {
-		c.Close()
+		s.discard(c)
 		return
 	}
 	index.checkpoints = slices.Insert(index.checkpoints, i, c)
@@ -173,9 +123,15 @@ func (s *store) add(index *imageIndex, c *checkpoint) {
 			s.drop(s.temporary[0])
 		}
 	}
-	for s.overBudget() {
-		victim, value := s.leastValuable(c)
+	s.thin(c)
+}
+
+// thin drops checkpoints, but not spared, until the rest fit.
+func (s *store) thin(spared *checkpoint) {
+	for s.fullness() > 1 {
+		victim, value := s.leastValuable(spared)
 		if victim == nil {
+			s.changed.Broadcast() // the indexer has to give way
 			return
 		}
 		s.threshold = value
@@ -183,30 +139,26 @@ func (s *store) add(index *imageIndex, c *checkpoint) {
 	}
 }
 
-func (s *store) overBudget() bool {
-	var size uint64
+// fullness is how much is used of the memory or of the number of checkpoints, whichever is more.
+func (s *store) fullness() float64 {
 	count := 0
 	for _, index := range s.images {
-		for _, c := range index.checkpoints {
-			size += c.size()
-		}
 		count += len(index.checkpoints)
 	}
-	return size > s.budget || count > s.maxCount
+	return max(float64(s.ledger.total)/float64(s.budget), float64(count)/float64(s.maxCount))
 }
 
 func (s *store) drop(c *checkpoint) {
 	index := s.images[c.Position.Image]
-	i := slices.Index(index.checkpoints, c)
-	index.checkpoints = slices.Delete(index.checkpoints, i, i+1)
-	if i < len(index.checkpoints) && !c.temporary {
-		next := index.checkpoints[i]
-		next.changed = min(next.changed+c.changed, next.resident)
-	}
-	s.temporary = slices.DeleteFunc(s.temporary, func(other *checkpoint) bool { return other == c })
+	isIt := func(other *checkpoint) bool { return other == c }
+	index.checkpoints, s.temporary = slices.DeleteFunc(index.checkpoints, isIt), slices.DeleteFunc(s.temporary, isIt)
+	s.discard(c)
+}
+
+func (s *store) discard(c *checkpoint) {
 	c.dropped = true
 	if c.pins == 0 {
-		c.Close()
+		s.free(c)
 	}
 }
 
@@ -228,7 +180,7 @@ func (s *store) value(index *imageIndex, clock, gap time.Duration) float64 {
 func (s *store) wouldKeep(index *imageIndex, clock, since time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.value(index, clock, 2*since) >= s.threshold
+	return s.fullness() < 0.75 || s.value(index, clock, 2*since) >= s.threshold
 }
 
 // leastValuable picks the checkpoint to drop. The first of the cursor's image always stays.
@@ -238,18 +190,29 @@ func (s *store) leastValuable(spared *checkpoint) (victim *checkpoint, least flo
 			if c == spared || i == 0 && index.image.ID == s.cursor.Image {
 				continue
 			}
-			gap := c.clock - index.checkpoints[max(i-1, 0)].clock
-			if i+1 < len(index.checkpoints) {
-				gap += index.checkpoints[i+1].clock - c.clock
-			} else {
-				gap *= 2
-			}
+			gap := index.gapWithout(i)
 			if value := s.value(index, c.clock, max(gap, spacing)); victim == nil || value < least {
 				victim, least = c, value
 			}
 		}
 	}
 	return victim, least
+}
+
+// gapWithout returns the replay time between a checkpoint's neighbours. Clocks compare only within a segment.
+func (index *imageIndex) gapWithout(i int) time.Duration {
+	all := index.checkpoints
+	c, own := all[i], index.segmentAt(all[i].Position)
+	from := own.clock
+	if i > 0 && all[i-1].Position.Compare(own.from) >= 0 {
+		from = all[i-1].clock
+	} else if c.Position == own.from {
+		from -= resumeCost
+	}
+	if i+1 < len(all) && all[i+1].Position.Compare(own.to) < 0 {
+		return all[i+1].clock - from
+	}
+	return 2 * (c.clock - from)
 }
 
 func (s *store) close() {

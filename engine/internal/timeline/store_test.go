@@ -7,6 +7,7 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/replay"
+	"github.com/ttd/ttd/engine/internal/trace"
 )
 
 // closes counts how often the store has closed a checkpoint.
@@ -23,14 +24,19 @@ func at(image base.ImageID, tick int) base.Position {
 
 // newStore has two images, and its cursor at a tick of the first.
 func newStore(maxCount, cursor int) *store {
-	images := map[base.ImageID]*imageIndex{1: {}, 2: {}}
-	images[1].image.ID, images[2].image.ID = 1, 2
+	images := map[base.ImageID]*imageIndex{}
+	for id := base.ImageID(1); id <= 2; id++ {
+		images[id] = newImageIndex(trace.Image{ImageInfo: trace.ImageInfo{ID: id}, Start: at(id, 0), End: at(id, 1<<30)}, nil)
+	}
 	return &store{budget: 1 << 40, maxCount: maxCount, cursor: at(1, cursor), images: images}
 }
 
 // put adds a checkpoint to a replay in which each tick takes one spacing.
 func put(s *store, p base.Position, c checkpoint) *checkpoint {
 	c.savedState, c.Position, c.clock = new(closes), p, time.Duration(p.Tick)*spacing
+	if c.share == nil {
+		c.share = s.ledger.fork(nil)
+	}
 	s.add(s.images[p.Image], &c)
 	return &c
 }
@@ -95,13 +101,21 @@ func TestADroppedCheckpointsPagesCountForTheNext(t *testing.T) {
 	const mb = 1 << 20
 	s := newStore(100, 0)
 	s.budget = 10 * mb
-	put(s, at(1, 0), checkpoint{resident: 4 * mb, changed: 4 * mb})
-	put(s, at(1, 1), checkpoint{resident: 4 * mb, changed: 3 * mb})
-	last := put(s, at(1, 2), checkpoint{resident: 4 * mb, changed: 3 * mb})
-	wantTicks(t, s, 1, 0, 2)
-	if last.changed != 4*mb {
-		t.Errorf("the last checkpoint counts for %d bytes, not all that is resident", last.changed)
+	machine := s.ledger.fork(nil)
+	var last *checkpoint
+	for tick, written := range []uint64{4 * mb, 3 * mb, 3 * mb} {
+		s.ledger.measure(machine, written, 4*mb)
+		parked := machine
+		machine = s.ledger.park(machine)
+		last = put(s, at(1, tick), checkpoint{share: parked})
 	}
+	wantTicks(t, s, 1, 0, 2)
+	if last.share.pages() != 4*mb {
+		t.Errorf("the last checkpoint counts for %d bytes, not all that is resident", last.share.pages())
+	}
+	s.ledger.measure(machine, 3*mb, 4*mb)
+	s.thin(nil)
+	wantTicks(t, s, 1, 0)
 }
 
 func TestTemporaryCheckpointsGoOldestFirstAndOutliveAPin(t *testing.T) {

@@ -1,9 +1,11 @@
 // Package timeline moves a cursor to any moment of a recording, in either direction.
 //
-// Replay only runs forwards. To go back is to restore the nearest earlier checkpoint and run on from there, and to
-// search backwards is to replay the intervals between checkpoints, nearest first. Whatever runs takes checkpoints
-// where there are none; a background pass does so while the user is idle. The costs that matter are a fork (about
-// 20 µs for each megabyte in use) and the replay of one interval.
+// Replay only runs forwards. To go back is to restore the nearest earlier checkpoint or snapshot and run on from
+// there, and to search backwards is to replay the intervals between them, nearest first. Whatever runs takes
+// checkpoints where there are none; the indexer does so on all cores while the user is idle, and keeps some on disk.
+// The costs that matter are a fork, the page faults after it, and the replay of one interval.
+//
+// The store's lock guards all that goroutines share.
 package timeline
 
 import (
@@ -11,8 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/probe"
@@ -25,7 +29,10 @@ import (
 type Timeline struct {
 	env   *replay.Env
 	store store
+	cache *diskCache  // or nil
 	jobs  chan func() // for the cursor's thread
+	alive context.Context
+	stop  func()
 	ended sync.WaitGroup
 
 	cursor *machine
@@ -35,31 +42,49 @@ type Timeline struct {
 	indexer
 }
 
-// New returns a timeline whose cursor is nowhere yet. It takes over env. budget is the memory for checkpoints.
-func New(env *replay.Env, budget uint64) *Timeline {
-	if budget == 0 {
-		budget = availableMemory() / 4
+// Options tune a timeline.
+type Options struct {
+	Memory   uint64 // for checkpoints and running replays; zero means a quarter of what is available
+	CacheDir string // where snapshots are kept for later openings, if anywhere
+	// CacheGap, if not zero, is the least replay time between those.
+	CacheGap time.Duration
+}
+
+// New returns a timeline whose cursor is nowhere yet. It takes over env.
+func New(env *replay.Env, options Options) *Timeline {
+	if options.Memory == 0 {
+		options.Memory = availableMemory() / 4
 	}
-	tl := &Timeline{env: env, jobs: make(chan func()), store: store{budget: budget, maxCount: checkpointLimit(), images: map[base.ImageID]*imageIndex{}}}
+	tl := &Timeline{
+		env: env, jobs: make(chan func()), cache: newDiskCache(options, env.Trace),
+		store: store{budget: options.Memory, maxCount: checkpointLimit(), images: map[base.ImageID]*imageIndex{}},
+	}
 	tl.store.changed.L = &tl.store.mu
-	tl.ended.Add(2)
-	tracee.Go(func() {
-		defer tl.ended.Done()
+	tl.alive, tl.stop = context.WithCancel(context.Background())
+	tl.spawn(func() {
 		for job := range tl.jobs {
 			job()
 		}
 		tl.cursor.close()
 	})
+	for range runtime.GOMAXPROCS(0) {
+		tl.spawn(tl.indexSegments)
+	}
+	return tl
+}
+
+// spawn starts work that may trace processes, and that Close waits for.
+func (tl *Timeline) spawn(work func()) {
+	tl.ended.Add(1)
 	tracee.Go(func() {
 		defer tl.ended.Done()
-		tl.indexAll()
+		work()
 	})
-	return tl
 }
 
 // Close ends every process of the replay.
 func (tl *Timeline) Close() {
-	tl.store.update(func() { tl.closing = true })
+	tl.store.update(tl.stop)
 	close(tl.jobs)
 	tl.ended.Wait()
 	tl.store.close()
@@ -129,7 +154,7 @@ func (tl *Timeline) fetchVectors() error {
 
 // restoreCursor puts the cursor back after a failure.
 func (tl *Timeline) restoreCursor(to base.Position, cause error) {
-	if tl.cursor.Position() == to && !errors.Is(cause, trace.ErrDiverged) && tl.fetchVectors() == nil {
+	if !tl.cursor.closed() && tl.cursor.Position() == to && !errors.Is(cause, trace.ErrDiverged) && tl.fetchVectors() == nil {
 		return
 	}
 	tl.cursor.close()
@@ -155,7 +180,7 @@ func (tl *Timeline) Seek(ctx context.Context, goal replay.Goal) error {
 	return tl.do(false, func() error { return tl.seek(ctx, goal) })
 }
 
-// seek moves the cursor. The old one stays until the new has arrived, unless it can simply run on.
+// seek moves the cursor. The old one stays until the new has arrived, unless it can simply run on or memory is short.
 func (tl *Timeline) seek(ctx context.Context, goal replay.Goal) error {
 	m, err := tl.machineAt(ctx, tl.cursor, goal, forSeek)
 	if err == nil && m != tl.cursor {

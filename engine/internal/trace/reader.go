@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/ttd/ttd/engine/internal/base"
 )
 
@@ -118,6 +120,15 @@ func (r *Reader) Close() error {
 
 // Header returns what was known when recording began.
 func (r *Reader) Header() Header { return r.header.Header }
+
+// Fingerprint tells apart two recordings with the same ID, such as a prefix and the whole.
+func (r *Reader) Fingerprint() uint64 {
+	var sum xxh3.Hasher
+	for _, f := range r.forward() {
+		sum.Write(le.AppendUint32(nil, f.checksum))
+	}
+	return sum.Sum64()
+}
 
 // Complete reports whether the recorder closed the recording. Otherwise it is a prefix.
 func (r *Reader) Complete() bool { return r.header.complete }

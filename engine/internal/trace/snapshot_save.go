@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -60,7 +59,7 @@ func split(changes []Changes) (parts []Changes) {
 	return parts
 }
 
-// Save fills in a snapshot's Pieces from an image's memory, on all cores, and writes it. A failure leaves nothing behind.
+// Save fills in a snapshot's Pieces from an image's memory, and writes it. A failure leaves nothing behind.
 func (s *SnapshotStore) Save(snapshot *Snapshot, changes []Changes, mem base.Memory) error {
 	s.changing.RLock()
 	defer s.changing.RUnlock()
@@ -116,7 +115,7 @@ func (s *SnapshotStore) savePieces(parts []Changes, mem base.Memory) ([]Piece, e
 	pieces := make([]Piece, len(parts))
 	var next, inline atomic.Int64
 	var workers errgroup.Group
-	for range runtime.GOMAXPROCS(0) {
+	for range s.Writers {
 		workers.Go(func() (err error) {
 			buffer := pieceBuffers.Get().(*[pieceSize]byte)
 			defer pieceBuffers.Put(buffer)

@@ -3,6 +3,7 @@ package tracee
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/x86"
 )
@@ -84,6 +85,12 @@ func (t *Thread) runTo(how Resume, kind StopKind) {
 	if suspended {
 		t.Interrupt() // so that it is reported again, to those who know what to do with it
 	}
+}
+
+// Copy has a thread copy its own memory, and loses its general registers. Its signals must be blocked.
+func (t *Thread) Copy(to base.Addr, from base.Span) {
+	const harmless = unix.SYS_GETPPID
+	t.injectAt(layout.Copy, harmless, []uint64{uint64(to), uint64(from.Addr), from.Len})
 }
 
 // Fork copies a single-threaded process. The copy is a child of ttd, and waits untraced at layout.Park.

@@ -53,6 +53,17 @@ func (m *Memory) pages(span base.Span, ofFiles bool) (parts []base.Span) {
 	return parts
 }
 
+// Exclusive counts the pages of a span that no other process has. Touched or Modified must have been called before.
+func (m *Memory) Exclusive(span base.Span) (pages int) {
+	const exclusive = 0x01
+	entries := make([]byte, span.Len/base.PageSize*8)
+	n, _ := unix.Pread(m.pagemap, entries, int64(span.Addr/base.PageSize*8)) // what cannot be asked about is not counted
+	for i := 7; i < n; i += 8 {
+		pages += int(entries[i] & exclusive)
+	}
+	return pages
+}
+
 // Resident returns how many bytes the process has in memory, not counting files.
 func (m *Memory) Resident() uint64 {
 	var size, resident, ofFiles uint64

@@ -113,6 +113,11 @@ func emitGates(a *asm.Asm) {
 	a.MovImm(rax, layout.LeaveCall)
 	a.Jump(layout.Gate)
 
+	padTo(a, layout.Copy)
+	a.Mov(rcx, rdx)
+	a.CopyBytes()
+	a.Jump(report)
+
 	padTo(a, layout.FreeGate)
 	a.Syscall()
 	a.Ret()
