@@ -26,6 +26,9 @@ func TestCommittedRecording(t *testing.T) {
 	if info := k.Info(); info.Version != 1 || !info.Complete || info.Status != 7 || info.Processes != 2 {
 		t.Fatalf("the recording is %+v", info)
 	}
+	again := filepath.Join(t.TempDir(), "again")
+	check(t, k.Pack(again, nil))
+	(&take{Recording: openRecording(t, again), stdout: stdout}).verify(t, ReplayOptions{})
 	inBothModes(t, func(t *testing.T, options ReplayOptions) {
 		k.verify(t, options)
 		lines := strings.Fields(string(stdout))

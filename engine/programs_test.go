@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	. "github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/testdata/fixture"
@@ -21,16 +22,20 @@ func TestPrograms(t *testing.T) {
 	for _, source := range sourcesIn(t, fixture.SelfChecking...) {
 		t.Run(filepath.Base(source), func(t *testing.T) {
 			program := fixture.Build(t, source)
-			threaded, stops := false, 0
+			threaded, stops, took := false, 0, time.Duration(0)
 			t.Run("plain", func(t *testing.T) {
 				k := recordRun(t, RecordOptions{}, 0, program)
 				k.verify(t, ReplayOptions{})
 				k.verify(t, ReplayOptions{Reference: true})
 				k.checkWitness(t)
-				threaded, stops = k.Info().Threads > 1, int(k.Info().Events)/len(k.Images())
+				threaded, stops, took = k.Info().Threads > 1, int(k.Info().Events)/len(k.Images()), k.Info().Duration
 			})
 			t.Run("reference", func(t *testing.T) {
 				recordRun(t, RecordOptions{Reference: true}.WithSnapshots(stops/3+1), 0, program).verify(t, ReplayOptions{})
+			})
+			t.Run("last", func(t *testing.T) {
+				k := recordRun(t, keeping(max(took/4, time.Millisecond)), 0, program)
+				k.verifyEnd(t, k.Recording)
 			})
 			if !slowToHash[filepath.Base(source)] || *rounds > 1 {
 				t.Run("checksum", func(t *testing.T) {

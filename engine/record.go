@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/ttd/ttd/engine/internal/record"
 	"github.com/ttd/ttd/engine/internal/trace"
@@ -24,12 +25,14 @@ type RecordOptions struct {
 
 	Stdin, Stdout, Stderr *os.File // nil for ttd's own
 
-	Chaos     bool
-	Seed      uint64
-	Checksum  bool   // log a hash of memory at each event
-	CPU       string // "", or a level such as x86-64-v3 to hide newer features
-	MaxSize   uint64 // stop when the recording reaches this many bytes; zero for no limit
-	Reference bool   // turn the translator's optimisations and the fast path off
+	Chaos    bool
+	Seed     uint64
+	Checksum bool   // log a hash of memory at each event
+	CPU      string // "", or a level such as x86-64-v3 to hide newer features
+	MaxSize  uint64 // stop when the recording reaches this many bytes; zero for no limit
+	// Last, if not zero, keeps at least that much of the end of the run, and drops what is older.
+	Last      time.Duration
+	Reference bool // turn the translator's optimisations and the fast path off
 	// CacheDir, if set, is where translated code is kept for later recordings and replays. It is made if need be.
 	CacheDir string
 
@@ -67,7 +70,7 @@ func Record(ctx context.Context, options RecordOptions) (status int, err error) 
 		Files: [3]*os.File{cmp.Or(options.Stdin, os.Stdin), cmp.Or(options.Stdout, os.Stdout), cmp.Or(options.Stderr, os.Stderr)},
 		CPU:   cpu, CPUName: options.CPU, CacheDir: options.CacheDir, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
 		SnapshotEvery: options.snapshotEvery, Reference: options.Reference, MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
-		Signalled: options.Signalled, Compared: options.compared,
+		Signalled: options.Signalled, Last: options.Last, Compared: options.compared,
 	})
 	if start, ok := errors.AsType[record.StartError](err); ok {
 		return 0, cannotStart(name, path, start.Err)

@@ -107,6 +107,7 @@ type Progress struct {
 // Replayer is a cursor in a recording. Make one call at a time, from any goroutine; only Progress may be called
 // alongside. A call that fails or is cancelled leaves the cursor where it was.
 type Replayer struct {
+	trace    *trace.Reader
 	timeline *timeline.Timeline
 	err      error // why there is no timeline
 }
@@ -125,7 +126,7 @@ func (r *Recording) Replay(options ReplayOptions) *Replayer {
 	if err != nil {
 		return &Replayer{err: err}
 	}
-	return &Replayer{timeline: timeline.New(env, timeline.Options{Memory: options.Memory, CacheDir: options.snapshotDir(), CacheGap: options.cacheGap})}
+	return &Replayer{trace: r.trace, timeline: timeline.New(env, timeline.Options{Memory: options.Memory, CacheDir: options.snapshotDir(), CacheGap: options.cacheGap})}
 }
 
 // Verify replays every image to its end, checking it, and writes what the program wrote to standard output and

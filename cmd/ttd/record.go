@@ -37,6 +37,7 @@ The exit status is the program's own, or 128+N for signal N. It is 127 if PROG i
 cannot be run or recorded, and 125 if ttd failed.`,
 		Example: `  ttd record ./server --port 8080
   ttd record -o crash -- python3 script.py
+  ttd record --last 5m -o flight ./server
   ttd record --until-fail --max-runs 500 ./flaky_test
   go test -exec 'ttd record' ./pkg`,
 		RunE: action(func(_ *cobra.Command, args []string) error {
@@ -63,6 +64,7 @@ func (f *recordFlags) addTo(command *cobra.Command) {
 	set.BoolVar(&f.untilFail, "until-fail", false, "rerun with new seeds until a run fails, and keep only that one (implies --chaos)")
 	set.Uint64Var(&f.maxRuns, "max-runs", 0, "give up --until-fail after `N` runs")
 	set.Var((*text.Size)(&options.MaxSize), "max-size", "stop when the recording reaches `SIZE`, such as 500M")
+	set.DurationVar(&options.Last, "last", 0, "keep only about the last `DURATION` of the run, such as 30s or 5m")
 	set.StringVar(&options.CPU, "cpu", "", "hide CPU features newer than `LEVEL`: "+strings.Join(cpuLevels, ", "))
 	set.BoolVar(&options.Checksum, "checksum", false, "log a hash of memory at each event, to pin down a divergence (slow)")
 	set.BoolVar(&options.Reference, "reference", false, referenceHelp)
@@ -83,6 +85,8 @@ func (f *recordFlags) check(command *cobra.Command, args []string) error {
 		return errors.New("--max-runs needs --until-fail")
 	case given("max-runs") && f.maxRuns == 0:
 		return errors.New("--max-runs must be at least 1")
+	case given("last") && f.options.Last <= 0:
+		return errors.New("--last must be more than zero")
 	case given("cpu") && !slices.Contains(cpuLevels, f.options.CPU):
 		return fmt.Errorf("--cpu %q is not one of %s", f.options.CPU, strings.Join(cpuLevels, ", "))
 	}

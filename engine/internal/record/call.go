@@ -82,7 +82,7 @@ func (t *thread) emulate(c *call) {
 		return
 	}
 	t.planCall(c)
-	if c.row.Wait != syscalls.Never && t.image.contended() {
+	if c.row.Wait != syscalls.Never && t.image.observed() {
 		t.moveToScratch(c)
 	} else {
 		t.saveBuffers(c)

@@ -151,7 +151,7 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 	info := parent.info
 	info.ID, info.Parent, info.Forked, info.ParentEvent = id, parent.id, true, at
 	img := t.rec.newImage(info, t, s, mem)
-	img.brk, img.undumpable = parent.brk, parent.undumpable
+	img.brk, img.undumpable, img.uncut = parent.brk, parent.undumpable, parent.uncut
 	if args.has(unix.CLONE_FILES) {
 		img.sharesFiles, parent.sharesFiles = true, true
 	}

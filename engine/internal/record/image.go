@@ -40,6 +40,7 @@ type image struct {
 	stuck       bool      // no stop since the last flush
 
 	snapshots      imageSnapshots
+	uncut          bool // the open cut needs a snapshot of it
 	scratch        scratch
 	listedWritable []base.Span // what the fast path has been told is writable
 	brk            base.Addr
@@ -109,6 +110,9 @@ func (img *image) placeholderThread() *thread {
 func (img *image) contended() bool {
 	return len(img.threads) > 1 || len(img.group.images) > 1 || len(img.group.dying) > 0
 }
+
+// observed reports whether the image's memory may be looked at while one of its threads is blocked in a call.
+func (img *image) observed() bool { return img.contended() || img.rec.Last != 0 }
 
 func (img *image) settled(pc uint64) { img.known.tick, img.known.pc = img.Tick, base.Addr(pc) }
 

@@ -10,8 +10,14 @@ import (
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
-// flushEvery bounds what a killed recorder loses.
-const flushEvery = 300 * time.Millisecond
+// flushInterval bounds what a killed recorder loses, and how late a cut begins.
+func (r *recorder) flushInterval() time.Duration {
+	const usual = 300 * time.Millisecond
+	if r.Last == 0 {
+		return usual
+	}
+	return min(max(r.Last/4, time.Millisecond), usual)
+}
 
 // loop hands wait statuses to the threads' coroutines.
 type loop struct {
@@ -52,6 +58,7 @@ func (r *recorder) run(ctx context.Context) {
 	r.unclaimed = map[int]unix.WaitStatus{}
 	defer r.ended.Store(true)
 	defer context.AfterFunc(ctx, r.wake)()
+	flushEvery := r.flushInterval()
 	nextFlush := time.Now().Add(flushEvery) // before the timer starts, which must not fire too soon to count
 	flush := time.AfterFunc(flushEvery, r.wake)
 	defer flush.Stop()
@@ -64,6 +71,7 @@ func (r *recorder) run(ctx context.Context) {
 				r.killAll()
 			}
 			if now := time.Now(); !now.Before(nextFlush) {
+				r.slideWindow()
 				r.flush()
 				if r.relay != nil {
 					r.relay.Sweep()

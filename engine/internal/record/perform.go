@@ -42,7 +42,7 @@ func (t *thread) perform(c *call) tracee.Stop {
 	if timeout, timed := c.row.Timeout(c.Call, t.image.Mem); timed {
 		c.timeout = &timeout
 	}
-	if c.row.Wait != syscalls.Never && t.image.contended() {
+	if c.row.Wait != syscalls.Never && t.image.observed() {
 		t.saveVectors()
 	}
 	t.enterCall(c)
@@ -85,6 +85,7 @@ func (t *thread) pass(c *call, stop tracee.Stop) (tracee.Stop, bool) {
 		}
 	case tracee.AtCall:
 		if t.restart(c) {
+			t.saveVectors()
 			t.Resume(tracee.ToBoundary, 0)
 			if !c.keepsTurn() {
 				t.block()

@@ -47,7 +47,9 @@ type Options struct {
 	// SnapshotEvery, if not zero, takes a snapshot after that many stops and at each failure, whatever they cost.
 	SnapshotEvery int
 	// Compared, if set, counts the bytes of shared memory that are searched for changes.
-	Compared  *uint64
+	Compared *uint64
+	// Last, if not zero, is how much of the run's end to keep.
+	Last      time.Duration
 	MaxSize   uint64
 	Warn      func(string)
 	Outlived  func()
@@ -76,6 +78,7 @@ type recorder struct {
 	objects   objects
 	gathering gathering
 	snapshots snapshotPlan
+	window    window
 	vdso      vdso
 	jobs      jobControl
 	started   time.Time
@@ -159,7 +162,7 @@ func (r *recorder) open() (err error) {
 	dir, _ := os.Getwd() // it is only for display
 	r.writer, err = trace.Create(r.Dir, trace.Header{
 		Command: r.Command, Dir: dir, Started: r.started, CPU: r.CPUName, Model: x86.Model(), Features: r.CPU.Features(),
-		Chaos: r.Chaos, Seed: r.Seed, Checksum: r.Checksum, Reserved: layout.Reserved, SaveArea: r.CPU.SaveArea(),
+		Chaos: r.Chaos, Seed: r.Seed, Checksum: r.Checksum, Reserved: layout.Reserved, Last: r.Last, SaveArea: r.CPU.SaveArea(),
 	}, r.MaxSize)
 	if err != nil {
 		r.cache.Close()

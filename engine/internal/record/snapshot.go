@@ -37,6 +37,9 @@ func (img *image) worthAtFailure() bool {
 
 // snapshotIfWanted marks the moment in the log, and takes a snapshot of it. The thread has the turn.
 func (t *thread) snapshotIfWanted() {
+	if g := t.image.group; t.rec.window.open != nil && len(g.holders) == 1 && slices.ContainsFunc(g.images, (*image).awaitsCut) {
+		t.rec.cutGroup(g, t)
+	}
 	s := &t.image.snapshots
 	s.stops++
 	if every := t.rec.SnapshotEvery; s.wanted || every != 0 && s.stops%every == 0 {
@@ -75,6 +78,15 @@ func (img *image) snapshot(at base.Position, stopped *thread) error {
 }
 
 func (img *image) snapshotOf(at base.Position, threads []*thread, current, stopped *thread, failure bool) error {
+	_, err := img.save(at, threads, current, stopped)
+	if err == nil {
+		img.rec.keepSnapshot(keptSnapshot{at: at, ran: img.snapshots.ranAt, taken: time.Since(img.rec.started), failure: failure})
+	}
+	return err
+}
+
+// save writes a snapshot that is not subject to thinning.
+func (img *image) save(at base.Position, threads []*thread, current, stopped *thread) (*trace.Snapshot, error) {
 	r, began := img.rec, time.Now()
 	img.snapshots.wanted, img.snapshots.ranAt = false, img.cpuTime()
 	img.Mem.Through(current.ID)
@@ -91,12 +103,10 @@ func (img *image) snapshotOf(at base.Position, threads []*thread, current, stopp
 	}
 	size := trace.Total(changes)
 	r.snapshots.charge(time.Since(began), size, err == nil)
-	if err != nil {
-		return err
+	if err == nil {
+		img.snapshots.taken, img.snapshots.size = true, size
 	}
-	img.snapshots.taken, img.snapshots.size = true, size
-	r.keepSnapshot(keptSnapshot{at: at, ran: img.snapshots.ranAt, taken: time.Since(r.started), failure: failure})
-	return nil
+	return snapshot, err
 }
 
 // keepSnapshot thins the snapshots to a few times the memory that the program has had at once.

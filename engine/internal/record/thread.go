@@ -177,7 +177,7 @@ func (t *thread) mode() fastpath.Mode {
 	switch img := t.image; {
 	case t.process != img.process || img.sharesFiles: // the fast path knows one table of descriptors
 		return fastpath.Off
-	case img.contended():
+	case img.observed():
 		return fastpath.Together
 	}
 	return fastpath.Alone

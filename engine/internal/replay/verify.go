@@ -44,7 +44,9 @@ func (e *Env) Verify(ctx context.Context, streams [2]io.Writer) error {
 	images := e.Trace.Images()
 	_, drafts := e.Trace.Snapshots().List()
 	for _, at := range drafts {
-		e.ReportSnapshot(at, errors.New("the recorder has not finished writing it"))
+		if !e.Trace.InProgress() {
+			e.ReportSnapshot(at, errors.New("the recorder has not finished writing it"))
+		}
 	}
 	for _, image := range images {
 		if !image.Forked {

@@ -19,7 +19,7 @@ const heldSize = 1 << 20
 
 // blobStore is what a writer remembers of its blobs.
 type blobStore struct {
-	stored map[BlobID]bool
+	stored map[BlobID]partNumber // the part in which each was last mapped
 	known  map[fileKey]BlobID
 	named  map[File]bool
 	held   []byte
@@ -61,6 +61,7 @@ func (w *Writer) StoreWhole(f *os.File, name string) (BlobID, error) {
 			w.blobs.known[key] = id
 		}
 	}
+	w.reuse(id)
 	if file := (File{name, id}); !w.blobs.named[file] {
 		w.blobs.named[file] = true
 		w.spool.put(job{entry: &File{name, id}})
@@ -158,7 +159,7 @@ func (w *Writer) store(length uint64, source func(visitor) error) (BlobID, error
 		return BlobID{}, err
 	}
 	id := d.hash.sum(length)
-	if w.blobs.stored[id] {
+	if w.reuse(id) {
 		return id, nil
 	}
 	if err := d.keep(id, length); err != nil {
@@ -170,8 +171,17 @@ func (w *Writer) store(length uint64, source func(visitor) error) (BlobID, error
 
 // listBlob notes a blob whose file is in place.
 func (w *Writer) listBlob(id BlobID, stored uint64) {
-	w.blobs.stored[id] = true
+	w.blobs.stored[id] = w.part
 	w.spool.put(job{entry: &blobEntry{id, stored}})
+}
+
+// reuse reports whether a blob is stored, and notes that it is still needed.
+func (w *Writer) reuse(id BlobID) bool {
+	_, stored := w.blobs.stored[id]
+	if stored {
+		w.blobs.stored[id] = w.part
+	}
+	return stored
 }
 
 // draft is a blob whose name is not known yet.

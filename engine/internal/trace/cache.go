@@ -36,13 +36,13 @@ var frameDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 })
 
 func (r *Reader) decode(f *frame) (*decoded, error) {
-	packed := make([]byte, f.packedSize)
-	if _, err := r.events.ReadAt(packed, f.offset); err != nil {
-		return nil, unreadable(r.events.Name(), err)
+	packed, events := make([]byte, f.packedSize), r.parts[f.part]
+	if _, err := events.ReadAt(packed, f.offset); err != nil {
+		return nil, unreadable(events.Name(), err)
 	}
 	d, err := f.decode(packed)
 	if err != nil {
-		return nil, damaged(r.events.Name(), "in the frame at byte %d (image %d, events %d to %d), %v",
+		return nil, damaged(events.Name(), "in the frame at byte %d (image %d, events %d to %d), %v",
 			f.offset, f.image, f.first, f.last, err)
 	}
 	return d, nil

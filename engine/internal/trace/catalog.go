@@ -38,21 +38,27 @@ func (image *Image) ProcessOf(tid base.TID) base.TID { return cmp.Or(image.guest
 
 // catalog is the content of an index.
 type catalog struct {
-	byID       map[base.ImageID]*Image
-	images     []Image
-	blobs      []BlobID
-	files      []File
-	warnings   []string
-	mark       markEntry
-	frames     int
-	blobBytes  uint64
-	indexSize  int64
-	eventsSize int64
+	byID      map[base.ImageID]*Image
+	images    []Image
+	blobs     []BlobID
+	files     []File
+	warnings  []string
+	mark      markEntry
+	frames    int
+	blobBytes uint64
+	indexSize int64
+	end       place                // of the frames
+	partSizes map[partNumber]int64 // as far as frames reach
+	floor     base.EventNumber
+}
+
+func newCatalog() catalog {
+	return catalog{byID: map[base.ImageID]*Image{}, partSizes: map[partNumber]int64{}, end: place{offset: magicSize}}
 }
 
 // read loads an index of the given size. Only that of a prefix may end inside an entry.
 func (c *catalog) read(index io.Reader, size int64, complete bool) error {
-	c.byID, c.eventsSize = map[base.ImageID]*Image{}, magicSize
+	*c = newCatalog()
 	entries := entryReader{in: bufio.NewReaderSize(index, 64<<10), left: size - magicSize}
 	for count := 0; entries.left > 0; count++ {
 		if count == maxEntries {
@@ -142,8 +148,9 @@ func (e *frameEntry) load(c *catalog) error {
 	if err := e.follows(prev); err != nil {
 		return err
 	}
-	e.offset = c.eventsSize
-	c.eventsSize += int64(e.packedSize)
+	e.place = c.end
+	c.end.offset += int64(e.packedSize)
+	c.partSizes[c.end.part] = c.end.offset
 	image.add(&e.frame)
 	image.addThreads(e.threads)
 	e.threads = nil

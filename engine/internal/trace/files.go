@@ -27,10 +27,14 @@ var errIrregular = errors.New("not a regular file")
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
-func startEnvelope(magic string) []byte { return le.AppendUint32([]byte(magic), Version) }
+func startEnvelope(magic string, version int) []byte {
+	return le.AppendUint32([]byte(magic), uint32(version))
+}
 
-func envelop(magic string, body []byte) []byte {
-	data := append(startEnvelope(magic), body...)
+func envelop(magic string, body []byte) []byte { return envelopAs(Version, magic, body) }
+
+func envelopAs(version int, magic string, body []byte) []byte {
+	data := append(startEnvelope(magic, version), body...)
 	return le.AppendUint32(data, checksum(data))
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/ttd/ttd/engine/internal/base"
 )
 
@@ -13,7 +15,7 @@ type frame struct {
 	image      base.ImageID
 	packedSize uint32
 	checksum   uint32
-	offset     int64 // not stored: frames lie end to end
+	place      // not stored: frames lie end to end
 	summary
 }
 
@@ -43,6 +45,22 @@ func (s *summary) fields(c *codec) {
 	number(c, &s.lastTick)
 	number(c, &s.firstPC)
 	number(c, &s.lastPC)
+}
+
+func newFrameEncoder() (*zstd.Encoder, error) {
+	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
+		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(frameTarget))
+}
+
+// encodeFrame checks and compresses records, which it overwrites, into buffer.
+func encodeFrame(encoder *zstd.Encoder, image base.ImageID, records, buffer []byte) (*frameEntry, []byte, error) {
+	var scan scanner
+	if err := scan.toDeltas(records); err != nil {
+		return nil, nil, err
+	}
+	packed := encoder.EncodeAll(records, buffer)
+	f := frame{image: image, packedSize: uint32(len(packed)), checksum: checksum(packed), summary: scan.summary}
+	return &frameEntry{f, scan.threads}, packed, nil
 }
 
 // follows checks that a frame may come after prev in a stream. prev is zero for the first.

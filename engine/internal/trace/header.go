@@ -30,7 +30,8 @@ type Header struct {
 	Reserved []base.Span // the translator's own address ranges
 
 	// Since version 2.
-	SaveArea x86.SaveArea // the form in which the program's xsave stores its state
+	SaveArea x86.SaveArea  // the form in which the program's xsave stores its state
+	Last     time.Duration // if not zero, older parts of the run are dropped
 }
 
 // seal is what closing a recording adds to its header.
@@ -71,6 +72,7 @@ func (h *storedHeader) fields(c *codec) {
 	if h.Version < 2 {
 		return
 	}
+	number(c, &h.Last)
 	number(c, &h.SaveArea.MXCSRMask)
 	for i := range h.SaveArea.Offsets {
 		number(c, &h.SaveArea.Offsets[i])
@@ -87,4 +89,5 @@ func (h *storedHeader) read(path string) error {
 	return decodeBody(path, body, h)
 }
 
-func (h *storedHeader) encode() []byte { return envelop(headerMagic, marshal(nil, h)) }
+// encode keeps the version that the header was read with, since that decides its fields.
+func (h *storedHeader) encode() []byte { return envelopAs(h.Version, headerMagic, marshal(nil, h)) }

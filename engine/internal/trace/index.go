@@ -39,6 +39,8 @@ const (
 	warningTag
 	markTag
 	resumeTag
+	placeTag
+	floorTag
 )
 
 var newEntry = map[entryTag]func() entry{
@@ -49,6 +51,8 @@ var newEntry = map[entryTag]func() entry{
 	fileTag:    func() entry { return new(File) },
 	warningTag: func() entry { return new(warningEntry) },
 	resumeTag:  func() entry { return new(resumeEntry) },
+	placeTag:   func() entry { return new(placeEntry) },
+	floorTag:   func() entry { return new(floorEntry) },
 	markTag:    func() entry { return new(markEntry) },
 }
 

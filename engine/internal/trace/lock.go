@@ -27,3 +27,6 @@ func InProgress(path string) bool {
 	}
 	return err == syscall.EWOULDBLOCK
 }
+
+// InProgress reports whether a writer still has the recording.
+func (r *Reader) InProgress() bool { return InProgress(r.dir) }

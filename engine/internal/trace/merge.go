@@ -72,7 +72,7 @@ func (r *Reader) Records(image base.ImageID, from base.EventNumber, reverse bool
 	}
 }
 
-// Outputs yields the events below Horizon that have Output chunks, by number. It decodes no frame that has none.
+// Outputs yields the events that have Output chunks, by number, as far as none is missing. It decodes no frame that has none.
 func (r *Reader) Outputs() iter.Seq2[OutputRef, error] {
 	return func(yield func(OutputRef, error) bool) {
 		m := merge{r: r}
@@ -86,7 +86,7 @@ func (r *Reader) Outputs() iter.Seq2[OutputRef, error] {
 				return yield(OutputRef{}, err)
 			}
 			n := item.Record.Event()
-			return n < r.Horizon() && (!item.Record.hasOutput() || yield(OutputRef{item.Image.ID, n}, nil))
+			return n < r.Horizon() && (!item.Record.hasOutput() || n < r.catalog.floor || yield(OutputRef{item.Image.ID, n}, nil))
 		})
 	}
 }

@@ -73,10 +73,10 @@ func (r *Reader) Pack(out string, extras []string) error {
 func (r *Reader) addMembers(p *packer, extras []string) error {
 	p.addBytes(headerFile, r.header.encode())
 	// A recording that is still being made is packed as far as it was when it was opened.
-	err := cmp.Or(p.addFile(indexFile, r.path(indexFile), r.catalog.indexSize),
-		p.addFile(eventsFile, r.path(eventsFile), r.catalog.eventsSize))
-	if err != nil {
-		return err
+	for _, log := range r.logs() {
+		if err := p.copy(log.name, log.file, log.size, ignore); err != nil {
+			return err
+		}
 	}
 	for _, id := range slices.Concat(r.Blobs(), slices.Collect(maps.Values(r.extras))) {
 		path, err := r.BlobPath(id)
@@ -121,12 +121,7 @@ func (r *Reader) addSnapshots(p *packer) error {
 					continue
 				}
 				added[name] = true
-				path := r.path(snapshotsDir, name)
-				info, err := os.Stat(path)
-				if err == nil {
-					err = p.addFile(snapshotsDir+"/"+name, path, info.Size())
-				}
-				if err != nil {
+				if _, err := p.addFile(snapshotsDir+"/"+name, r.path(snapshotsDir, name), ignore); err != nil {
 					return err
 				}
 			}
@@ -181,7 +176,7 @@ type packer struct {
 func writePack(f io.Writer, members func(*packer) error) error {
 	sum := crc32.New(castagnoli)
 	summed := io.MultiWriter(f, sum)
-	if _, err := summed.Write(startEnvelope(packMagic)); err != nil {
+	if _, err := summed.Write(startEnvelope(packMagic, Version)); err != nil {
 		return err
 	}
 	encoder, err := zstd.NewWriter(summed, zstd.WithWindowSize(packWindow))
@@ -217,8 +212,16 @@ func (p *packer) addBytes(name string, data []byte) {
 	p.run(0, nil)
 }
 
-func (p *packer) addFile(name, path string, size int64) error {
-	return p.copy(name, path, size, func(uint64, []byte) error { return nil })
+func ignore(uint64, []byte) error { return nil }
+
+// addFile adds a whole file, shows its bytes to also, and returns its size.
+func (p *packer) addFile(name, path string, also visitor) (int64, error) {
+	f, size, err := openRegular(path)
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	return size, p.copy(name, f, size, also)
 }
 
 func (p *packer) addBlob(id BlobID, path string) error {
@@ -226,29 +229,21 @@ func (p *packer) addBlob(id BlobID, path string) error {
 		return nil
 	}
 	p.blobs[id] = true
-	info, err := os.Stat(path)
+	var hash blobHash
+	size, err := p.addFile(blobsDir+"/"+id.String(), path, hash.add)
 	if err != nil {
 		return err
 	}
-	var hash blobHash
-	if err := p.copy(blobsDir+"/"+id.String(), path, info.Size(), hash.add); err != nil {
-		return err
-	}
-	if hash.sum(uint64(info.Size())) != id {
+	if hash.sum(uint64(size)) != id {
 		return fmt.Errorf("%s changed while it was being read", path)
 	}
 	return nil
 }
 
 // copy adds the first size bytes of a file as a member, and shows them to also.
-func (p *packer) copy(name, path string, size int64, also visitor) error {
-	f, _, err := openRegular(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
+func (p *packer) copy(name string, f *os.File, size int64, also visitor) error {
 	p.begin(name, uint64(size))
-	err = readSparse(f, 0, uint64(size), func(offset uint64, data []byte) error {
+	err := readSparse(f, 0, uint64(size), func(offset uint64, data []byte) error {
 		return cmp.Or(also(offset, data), p.run(offset, data))
 	})
 	return cmp.Or(err, p.run(0, nil))

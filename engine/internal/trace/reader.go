@@ -22,7 +22,8 @@ type Reader struct {
 	header  storedHeader
 	catalog catalog
 	extras  map[string]BlobID
-	events  *os.File
+	index   *os.File
+	parts   map[partNumber]*os.File
 	cache   frameCache
 
 	snapshots        *SnapshotStore
@@ -35,7 +36,28 @@ type Reader struct {
 }
 
 // Open opens a recording's directory, or a pack. It reads the header and the index, and no frames or blobs.
-func Open(path string) (*Reader, error) {
+func Open(path string) (r *Reader, err error) {
+	err = whileDropping(path, func() error {
+		r, err = openOnce(path)
+		return err
+	})
+	return r, err
+}
+
+// whileDropping repeats work that has failed because a flight recorder has dropped files under it.
+func whileDropping(dir string, work func() error) error {
+	const tries = 10
+	for try := 1; ; try++ {
+		before, _ := os.Stat(filepath.Join(dir, indexFile)) // a pack has none
+		err := work()
+		after, _ := os.Stat(filepath.Join(dir, indexFile))
+		if err == nil || before == nil || os.SameFile(before, after) || try == tries {
+			return err
+		}
+	}
+}
+
+func openOnce(path string) (*Reader, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the recording %s: %w", path, withoutPath(err))
@@ -68,33 +90,29 @@ func (r *Reader) load() error {
 		}
 		return Errorf(ErrDamaged, "%s is not a ttd recording", r.dir)
 	}
-	index, size, err := r.openLog(indexFile, indexMagic, r.header.indexSize)
+	index, size, err := r.openLog(indexFile, indexMagic, r.Complete(), r.header.indexSize)
 	if err != nil {
 		return err
 	}
-	defer index.Close()
+	r.index = index
 	if err := r.catalog.read(index, size, r.Complete()); err != nil {
 		return damaged(index.Name(), "%v", err)
 	}
-	// The events file is measured after the index, so that a recording that is still being made opens too.
-	if r.events, size, err = r.openLog(eventsFile, eventsMagic, r.header.eventsSize); err != nil {
+	if err := r.openParts(); err != nil {
 		return err
-	}
-	if want := r.catalog.eventsSize; size < want || size > want && r.Complete() {
-		return damaged(r.events.Name(), "it has %d bytes, and the index describes %d", size, want)
 	}
 	return r.loadExtras()
 }
 
-// openLog opens one of the two files that grow, and reads past its magic string.
-func (r *Reader) openLog(name, magic string, sealedSize int64) (*os.File, int64, error) {
+// openLog opens one of the files that grow, and reads past its magic string.
+func (r *Reader) openLog(name, magic string, sealed bool, sealedSize int64) (*os.File, int64, error) {
 	path := r.path(name)
 	f, size, err := openRegular(path)
 	if err != nil {
 		return nil, 0, unreadable(path, err)
 	}
 	var head [magicSize]byte
-	if r.Complete() && size != sealedSize {
+	if sealed && size != sealedSize {
 		err = damaged(path, "it has %d bytes, and should have %d", size, sealedSize)
 	} else if _, err = io.ReadFull(f, head[:]); err != nil {
 		err = unreadable(path, err)
@@ -110,7 +128,10 @@ func (r *Reader) openLog(name, magic string, sealedSize int64) (*os.File, int64,
 
 // Close releases the recording. The paths that BlobPath gave for a pack are gone after it.
 func (r *Reader) Close() error {
-	r.events.Close()
+	r.index.Close()
+	for _, f := range r.parts {
+		f.Close()
+	}
 	r.cache.clear()
 	if r.unpack != nil {
 		return r.unpack.remove()
@@ -144,7 +165,11 @@ func (r *Reader) Size() uint64 {
 	if r.unpack != nil {
 		return r.unpack.packSize
 	}
-	return uint64(len(r.header.encode())) + uint64(r.catalog.indexSize+r.catalog.eventsSize) + r.catalog.blobBytes + r.snapshots.Size()
+	size := uint64(len(r.header.encode())) + uint64(r.catalog.indexSize) + r.catalog.blobBytes + r.snapshots.Size()
+	for _, part := range r.catalog.partSizes {
+		size += uint64(part)
+	}
+	return size
 }
 
 // Warnings returns the recorder's warnings in order.

@@ -94,7 +94,7 @@ func (w *Writer) share(f *os.File, offset, length uint64) (id BlobID, ok bool) {
 		return id, false
 	}
 	id = hash.sum(length)
-	if w.blobs.stored[id] {
+	if w.reuse(id) {
 		return id, true
 	}
 	// A shared blob counts towards the size limit, since the recording may be the last to have it.

@@ -105,10 +105,10 @@ func writeSnapshot(draft *os.File, path string, data []byte) error {
 	return os.Rename(draft.Name(), path)
 }
 
-var (
-	pieceBuffers  = sync.Pool{New: func() any { return new([pieceSize]byte) }}
-	errMemoryGone = errors.New("the process was killed meanwhile")
-)
+var pieceBuffers = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+
+// ErrMemoryGone is for a snapshot whose process has died under it.
+var ErrMemoryGone = errors.New("the process was killed meanwhile")
 
 // savePieces returns what it has written even if it fails.
 func (s *SnapshotStore) savePieces(parts []Changes, mem base.Memory) ([]Piece, error) {
@@ -136,7 +136,7 @@ func (s *SnapshotStore) savePieces(parts []Changes, mem base.Memory) ([]Piece, e
 	pieces = slices.DeleteFunc(pieces, func(p Piece) bool { return p.Len == 0 })
 	if err == nil && len(pieces) > 0 { // a short read passes for the end of a file only if the memory is still there
 		if _, err := mem.ReadMemory(pieces[0].Addr, make([]byte, 1)); err != nil {
-			return pieces, errMemoryGone
+			return pieces, ErrMemoryGone
 		}
 	}
 	return pieces, err
@@ -149,7 +149,7 @@ func readPiece(part Changes, mem base.Memory, buffer []byte) (Piece, error) {
 		clear(buffer[end-start : span.Addr-start])
 		n, err := mem.ReadMemory(span.Addr, buffer[span.Addr-start:][:span.Len])
 		if err != nil && part.Zeros {
-			return Piece{}, errMemoryGone
+			return Piece{}, ErrMemoryGone
 		}
 		end = span.Addr + base.Addr(n).PageDown()
 	}

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/ttd/ttd/engine/internal/base"
 )
 
 const (
@@ -17,11 +19,12 @@ const (
 	closingRoom  = 1024 // kept free under a size limit, for the header's seal and a last warning
 )
 
-// job is an entry for the index, or records to make a frame of.
+// job is an entry for the index, records to make a frame of, or a drop.
 type job struct {
 	entry   entry
 	stream  *Stream
 	records []byte
+	drop    *drop
 }
 
 func (j job) cost() int { return cap(j.records) + jobOverhead }
@@ -47,8 +50,32 @@ type spool struct {
 	index, events   appendFile
 	encoder         *zstd.Encoder
 	packed, pending []byte
-	frames, entries int
-	stopped         bool // a job was lost, so only warnings may follow
+	counts
+	stopped     bool // a job was lost, so only warnings may follow
+	part        partNumber
+	closedParts map[partNumber]int64  // their sizes
+	dropped     map[base.ImageID]bool // images that were dropped before their ends came
+	entryLog    []entry               // what the index has, if the past is to be dropped; else nil
+}
+
+// counts are what the format limits.
+type counts struct{ entries, frames, images int }
+
+func (c *counts) add(e entry) {
+	c.entries++
+	switch e.tag() {
+	case frameTag:
+		c.frames++
+	case imageTag:
+		c.images++
+	}
+}
+
+func (c *counts) check() error {
+	if c.entries > maxEntries || c.frames > maxFrames || c.images > maxImages {
+		return fmt.Errorf("the format holds at most %d images, %d frames and %d entries", maxImages, maxFrames, maxEntries)
+	}
+	return nil
 }
 
 // appendFile is a file that takes nothing more once a write has failed, since that may have torn it.
@@ -77,18 +104,20 @@ func (f *appendFile) write(data []byte) error {
 	return f.err
 }
 
-func newSpool(dir string, id RecordingID, maxSize uint64, headerSize int) (*spool, error) {
+func newSpool(dir string, h *Header, maxSize uint64, headerSize int) (*spool, error) {
 	s := &spool{dir: dir, maxSize: maxSize, spare: make(chan []byte, spareBuffers), done: make(chan struct{})}
 	s.changed.L, s.index.spool, s.events.spool = &s.mu, s, s
-	s.snapshots = NewSnapshotStore(filepath.Join(dir, snapshotsDir), id)
+	s.snapshots = NewSnapshotStore(filepath.Join(dir, snapshotsDir), h.ID)
+	if h.Last != 0 {
+		s.entryLog, s.closedParts, s.dropped = []entry{}, map[partNumber]int64{}, map[base.ImageID]bool{}
+	}
 	s.size.Store(uint64(headerSize) + 2*magicSize + closingRoom)
 	err := s.index.create(filepath.Join(dir, indexFile), indexMagic)
 	if err == nil {
 		err = s.events.create(filepath.Join(dir, eventsFile), eventsMagic)
 	}
 	if err == nil {
-		s.encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(frameTarget))
+		s.encoder, err = newFrameEncoder()
 	}
 	if err != nil {
 		s.index.file.Close()
@@ -214,35 +243,45 @@ func (s *spool) check(err error) {
 }
 
 func (s *spool) do(j job) error {
+	if j.drop != nil {
+		return s.doDrop(j.drop)
+	}
 	if _, warning := j.entry.(*warningEntry); s.stopped && !warning {
 		return nil
+	}
+	if end, ok := j.entry.(*endEntry); ok && s.dropped[end.image] {
+		delete(s.dropped, end.image)
+		return nil
+	}
+	if next, ok := j.entry.(*placeEntry); ok {
+		if err := s.beginPart(next.part); err != nil {
+			return err
+		}
 	}
 	if j.entry != nil {
 		return s.add(j.entry, nil)
 	}
-	var scan scanner
-	err := scan.toDeltas(j.records)
+	e, packed, err := encodeFrame(s.encoder, j.stream.id, j.records, s.packed[:0])
 	if err == nil {
-		err = scan.follows(&j.stream.written)
+		err = e.follows(&j.stream.written)
 	}
 	if err != nil {
 		return fmt.Errorf("image %d: %w", j.stream.id, err)
 	}
-	if s.frames++; s.frames > maxFrames {
-		return fmt.Errorf("the format holds at most %d frames", maxFrames)
-	}
-	j.stream.written = scan.summary
-	s.packed = s.encoder.EncodeAll(j.records, s.packed[:0])
-	f := frame{image: j.stream.id, packedSize: uint32(len(s.packed)), checksum: checksum(s.packed), summary: scan.summary}
-	return s.add(&frameEntry{f, scan.threads}, s.packed)
+	j.stream.written, e.place, s.packed = e.summary, s.end(), packed
+	return s.add(e, packed)
 }
 
 // add writes a frame's bytes, if any, and then lines its entry up for the index.
 func (s *spool) add(e entry, packed []byte) error {
 	pending := appendEntry(s.pending, e)
 	size := len(pending) - len(s.pending)
-	if s.entries++; s.entries > maxEntries || size-entryHead > maxEntry {
-		return fmt.Errorf("the index holds at most %d entries of %d bytes", maxEntries, maxEntry)
+	if size-entryHead > maxEntry {
+		return fmt.Errorf("an entry of the index holds at most %d bytes", maxEntry)
+	}
+	s.counts.add(e)
+	if err := s.counts.check(); err != nil {
+		return err
 	}
 	if _, warning := e.(*warningEntry); warning {
 		s.size.Add(uint64(size))
@@ -255,5 +294,8 @@ func (s *spool) add(e entry, packed []byte) error {
 		}
 	}
 	s.pending = pending
+	if s.entryLog != nil {
+		s.entryLog = append(s.entryLog, e)
+	}
 	return nil
 }

@@ -25,7 +25,7 @@ const (
 )
 
 // memberName matches every name that a pack may hold. None of them leads out of the directory.
-var memberName = regexp.MustCompile(`^(header|index|events|extras|blobs/[0-9a-f]{32}|snapshots/[0-9a-f-]{7,80}|notes/` + notePattern + `)$`)
+var memberName = regexp.MustCompile(`^(header|index|events(\.[0-9]{1,10})?|extras|blobs/[0-9a-f]{32}|snapshots/[0-9a-f-]{7,80}|notes/` + notePattern + `)$`)
 
 // scratch is a private temporary directory. It is locked while in use, so one that a killed ttd left can be told apart.
 type scratch struct {

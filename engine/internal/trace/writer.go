@@ -33,22 +33,20 @@ type Writer struct {
 	dirty      map[*Stream]struct{} // the streams that hold records
 	buffered   int
 	lastOutput base.EventNumber
-	images     int
+	part       partNumber
 	warnings   int
 	closed     bool
 }
 
 // Create starts a recording in a new directory. A maxSize of zero sets no limit.
 func Create(dir string, h Header, maxSize uint64) (*Writer, error) {
-	if err := os.Mkdir(dir, 0o700); errors.Is(err, fs.ErrExist) {
-		return nil, Errorf(fs.ErrExist, "%s already exists, and ttd never overwrites", dir)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot create %s: %w", dir, withoutPath(err))
+	if err := createDir(dir); err != nil {
+		return nil, err
 	}
 	h.Version = Version
 	rand.Read(h.ID[:])
 	w := &Writer{dir: dir, header: storedHeader{Header: h}, started: time.Now(), dirty: map[*Stream]struct{}{}}
-	w.blobs = blobStore{stored: map[BlobID]bool{}, known: map[fileKey]BlobID{}, named: map[File]bool{}, siblings: siblings{own: dir}}
+	w.blobs = blobStore{stored: map[BlobID]partNumber{}, known: map[fileKey]BlobID{}, named: map[File]bool{}, siblings: siblings{own: dir}}
 	w.lock, _ = lockDir(dir, syscall.LOCK_EX) // a file system without locks can still hold a recording
 	if err := w.createFiles(maxSize); err != nil {
 		w.lock.Close()
@@ -58,13 +56,22 @@ func Create(dir string, h Header, maxSize uint64) (*Writer, error) {
 	return w, nil
 }
 
+func createDir(dir string) error {
+	if err := os.Mkdir(dir, 0o700); errors.Is(err, fs.ErrExist) {
+		return Errorf(fs.ErrExist, "%s already exists, and ttd never overwrites", dir)
+	} else if err != nil {
+		return fmt.Errorf("cannot create %s: %w", dir, withoutPath(err))
+	}
+	return nil
+}
+
 // createFiles writes the header last, so that a directory that has one has everything.
 func (w *Writer) createFiles(maxSize uint64) (err error) {
 	if err := os.Mkdir(filepath.Join(w.dir, blobsDir), 0o700); err != nil {
 		return err
 	}
 	header := w.header.encode()
-	if w.spool, err = newSpool(w.dir, w.header.ID, maxSize, len(header)); err != nil {
+	if w.spool, err = newSpool(w.dir, &w.header.Header, maxSize, len(header)); err != nil {
 		return err
 	}
 	if err := replaceFile(filepath.Join(w.dir, headerFile), header); err != nil {
@@ -143,9 +150,6 @@ type Stream struct {
 
 // NewStream starts an image. It touches no file.
 func (w *Writer) NewStream(info ImageInfo) *Stream {
-	if w.images++; w.images > maxImages {
-		w.spool.fail(fmt.Errorf("the format holds at most %d images", maxImages))
-	}
 	if w.Err() == nil {
 		// The entry is encoded later, and the caller may reuse its slice.
 		info.Command = append([]string(nil), info.Command...)

@@ -174,5 +174,9 @@ func Remove(trace string) error {
 	if engine.InProgress(path) {
 		return fmt.Errorf("%s is still being recorded, so it stays", trace)
 	}
+	if recording, err := engine.Open(path); err == nil { // what a damaged one has in the cache gives way in time
+		recording.Forget(CacheDir())
+		recording.Close()
+	}
 	return os.RemoveAll(path)
 }
