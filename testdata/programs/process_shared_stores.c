@@ -55,7 +55,10 @@ static void look(void) {
 
 static void put(char *at) { __asm__ volatile("mov %1, (%0)" ::"r"(at), "r"(fresh()) : "memory"); }
 
-static void await(pid_t child) { CHECK(child > 0 && waitpid(child, NULL, 0) == child); }
+static void await(pid_t child) {
+  int status;
+  CHECK(child > 0 && waitpid(child, &status, 0) == child && (status == 0 || WIFSIGNALED(status)));
+}
 
 static void plain(void) {
   shared[5] = 7;
@@ -121,7 +124,16 @@ static void as_stack(void) {
                    : "rax", "memory", "cc");
 }
 
-static void on_signal(int signal) { observe(signal); }
+// The stack pointer gets there by small steps, and with no store on the way.
+static void stack_by_steps(void) {
+  __asm__ volatile("mov %%rsp, %%rax; 1: sub $4096, %%rsp; cmp %0, %%rsp; ja 1b; push %1; mov %%rax, %%rsp" ::"r"(shared + 8 * PAGE), "r"(fresh())
+                   : "rax", "memory", "cc");
+}
+
+static void on_signal(int signal) {
+  volatile unsigned long local[] = {signal, fresh()};
+  observe(local[1]);
+}
 
 static void signal_frame(void) {
   CHECK(sigaltstack(&(stack_t){.ss_sp = shared + GRAIN, .ss_size = GRAIN}, NULL) == 0);
@@ -252,10 +264,23 @@ static void killed_running(void) {
   await(victim), await(killer);
 }
 
+// A process that has left its first stack is translated in another way from then on, so each of these gets its own.
+static void other_stacks(void) {
+  static void (*const ways[])(void) = {as_stack, stack_by_steps, signal_frame, in_a_thread};
+  for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+    fresh();
+    pid_t child = fork();
+    if (child == 0)
+      ways[i](), look(), fresh(), as_stack(), plain(), _exit(0);
+    await(child);
+    look();
+  }
+}
+
 static void try_all(size_t bytes) {
   static void (*const ways[])(void) = {
-      plain, flags_and_registers, strings, bits, segments, scatter, as_stack, signal_frame, system_calls, flood, plain,
-      long_loop, changed_and_back, before_mapping_calls, generated_code, in_a_thread, round_a_fork, last_stores, killed_running,
+      plain, flags_and_registers, strings, bits, segments, scatter, other_stacks, system_calls, flood, plain,
+      long_loop, changed_and_back, before_mapping_calls, generated_code, round_a_fork, last_stores, killed_running,
   };
   size = bytes, file = memfd_create("shared", MFD_CLOEXEC);
   char *room = mmap(NULL, size + 3 * GRAIN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -129,6 +129,7 @@ const (
 	ListFrom                     // the lowest address whose stores are listed
 	ListTo                       // and the first past the highest
 	ListCursor                   // how much of StoreList is filled
+	StackFloor                   // code that does not list stores to the stack leaves when rsp is set below it
 	Unlisted                     // not zero after a store whose place is not known
 	OnBreak                      // the routine that a breakpoint site calls
 	OnStore                      // the routine that a store calls once it is done

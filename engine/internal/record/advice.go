@@ -60,7 +60,7 @@ func (t *thread) discarded(c *call, span base.Span) (ops []trace.MapOp) {
 		o := t.rec.objects.byID[region.Object]
 		if region.Shared() {
 			if o != nil && uint32(c.Args[2]) == unix.MADV_REMOVE {
-				o.changed(region.InObject(), nil)
+				o.changed(region.InObject())
 			}
 			continue
 		}
@@ -71,7 +71,7 @@ func (t *thread) discarded(c *call, span base.Span) (ops []trace.MapOp) {
 		for _, part := range dropped {
 			ops = append(ops, change(trace.Discard, part))
 			if o != nil && (o.written || o.writable) { // the stored copy is out of date
-				img.expect(o, region.Slice(part).InObject())
+				img.uses[o.id].Expect(region.Slice(part).InObject())
 			}
 		}
 	}

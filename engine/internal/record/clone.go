@@ -158,8 +158,8 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 	for _, region := range s.Regions() {
 		if o := t.rec.objects.byID[region.Object]; o != nil && img.uses[o.id] == nil {
 			u := o.addUser(img)
-			if owed := &parent.uses[o.id].pending; !owed.Empty() {
-				*u.expected() = owed.Clone()
+			for _, span := range parent.uses[o.id].Stale() {
+				u.Expect(span)
 			}
 			if o.writable && img.group != parent.group {
 				parent.group.merge(img.group)

@@ -33,13 +33,14 @@ type object struct {
 
 // user is an image that maps an object.
 type user struct {
-	image   *image
-	object  *object
-	pending shadow.Set // what others have changed there, and it has yet to log
+	*shadow.User
+	image  *image
+	object *object
 }
 
 func (o *object) addUser(img *image) *user {
 	u := &user{image: img, object: o}
+	u.User = o.shadow.Join(func() { img.behind = append(img.behind, u) })
 	img.uses[o.id], o.users = u, append(o.users, u)
 	return u
 }
@@ -78,15 +79,13 @@ func (all *objects) forget(img *image) {
 }
 
 func (img *image) stopUsing(o *object) {
-	if o == nil {
+	if o == nil || img.uses[o.id] == nil {
 		return
 	}
 	u := img.uses[o.id]
+	u.Leave()
 	o.users, img.behind = without(o.users, u), without(img.behind, u)
 	delete(img.uses, o.id)
-	if len(o.users) < 2 {
-		o.shadow = shadow.Copy{}
-	}
 	if all := &img.rec.objects; len(o.users) == 0 {
 		delete(all.byID, o.id)
 		delete(all.byFile, o.fileID)
@@ -142,7 +141,6 @@ func (t *thread) objectFor(st *unix.Stat_t, path string, writes bool) *object {
 func (t *thread) use(o *object, writes bool) *object {
 	if t.image.uses[o.id] == nil {
 		o.addUser(t.image)
-		o.shadow = shadow.Copy{}
 	}
 	o.writable = o.writable || writes
 	if o.writable {

@@ -12,16 +12,16 @@ import (
 // An image's own replay makes two kinds of write: those of its instructions, and those that its events log.
 // Both reach the other users of the memory as pending words, which each logs when it next has the turn.
 
-// followStores readies the image to run: its stores will be found in all that others map now.
-func (img *image) followStores() {
+// followStores readies the image to run a thread: its stores will be found in all that others map now.
+func (img *image) followStores(rsp base.Addr) {
 	s, g := &img.stores, &img.rec.gathering
 	g.views = g.views[:0]
 	if len(img.group.images) > 1 {
 		g.views = img.appendViews(g.views)
 	}
-	if !slices.Equal(g.views, s.views) || s.wantsListing() != s.listing {
+	if listing := s.choose(g.views, rsp); listing != s.listing || !slices.Equal(g.views, s.views) {
 		img.publish()
-		s.follow(g.views)
+		s.follow(g.views, listing)
 	}
 	s.unread = true
 }
@@ -34,7 +34,7 @@ func (img *image) appendViews(views []view) []view {
 			continue
 		}
 		if u := img.uses[r.Object]; u != nil && len(u.object.users) > 1 {
-			views = append(views, view{r.Span, u.object, base.Addr(r.Offset)})
+			views = append(views, view{r.Span, u.User, base.Addr(r.Offset)})
 		}
 	}
 	return views
@@ -52,40 +52,22 @@ func (img *image) awaits(other *image) bool { return other != img && other.store
 
 // publishAll is for an image whose writes may not all have been listed or logged.
 func (img *image) publishAll() {
-	img.followStores()
+	img.followStores(base.Addr(img.current.regs.Rsp))
 	img.stores.distrust()
 	img.publish()
 }
 
-// compare tells others which of some words differ from what was last published. One that never was does.
-func (img *image) compare(v *view, page shadow.Page, data []byte) {
-	o, offset := v.object, v.offset+page.Addr-v.Addr
-	if len(o.users) < 2 {
-		return
-	}
+func (img *image) compare(v *view, page *shadow.Page, data []byte) {
 	if img.rec.Compared != nil {
 		*img.rec.Compared += uint64(len(data))
 	}
-	changed := o.shadow.Update(offset, page.Words, data)
-	if changed == (shadow.Words{}) {
-		return
-	}
-	for _, user := range o.users {
-		if user.image != img {
-			user.expected().AddWords(offset, &changed)
-		}
-	}
+	v.user.Update(v.offset+page.Addr-v.Addr, &page.Words, data)
 }
 
-// changed notes a write to part of an object for all its users but the writer, which is nil for the kernel.
-func (o *object) changed(part base.Span, writer *image) {
-	o.written = o.written || writer == nil
-	o.shadow.Forget(part)
-	for _, user := range o.users {
-		if user.image != writer {
-			user.image.expect(o, part)
-		}
-	}
+// changed notes that the kernel has written to a part of an object.
+func (o *object) changed(part base.Span) {
+	o.written = true
+	o.shadow.Overwritten(part, nil)
 }
 
 // wrote tells others of a write that one of the image's events logs.
@@ -94,8 +76,8 @@ func (img *image) wrote(span base.Span) {
 		return
 	}
 	for region := range img.Space.Within(span) {
-		if o := img.rec.objects.byID[region.Object]; o != nil && region.Shared() {
-			o.changed(region.InObject(), img)
+		if u := img.uses[region.Object]; u != nil && region.Shared() {
+			u.object.shadow.Overwritten(region.InObject(), u.User)
 		}
 	}
 }
@@ -105,7 +87,7 @@ func (img *image) kernelWrote(spans ...base.Span) {
 	for _, span := range spans {
 		for region := range img.Space.Within(span) {
 			if o := img.rec.objects.byID[region.Object]; o != nil && region.Shared() {
-				o.changed(region.InObject(), nil)
+				o.changed(region.InObject())
 			} else if !img.ended {
 				img.pendingPrivate = append(img.pendingPrivate, region.Span)
 			}
@@ -125,21 +107,6 @@ func (img *image) seenByOthers(span base.Span) bool {
 
 func (img *image) hasPending() bool { return len(img.behind)+len(img.pendingPrivate) > 0 }
 
-// expect makes the image log a part of an object when it next runs.
-func (img *image) expect(o *object, part base.Span) {
-	if part.Len > 0 {
-		img.uses[o.id].expected().AddSpan(part)
-	}
-}
-
-// expected returns the pending set, for something to be added to it.
-func (u *user) expected() *shadow.Set {
-	if u.pending.Empty() {
-		u.image.behind = append(u.image.behind, u)
-	}
-	return &u.pending
-}
-
 // addPending logs the changes that others have made to what the image maps.
 func (e *event) addPending() {
 	img := e.t.image
@@ -151,41 +118,34 @@ func (e *event) addPending() {
 	}
 	for _, u := range img.behind {
 		for _, region := range img.Space.Showing(u.object.id) {
-			e.addChanges(region, &u.pending)
+			e.addChanges(region, u.User)
 		}
-		u.pending.Clear()
+		u.CatchUp()
 	}
 	img.behind, img.pendingPrivate, e.simple = img.behind[:0], nil, false
 }
 
-// addChanges logs what a region shows of some words of its object.
-func (e *event) addChanges(region space.Region, changes *shadow.Set) {
-	const gap = 4 * trace.ChunkHeadSize // a few bytes that are the same cost less than a chunk
-	img, g := e.t.image, &e.t.rec.gathering
-	pages, wide := changes.Content()
-	for _, part := range wide {
-		if region.InObject().Overlaps(part) {
+// addChanges logs what a region shows of the changes to its object.
+func (e *event) addChanges(region space.Region, user *shadow.User) {
+	shown := region.InObject()
+	user.Changes(func(offset base.Addr, data []byte) {
+		span := base.Span{Addr: region.Addr + offset - shown.Addr, Len: uint64(len(data))}
+		switch {
+		case !shown.Contains(offset):
+		case region.Shared() && e.hasRoom(span.Len):
+			e.Record = e.Add(trace.Write, span.Addr, data)
+			if !region.Writable() {
+				e.t.image.Space.Wrote(span)
+			}
+		default: // a private mapping may have a page of its own by now
+			e.addContent(span)
+		}
+	})
+	for _, part := range user.Stale() {
+		if shown.Overlaps(part) {
 			e.addContent(region.Showing(part))
 		}
 	}
-	pages = slices.DeleteFunc(pages, func(page shadow.Page) bool { return !region.InObject().Contains(page.Addr) })
-	g.spans = g.spans[:0]
-	for _, page := range pages {
-		extent := page.Extent()
-		g.spans = append(g.spans, region.Showing(base.Span{Addr: page.Addr + extent.Addr, Len: extent.Len}))
-	}
-	g.Gather(img.Mem, g.spans, func(i int, data []byte) {
-		extent := g.spans[i]
-		if data == nil || !e.hasRoom(2*base.PageSize) {
-			e.addContent(extent)
-			return
-		}
-		for run := range pages[i].Runs(gap) {
-			at := extent.Addr.PageDown() + run.Addr
-			e.Record = e.Add(trace.Write, at, data[at-extent.Addr:][:run.Len])
-		}
-		img.Space.Wrote(extent)
-	})
 }
 
 // addContent logs a span as it is now. What lies past the end of its file reads as zeros if the file grows again.

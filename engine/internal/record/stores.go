@@ -8,6 +8,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/runner"
 	"github.com/ttd/ttd/engine/internal/shadow"
+	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/translate"
 )
@@ -22,7 +23,7 @@ const (
 // view is a writable mapping of an object that another image maps too.
 type view struct {
 	base.Span
-	object *object
+	user   *shadow.User
 	offset base.Addr // of the mapping in the object
 }
 
@@ -30,11 +31,11 @@ type view struct {
 type stores struct {
 	run   *runner.Runner
 	views []view // as of the last run, in order
-	size  uint64 // of them all
 
-	listing   bool      // the translation lists its stores
-	listUntil base.Tick // when it may stop doing so
-	unread    bool      // the program has run since they were last taken
+	listing     translate.Listing
+	listUntil   base.Tick // when the translation may stop listing
+	stackStrays bool      // a thread has run on another stack than the first
+	unread      bool      // the program has run since they were last taken
 }
 
 // gathering is the working space for reading stores. One serves all images.
@@ -47,34 +48,60 @@ type gathering struct {
 }
 
 // A pageVisitor gets some words of a page, and the bytes of their extent.
-type pageVisitor func(v *view, page shadow.Page, data []byte)
+type pageVisitor func(v *view, page *shadow.Page, data []byte)
 
-// wantsListing reports whether the code that runs next should list its stores.
-func (s *stores) wantsListing() bool {
-	if s.size > smallSharing {
+// choose returns the translation for a thread that is about to run, and sets the floor for its stack.
+func (s *stores) choose(views []view, rsp base.Addr) translate.Listing {
+	var size uint64
+	for _, v := range views {
+		size += v.Len
+	}
+	if size > smallSharing {
 		s.listUntil = s.run.Tick + listingLingers
 	}
-	return s.run.Tick < s.listUntil
+	if s.run.Tick >= s.listUntil {
+		return translate.NoStores
+	}
+	floor, safe := s.stackFloor(views, rsp)
+	s.run.Context.Set(layout.StackFloor, uint64(floor))
+	s.stackStrays = s.stackStrays || !safe
+	if s.stackStrays {
+		return translate.AllStores
+	}
+	return translate.AllButStack
 }
 
-// follow changes the memory to look at, and the translation to suit. The stores so far must have been taken.
-func (s *stores) follow(views []view) {
-	s.views, s.size = slices.Clone(views), 0
+// stackFloor returns how low rsp can be set with no risk that a store near it, or any number of pushes, reaches a view.
+// It reports whether rsp is above that. The kernel does not let a stack grow right up to the mapping below.
+func (s *stores) stackFloor(views []view, rsp base.Addr) (floor base.Addr, safe bool) {
+	const margin = 16 * base.PageSize
+	regions := s.run.Space.Regions()
+	for i := len(regions) - 1; i > 0; i-- {
+		if stack := &regions[i]; stack.Attrs&trace.GrowsDown != 0 {
+			floor = regions[i-1].End() + margin
+			return floor, floor <= min(rsp, stack.Addr) && int64(rsp) > 0 && (len(views) == 0 || views[len(views)-1].Addr < floor)
+		}
+	}
+	return 0, false
+}
+
+// follow changes the memory to look at, and the translation. The stores so far must have been taken.
+func (s *stores) follow(views []view, listing translate.Listing) {
+	s.views, s.listing = slices.Clone(views), listing
 	var from, to base.Addr
-	for _, v := range views {
-		from, to = views[0].Addr, v.End()
-		s.size += v.Len
+	if len(views) > 0 {
+		from, to = views[0].Addr, views[len(views)-1].End()
 	}
 	s.run.Context.Set(layout.ListFrom, uint64(from))
 	s.run.Context.Set(layout.ListTo, uint64(to))
-	s.listing = s.wantsListing()
-	s.run.Code.SetVariant(translate.Variant{ListsStores: s.listing})
-	if s.listing {
-		s.writeFilter()
-	}
+	s.run.Code.SetVariant(translate.Variant{Listing: listing})
+	s.writeFilter()
 }
 
 func (s *stores) writeFilter() {
+	if s.listing == translate.NoStores {
+		return
+	}
 	var filter translate.StoreFilter
 	for _, v := range s.views {
 		filter.Add(v.Span)
@@ -99,7 +126,7 @@ func (s *stores) take(g *gathering, visit pageVisitor) {
 	context.Set(layout.Unlisted, 0)
 	s.unread = false
 	full := size == layout.StoreListSize
-	if unlisted || !s.listing {
+	if unlisted || s.listing == translate.NoStores {
 		s.visitAll(visit)
 	} else {
 		s.visitListed(g, int(size), visit)
@@ -107,7 +134,7 @@ func (s *stores) take(g *gathering, visit pageVisitor) {
 			s.visitCleared(visit)
 		}
 	}
-	if full && s.listing {
+	if full {
 		s.writeFilter()
 	}
 }
@@ -134,9 +161,10 @@ func wholePages(span base.Span) base.Span {
 }
 
 func (s *stores) visitSpan(v *view, span base.Span, visit pageVisitor) {
+	page := &shadow.Page{Words: shadow.WholePage}
 	s.run.Pieces(wholePages(span), func(at base.Addr, data []byte) {
-		for ; len(data) >= base.PageSize; at, data = at+base.PageSize, data[base.PageSize:] {
-			visit(v, shadow.Page{Addr: at, Words: &shadow.WholePage}, data[:base.PageSize])
+		for page.Addr = at; len(data) >= base.PageSize; page.Addr, data = page.Addr+base.PageSize, data[base.PageSize:] {
+			visit(v, page, data[:base.PageSize])
 		}
 	})
 }
@@ -162,10 +190,9 @@ func (s *stores) visitListed(g *gathering, size int, visit pageVisitor) {
 	n, _ := s.run.Mem.ReadMemory(layout.StoreList, g.list) // it fails only for a process that is dead
 	g.listed.Clear()
 	for store := range translate.ListedStores(g.list[:n]) {
-		g.listed.AddSpan(store)
+		g.listed.Add(store)
 	}
-	pages, wide := g.listed.Content()
-	for _, span := range wide {
+	for _, span := range base.Union(g.listed.Wide) {
 		for i := range s.views {
 			if v := &s.views[i]; v.Overlaps(span) {
 				s.visitSpan(v, v.Intersect(span), visit)
@@ -173,16 +200,14 @@ func (s *stores) visitListed(g *gathering, size int, visit pageVisitor) {
 		}
 	}
 
-	pages = slices.DeleteFunc(pages, func(page shadow.Page) bool { return s.viewAt(page.Addr) == nil })
+	pages := slices.DeleteFunc(g.listed.Pages, func(page shadow.Page) bool { return s.viewAt(page.Addr) == nil })
 	g.spans = g.spans[:0]
 	for _, page := range pages {
 		extent := page.Extent()
 		g.spans = append(g.spans, base.Span{Addr: page.Addr + extent.Addr, Len: extent.Len})
 	}
 	g.Gather(s.run.Mem, g.spans, func(i int, data []byte) {
-		if data != nil { // otherwise it is past the end of its file
-			visit(s.viewAt(pages[i].Addr), pages[i], data)
-		}
+		visit(s.viewAt(pages[i].Addr), &pages[i], data)
 	})
 }
 

@@ -185,27 +185,27 @@ func (t *thread) noteFileChange(c *call) {
 	old, size := o.size, uint64(st.Size)
 	o.size = size
 	if size < old {
-		o.changed(base.Between(base.Addr(size), base.Addr(old)), nil)
+		o.changed(base.Between(base.Addr(size), base.Addr(old)))
 	}
 	written := uint64(c.result)
 	switch c.Number {
 	case unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_SENDFILE:
-		o.changed(base.Span{Addr: base.Addr(t.position(c.fd) - written), Len: written}, nil)
+		o.changed(base.Span{Addr: base.Addr(t.position(c.fd) - written), Len: written})
 	case unix.SYS_PWRITE64, unix.SYS_PWRITEV:
-		o.changed(base.Span{Addr: base.Addr(c.Args[3]), Len: written}, nil)
+		o.changed(base.Span{Addr: base.Addr(c.Args[3]), Len: written})
 		if size > old { // O_APPEND overrides the offset
-			o.changed(base.Span{Addr: base.Addr(size - min(size, written)), Len: written}, nil)
+			o.changed(base.Span{Addr: base.Addr(size - min(size, written)), Len: written})
 		}
 	case unix.SYS_FTRUNCATE:
 	case unix.SYS_FALLOCATE:
 		if mode := uint32(c.Args[1]) &^ unix.FALLOC_FL_KEEP_SIZE; mode == unix.FALLOC_FL_PUNCH_HOLE || mode == unix.FALLOC_FL_ZERO_RANGE {
-			o.changed(base.Span{Addr: base.Addr(c.Args[2]), Len: c.Args[3]}, nil)
+			o.changed(base.Span{Addr: base.Addr(c.Args[2]), Len: c.Args[3]})
 		} else if mode != 0 {
-			o.changed(base.Span{Len: max(old, size)}, nil)
+			o.changed(base.Span{Len: max(old, size)})
 		}
 	default:
 		if !c.row.Truncates(c.Call) {
-			o.changed(base.Span{Len: size}, nil)
+			o.changed(base.Span{Len: size})
 		}
 	}
 }

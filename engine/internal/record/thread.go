@@ -149,7 +149,7 @@ func (t *thread) advance() {
 	img.Context.Set(layout.Thread, uint64(t.tid))
 	img.Context.Set(layout.Spins, maxSpins)
 	img.rewind()
-	img.followStores()
+	img.followStores(base.Addr(t.regs.Rsp))
 
 	var stop runner.Stop
 	img.running = t

@@ -1,11 +1,8 @@
 package shadow
 
 import (
-	"cmp"
 	"iter"
-	"maps"
 	"math/bits"
-	"slices"
 
 	"github.com/ttd/ttd/engine/internal/base"
 )
@@ -21,14 +18,20 @@ const (
 type Words [base.PageSize / groupSize]uint64
 
 // WholePage has every word.
-var WholePage = wordsIn(base.Span{Len: base.PageSize})
-
-// wordsIn returns the words that a span within one page touches.
-func wordsIn(span base.Span) (w Words) {
-	w.addSpan(span)
+var WholePage = func() (w Words) {
+	w.addSpan(base.Span{Len: base.PageSize})
 	return w
+}()
+
+func (w *Words) empty() bool { return w[0]|w[1]|w[2]|w[3]|w[4]|w[5]|w[6]|w[7] == 0 }
+
+func (w *Words) add(other *Words) {
+	for i := range w {
+		w[i] |= other[i]
+	}
 }
 
+// addSpan adds the words that a span within one page touches.
 func (w *Words) addSpan(span base.Span) {
 	first, last := span.Addr%base.PageSize/wordSize, (span.End()-1)%base.PageSize/wordSize
 	for ; first <= last; first = (first/groupWords + 1) * groupWords {
@@ -64,21 +67,18 @@ func (w *Words) Extent() (extent base.Span) {
 	return extent
 }
 
-// Runs yields the parts of the page that the words make up. It joins those that are at most gap bytes apart.
-func (w *Words) Runs(gap base.Addr) iter.Seq[base.Span] {
+// runs yields the parts of the page that the words make up.
+func (w *Words) runs() iter.Seq[base.Span] {
 	return func(yield func(base.Span) bool) {
 		var run base.Span
 		for at := range w.all() {
-			if run.Len > 0 && at > run.End()+gap {
-				if !yield(run) {
+			if at != run.End() {
+				if run.Len > 0 && !yield(run) {
 					return
 				}
-				run.Len = 0
+				run = base.Span{Addr: at}
 			}
-			if run.Len == 0 {
-				run.Addr = at
-			}
-			run = base.Between(run.Addr, at+wordSize)
+			run.Len += wordSize
 		}
 		if run.Len > 0 {
 			yield(run)
@@ -97,48 +97,36 @@ func pieces(span base.Span) iter.Seq[base.Span] {
 	}
 }
 
-// Set is a set of words anywhere. It does not grow when the same ones are added again. The zero value is empty.
-type Set struct {
-	index map[base.Addr]int // of each page in words
-	words []Words
-	wide  []base.Span // spans that would take too many pages, in order
+// Page is some words of the page at an address.
+type Page struct {
+	Addr base.Addr
+	Words
 }
 
-// Empty reports whether the set has no word.
-func (s *Set) Empty() bool { return len(s.words)+len(s.wide) == 0 }
+// Set sorts spans into the words of pages. The zero value is empty.
+type Set struct {
+	Pages []Page
+	Wide  []base.Span // spans that would take too many pages
 
-// Clear empties the set, and keeps its room unless that is large.
+	index map[base.Addr]int // in Pages
+	last  int               // most spans are in the page of the one before
+}
+
+// Clear empties the set, and keeps its room.
 func (s *Set) Clear() {
-	const roomy = 1024
-	if len(s.words) > roomy {
-		*s = Set{}
+	const roomy = 256 // to clear a map takes as long as its room
+	if len(s.Pages) > roomy {
+		s.index = nil
 	}
 	clear(s.index)
-	s.words, s.wide = s.words[:0], nil
+	s.Pages, s.Wide = s.Pages[:0], s.Wide[:0]
 }
 
-// Clone returns a copy.
-func (s *Set) Clone() Set {
-	return Set{maps.Clone(s.index), slices.Clone(s.words), slices.Clone(s.wide)}
-}
-
-func (s *Set) page(page base.Addr) *Words {
-	i, found := s.index[page]
-	if !found {
-		if s.index == nil {
-			s.index = map[base.Addr]int{}
-		}
-		i = len(s.words)
-		s.index[page], s.words = i, append(s.words, Words{})
-	}
-	return &s.words[i]
-}
-
-// AddSpan adds the words that a span touches.
-func (s *Set) AddSpan(span base.Span) {
+// Add adds the words that a span touches.
+func (s *Set) Add(span base.Span) {
 	const widest = 16 * base.PageSize
 	if span.Len > widest {
-		s.wide = base.Union(append(s.wide, span))
+		s.Wide = append(s.Wide, span)
 		return
 	}
 	for piece := range pieces(span) {
@@ -146,27 +134,16 @@ func (s *Set) AddSpan(span base.Span) {
 	}
 }
 
-// AddWords adds some words of a page.
-func (s *Set) AddWords(page base.Addr, words *Words) {
-	have := s.page(page)
-	for i := range have {
-		have[i] |= words[i]
+func (s *Set) page(addr base.Addr) *Page {
+	if s.last >= len(s.Pages) || s.Pages[s.last].Addr != addr {
+		var found bool
+		if s.last, found = s.index[addr]; !found {
+			if s.index == nil {
+				s.index = map[base.Addr]int{}
+			}
+			s.last, s.Pages = len(s.Pages), append(s.Pages, Page{Addr: addr})
+			s.index[addr] = s.last
+		}
 	}
-}
-
-// Page is some words of the page at an address.
-type Page struct {
-	Addr base.Addr
-	*Words
-}
-
-// Content returns the words, as pages in order and as wide spans, which those may overlap.
-// They are valid until the set changes.
-func (s *Set) Content() (pages []Page, wide []base.Span) {
-	pages = make([]Page, 0, len(s.words))
-	for addr, i := range s.index {
-		pages = append(pages, Page{addr, &s.words[i]})
-	}
-	slices.SortFunc(pages, func(a, b Page) int { return cmp.Compare(a.Addr, b.Addr) })
-	return pages, s.wide
+	return &s.Pages[s.last]
 }

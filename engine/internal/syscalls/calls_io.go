@@ -34,8 +34,8 @@ func ioCalls() []*Row {
 		call(72, "fcntl", fd, request, hex).requests(allBits, unix.EINVAL, fcntlRequests()...),
 		call(73, "flock", fd, flags("LOCK_", "SH EX NB UN")).waits(Maybe).fast().
 			unless("LOCK_NB", set(1, unix.LOCK_NB)).unless("LOCK_UN", set(1, unix.LOCK_UN)),
-		call(74, "fsync", fd).fast(),
-		call(75, "fdatasync", fd).fast(),
+		call(74, "fsync", fd).waits(Maybe).fast(),
+		call(75, "fdatasync", fd).waits(Maybe).fast(),
 		call(77, "ftruncate", targetFD, long).fast(),
 		call(162, "sync"),
 		call(187, "readahead", fd, long, size).fast(),

@@ -50,7 +50,7 @@ const (
 	Confinement // the requests of prctl that would show ttd's seccomp filter and no_new_privs
 )
 
-// Wait says whether a call waits for another thread or process. Disk I/O does not count.
+// Wait says whether a call waits for another thread or process, or for the disk to be flushed.
 type Wait uint8
 
 // How often a call waits.

@@ -14,7 +14,7 @@ type Gatherer struct {
 	data   []byte
 }
 
-// Gather calls visit with the index and the bytes of each span, or nil unless it can be read whole.
+// Gather calls visit with the index and the bytes of each span that can be read whole.
 // No span may be empty. The bytes are valid during the call.
 func (g *Gatherer) Gather(m *Memory, spans []base.Span, visit func(i int, data []byte)) {
 	const most = 256
@@ -34,7 +34,7 @@ func (g *Gatherer) Gather(m *Memory, spans []base.Span, visit func(i int, data [
 			end += len(data)
 			if end > read {
 				if _, err := m.ReadMemory(span.Addr, data); err != nil {
-					data = nil
+					continue
 				}
 			}
 			visit(first+i, data)

@@ -53,7 +53,7 @@ func (v *View) oneOff(pc base.Addr, emit func(*translator) ExitKind) (CacheAddr,
 	if err := cmp.Or(m.renewChunk(&m.hot, 0, granule), m.renewChunk(&m.cold, 0, granule)); err != nil {
 		return 0, 0, err
 	}
-	m.span.Addr, m.listsStores = pc, v.variant.ListsStores
+	m.span.Addr, m.listing = pc, min(v.variant.Listing, AllStores)
 	t := newTranslator(m, v.source)
 	defer t.recycle()
 	t.begin(m.hot.start, m.cold.start)

@@ -111,6 +111,7 @@ func (t *translator) emitRun(steps []step) {
 		} else {
 			t.emitPlain(s)
 		}
+		t.emitStackCheck(s)
 	}
 	t.loop = base.Span{}
 }

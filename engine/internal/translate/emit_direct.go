@@ -68,7 +68,7 @@ func (t *translator) nearAhead(steps []step) bool {
 		switch _, saves := s.StateSave(); {
 		case s.pc == to:
 			return true // no tick is counted early across it, as it is a leader
-		case t.lists(s):
+		case t.lists(s) || t.checksStack(s):
 			return false
 		case s.Flow == x86.Plain && s.stop == 0 && !(s.HasMem && s.Mem.RIP) && s.Bytes[0] != 0xf3 && !saves:
 			size += int(s.Len)

@@ -24,7 +24,42 @@ type listRoutines struct {
 
 // lists reports whether an instruction needs code that lists its store.
 func (t *translator) lists(s *step) bool {
-	return t.module.listsStores && s.stop == 0 && (s.Store().Kind != x86.NoStore || s.SetsSegmentBase())
+	if t.module.listing == NoStores || s.stop != 0 {
+		return false
+	}
+	store := s.Store()
+	return s.SetsSegmentBase() || store.Kind != x86.NoStore && !(t.module.listing == AllButStack && isToStack(store))
+}
+
+func isToStack(store x86.Store) bool {
+	const redZone = 128
+	return store.Kind != x86.WildStore && store.Mem == asm.At(rsp, store.Mem.Disp) && store.Mem.Disp >= -redZone
+}
+
+// checksStack reports whether an instruction needs code after it that compares rsp with the floor.
+func (t *translator) checksStack(s *step) bool {
+	return t.module.listing == AllButStack && s.stop == 0 && s.MayLowerStack()
+}
+
+// emitStackCheck follows an instruction, if that needs one. It keeps all registers.
+func (t *translator) emitStackCheck(s *step) {
+	if !t.checksStack(s) {
+		return
+	}
+	a, exit := &t.hot, Exit{Kind: Reached, PC: s.end()}
+	if t.ticked {
+		exit.Kind = Overcounted
+	}
+	t.mark(s.end(), inside)
+	a.Store(savedRAX, rax)
+	a.FlagsToAX()
+	a.DoMem(asm.Cmp, rsp, asm.Abs(layout.StackFloor))
+	a.JumpIf(x86.Less, t.cold.Here())
+	for _, way := range []*asm.Asm{a, &t.cold} {
+		way.FlagsFromAX()
+		way.Load(rax, savedRAX)
+	}
+	t.leave(exit)
 }
 
 // emitListStore lists what an instruction is about to write, if the module does that. It keeps all registers.
@@ -59,9 +94,7 @@ func (t *translator) emitFilteredStore(s *step, store x86.Store) {
 	a := &t.hot
 	a.Store(savedRCX, rcx)
 	if store.Size <= filterReach {
-		emitAddress(a, s, store.Mem)
-		emitFilterIndex(a)
-		a.Load8(rcx, asm.At(rcx, layout.StoreFilter))
+		emitLoadFilter(a, s, store.Mem)
 		private := a.SkipIfRCXZero()
 		a.Jump(t.cold.Here())
 		a.Land(private)
@@ -75,6 +108,17 @@ func (t *translator) emitFilteredStore(s *step, store x86.Store) {
 	emitListCall(&t.cold, t.cache.routines.list.bytes)
 	t.cold.Jump(a.Here())
 	a.Load(rcx, savedRCX)
+}
+
+// emitLoadFilter puts the filter's byte for an operand in rcx, whose value must already be in the context.
+func emitLoadFilter(a *asm.Asm, s *step, m x86.Mem) {
+	if m.RIP && m.Segment == x86.Flat {
+		a.Load8(rcx, asm.Abs(layout.StoreFilter+int(filterIndex(s.RIPTarget(s.pc)))))
+		return
+	}
+	emitAddress(a, s, m)
+	emitFilterIndex(a)
+	a.Load8(rcx, asm.At(rcx, layout.StoreFilter))
 }
 
 // emitFilterIndex turns the address in rcx into its filterIndex.

@@ -15,14 +15,14 @@ const maxModule = 1 << 29
 
 // moduleKey is all that a module's translation depends on.
 type moduleKey struct {
-	span        base.Span
-	blob        trace.BlobID // zero unless the bytes are known to be those of this file
-	blobOffset  uint64
-	pointers    pointers
-	guarded     bool // the bytes can change unnoticed, so the code compares them as it runs
-	stores      bool
-	listsStores bool
-	breaks      string
+	span       base.Span
+	blob       trace.BlobID // zero unless the bytes are known to be those of this file
+	blobOffset uint64
+	pointers   pointers
+	guarded    bool // the bytes can change unnoticed, so the code compares them as it runs
+	stores     bool
+	listing    Listing
+	breaks     string
 }
 
 func (k moduleKey) shareable() bool { return k.blob != trace.BlobID{} }

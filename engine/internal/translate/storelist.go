@@ -8,8 +8,18 @@ import (
 	"github.com/ttd/ttd/engine/internal/layout"
 )
 
-// With Variant.ListsStores, code notes where it is about to write, so that the recorder need look only there.
-//
+// Listing says which stores note where they are about to write, so that the recorder need look only there.
+type Listing uint8
+
+// The listings.
+const (
+	NoStores Listing = iota
+	AllStores
+	// AllButStack passes over the stores near or above rsp, which are most. In their place, whatever may move rsp down
+	// without writing there is followed by a check, and leaves as Reached if rsp is below the context's StackFloor.
+	AllButStack
+)
+
 // A store first consults the filter, which has a byte for each grain of addresses. If that is set, and the store lies
 // between the context's ListFrom and ListTo, its span is added to the list. Once the list is full the byte is cleared
 // instead: the whole grain then counts as written, and further stores to it are as cheap as private ones. A store whose

@@ -14,7 +14,7 @@ import (
 type Variant struct {
 	Breakpoints []base.Addr // sorted
 	Stores      bool        // stores consult the filters
-	ListsStores bool        // stores to shared memory are listed
+	Listing     Listing
 }
 
 func (v Variant) within(span base.Span) []base.Addr {
@@ -24,7 +24,7 @@ func (v Variant) within(span base.Span) []base.Addr {
 }
 
 func (v Variant) keyed(key moduleKey) moduleKey {
-	key.stores, key.listsStores, key.breaks = v.Stores, v.ListsStores, ""
+	key.stores, key.listing, key.breaks = v.Stores, v.Listing, ""
 	if inside := v.within(key.span); len(inside) > 0 {
 		key.breaks = fmt.Sprint(inside)
 	}
