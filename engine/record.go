@@ -45,6 +45,15 @@ type RecordOptions struct {
 	// program sends to the group, or of signals that this process ignores. Only one recording at a time can have it.
 	Signalled func(syscall.Signal)
 
+	// PID, if not zero, is a running process to record, with the children that it starts from then on. Command, Env,
+	// Signalled and the three files are then not used, and CPU must be empty.
+	// The process dies if the caller does before Record returns.
+	PID int
+	// For, if not zero, is how long to stay attached.
+	For time.Duration
+	// Attached is called when the recording of a running process has begun. It may be nil.
+	Attached func()
+
 	snapshotEvery int     // stops; for tests
 	compared      *uint64 // bytes of shared memory; for tests
 }
@@ -52,28 +61,47 @@ type RecordOptions struct {
 // Record runs a program to its end, and returns its exit status as a shell gives it: 128+N for signal N.
 // Cancelling ctx kills the program's processes and closes the recording cleanly.
 // The error wraps ErrNotFound or ErrCannotRun if the program never started; then no recording is left.
+//
+// With PID, nothing is killed: on cancellation or failure the processes go on natively, and the status is 0 if the first
+// still runs. The error wraps ErrCannotRun if ttd refuses to attach, which leaves the process as it was.
 func Record(ctx context.Context, options RecordOptions) (status int, err error) {
-	if len(options.Command) == 0 {
-		return 0, trace.Errorf(ErrNotFound, "no program was named")
-	}
 	cpu, err := x86.ParseCPU(options.CPU)
 	if err != nil {
 		return 0, err
 	}
+	job := record.Options{
+		Dir: options.Dir, CPU: cpu, CPUName: options.CPU, CacheDir: options.CacheDir, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
+		Last: options.Last, Compared: options.compared, SnapshotEvery: options.snapshotEvery, Reference: options.Reference,
+		MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
+	}
+	if options.PID != 0 {
+		return attach(ctx, options, job)
+	}
+	if len(options.Command) == 0 {
+		return 0, trace.Errorf(ErrNotFound, "no program was named")
+	}
 	name := options.Command[0]
-	path, err := findProgram(name)
-	if err != nil {
+	if job.Path, err = findProgram(name); err != nil {
 		return 0, err
 	}
-	status, err = record.Record(ctx, record.Options{
-		Dir: options.Dir, Path: path, Command: options.Command, Env: environment(options.Env),
-		Files: [3]*os.File{cmp.Or(options.Stdin, os.Stdin), cmp.Or(options.Stdout, os.Stdout), cmp.Or(options.Stderr, os.Stderr)},
-		CPU:   cpu, CPUName: options.CPU, CacheDir: options.CacheDir, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
-		SnapshotEvery: options.snapshotEvery, Reference: options.Reference, MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
-		Signalled: options.Signalled, Last: options.Last, Compared: options.compared,
-	})
+	job.Command, job.Env = options.Command, environment(options.Env)
+	job.Files = [3]*os.File{cmp.Or(options.Stdin, os.Stdin), cmp.Or(options.Stdout, os.Stdout), cmp.Or(options.Stderr, os.Stderr)}
+	job.Signalled = options.Signalled
+	status, err = record.Record(ctx, job)
 	if start, ok := errors.AsType[record.StartError](err); ok {
-		return 0, cannotStart(name, path, start.Err)
+		return 0, cannotStart(name, job.Path, start.Err)
+	}
+	return status, err
+}
+
+func attach(ctx context.Context, options RecordOptions, job record.Options) (status int, err error) {
+	if options.CPU != "" {
+		return 0, errors.New("a running process has already seen this processor, so none of its features can be hidden")
+	}
+	job.PID, job.For, job.Attached = options.PID, options.For, options.Attached
+	status, err = record.Record(ctx, job)
+	if start, ok := errors.AsType[record.StartError](err); ok {
+		return 0, trace.Errorf(ErrCannotRun, "cannot attach to process %d: %v", options.PID, start.Err)
 	}
 	return status, err
 }

@@ -30,6 +30,7 @@ type Info struct {
 	Warnings []string
 	Chaos    bool
 	Seed     uint64
+	Attached bool // to a process that was already running
 
 	Events, Size       uint64 // Size is in bytes
 	Processes, Threads int
@@ -50,6 +51,7 @@ type Image struct {
 	Threads    []TID // all that ever ran in it, oldest first
 	Ended      bool  // the process ended in this image, with Status
 	Status     syscall.WaitStatus
+	Detached   bool // ttd let go of the process in this image, and it ran on
 }
 
 // Open opens a recording's directory, or a packed file. A directory opens at once whatever its size, since its parts
@@ -65,6 +67,7 @@ func Open(path string) (*Recording, error) {
 			ID: image.ID, PID: image.PID, Parent: image.Parent, Next: image.Next, Forked: image.Forked,
 			Program: image.Program, Command: image.Command, Start: image.Start, End: image.End,
 			Events: image.Events, Threads: image.Threads, Ended: image.Ended, Status: image.Status,
+			Detached: r.info.Attached && image.Closed && !image.Ended && image.Next == 0,
 		})
 	}
 	return r, nil
@@ -75,7 +78,7 @@ func describe(reader *trace.Reader) Info {
 	info := Info{
 		Command: h.Command, Dir: h.Dir, Started: h.Started, Duration: reader.Duration(), Status: reader.Status(),
 		Complete: reader.Complete(), CPU: cmp.Or(h.Model, h.CPU), Features: h.Features, Warnings: reader.Warnings(),
-		Chaos: h.Chaos, Seed: h.Seed, Size: reader.Size(), Version: h.Version,
+		Chaos: h.Chaos, Seed: h.Seed, Size: reader.Size(), Version: h.Version, Attached: h.Attached,
 	}
 	if h.Model != "" && h.CPU != "" {
 		info.CPU = h.Model + " as " + h.CPU

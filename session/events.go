@@ -9,7 +9,7 @@ import (
 	"github.com/ttd/ttd/session/internal/events"
 )
 
-// Outcome says how the process ended: "exit 0", "SIGSEGV" or "cut short".
+// Outcome says how the process ended: "exit 0", "SIGSEGV", "cut short", or "ran on" once ttd let go.
 func (p Process) Outcome() string { return events.Process(p).Outcome() }
 
 // Processes lists the processes in the order in which they started.

@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 
@@ -33,12 +35,16 @@ func recordCommand() *cobra.Command {
 replay it. The program keeps its terminal, standard input and environment. Flags end at PROG.
 A signal to ttd goes to the program. A second SIGTERM ends it, and keeps the recording.
 
+With --pid it records a process that is already running, until Ctrl-C or for the time that --for gives.
+Then the process runs on, and the exit status is 0.
+
 The exit status is the program's own, or 128+N for signal N. It is 127 if PROG is not found, 126 if it
 cannot be run or recorded, and 125 if ttd failed.`,
 		Example: `  ttd record ./server --port 8080
   ttd record -o crash -- python3 script.py
   ttd record --last 5m -o flight ./server
   ttd record --until-fail --max-runs 500 ./flaky_test
+  ttd record --pid 4242 --for 10s
   go test -exec 'ttd record' ./pkg`,
 		RunE: action(func(_ *cobra.Command, args []string) error {
 			result, err := flags.record(args)
@@ -49,6 +55,8 @@ cannot be run or recorded, and 125 if ttd failed.`,
 		}),
 	}
 	flags.addTo(command)
+	command.Flags().IntVar(&flags.options.PID, "pid", 0, "record the running process `PID` in place of a new program")
+	command.Flags().DurationVar(&flags.options.For, "for", 0, "let go of --pid after `DURATION`, such as 10s")
 	return command
 }
 
@@ -77,8 +85,20 @@ const referenceHelp = "turn the translator's optimisations off, to rule them out
 func (f *recordFlags) check(command *cobra.Command, args []string) error {
 	given := command.Flags().Changed
 	switch {
-	case len(args) == 0:
+	case len(args) == 0 && !given("pid"):
 		return errors.New("name a program to record")
+	case given("pid") && (f.options.PID < 1 || f.options.PID > math.MaxInt32):
+		return fmt.Errorf("--pid %d is not a process id", f.options.PID)
+	case given("pid") && len(args) > 0:
+		return errors.New("name a program or give --pid, not both")
+	case given("pid") && f.untilFail:
+		return errors.New("--until-fail cannot run a process again that --pid names")
+	case given("pid") && given("cpu"):
+		return errors.New("--cpu cannot hide features from a process that is already running")
+	case given("for") && !given("pid"):
+		return errors.New("--for needs --pid")
+	case given("for") && f.options.For <= 0:
+		return errors.New("--for must be more than zero")
 	case given("output") && f.options.Dir == "":
 		return errors.New("-o needs the name of a folder")
 	case given("max-runs") && !f.untilFail:
@@ -102,17 +122,28 @@ func (f *recordFlags) record(argv []string) (result capture.Result, err error) {
 	options := f.options
 	options.Command, options.CacheDir = argv, store.CacheDir()
 	if options.Dir == "" {
-		if options.Dir, err = store.NewPath(argv[0]); err != nil {
+		if options.Dir, err = store.NewPath(programName(options)); err != nil {
 			return result, recordStatuses.exit(err)
 		}
 	}
-	if f.untilFail {
+	switch {
+	case f.untilFail:
 		result, err = capture.Hunt(options, f.maxRuns, say)
-	} else {
+	case options.PID != 0:
+		result, err = capture.Attach(options, say)
+	default:
 		result, err = capture.Once(options, say)
 	}
 	if err == nil && result.Dir != "" && f.options.Dir == "" {
 		say("recorded in %s", result.Dir)
 	}
 	return result, recordStatuses.exit(err)
+}
+
+func programName(options engine.RecordOptions) string {
+	if options.PID == 0 {
+		return options.Command[0]
+	}
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", options.PID)) // the recorder says why there is none
+	return strings.TrimSpace(string(name))
 }

@@ -61,6 +61,10 @@ func (t *thread) syscall() {
 		t.sliceEnd -= callCost
 	}
 	c := t.newCall()
+	if c.Number == unix.SYS_RSEQ && t.rec.attached() {
+		t.registerRseq(c)
+		return
+	}
 	handlers[c.row.Policy](t, c)
 	if c.row.Policy != syscalls.Emulate {
 		t.image.pruneWritable()
@@ -71,6 +75,8 @@ func (t *thread) syscall() {
 func (t *thread) afterCall(c *call) {
 	if c.trap.Kind != 0 {
 		t.trap(c.trap, c.restartAs())
+	} else if c.abandoned {
+		t.park(c)
 	} else if c.row.Yields || t.image.contended() && t.rec.policy.preemptsAfterCall() {
 		t.passTurn(c.row.Yields)
 	}
@@ -169,6 +175,7 @@ func (t *thread) refuseRow(c *call) {
 		}
 	}
 	if !c.row.Quiet {
+		t.leaveRatherThanRefuse(c)
 		t.rec.warn("%s", c.row.Refusal(c.Call))
 	}
 	t.refuse(c, c.row.Errno)

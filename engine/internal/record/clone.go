@@ -70,7 +70,9 @@ func (t *thread) clone(c *call) {
 		t.saveVectors()
 		t.Resume(tracee.ToBoundary, 0)
 		t.release()
+		t.vforking = true
 		t.Next()
+		t.vforking = false
 		t.acquire()
 	}
 }
@@ -88,6 +90,9 @@ func (t *thread) adoptChild(id int, args cloneArgs) *thread {
 	}
 	child := r.newThread(&tracee.Thread{ID: id}, p)
 	child.noNewPrivs = t.noNewPrivs
+	if !args.has(unix.CLONE_VM) {
+		child.rseq = t.rseq
+	}
 	if args.has(unix.CLONE_CHILD_CLEARTID) {
 		child.clearTID = args.ChildTID
 	}
@@ -152,6 +157,7 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 	info.ID, info.Parent, info.Forked, info.ParentEvent = id, parent.id, true, at
 	img := t.rec.newImage(info, t, s, mem)
 	img.brk, img.undumpable, img.uncut = parent.brk, parent.undumpable, parent.uncut
+	img.vdsoAt, img.ranNatively = parent.vdsoAt, parent.ranNatively
 	if args.has(unix.CLONE_FILES) {
 		img.sharesFiles, parent.sharesFiles = true, true
 	}

@@ -93,4 +93,4 @@ func (s procStatus) actionFor(info *tracee.SigInfo) action {
 func (t *thread) disposition(signal unix.Signal) action { return readStatus(t.ID).action(signal) }
 
 // state returns the letter that ps shows for the thread.
-func (t *thread) state() byte { return append(readStatus(t.ID).field("State"), 'X')[0] }
+func (t *thread) state() byte { return readStatus(t.ID).state() }

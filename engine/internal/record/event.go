@@ -130,6 +130,9 @@ func (t *thread) logOverflow(rests []overflow, call uint16) {
 // addChecksums logs a hash of every page that the program has used and can write.
 func (e *event) addChecksums() {
 	img, g := e.t.image, e.t.image.group
+	if slices.ContainsFunc(img.threads, func(t *thread) bool { return t.writesInPlace }) {
+		return
+	}
 	// What another process has changed is logged only at the start of a turn.
 	upToDate := len(g.images) == 1 || e.t.hasTurn && len(g.holders) == 1 && !slices.ContainsFunc(g.images, img.awaits)
 	for _, region := range img.Space.Regions() {

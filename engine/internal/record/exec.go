@@ -38,22 +38,29 @@ func (t *thread) exec(c *call) {
 	e.addChild(trace.Child{TID: p.pid, PID: p.pid, Image: id})
 	old.kernelWrote(words...)
 	at := t.logLeaving(e, true).commit()
-	p.ending, old.execed = false, old.execed || p == old.process
+	p.ending, old.livesOn = false, old.livesOn || p == old.process
 	old.leave(t)
 	t.image, t.tid, t.clearTID, t.sliceEnd, t.steps = nil, p.pid, 0, 0, 0
+	t.attachment = attachment{}
 	t.Run(tracee.ToBoundary, 0)
 	t.beginProgram(trace.ImageInfo{ID: id, Parent: old.id, ParentEvent: at})
 }
 
+const codeSegment64 = 0x33
+
+// commandOf returns a thread's program and arguments. They are only for display.
+func commandOf(tid int) (program string, command []string) {
+	program, _ = os.Readlink(fmt.Sprintf("/proc/%d/exe", tid))
+	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", tid))
+	return strings.TrimSuffix(program, deletedSuffix), strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+}
+
 // beginProgram opens the image of a thread that stands at a new program's first instruction.
 func (t *thread) beginProgram(info trace.ImageInfo) {
-	const codeSegment64 = 0x33
 	r := t.rec
 	t.Regs(&t.regs)
 	t.regs.OrigRax = tracee.NoCall
-	info.Program, _ = os.Readlink(fmt.Sprintf("/proc/%d/exe", t.ID)) // these two are only for display
-	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", t.ID))
-	info.Command = strings.Split(strings.TrimSuffix(string(command), "\x00"), "\x00")
+	info.Program, info.Command = commandOf(t.ID)
 	if t.regs.Cs != codeSegment64 {
 		tracee.Fail("cannot record %q: %w", info.Program, errNot64Bit)
 	}
@@ -73,7 +80,7 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 	var ops []trace.MapOp
 	for i, a := range areas {
 		if a.name == vdsoName {
-			ops = append(ops, r.installVDSO(mem, a))
+			ops = append(ops, t.image.installVDSO(a))
 		} else if !a.kernels() {
 			ops = append(ops, t.firstMapping(a, areas[max(i-1, 0)], info.Program))
 		}
@@ -105,7 +112,7 @@ func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool) {
 	}
 	t.Boot(mem, setup)
 	for _, a := range areas {
-		if strings.HasPrefix(a.name, "[vvar") {
+		if strings.HasPrefix(a.name, "[vvar") && !t.rec.attached() { // nothing could bring it back
 			t.Inject(unix.SYS_MUNMAP, uint64(a.Addr), a.Len) // where it is sealed it stays, and nothing leads to it
 		}
 	}
@@ -113,11 +120,10 @@ func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool) {
 
 // firstMapping describes an area that exec has made.
 func (t *thread) firstMapping(a, below area, program string) trace.MapOp {
-	const usualStack = 8 << 20
 	op := trace.MapOp{MapFields: trace.MapFields{Action: trace.Map, Span: a.Span, Prot: a.prot, Offset: a.offset}, Name: a.name}
 	if a.Contains(base.Addr(t.regs.Rsp)) {
 		op.Attrs = trace.GrowsDown
-		op.Span = base.Between(min(a.Addr, max(a.End()-usualStack, below.End())), a.End())
+		op.Span = a.asStack(below)
 	}
 	if a.inode == 0 {
 		return op
@@ -133,4 +139,10 @@ func (t *thread) firstMapping(a, below area, program string) trace.MapOp {
 	}
 	t.fill(&op, t.objectFor(&st, path, false))
 	return op
+}
+
+// asStack returns the span that the model gives a stack.
+func (a area) asStack(below area) base.Span {
+	const usual = 8 << 20
+	return base.Between(min(a.Addr, max(a.End()-usual, below.End())), a.End())
 }

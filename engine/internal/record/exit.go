@@ -67,6 +67,9 @@ func (t *thread) finishExit() {
 	if !t.Status.Stopped() {
 		return
 	}
+	if t.rec.attached() {
+		t.Spare()
+	}
 	tracee.Release(t.ID)
 	if t.ID != int(t.process.pid) || t.process.threads == 1 || t.process.ending || t.process.execing {
 		t.awaitDeath()
@@ -133,7 +136,7 @@ func (t *thread) die() {
 	}
 	delete(r.threads, t.ID)
 	p.threads--
-	if p.threads == 0 && p == r.root && len(r.threads) > 0 && !r.killing && r.Outlived != nil {
+	if p.threads == 0 && p == r.root && len(r.threads) > 0 && !r.killing && !r.leaving && r.Outlived != nil {
 		r.Outlived()
 	}
 }

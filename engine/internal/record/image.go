@@ -23,7 +23,10 @@ type image struct {
 	threads       []*thread // those that are alive as far as the log goes, oldest first
 	kernelThreads int       // threads that the kernel still has in it
 	ended         bool
-	execed        bool // its process lives on in another image
+	livesOn       bool // its process does, in another image or natively
+
+	vdsoAt      base.Span
+	ranNatively bool // its program began before ttd attached
 
 	current     *thread // the one that the log has running
 	running     *thread // the one that is in translated code now
@@ -83,14 +86,14 @@ func (img *image) leave(t *thread) {
 	g := img.group
 	img.kernelThreads--
 	if img.kernelThreads > 0 {
-		if img.ended && t.hasTurn {
+		if img.ended && t.hasTurn && !img.rec.leaving {
 			// The turn stays taken until the last is gone, for the kernel writes to shared memory as threads die.
 			g.holders, t.hasTurn = append(without(g.holders, t), img.placeholderThread()), false
 		}
 		t.release()
 		return
 	}
-	img.stream.End(syscall.WaitStatus(img.process.status), !img.execed)
+	img.stream.End(syscall.WaitStatus(img.process.status), !img.livesOn)
 	img.rec.objects.forget(img)
 	img.Close()
 	delete(img.rec.images, img)

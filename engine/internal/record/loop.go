@@ -56,7 +56,6 @@ func (l *loop) wakeAfter(while time.Duration) {
 
 func (r *recorder) run(ctx context.Context) {
 	r.unclaimed = map[int]unix.WaitStatus{}
-	defer r.ended.Store(true)
 	defer context.AfterFunc(ctx, r.wake)()
 	flushEvery := r.flushInterval()
 	nextFlush := time.Now().Add(flushEvery) // before the timer starts, which must not fire too soon to count
@@ -65,11 +64,15 @@ func (r *recorder) run(ctx context.Context) {
 
 	r.forwardSignals(ctx) // those that came before the program
 	for r.runReady(); len(r.threads) > 0; r.runReady() {
+		if r.leaving && r.detachParked() {
+			continue
+		}
 		if r.woken.Swap(false) {
 			r.forwardSignals(ctx)
-			if ctx.Err() != nil {
-				r.killAll()
+			if ctx.Err() != nil || r.timeIsUp() {
+				r.stop()
 			}
+			r.hurryLeavers()
 			if now := time.Now(); !now.Before(nextFlush) {
 				r.slideWindow()
 				r.flush()

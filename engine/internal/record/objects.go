@@ -14,7 +14,6 @@ import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/shadow"
 	"github.com/ttd/ttd/engine/internal/trace"
-	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
 // object is a file or a piece of shared memory that some image maps.
@@ -162,7 +161,7 @@ func (t *thread) fill(op *trace.MapOp, o *object) {
 	default:
 		op.Blob, err = t.rec.writer.StoreFile(o.file, op.Offset, op.Span.Len)
 	}
-	tracee.Check(err)
+	t.image.checkStored(err)
 }
 
 // snapshot stores a span of the program's memory, as far as it can be read.
@@ -171,7 +170,7 @@ func (t *thread) snapshot(span base.Span) trace.BlobID {
 		wanted := true
 		t.image.Pieces(span, func(at base.Addr, data []byte) { wanted = wanted && yield(uint64(at-span.Addr), data) })
 	})
-	tracee.Check(err)
+	t.image.checkStored(err)
 	return id
 }
 
@@ -219,7 +218,7 @@ func (r *recorder) outsideHolder(st *unix.Stat_t) int {
 	dirs, _ := filepath.Glob("/proc/[0-9]*") // the pattern is sound
 	for _, dir := range dirs {
 		pid, _ := strconv.Atoi(filepath.Base(dir))
-		if r.threads[pid] != nil || pid == os.Getpid() {
+		if r.threads[pid] != nil || pid == os.Getpid() || pid == r.PID {
 			continue
 		}
 		maps, _ := os.ReadFile(dir + "/maps") // another user's is closed to ttd

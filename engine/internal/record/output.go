@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// outputFile is a file that ttd gave the program as standard output or error. Writes to it go one at a time,
+// outputFile is a file that the program began with as standard output or error. Writes to it go one at a time,
 // so that they are logged in the order in which they happened.
 type outputFile struct {
 	id      fileID
@@ -19,7 +19,8 @@ type outputFile struct {
 
 type outputStream struct {
 	number int
-	fd     uintptr // ttd's own
+	pid    int // of the process that has fd
+	fd     uintptr
 }
 
 type outputs []*outputFile
@@ -30,18 +31,19 @@ func (o *outputs) init(stdout, stderr *os.File, shared *sharedPage) {
 		if err != nil {
 			continue
 		}
-		_ = conn.Control(func(fd uintptr) { o.add(outputStream{i + 1, fd}, shared) }) // a closed file gets no output
+		_ = conn.Control(func(fd uintptr) { // a closed file gets no output
+			var st unix.Stat_t
+			if unix.Fstat(int(fd), &st) == nil {
+				_, notTerminal := unix.IoctlGetTermios(int(fd), unix.TCGETS)
+				o.add(outputStream{i + 1, os.Getpid(), fd}, &st, notTerminal == nil, shared)
+			}
+		})
 	}
 }
 
-func (o *outputs) add(stream outputStream, shared *sharedPage) {
-	var st unix.Stat_t
-	if unix.Fstat(int(stream.fd), &st) != nil {
-		return
-	}
-	if len(*o) == 0 || (*o)[0].id != idOf(&st) {
-		_, notTerminal := unix.IoctlGetTermios(int(stream.fd), unix.TCGETS)
-		*o = append(*o, &outputFile{id: idOf(&st), anonymous: st.Mode&unix.S_IFMT == unix.S_IFCHR && notTerminal != nil})
+func (o *outputs) add(stream outputStream, st *unix.Stat_t, terminal bool, shared *sharedPage) {
+	if len(*o) == 0 || (*o)[0].id != idOf(st) {
+		*o = append(*o, &outputFile{id: idOf(st), anonymous: st.Mode&unix.S_IFMT == unix.S_IFCHR && !terminal})
 		shared.watch(st.Ino)
 	}
 	file := (*o)[len(*o)-1]
@@ -60,7 +62,7 @@ func (o outputs) match(t *thread, fd int32, st *unix.Stat_t) (*outputFile, int) 
 		same := 0
 		for _, stream := range file.streams {
 			const sameFile = 0
-			order, _, errno := unix.RawSyscall6(unix.SYS_KCMP, uintptr(os.Getpid()), uintptr(t.ID), sameFile, stream.fd, uintptr(fd), 0)
+			order, _, errno := unix.RawSyscall6(unix.SYS_KCMP, uintptr(stream.pid), uintptr(t.ID), sameFile, stream.fd, uintptr(fd), 0)
 			if errno == 0 && order == 0 && same == 0 || int(fd) == stream.number && (errno != 0 || order == 0) {
 				same = stream.number
 			}

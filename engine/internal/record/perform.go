@@ -26,14 +26,19 @@ func (t *thread) setCallTo(c syscalls.Call, rax int64) {
 
 // enterCall puts the program's own call in place of the one by which the thread left translated code.
 func (t *thread) enterCall(c *call) {
-	if t.At() != tracee.AtCall { // a one-off block found the instruction without running
+	t.enterGate()
+	t.setCall(c, -int64(unix.ENOSYS))
+	t.Resume(tracee.ToBoundary, 0)
+}
+
+// enterGate is for a thread that has not left by a call: a one-off block may find the instruction without running.
+func (t *thread) enterGate() {
+	if t.At() != tracee.AtCall {
 		mask := t.Mask()
 		t.SetMask(^tracee.SignalSet(0))
 		t.ToGate()
 		t.SetMask(mask)
 	}
-	t.setCall(c, -int64(unix.ENOSYS))
-	t.Resume(tracee.ToBoundary, 0)
 }
 
 // perform makes a call, and returns with its result and the turn. It returns early at a fork or an exec.
@@ -70,6 +75,9 @@ func (t *thread) follow(c *call, stop tracee.Stop) tracee.Stop {
 	}
 	t.deadline = time.Time{}
 	t.acquire()
+	if c.abandoned {
+		t.endLog()
+	}
 	t.blocked = false
 	return stop
 }

@@ -54,9 +54,14 @@ type Options struct {
 	Warn      func(string)
 	Outlived  func()
 	Signalled func(unix.Signal)
+
+	// PID, if not zero, is a running process to record in place of a new one. It is let go after For, unless that is zero.
+	PID      int
+	For      time.Duration
+	Attached func()
 }
 
-// StartError says that the program never ran. No recording is left.
+// StartError says that the program never ran, or that ttd will not attach to the process. No recording is left.
 type StartError struct{ Err error }
 
 func (e StartError) Error() string { return e.Err.Error() }
@@ -69,6 +74,7 @@ type recorder struct {
 	Options
 	loop
 	forwarding
+	departure
 	writer    *trace.Writer
 	cache     *translate.Cache
 	landmarks fastpath.Landmarks
@@ -97,6 +103,8 @@ func Record(ctx context.Context, options Options) (status int, err error) {
 	tracee.Go(func() {
 		defer close(done)
 		r := &recorder{Options: options, images: map[*image]bool{}, warned: map[string]bool{}, started: time.Now()}
+		r.tracer = unix.Gettid()
+		defer r.ended.Store(true)
 		status, err = r.record(ctx)
 	})
 	<-done
@@ -109,20 +117,28 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	defer stopCatching()
-	if err := r.open(); err != nil {
+	dir, _ := os.Getwd() // it is only for display
+	if r.attached() {
+		if err := r.vetProcess(); err != nil {
+			return 0, StartError{err}
+		}
+		dir, _ = os.Readlink(fmt.Sprintf("/proc/%d/cwd", r.PID))
+		_, r.Command = commandOf(r.PID)
+	}
+	if err := r.open(dir); err != nil {
 		return 0, err
 	}
 	defer r.cache.Close()
 	defer r.objects.close()
 
-	first, err := r.start()
-	if err != nil {
+	begin := r.start
+	if r.attached() {
+		begin = r.attach
+	}
+	if err := begin(); err != nil {
 		r.writer.Discard()
 		return 0, err
 	}
-	r.root = &process{pid: base.TID(first.ID)}
-	t := r.newThread(first, r.root)
-	t.start(func() { t.beginProgram(trace.ImageInfo{}) })
 	r.run(ctx)
 	r.snapshots.thinning.Wait()
 
@@ -137,17 +153,21 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 	if r.root.status.Signaled() {
 		status = 128 + int(r.root.status.Signal())
 	}
+	fate := "the program was ended"
+	if r.attached() {
+		fate = "the process was let go"
+	}
 	if r.err != nil {
-		r.writer.Warn("the program was ended early: " + r.err.Error())
+		r.writer.Warn(fate + " early: " + r.err.Error())
 	}
 	r.err = cmp.Or(r.err, r.writer.Close(status))
 	if r.err != nil {
-		return status, fmt.Errorf("%w; the program was ended, and the recording is kept up to there", r.err)
+		return status, fmt.Errorf("%w; %s, and the recording is kept up to there", r.err, fate)
 	}
 	return status, nil
 }
 
-func (r *recorder) open() (err error) {
+func (r *recorder) open(dir string) (err error) {
 	options := translate.Options{Reference: r.Reference, XCR0: r.CPU.XCR0(), SaveArea: r.CPU.SaveArea()}
 	if fixAddresses() { // otherwise nothing that is saved would be of use again
 		options.Dir = r.CacheDir
@@ -159,17 +179,16 @@ func (r *recorder) open() (err error) {
 	if r.cache, err = translate.NewCache(options); err != nil {
 		return err
 	}
-	dir, _ := os.Getwd() // it is only for display
 	r.writer, err = trace.Create(r.Dir, trace.Header{
 		Command: r.Command, Dir: dir, Started: r.started, CPU: r.CPUName, Model: x86.Model(), Features: r.CPU.Features(),
 		Chaos: r.Chaos, Seed: r.Seed, Checksum: r.Checksum, Reserved: layout.Reserved, Last: r.Last, SaveArea: r.CPU.SaveArea(),
+		Attached: r.attached(),
 	}, r.MaxSize)
 	if err != nil {
 		r.cache.Close()
 		return err
 	}
 	r.shared.init(r.cache.Shared())
-	r.outputs.init(r.Files[1], r.Files[2], &r.shared)
 	r.policy = newPolicy(r.Chaos, r.Seed)
 	return nil
 }
@@ -185,22 +204,24 @@ func fixAddresses() bool {
 	return errno == 0
 }
 
-func (r *recorder) start() (*tracee.Thread, error) {
+func (r *recorder) start() error {
+	r.outputs.init(r.Files[1], r.Files[2], &r.shared)
 	first, err := tracee.Start(tracee.Program{Path: r.Path, Args: r.Command, Env: r.Env, Files: r.Files[:], Follow: true})
 	if errno, ok := err.(unix.Errno); ok {
-		return nil, StartError{errno}
+		return StartError{errno}
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	r.tracer = unix.Gettid()
 	if r.relay != nil {
 		if err := r.relay.Watch(r.wake); err != nil {
-			r.ended.Store(true)
 			tracee.Kill(first.ID)
-			return nil, err
+			return err
 		}
 	}
-	return first, nil
+	r.root = &process{pid: base.TID(first.ID)}
+	t := r.newThread(first, r.root)
+	t.start(func() { t.beginProgram(trace.ImageInfo{}) })
+	return nil
 }
 
 // warn tells the user something once, and keeps it with the recording.
@@ -222,5 +243,14 @@ func (r *recorder) fail(err error) {
 	if r.err == nil {
 		r.err = err
 	}
-	r.killAll()
+	r.stop()
+}
+
+// stop kills a program that ttd has started, and lets go of one that it has attached to.
+func (r *recorder) stop() {
+	if r.attached() {
+		r.beginLeaving()
+	} else {
+		r.killAll()
+	}
 }

@@ -33,9 +33,10 @@ type progress struct {
 	began   time.Time // when its wait did
 	timeout *syscalls.Timeout
 	// fallback is the result if a call that ttd, not the kernel, chose to restart goes no further.
-	fallback int64
-	overdue  bool // its descriptor's timeout had passed at the last restart
-	stopped  bool // by job control, which natively ends a call just as ignored signals do here
+	fallback  int64
+	overdue   bool // its descriptor's timeout had passed at the last restart
+	stopped   bool // by job control, which natively ends a call just as ignored signals do here
+	abandoned bool // since ttd is letting go; the kernel is to restart it natively
 
 	transfer *syscalls.Transfer // set once some data has been moved
 	piece    *syscalls.Piece    // the call that is moving more
@@ -118,6 +119,8 @@ func (t *thread) restart(c *call) bool {
 	var regs x86.Regs
 	t.Regs(&regs)
 	switch {
+	case regs.OrigRax != layout.LeaveCall && t.abandons(c):
+		return false
 	case regs.OrigRax == unix.SYS_RESTART_SYSCALL:
 		t.undoInterruption(c)
 		return true

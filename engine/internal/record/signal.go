@@ -98,10 +98,13 @@ func (t *thread) trap(stop tracee.Stop, restartAs uint64) {
 
 // suspend leaves a thread stopped along with its process, and lets others have the turn.
 func (t *thread) suspend(stop tracee.Stop) tracee.Stop {
+	if t.rec.leaving { // the kernel stops it again once it is detached
+		return tracee.Stop{Kind: tracee.Interrupted}
+	}
 	t.saveVectors()
 	t.Resume(tracee.Listening, 0)
 	t.release()
-	if t.process == t.rec.root && t.ID == int(t.process.pid) {
+	if t.process == t.rec.root && !t.rec.attached() && t.ID == int(t.process.pid) {
 		t.rec.flush()
 		t.rec.jobs.follow(stop.Signal)
 	}
@@ -125,6 +128,9 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 		t.Regs(&regs) // a trap is reported after its instruction
 	} else if info.IsFault() {
 		t.describeFault(&info, &regs)
+	}
+	if action == handled {
+		t.makeNative(&regs)
 	}
 	t.SetRegs(&regs)
 	partial := t.partialWork(&info, after)
@@ -294,4 +300,5 @@ func (t *thread) sigreturn(c *call) {
 	}
 	e.addRegisters(&t.regs)
 	e.commit()
+	t.finishVDSOCall()
 }

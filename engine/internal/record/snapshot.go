@@ -101,6 +101,10 @@ func (img *image) save(at base.Position, threads []*thread, current, stopped *th
 	if err == nil {
 		err = r.writer.SaveSnapshot(snapshot, changes, img.Mem.InBulk())
 	}
+	if err == nil && img.writtenInPlace() {
+		r.writer.Snapshots().Remove(at)
+		err = errWrittenInPlace
+	}
 	size := trace.Total(changes)
 	r.snapshots.charge(time.Since(began), size, err == nil)
 	if err == nil {

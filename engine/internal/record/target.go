@@ -103,8 +103,8 @@ func (t *thread) awaitSource(c *call) bool {
 		poll := &call{Call: syscalls.Call{Number: unix.SYS_POLL, Args: [6]uint64{uint64(slot.Addr), 1, uint64(timeout)}}}
 		poll.row, poll.actual = syscalls.Lookup(poll.Call), poll.Args
 		t.perform(poll)
-		if poll.trap.Kind != 0 {
-			c.result, c.trap = restartSys, poll.trap
+		if poll.trap.Kind != 0 || poll.abandoned {
+			c.result, c.trap, c.abandoned = restartSys, poll.trap, poll.abandoned
 			return false
 		}
 		if timeout == 0 && poll.result != 0 {

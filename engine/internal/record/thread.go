@@ -49,6 +49,7 @@ type thread struct {
 	schedState
 
 	deferredTraps
+	attachment
 	noNewPrivs bool // the program has asked for it
 	clearTID   base.Addr
 	dying      bool
@@ -58,16 +59,21 @@ type thread struct {
 
 func (r *recorder) newThread(traced *tracee.Thread, p *process) *thread {
 	t := &thread{Thread: traced, rec: r, process: p, tid: base.TID(traced.ID)}
+	r.enrol(t)
+	return t
+}
+
+// enrol makes the loop look after a thread.
+func (r *recorder) enrol(t *thread) {
 	if r.threads == nil {
 		r.threads = map[int]*thread{}
 	}
-	traced.Wait, r.threads[t.ID] = t.wait, t
-	p.threads++
+	t.Wait, r.threads[t.ID] = t.wait, t
+	t.process.threads++
 	r.policy.admit(t)
 	if r.killing {
 		t.kill()
 	}
-	return t
 }
 
 // start makes the thread's coroutine, which calls first and then runs the program.
@@ -83,6 +89,7 @@ func (t *thread) start(first func()) {
 		})
 		if err != tracee.ErrGone {
 			t.rec.fail(err)
+			t.salvage()
 		}
 		t.die()
 	})
@@ -141,6 +148,7 @@ const maxSpins = 200
 func (t *thread) advance() {
 	img := t.image
 	t.logPending()
+	t.parkIfLeaving()
 	t.snapshotIfWanted()
 	if t.sliceEnd == 0 {
 		t.rec.policy.beginSlice(t)

@@ -107,6 +107,7 @@ func (t *thread) beginTurn() {
 		e.commit()
 		img.current, t.sliceEnd = t, 0
 		img.settled(t.regs.Rip)
+		t.notePreemption()
 	}
 	t.logPending()
 }

@@ -20,8 +20,9 @@ const vdsoName = "[vdso]"
 // vdso is the kernel's vDSO with each function that reads kernel memory replaced by its system call.
 // The program gets a private copy, so the recording holds the code that really ran.
 type vdso struct {
-	image []byte
-	blob  trace.BlobID
+	image, original []byte
+	stubs           []base.Span // by offset
+	blob            trace.BlobID
 }
 
 // callStub is mov $number, %eax; syscall; ret.
@@ -43,33 +44,36 @@ var vdsoStubs = map[string][]byte{
 }
 
 // patchVDSO returns a copy of a vDSO that has the stubs. Its file offsets are its addresses.
-func patchVDSO(original []byte) ([]byte, error) {
+func patchVDSO(original []byte) (vdso, error) {
 	const alignment = 16 // of functions, so a short one has padding to spare
 	file, err := elf.NewFile(bytes.NewReader(original))
 	if err != nil {
-		return nil, err
+		return vdso{}, err
 	}
 	symbols, err := file.DynamicSymbols()
 	if err != nil {
-		return nil, err
+		return vdso{}, err
 	}
 	frames := file.Section(".eh_frame")
 	if frames == nil {
-		return nil, errors.New("it has no frame table")
+		return vdso{}, errors.New("it has no frame table")
 	}
 	image := bytes.Clone(original)
+	var stubs []base.Span
 	for _, symbol := range symbols {
 		stub := vdsoStubs[symbol.Name]
 		if stub == nil {
 			continue
 		}
 		if symbol.Value+uint64(len(stub)) > (symbol.Value+symbol.Size+alignment-1)&^(alignment-1) {
-			return nil, fmt.Errorf("%s has only %d bytes", symbol.Name, symbol.Size)
+			return vdso{}, fmt.Errorf("%s has only %d bytes", symbol.Name, symbol.Size)
 		}
 		copy(image[symbol.Value:], stub)
-		makeFrameless(image[:frames.Offset+frames.Size], frames.Offset, base.Span{Addr: base.Addr(symbol.Value), Len: uint64(len(stub))})
+		span := base.Span{Addr: base.Addr(symbol.Value), Len: uint64(len(stub))}
+		makeFrameless(image[:frames.Offset+frames.Size], frames.Offset, span)
+		stubs = append(stubs, span)
 	}
-	return image, nil
+	return vdso{image: image, original: original, stubs: stubs}, nil
 }
 
 // makeFrameless empties the unwinding rules of the function that starts with a stub, which leaves those of a
@@ -89,22 +93,24 @@ func makeFrameless(image []byte, at uint64, stub base.Span) {
 }
 
 // installVDSO patches a process's vDSO, and returns its mapping.
-func (r *recorder) installVDSO(mem *tracee.Memory, a area) trace.MapOp {
+func (img *image) installVDSO(a area) trace.MapOp {
+	r, mem := img.rec, img.Mem
 	if r.vdso.image == nil {
 		original := make([]byte, a.Len)
 		mem.Load(a.Addr, original)
-		image, err := patchVDSO(original)
+		patched, err := patchVDSO(original)
 		if err != nil {
 			tracee.Fail("cannot record with this kernel's vDSO: %w", err)
 		}
-		blob, err := r.writer.StorePages(a.Len, func(yield func(uint64, []byte) bool) { yield(0, image) })
+		patched.blob, err = r.writer.StorePages(a.Len, func(yield func(uint64, []byte) bool) { yield(0, patched.image) })
 		tracee.Check(err)
-		r.vdso = vdso{image, blob}
+		r.vdso = patched
 	}
 	if _, err := mem.WriteMemory(a.Addr, r.vdso.image); err != nil {
 		mem.Load(a.Addr, make([]byte, 1)) // it unwinds if the process has been killed
 		tracee.Fail("cannot redirect the vDSO: %w", err)
 	}
+	img.vdsoAt = a.Span
 	op := change(trace.Map, a.Span)
 	op.Prot, op.Attrs, op.Blob, op.Name = a.prot, trace.WholeFile, r.vdso.blob, vdsoName
 	return op

@@ -26,6 +26,9 @@ type descriptorQuery struct {
 
 const answerSize = 64
 
+// memoryDevices is the major number of /dev/null, /dev/zero and /dev/urandom.
+const memoryDevices = 1
+
 // askDescriptor finds the wait limits of the descriptor that a call waits for. It loses the thread's registers.
 func (t *thread) askDescriptor(c *call) *waitLimits {
 	q := descriptorQuery{t, workspace{t, c}.Put(make([]byte, answerSize))}
@@ -81,7 +84,6 @@ func (q descriptorQuery) copying(limits *waitLimits, c *call) {
 }
 
 func (q descriptorQuery) receiving(limits *waitLimits, c *call, fd int32) {
-	const memoryDevices = 1 // the major number of /dev/zero and /dev/urandom
 	switch kind, device := q.fileType(fd); {
 	case kind == unix.S_IFCHR && unix.Major(device) == memoryDevices && unix.Minor(device) <= 9:
 		limits.awaited = syscalls.Everything

@@ -31,7 +31,7 @@ func (w *window) due(now, keep time.Duration) bool {
 // slideWindow is called from the loop, before each flush.
 func (r *recorder) slideWindow() {
 	w, now := &r.window, time.Since(r.started)
-	if r.Last == 0 || r.killing {
+	if r.Last == 0 || r.killing || r.leaving {
 		return
 	}
 	old := 0
@@ -99,6 +99,7 @@ func (r *recorder) cutImage(img *image, stopped *thread) {
 	case err == nil:
 		r.writer.AddToCut(r.window.open, snapshot)
 		img.uncut = false
+	case errors.Is(err, errWrittenInPlace): // it is tried again once that call is logged
 	case !errors.Is(err, tracee.ErrGone) && !errors.Is(err, trace.ErrMemoryGone): // a death is about to be logged
 		r.warn("the start of the run cannot be dropped for now: %v", err)
 		r.writer.Abandon(r.window.open)

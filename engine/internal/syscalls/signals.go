@@ -147,11 +147,21 @@ func signalCalls() []*Row {
 		call(130, "rt_sigsuspend", waitMask, size).waits(Usually),
 		call(131, "sigaltstack", in(signalStack), out(signalStack)),
 		call(200, "tkill", integer, signal),
-		call(219, "restart_syscall").waits(Usually),
+		call(219, "restart_syscall", custom("what the interrupted poll or sleep would", planRestart).shown(showNothing)).waits(Usually),
 		call(234, "tgkill", integer, integer, signal),
 		call(282, "signalfd", fd, in(sigset), size).causes(creates("signalfd")),
 		call(289, "signalfd4", fd, in(sigset), size, descriptorFlags("SFD_")).causes(creates("signalfd")),
 		call(297, "rt_tgsigqueueinfo", integer, integer, signal, in(siginfo)),
 		call(424, "pidfd_send_signal", fd, signal, in(siginfo), hex),
+	}
+}
+
+// planRestart allows for each call that the kernel restarts in this way, whose arguments are still in the registers.
+func planRestart(p *planner, _ int) {
+	const mostPolled = 1 << 16
+	p.compared(p.arg(1, timespec.size, Buffer{})) // nanosleep
+	p.compared(p.arg(3, timespec.size, Buffer{})) // clock_nanosleep
+	if n := p.args[1]; uint32(n) <= mostPolled {
+		p.compared(p.arg(0, uint64(uint32(n))*pollFD.size, Buffer{}))
 	}
 }

@@ -32,6 +32,7 @@ type Header struct {
 	// Since version 2.
 	SaveArea x86.SaveArea  // the form in which the program's xsave stores its state
 	Last     time.Duration // if not zero, older parts of the run are dropped
+	Attached bool          // the first process was already running
 }
 
 // seal is what closing a recording adds to its header.
@@ -77,6 +78,7 @@ func (h *storedHeader) fields(c *codec) {
 	for i := range h.SaveArea.Offsets {
 		number(c, &h.SaveArea.Offsets[i])
 	}
+	c.flag(&h.Attached)
 }
 
 // read fills the header from its file, whose version says which fields it has.

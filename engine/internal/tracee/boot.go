@@ -20,40 +20,67 @@ type Setup struct {
 	Recording bool
 	// Filter, if not nil, is installed. Children inherit it.
 	Filter []bpf.Instruction
+	// Syscall, if not zero, is the address of a syscall instruction in a process that is already running.
+	// Filter must then be GateFilter. It goes on every thread, unless they have it.
+	Syscall base.Addr
 }
 
-// booter injects calls into a process that has no gate yet, through a syscall instruction put at its entry point.
+// booter injects calls into a process that has no gate yet, through a syscall instruction of its own or one put at its entry point.
 type booter struct {
 	*Thread
 	mem  *Memory
 	regs x86.Regs
 }
 
-// Boot maps ttd's ranges into a process that has just been through exec. Afterwards Inject works.
-// The process's signals must be blocked, and its registers are lost.
+// Boot maps ttd's ranges, which must be free, into a process. Afterwards Inject works. A failure leaves none of them.
+// The thread's signals must be blocked, and its registers are lost.
 func (t *Thread) Boot(mem *Memory, setup Setup) {
 	const syscall = 0x050f
 	b := booter{Thread: t, mem: mem}
 	t.Regs(&b.regs)
-	word := t.peek(b.regs.Rip)
-	t.poke(b.regs.Rip, syscall)
+	running := setup.Syscall != 0
+	if running {
+		b.regs.Rip = uint64(setup.Syscall)
+	} else {
+		defer t.poke(b.regs.Rip, t.peek(b.regs.Rip))
+		t.poke(b.regs.Rip, syscall)
+	}
+	err := Catch(func() {
+		b.mapRanges(setup)
+		if setup.Filter != nil && !(running && b.gateIsFiltered()) {
+			b.install(setup.Filter, running)
+		}
+	})
+	if err == ErrGone {
+		panic(Gone{})
+	} else if err != nil {
+		for _, r := range layout.Reserved {
+			b.call(unix.SYS_MUNMAP, uint64(r.Addr), r.Len)
+		}
+		Check(err)
+	}
+}
 
+func (b *booter) mapRanges(setup Setup) {
 	const fresh = unix.MAP_FIXED_NOREPLACE | unix.MAP_NORESERVE
 	const writable = unix.PROT_READ | unix.PROT_WRITE
 	b.must("reserve memory", unix.SYS_MMAP, layout.Data, layout.DataSize, writable, fresh|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, NoCall, 0)
 	b.must("reserve memory", unix.SYS_MADVISE, layout.Data, layout.DataSize, unix.MADV_WIPEONFORK)
 	b.call(unix.SYS_MADVISE, layout.Data, layout.HugeSize, unix.MADV_HUGEPAGE) // it is only faster
 	fd := b.open(setup.Code)
+	defer b.close(fd)
 	b.must("map the code cache", unix.SYS_MMAP, layout.Code, layout.CodeSize, unix.PROT_READ|unix.PROT_EXEC, fresh|unix.MAP_SHARED, fd, 0)
 	b.must("reserve memory", unix.SYS_MMAP, layout.Context, base.PageSize, writable, unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, NoCall, 0)
 	if setup.Recording {
 		b.must("map the code cache", unix.SYS_MMAP, layout.Shared, layout.SharedSize, writable, fresh|unix.MAP_SHARED, fd, 0)
 	}
-	b.call(unix.SYS_CLOSE, fd)
-	if setup.Filter != nil {
-		b.install(setup.Filter)
+}
+
+// close may be deferred. A thread that has stopped on its way to death must stay there.
+func (b *booter) close(fd uint64) {
+	if b.Status.Stopped() && Event(b.Status) != unix.PTRACE_EVENT_EXIT {
+		b.call(unix.SYS_CLOSE, fd)
 	}
-	t.poke(b.regs.Rip, word)
 }
 
 func (b *booter) call(number uint64, args ...uint64) int64 {
@@ -89,7 +116,7 @@ func (b *booter) open(f *os.File) uint64 {
 			ours.Dev == theirs.Dev && ours.Ino == theirs.Ino {
 			return uint64(fd)
 		}
-		b.call(unix.SYS_CLOSE, uint64(fd))
+		b.close(uint64(fd))
 	}
 	return b.receive(f)
 }
@@ -100,6 +127,8 @@ func (b *booter) receive(f *os.File) uint64 {
 	b.must("pass the code cache", unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0, header)
 	ends, _ := b.mem.Word(header)
 	near, far := ends&0xffff_ffff, ends>>32
+	defer b.close(near)
+	defer b.close(far)
 	socket, err := b.Borrow(b.ID, int(near))
 	if err == nil {
 		err = unix.Sendmsg(int(socket.Fd()), []byte{0}, unix.UnixRights(int(f.Fd())), nil, 0)
@@ -111,8 +140,6 @@ func (b *booter) receive(f *os.File) uint64 {
 	b.mem.Store(vec, words(body, 1))
 	b.mem.Store(header, words(0, 0, vec, 1, control, uint64(unix.CmsgSpace(4)), 0))
 	b.must("pass the code cache", unix.SYS_RECVMSG, far, header, unix.MSG_CMSG_CLOEXEC)
-	b.call(unix.SYS_CLOSE, near)
-	b.call(unix.SYS_CLOSE, far)
 	fd, _ := b.mem.Word(control + unix.SizeofCmsghdr)
 	return fd & 0xffff_ffff
 }
@@ -138,12 +165,17 @@ func words(values ...uint64) (p []byte) {
 	return p
 }
 
-func (b *booter) install(filter []bpf.Instruction) {
+func (b *booter) install(filter []bpf.Instruction, running bool) {
 	raw, err := bpf.Assemble(filter)
 	Check(err)
 	program, err := binary.Append(words(uint64(len(raw)), layout.Arguments+16), binary.LittleEndian, raw)
 	Check(err)
 	b.mem.Store(layout.Arguments, program)
+	const flags = unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW | unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
+	// no_new_privs would outlast the recording, and a process with CAP_SYS_ADMIN can do without it.
+	if running && b.call(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, layout.Arguments) == 0 {
+		return
+	}
 	b.must("set no_new_privs", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
-	b.must("install a seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, layout.Arguments)
+	b.must("install a seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, layout.Arguments)
 }

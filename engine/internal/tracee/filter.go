@@ -38,6 +38,19 @@ func allowing(rules ...[]field) (filter []bpf.Instruction) {
 // RecordFilter stops a recorded program at every call but the fast path's.
 func RecordFilter() []bpf.Instruction { return allowing(fromFreeGate) }
 
+// GateFilter sends only calls from layout.Gate to the tracer, so a process can run natively with it.
+func GateFilter() []bpf.Instruction {
+	const gateReturn uint64 = layout.Gate + 2
+	return []bpf.Instruction{
+		bpf.LoadAbsolute{Off: ipAt, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(gateReturn & 0xffff_ffff), SkipFalse: 3},
+		bpf.LoadAbsolute{Off: ipAt + 4, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(gateReturn >> 32), SkipFalse: 1},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_TRACE},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW},
+	}
+}
+
 // ReplayFilter confines a replay. By itself it can only wait and exit;
 // ttd skips every other call that it did not inject.
 func ReplayFilter() []bpf.Instruction {

@@ -103,7 +103,7 @@ func (t *Thread) Fork() (pid int, err error) {
 func (t *Thread) Park() {
 	regs := blankRegs(layout.Park)
 	t.SetRegs(&regs)
-	t.request(unix.PTRACE_DETACH, 0, 0)
+	t.Detach()
 }
 
 // Attach stops a parked process and traces it from this thread.

@@ -85,11 +85,10 @@ func (t *Thread) reseize(follow bool) {
 	mask, word := t.Mask(), t.peek(regs.Rip)
 	t.SetMask(^SignalSet(0))
 	t.poke(regs.Rip, spin)
-	t.request(unix.PTRACE_DETACH, 0, 0)
+	t.Detach()
 	options := uintptr(baseOptions)
 	if follow {
-		options |= unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK |
-			unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACEEXIT
+		options |= followOptions
 	}
 	t.seize(options)
 	t.poke(regs.Rip, word)

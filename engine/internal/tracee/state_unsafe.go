@@ -127,6 +127,19 @@ func (t *Thread) RobustList() (head base.Addr) {
 	return head
 }
 
+// Rseq is a thread's registration for restartable sequences. Area is zero if it has none.
+type Rseq struct {
+	Area            base.Addr
+	Size, Signature uint32
+	_, _            uint32
+}
+
+// Rseq asks the kernel, which can tell from Linux 5.13 on.
+func (t *Thread) Rseq() (r Rseq, known bool) {
+	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GET_RSEQ_CONFIGURATION, uintptr(t.ID), unsafe.Sizeof(r), uintptr(unsafe.Pointer(&r)), 0, 0)
+	return r, errno == 0
+}
+
 // transferAt is pread or pwrite without the scheduler's bookkeeping, which costs as much as a small transfer.
 func transferAt(call uintptr, fd int, p []byte, addr base.Addr) (int, unix.Errno) {
 	n, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), uintptr(addr), 0, 0)

@@ -19,9 +19,11 @@ type Process struct {
 	Status      syscall.WaitStatus
 }
 
-// Outcome says how the process ended: "exit 0", "SIGSEGV" or "cut short".
+// Outcome says how the process ended: "exit 0", "SIGSEGV", "cut short", or "ran on" once ttd let go.
 func (p Process) Outcome() string {
 	switch {
+	case !p.Ended && len(p.Images) > 0 && p.Last().Detached:
+		return "ran on"
 	case !p.Ended:
 		return "cut short"
 	case p.Status.Signaled():

@@ -62,6 +62,9 @@ func Info(w io.Writer, entry store.Entry, asJSON bool) error {
 		{"features", strings.Join(info.Features, " ")},
 		{"format", fmt.Sprint(info.Version)},
 	}
+	if info.Attached {
+		rows = append(rows, []string{"attached", "yes: the process was already running"})
+	}
 	if info.Chaos {
 		rows = append(rows, []string{"chaos seed", fmt.Sprint(info.Seed)})
 	}
@@ -167,6 +170,7 @@ type details struct {
 	CPU       string    `json:"cpu"`
 	Features  []string  `json:"features"`
 	Format    int       `json:"format"`
+	Attached  bool      `json:"attached"`
 	Chaos     bool      `json:"chaos"`
 	Seed      *uint64   `json:"seed,omitempty"`
 	Warnings  []string  `json:"warnings"`
@@ -182,7 +186,7 @@ func summarise(entry store.Entry) summary {
 		Command: info.Command, Dir: info.Dir, Started: info.Started, Duration: info.Duration.Seconds(),
 		Complete: info.Complete, Recording: entry.InProgress,
 		Processes: info.Processes, Threads: info.Threads, Events: info.Events, Size: info.Size,
-		CPU: info.CPU, Features: append([]string{}, info.Features...), Format: info.Version, Chaos: info.Chaos,
+		CPU: info.CPU, Features: append([]string{}, info.Features...), Format: info.Version, Chaos: info.Chaos, Attached: info.Attached,
 		Warnings: append([]string{}, info.Warnings...),
 	}
 	if info.Complete {
