@@ -44,6 +44,8 @@ type Options struct {
 	FollowSource bool
 	// Preload reads symbols in the background as soon as the cursor is where they are mapped.
 	Preload bool
+	// Own adjusts what counts as the program's own code, as symbols.Options.Own describes.
+	Own []string
 }
 
 // Session is one open recording.
@@ -70,7 +72,7 @@ func Open(path string, options Options) (*Session, error) {
 	s := &Session{
 		recording: r, catalog: events.NewCatalog(r), timelines: events.NewTimelines(r),
 		replayer: r.File.Replay(engine.ReplayOptions{Memory: options.Memory, Reference: options.Reference, CacheDir: options.CacheDir}),
-		symbols:  symbols.NewCache(symbols.Options{Locate: r.File.Locate, SourceMap: options.SourceMap, Recorded: r.File.Info().Started}),
+		symbols:  symbols.NewCache(symbols.Options{Locate: r.File.Locate, SourceMap: options.SourceMap, Recorded: r.File.Info().Started, Own: options.Own}),
 	}
 	s.cursor = cursor.New(r, s.replayer, &inspect.Programs{Cache: s.symbols}, cursor.Options{FollowSource: options.FollowSource, Preload: options.Preload})
 	s.breakpoints = &cursor.Breakpoints{Cursor: s.cursor}

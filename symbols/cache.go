@@ -19,6 +19,7 @@ import (
 
 	"github.com/ttd/ttd/symbols/internal/golang"
 	"github.com/ttd/ttd/symbols/internal/object"
+	"github.com/ttd/ttd/symbols/internal/own"
 	"github.com/ttd/ttd/symbols/internal/space"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -31,6 +32,9 @@ type Options struct {
 	SourceMap []PathRule
 	// Recorded is when the recording was made. A source file modified later is reported as changed.
 	Recorded time.Time
+	// Own adjusts what Program.IsOwn reports. In each pattern * stands for any text. It matches a function's name, or
+	// components of the path of a source file or mapped file; after a ! it names what is not own. The last match wins.
+	Own []string
 }
 
 // PathRule replaces the leading directories Old of a path by New.
@@ -40,6 +44,7 @@ type PathRule struct{ Old, New string }
 type Cache struct {
 	options Options
 	library *space.Library
+	own     own.Rules
 
 	mu         sync.Mutex
 	warnings   []string
@@ -51,7 +56,7 @@ type Cache struct {
 
 // NewCache returns an empty cache.
 func NewCache(options Options) *Cache {
-	c := &Cache{options: options, targets: map[space.Module]*golang.Target{}, preloaded: map[*space.File]bool{}}
+	c := &Cache{options: options, own: own.NewRules(options.Own), targets: map[space.Module]*golang.Target{}, preloaded: map[*space.File]bool{}}
 	c.library = space.NewLibrary(object.Host{Locate: c.locate, Warn: c.warn})
 	return c
 }

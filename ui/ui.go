@@ -28,6 +28,12 @@ type Options struct {
 	Theme string
 }
 
+// OwnPatterns returns the config file's value for session.Options.Own.
+func OwnPatterns() ([]string, error) {
+	settings, err := config.Load(config.Dir())
+	return settings.Own, err
+}
+
 // Run shows a session on the terminal until the user quits or ctx ends. It opens at the failure if there is one,
 // else at the start. The session should be opened with FollowSource, and is the caller's to close.
 func Run(ctx context.Context, s *session.Session, options Options) error {

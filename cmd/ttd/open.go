@@ -13,6 +13,7 @@ import (
 	"github.com/ttd/ttd/cmd/ttd/internal/text"
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session"
+	"github.com/ttd/ttd/ui"
 )
 
 // takesTrace gives a command its optional TRACE argument.
@@ -84,6 +85,7 @@ func withRecording(path string, work func(context.Context, *engine.Recording) er
 type sessionFlags struct {
 	session.Options
 	ownsCtrlC bool // the command has its own use for Ctrl-C
+	onScreen  bool // the UI will refuse a bad config file, of which other commands only warn
 }
 
 func (f *sessionFlags) addTo(command *cobra.Command) {
@@ -91,6 +93,7 @@ func (f *sessionFlags) addTo(command *cobra.Command) {
 	set.SortFlags = false
 	set.Var((*text.Size)(&f.Memory), "memory", "keep checkpoints within `SIZE`, such as 2G (default a quarter of what is available)")
 	set.Var((*sourceMap)(&f.SourceMap), "source-map", "look under NEW for sources that were built under OLD (`OLD=NEW`; may be repeated)")
+	set.StringArrayVar(&f.Own, "own", nil, "count the functions, sources or libraries that match `PATTERN` as the program's own; !PATTERN for the opposite (may be repeated)")
 	if set.Lookup("reference") == nil {
 		set.BoolVar(&f.Reference, "reference", false, referenceHelp)
 	}
@@ -98,7 +101,11 @@ func (f *sessionFlags) addTo(command *cobra.Command) {
 
 func (f sessionFlags) with(path string, work func(context.Context, *session.Session) error) error {
 	return cancellably(f.ownsCtrlC, func(ctx context.Context) error {
-		f.CacheDir = store.CacheDir()
+		configured, err := ui.OwnPatterns()
+		if err != nil && !f.onScreen {
+			say("%v", err)
+		}
+		f.CacheDir, f.Own = store.CacheDir(), append(configured, f.Own...)
 		s, err := session.Open(path, f.Options)
 		if err != nil {
 			return err

@@ -29,7 +29,7 @@ func (f *screenFlags) addTo(command *cobra.Command) {
 
 // show opens the UI on a recording.
 func (f screenFlags) show(path string) error {
-	f.FollowSource, f.Preload = true, true
+	f.FollowSource, f.Preload, f.onScreen = true, true, true
 	return f.with(path, func(ctx context.Context, s *session.Session) error {
 		if err := needTerminal(); err != nil {
 			return err

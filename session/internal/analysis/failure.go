@@ -18,7 +18,7 @@ import (
 // SeekFailure moves to what went wrong, else to the end of the first process, and selects the user's own frame.
 func (a *Analyst) SeekFailure(ctx context.Context) (cursor.State, error) {
 	return a.Cursor.Jump(ctx, func(ctx context.Context, r *cursor.Replay, from cursor.State) (cursor.StopInfo, error) {
-		own := inspect.Focus{Choice: inspect.ByFailure}
+		own := inspect.Focus{Choice: inspect.ByOwnCode}
 		failed := slices.DeleteFunc(slices.Clone(r.Recording.Processes), func(p events.Process) bool { return !p.Failed() })
 		slices.SortFunc(failed, func(a, b events.Process) int { return cmp.Compare(a.Last().End.Event, b.Last().End.Event) })
 		if n := slices.IndexFunc(failed, events.Process.Crashed); n >= 0 {
@@ -51,7 +51,7 @@ func (a *Analyst) SeekFailure(ctx context.Context) (cursor.State, error) {
 
 // blockedGoroutine returns the first of the user's goroutines if none of them is at fault, as in a deadlock; else 0.
 func blockedGoroutine(m inspect.Moment) int64 {
-	if stack, err := m.Stack(inspect.Focus{}); err != nil || stack.Find(0, inspect.IsOwnCode) >= 0 {
+	if stack, err := m.Stack(inspect.Focus{}); err != nil || stack.OwnFrame(0) >= 0 {
 		return 0
 	}
 	all, _ := m.Goroutines()
@@ -146,7 +146,7 @@ func seekCause(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop
 			first = n
 		}
 	}
-	own := stack.Find(first, inspect.IsOwnCode)
+	own := stack.OwnFrame(first)
 	fault := stack.Find(first, func(f *symbols.Frame) bool { return f.Signal || strings.HasPrefix(f.Function, "runtime.sigpanic") })
 	switch {
 	case fault >= 0 && (own < 0 || fault < own):

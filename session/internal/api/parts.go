@@ -25,6 +25,11 @@ type (
 		PC       Hex                `json:"pc"`
 		Source
 	}
+	// Site is a moment, and the innermost frame there in the program's own code.
+	Site struct {
+		At At `json:"at"`
+		Source
+	}
 	Frame struct {
 		Location
 		Inlined bool `json:"inlined,omitempty"`

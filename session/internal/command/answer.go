@@ -81,6 +81,10 @@ func atReply(at inspect.At) api.At {
 	}
 }
 
+func siteReply(s inspect.Site) api.Site {
+	return api.Site{At: atReply(s.At), Source: locationReply(s.Own.Location).Source}
+}
+
 func locationReply(l symbols.Location) api.Location {
 	return api.Location{Source: api.Source{Function: api.Text(l.Function), File: api.Text(l.File), Line: max(l.Line, 0)}, PC: api.Hex(l.PC)}
 }

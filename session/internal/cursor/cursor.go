@@ -179,8 +179,8 @@ func (c *Cursor) chooseFrame(k *inspect.Stack, f inspect.Focus) int {
 	switch {
 	case f.Choice == inspect.ByUser:
 		return f.Frame
-	case f.Choice == inspect.ByFailure:
-		if n := k.Find(0, inspect.IsOwnCode); n >= 0 {
+	case f.Choice == inspect.ByOwnCode:
+		if n := k.OwnFrame(0); n >= 0 {
 			return n
 		}
 	}

@@ -124,7 +124,7 @@ type FrameChoice uint8
 const (
 	ByDefault FrameChoice = iota
 	ByUser                // steps start from frame 0 all the same, as in gdb
-	ByFailure             // the innermost frame of the user's own
+	ByOwnCode             // the innermost frame in the program's own code
 )
 
 // ThreadFocus returns the top of a live thread.

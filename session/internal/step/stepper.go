@@ -291,15 +291,16 @@ func (t *stepper) outerTraps(sc *scope) []trap {
 // shouldEnter reports whether a step from a scope should stop in a function.
 // A library with lines but no source at hand, as libc often is, would only be in the way.
 func (t *stepper) shouldEnter(c *code, from *scope) bool {
-	if len(c.statements) == 0 || c.Go && goInternals.MatchString(c.Name) && !goInternals.MatchString(from.Name) {
+	if len(c.statements) == 0 {
 		return false
 	}
 	program := t.replay.Program()
-	if program.HasSource(c.statements[0].File) {
+	callee := program.LocationAt(c.Entry)
+	switch {
+	case program.IsOwn(callee):
 		return true
+	case c.Go && goInternals.MatchString(c.Name) && !goInternals.MatchString(from.Name):
+		return false
 	}
-	mappings := t.replay.View().Mappings()
-	theirs, _ := inspect.MappingAt(mappings, engine.Addr(c.Entry))
-	ours, _ := inspect.MappingAt(mappings, engine.Addr(from.Entry))
-	return theirs.Name == ours.Name || !inspect.SystemModule.MatchString(theirs.Name)
+	return program.HasSource(c.statements[0].File) || callee.Module == program.LocationAt(from.Entry).Module
 }

@@ -4,6 +4,7 @@ package space
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/ttd/ttd/symbols/internal/cfi"
@@ -21,6 +22,8 @@ type File struct {
 	Types   func() *types.Reader
 	Runtime func() *goruntime.Runtime // nil unless it is Go with DWARF
 	Main    func() bool
+	GoRoot  func() string // where Go's standard library was compiled from, with a final slash; else empty
+	Mixed   func() bool   // the C library or a sanitizer is linked in
 }
 
 // Library opens each file once. It is safe for concurrent use.
@@ -59,8 +62,20 @@ func (l *Library) Open(copy, path string) *File {
 		}
 		return goruntime.Load(file, f.Info(), f.Types())
 	})
+	f.GoRoot = sync.OnceValue(f.findGoRoot)
+	f.Mixed = sync.OnceValue(func() bool {
+		return len(f.Lookup("__libc_start_main"))+len(f.Lookup("__sanitizer_set_report_path")) > 0
+	})
 	l.files[copy] = f
 	return f
+}
+
+func (f *File) findGoRoot() string {
+	for _, symbol := range f.Lookup("runtime.main") {
+		position, _ := Unplaced(f).Describe(symbol.Address)
+		return strings.TrimSuffix(position.File, "runtime/proc.go")
+	}
+	return ""
 }
 
 // Close closes every file.

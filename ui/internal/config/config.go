@@ -20,8 +20,9 @@ const Auto = "auto"
 // Config is the user's settings.
 type Config struct {
 	Keys  *action.Keymap
-	ATT   bool   // AT&T syntax rather than Intel's
-	Theme string // Auto, a built-in theme, or one of the user's
+	ATT   bool     // AT&T syntax rather than Intel's
+	Theme string   // Auto, a built-in theme, or one of the user's
+	Own   []string // patterns that adjust what is the program's own code
 
 	dir    string
 	colors []color
@@ -51,6 +52,7 @@ func Load(dir string) (*Config, error) {
 	err := readSettings(filepath.Join(dir, "config.toml"), map[string]setter{
 		"theme":    c.setTheme,
 		"syntax":   c.setSyntax,
+		"own":      c.setOwn,
 		"colors.*": addColor(&c.colors),
 		"keys.*":   func(name string, values []string) error { return c.bind(action.Action(name), values, bound) },
 	})
@@ -64,6 +66,11 @@ func (c *Config) setTheme(_ string, values []string) error {
 	c.Theme = strings.Join(values, " ")
 	_, err := c.LoadTheme(c.Theme, themes.Names()[0])
 	return err
+}
+
+func (c *Config) setOwn(_ string, patterns []string) error {
+	c.Own = patterns
+	return nil
 }
 
 func (c *Config) setSyntax(_ string, values []string) error {
