@@ -37,6 +37,7 @@ type Event struct {
 
 	record trace.Record
 	image  *trace.Image
+	reader *trace.Reader
 }
 
 // EventRange selects events.
@@ -57,16 +58,16 @@ func (r *Recording) Events(q EventRange) iter.Seq2[Event, error] {
 				yield(Event{}, err)
 				return
 			}
-			if form := formOf(item.Record); form.kind != "" && !yield(newEvent(item, form.kind), nil) {
+			if form := formOf(item.Record); form.kind != "" && !yield(r.newEvent(item, form.kind), nil) {
 				return
 			}
 		}
 	}
 }
 
-func newEvent(item trace.Item, kind EventKind) Event {
+func (r *Recording) newEvent(item trace.Item, kind EventKind) Event {
 	record, image := item.Record, item.Image
-	e := Event{record.Position(image.ID), image.ProcessOf(record.TID()), record.TID(), kind, record, image}
+	e := Event{record.Position(image.ID), image.ProcessOf(record.TID()), record.TID(), kind, record, image, r.trace}
 	if kind == ExecEvent && image.Forked {
 		e.Kind = ForkEvent
 	}

@@ -1,6 +1,8 @@
 package fastpath
 
 import (
+	"encoding/binary"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/layout"
@@ -86,7 +88,7 @@ func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links) uint64 {
 	r.DoImm(asm.Cmp, rax, int32(len(stubs)))
 	r.GotoIf(x86.AboveOrEqual, &r.slow)
 	r.Load(record, asm.Abs(layout.Cursor))
-	r.Lea(chunk, asm.At(record, trace.HeadSize))
+	r.Lea(chunk, asm.At(record, trace.TimedHeadSize))
 	r.DoImm(asm.Cmp, record, layout.Buffer+layout.BufferSize-headroom)
 	r.GotoIf(x86.Above, &r.slow)
 	r.MovImm(hash, 0)
@@ -110,11 +112,7 @@ func (r *recorder) emitStub(call *syscalls.Fast, other *asm.Label) {
 		r.GotoIf(x86.NotEqual, other)
 	}
 	r.emitAdmission(call)
-	if call.FDArg >= 0 { // a socket's timeout must outlast a restart
-		r.Bytes(0x0f, 0x31) // rdtsc
-		r.Store32(asm.Abs(layout.CallBegan), rax)
-		r.Store32(asm.Abs(layout.CallBegan+4), rdx)
-	}
+	r.emitStamp(asm.Abs(layout.CallBegan), asm.Abs(layout.CallBegan+4))
 	r.MovImm(rax, call.Number)
 	for i, reg := range argRegs {
 		r.Load(reg, arg(i))
@@ -143,6 +141,19 @@ func (r *recorder) emitStub(call *syscalls.Fast, other *asm.Label) {
 
 	r.Bind(&failed)
 	r.emitFailure(call)
+}
+
+// emitStamp stores the two halves of the time-stamp counter, and loses rax and rdx.
+func (r *recorder) emitStamp(low, high x86.Mem) {
+	r.Bytes(0x0f, 0x31) // rdtsc
+	r.Store32(low, rax)
+	r.Store32(high, rdx)
+}
+
+// Stamps returns the time-stamp counter before and after the call of a Timed record that is fresh from the buffer.
+// They stand in place of its timing, which the recorder works out from them.
+func Stamps(r trace.Record) (began, ended uint64) {
+	return binary.LittleEndian.Uint64(r[trace.WaitAt:]), binary.LittleEndian.Uint64(r[trace.EndAt:])
 }
 
 func (r *recorder) emitNotes(call *syscalls.Fast) {
@@ -253,6 +264,11 @@ func (r *recorder) emitChunkHead() {
 // emitCommit fills in the record's head. Moving the cursor comes last, as ttd may read up to it at any moment.
 func (r *recorder) emitCommit() {
 	field := func(at int32) x86.Mem { return asm.At(record, at) }
+	r.emitStamp(field(trace.EndAt), field(trace.EndAt+4))
+	r.StoreImm32(field(trace.HeadSize+trace.ChunkLenAt), trace.WaitSize)
+	r.StoreImm32(field(trace.HeadSize+trace.ChunkRoleAt), uint32(trace.Time))
+	r.Load(rax, asm.Abs(layout.CallBegan))
+	r.Store(field(trace.WaitAt), rax)
 	r.Mov(rax, chunk)
 	r.Do(asm.Sub, rax, record)
 	r.Store32(field(trace.SizeAt), rax)

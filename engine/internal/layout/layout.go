@@ -13,7 +13,7 @@ const (
 
 	SavedRegs = Data + 0x200 // 16 words: the fast path's copy of the general registers
 	Watched   = Data + 0x300 // MaxWatched pairs of words: a small watch's present and previous value
-	CallBegan = Data + 0x5f8 // the time-stamp counter before the fast path's last call that could block
+	CallBegan = Data + 0x5f8 // the time-stamp counter before the fast path's last call
 	Writable  = Data + 0x600 // up to MaxWritable pairs of words, and a zero: the start and end of memory known to be writable
 	Stack     = Data + 0x1000
 	Modules   = Data + 0x1000 // a zero-terminated list: see ModuleSize

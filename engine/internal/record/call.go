@@ -1,6 +1,8 @@
 package record
 
 import (
+	"time"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
@@ -57,6 +59,7 @@ func (t *thread) newCall() *call {
 
 // syscall records the call that the thread stands before.
 func (t *thread) syscall() {
+	t.callBegan = time.Now()
 	if t.sliceEnd > callCost {
 		t.sliceEnd -= callCost
 	}
@@ -103,6 +106,7 @@ func (t *thread) emulate(c *call) {
 
 // logFastCall logs a call that the fast path has made.
 func (t *thread) logFastCall(result int64) {
+	t.callBegan = t.image.fastCallBegan()
 	c := t.newCall()
 	c.result = result
 	t.planCall(c)
@@ -119,8 +123,8 @@ func (t *thread) continueFastCall(stop runner.Stop) {
 	t.regs.Rip = uint64(img.Cache.Exit(img.Context.Get(layout.From)).PC)
 	img.settled(t.regs.Rip)
 	c := t.newCall()
-	began, _ := img.Mem.Word(layout.CallBegan)
-	c.began = timeOfStamp(began)
+	t.callBegan = img.fastCallBegan()
+	c.began = t.callBegan
 	t.planCall(c)
 	t.identifyTarget(c)
 	if t.restarting(c, int64(img.Raw.Rax), stop.Trap) {

@@ -30,7 +30,7 @@ const maxPayload = trace.MaxRecord / 2
 // begin starts an event of this thread, where it stands.
 func (t *thread) begin(head trace.Head) *event {
 	head.Tick, head.PC, head.TID = t.image.Tick, base.Addr(t.regs.Rip), t.tid
-	return &event{Record: trace.NewRecord(t.rec.buffer, head), t: t, simple: head.Kind == trace.Syscall}
+	return &event{Record: trace.NewRecord(t.rec.buffer, head).AddTime(), t: t, simple: head.Kind == trace.Syscall}
 }
 
 // addMemory logs the readable start of a span, and returns how much that is.
@@ -95,6 +95,7 @@ func (e *event) commit() base.EventNumber {
 	}
 	number := t.rec.shared.nextEvent()
 	e.SetEvent(number)
+	e.timeNow()
 	img.stream.Append(e.Record)
 	t.rec.buffer, img.quiet, img.ended = e.Record, 0, e.Has(trace.Last)
 	if img.running != img.current {

@@ -206,5 +206,5 @@ func (t *thread) logKilled() {
 	if img.running != nil && img.running.process == t.process {
 		img.Tick = img.known.tick
 	}
-	t.logLeaving(&event{Record: trace.NewRecord(t.rec.buffer, head), t: t, unsettled: true}, true).commit()
+	t.logLeaving(&event{Record: trace.NewRecord(t.rec.buffer, head).AddTime(), t: t, unsettled: true}, true).commit()
 }

@@ -2,6 +2,7 @@ package record
 
 import (
 	"syscall"
+	"time"
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
@@ -37,10 +38,11 @@ type image struct {
 		pc   base.Addr
 	}
 
-	drained     base.Addr // how far the fast path's buffer has been logged
-	sharesFiles bool      // with another image
-	quiet       int       // flushes since its last event
-	stuck       bool      // no stop since the last flush
+	loggedAt    time.Duration // the end of its last event
+	drained     base.Addr     // how far the fast path's buffer has been logged
+	sharesFiles bool          // with another image
+	quiet       int           // flushes since its last event
+	stuck       bool          // no stop since the last flush
 
 	snapshots      imageSnapshots
 	uncut          bool // the open cut needs a snapshot of it
@@ -134,6 +136,7 @@ func (img *image) drain(cursor base.Addr) {
 	if _, err := img.Mem.ReadMemory(img.drained, records); err != nil {
 		return // it has been killed
 	}
+	img.timeFastCalls(records)
 	img.stream.Append(records)
 	img.drained, img.quiet = cursor, 0
 	if img.running == nil && len(img.group.images) == 1 {

@@ -102,7 +102,7 @@ func Record(ctx context.Context, options Options) (status int, err error) {
 	done := make(chan struct{})
 	tracee.Go(func() {
 		defer close(done)
-		r := &recorder{Options: options, images: map[*image]bool{}, warned: map[string]bool{}, started: time.Now()}
+		r := &recorder{Options: options, images: map[*image]bool{}, warned: map[string]bool{}}
 		r.tracer = unix.Gettid()
 		defer r.ended.Store(true)
 		status, err = r.record(ctx)
@@ -179,6 +179,7 @@ func (r *recorder) open(dir string) (err error) {
 	if r.cache, err = translate.NewCache(options); err != nil {
 		return err
 	}
+	r.started = time.Now()
 	r.writer, err = trace.Create(r.Dir, trace.Header{
 		Command: r.Command, Dir: dir, Started: r.started, CPU: r.CPUName, Model: x86.Model(), Features: r.CPU.Features(),
 		Chaos: r.Chaos, Seed: r.Seed, Checksum: r.Checksum, Reserved: layout.Reserved, Last: r.Last, SaveArea: r.CPU.SaveArea(),

@@ -211,11 +211,3 @@ func (r *recorder) interruptOverdue() {
 		}
 	}
 }
-
-var startTime, startStamp = time.Now(), x86.Timestamp()
-
-// timeOfStamp converts a past reading of the time-stamp counter to a time, by the counter's rate since ttd began.
-func timeOfStamp(stamp uint64) time.Time {
-	share := float64(int64(stamp-startStamp)) / float64(x86.Timestamp()-startStamp)
-	return startTime.Add(time.Duration(min(max(share, 0), 1) * float64(time.Since(startTime))))
-}

@@ -42,10 +42,11 @@ type thread struct {
 	nextStatus unix.WaitStatus
 	hasStatus  bool
 
-	hasTurn  bool
-	blocked  bool      // in a call that it has given up the turn for
-	sliceEnd base.Tick // when its turn is up; zero between slices
-	deadline time.Time // when to interrupt the call that it is blocked in, if ever
+	hasTurn   bool
+	blocked   bool      // in a call that it has given up the turn for
+	sliceEnd  base.Tick // when its turn is up; zero between slices
+	callBegan time.Time // when it made its last call
+	deadline  time.Time // when to interrupt the call that it is blocked in, if ever
 	schedState
 
 	deferredTraps

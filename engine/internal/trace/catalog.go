@@ -44,6 +44,8 @@ type catalog struct {
 	files     []File
 	warnings  []string
 	mark      markEntry
+	newest    base.EventNumber // in the frames so far
+	plateaus  []plateau
 	frames    int
 	blobBytes uint64
 	indexSize int64
@@ -151,6 +153,7 @@ func (e *frameEntry) load(c *catalog) error {
 	e.place = c.end
 	c.end.offset += int64(e.packedSize)
 	c.partSizes[c.end.part] = c.end.offset
+	c.newest = max(c.newest, e.last)
 	image.add(&e.frame)
 	image.addThreads(e.threads)
 	e.threads = nil
@@ -223,5 +226,6 @@ func (e *warningEntry) load(c *catalog) error {
 
 func (e *markEntry) load(c *catalog) error {
 	c.mark = *e
+	c.addMark(e.elapsed)
 	return nil
 }

@@ -12,6 +12,9 @@ package trace
 // Version is the format that this package writes, and the newest that it reads.
 const Version = 2
 
+// firstOptional is the lowest tag of an index entry, and role of a chunk, that a reader may skip if it does not know it.
+const firstOptional = 128
+
 // The names in a recording's directory.
 const (
 	headerFile   = "header"

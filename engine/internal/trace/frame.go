@@ -78,12 +78,13 @@ func (s *summary) follows(prev *summary) error {
 type scanner struct {
 	summary
 	threads []thread
+	lastEnd uint64 // of the last record that is Timed
 }
 
 // thread is one that starts in a frame. pid is zero for an image's first.
 type thread struct{ tid, pid base.TID }
 
-// toDeltas turns event numbers and ticks into differences, in place. In a loop they then repeat, and compress away.
+// toDeltas turns event numbers, ticks and times into differences, in place. In a loop they then repeat, and compress away.
 func (s *scanner) toDeltas(data []byte) error {
 	for len(data) > 0 {
 		r, err := cut(data)
@@ -95,6 +96,11 @@ func (s *scanner) toDeltas(data []byte) error {
 			return err
 		}
 		r.setClock(r.Event()-event, r.Tick()-tick)
+		if r.Timed() {
+			end := le.Uint64(r[EndAt:])
+			le.PutUint64(r[EndAt:], end-s.lastEnd)
+			s.lastEnd = end
+		}
 		data = data[len(r):]
 	}
 	return nil
@@ -109,6 +115,10 @@ func (s *scanner) fromDeltas(data []byte, offsets []uint32) ([]uint32, error) {
 		}
 		offsets = append(offsets, s.size)
 		r.setClock(s.last+r.Event(), s.lastTick+r.Tick())
+		if r.Timed() {
+			s.lastEnd += le.Uint64(r[EndAt:])
+			le.PutUint64(r[EndAt:], s.lastEnd)
+		}
 		if err := s.add(r); err != nil {
 			return nil, err
 		}
@@ -171,7 +181,7 @@ func (s *scanner) addChunks(r Record) error {
 		if rest = c.cut(rest); rest == nil {
 			return fmt.Errorf("a chunk of event %d runs past its record", r.Event())
 		}
-		if !c.valid() || c.Role > Sent && r.Has(Simple) {
+		if !c.valid() || c.Role > Sent && c.Role < firstOptional && r.Has(Simple) {
 			return fmt.Errorf("event %d has a bad chunk (role %d, %d bytes at %#x)", r.Event(), c.Role, c.Len, c.Addr)
 		}
 		switch c.Role {
@@ -231,8 +241,10 @@ func (c *Chunk) valid() bool {
 		return c.Len%4 == 0 && wholePages(base.Span{Addr: c.Addr, Len: c.Len / 4 * base.PageSize})
 	case Vectors:
 		return c.Len >= legacyVectorSize
+	case Time:
+		return c.Len == WaitSize
 	}
-	return c.Role != 0 && c.Role < roleLimit
+	return c.Role != 0 && c.Role < roleLimit || c.Role >= firstOptional
 }
 
 func (op MapOp) valid() bool {

@@ -148,6 +148,13 @@ func (e *markEntry) fields(c *codec) {
 	number(c, &e.elapsed)
 }
 
+// skippedEntry is an optional entry that a later ttd wrote.
+type skippedEntry entryTag
+
+func (e skippedEntry) tag() entryTag     { return entryTag(e) }
+func (skippedEntry) fields(c *codec)     { c.data = nil }
+func (skippedEntry) load(*catalog) error { return nil }
+
 func appendEntry(buf []byte, e entry) []byte {
 	start := len(buf)
 	buf = marshal(append(append(buf, make([]byte, entryHead)...), byte(e.tag())), e)
@@ -192,11 +199,16 @@ func (r *entryReader) next() (entry, error) {
 	if checksum(r.body) != le.Uint32(head[4:]) {
 		return nil, errors.New("an entry's checksum does not match")
 	}
-	create, ok := newEntry[entryTag(r.body[0])]
-	if !ok {
-		return nil, fmt.Errorf("an entry has the unknown tag %d", r.body[0])
+	var e entry
+	tag := entryTag(r.body[0])
+	switch create, known := newEntry[tag]; {
+	case known:
+		e = create()
+	case tag >= firstOptional:
+		e = skippedEntry(tag)
+	default:
+		return nil, fmt.Errorf("an entry has the unknown tag %d", tag)
 	}
-	e := create()
 	if err := unmarshal(r.body[1:], e); err != nil {
 		return nil, err
 	}

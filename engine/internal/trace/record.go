@@ -42,7 +42,7 @@ type Flags uint8
 
 // The flags.
 const (
-	Simple    Flags = 1 << iota // a Syscall with only Write, Note and Sent chunks, which the program can replay by itself
+	Simple    Flags = 1 << iota // a Syscall with only Write, Note, Sent and optional chunks, which the program can replay by itself
 	Fault                       // a Signal raised by the instruction at PC
 	Fatal                       // a Signal that kills the process
 	Blocked                     // see Switch
@@ -70,6 +70,11 @@ const (
 	Partial                   // bytes at Addr, of which an instruction that a signal cut short may have stored some
 
 	roleLimit // stays last
+)
+
+// The optional roles. A replay needs none of them, and a reader passes over those that it does not know.
+const (
+	Time Role = firstOptional + iota // see Timing; it counts only as the first chunk
 )
 
 // The layout of a record, which the fast path writes and reads in machine code. All is little-endian.

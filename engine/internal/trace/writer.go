@@ -40,12 +40,13 @@ type Writer struct {
 
 // Create starts a recording in a new directory. A maxSize of zero sets no limit.
 func Create(dir string, h Header, maxSize uint64) (*Writer, error) {
+	started := time.Now()
 	if err := createDir(dir); err != nil {
 		return nil, err
 	}
 	h.Version = Version
 	rand.Read(h.ID[:])
-	w := &Writer{dir: dir, header: storedHeader{Header: h}, started: time.Now(), dirty: map[*Stream]struct{}{}}
+	w := &Writer{dir: dir, header: storedHeader{Header: h}, started: started, dirty: map[*Stream]struct{}{}}
 	w.blobs = blobStore{stored: map[BlobID]partNumber{}, known: map[fileKey]BlobID{}, named: map[File]bool{}, siblings: siblings{own: dir}}
 	w.lock, _ = lockDir(dir, syscall.LOCK_EX) // a file system without locks can still hold a recording
 	if err := w.createFiles(maxSize); err != nil {
