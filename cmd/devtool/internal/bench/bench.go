@@ -34,6 +34,7 @@ var parts = []struct {
 	measure func(bench) error
 }{
 	{"gdb-record", bench.gdbRecord},
+	{"postgres", bench.postgres},
 	{"latency", bench.latency},
 	{"checkpoints", bench.checkpoints},
 }

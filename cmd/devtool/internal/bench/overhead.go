@@ -142,13 +142,17 @@ func (b bench) compare(dir string, command []string) (c cost, err error) {
 	}
 	c.first = percentile(firsts, 50)
 	c.native, c.record, c.replay = time.Duration(percentile(natives, 50)), percentile(records, 50), percentile(replays, 50)
+	c.size, err = b.recordingSize(trace)
+	return c, err
+}
+
+func (b bench) recordingSize(trace string) (uint64, error) {
 	out, err := exec.CommandContext(b.ctx, b.TTD, "info", "--json", trace).Output()
 	var info struct{ Size uint64 }
 	if err == nil {
 		err = json.Unmarshal(out, &info)
 	}
-	c.size = info.Size
-	return c, err
+	return info.Size, err
 }
 
 // percentile goes by nearest rank.
