@@ -25,3 +25,14 @@ func TestATurnCostsWhatChanged(t *testing.T) {
 		t.Errorf("8 kB were not compared whole: %d bytes in %d turns", bytes, 2*turns)
 	}
 }
+
+func TestChangesTooManyForOneEventAreAllLogged(t *testing.T) {
+	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/shared_flood.c"))
+	if want := "1048576\n2097152\n"; string(k.stdout) != want {
+		t.Errorf("the sums are %q, not %q", k.stdout, want)
+	}
+	k.verify(t, ReplayOptions{})
+	if events := k.Info().Events; events > 1000 {
+		t.Errorf("it took %d events", events)
+	}
+}

@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -104,6 +105,12 @@ static void segments(void) {
   __asm__ volatile("mov %1, %%fs:(%0)" ::"a"(shared + 1100 - (char *)pthread_self()), "c"(fresh()) : "memory");
 }
 
+static void segment_set_by_instruction(void) {
+  enum { CAN_SET_SEGMENTS = 2 };
+  if (getauxval(AT_HWCAP2) & CAN_SET_SEGMENTS)
+    __asm__ volatile("wrgsbase %0; mov %1, %%gs:1008; wrgsbase %2" ::"r"(shared), "r"(fresh()), "r"(0L) : "memory");
+}
+
 __attribute__((target("avx512f"))) static void scatter_wide(void) {
   int places[16] = {1200, GRAIN + 8, 2 * GRAIN + 16};
   __asm__ volatile("vmovdqu32 (%1), %%zmm1; vpbroadcastd %2, %%zmm0; kxnorw %%k1, %%k1, %%k1;"
@@ -193,9 +200,11 @@ static void before_mapping_calls(void) {
 
 static void generated_code(void) {
   static const char store[] = {0x48, 0x89, 0x37, 0xc3}; // mov %rsi, (%rdi); ret
-  void (*code)(char *, long) = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  memcpy(code, store, sizeof store);
-  code(shared + 2100, fresh());
+  char *code = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *across = memcpy(code + PAGE - 1, store, sizeof store), *within = memcpy(code + PAGE + 16, store, sizeof store);
+  CHECK(mprotect(code, PAGE, PROT_READ | PROT_EXEC) == 0);
+  ((void (*)(char *, long))across)(shared + 2100, fresh());
+  ((void (*)(char *, long))within)(shared + 2120, fresh());
 }
 
 static void *put_in_thread(void *at) { return put(at), NULL; }
@@ -279,8 +288,9 @@ static void other_stacks(void) {
 
 static void try_all(size_t bytes) {
   static void (*const ways[])(void) = {
-      plain, flags_and_registers, strings, bits, segments, scatter, other_stacks, system_calls, flood, plain,
-      long_loop, changed_and_back, before_mapping_calls, generated_code, round_a_fork, last_stores, killed_running,
+      plain, flags_and_registers, strings, bits, segments, segment_set_by_instruction, scatter, other_stacks, system_calls,
+      flood, plain, long_loop, changed_and_back, before_mapping_calls, generated_code,
+      round_a_fork, last_stores, killed_running,
   };
   size = bytes, file = memfd_create("shared", MFD_CLOEXEC);
   char *room = mmap(NULL, size + 3 * GRAIN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

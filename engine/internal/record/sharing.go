@@ -127,18 +127,20 @@ func (e *event) addPending() {
 
 // addChanges logs what a region shows of the changes to its object.
 func (e *event) addChanges(region space.Region, user *shadow.User) {
+	var page base.Span // the last that was logged whole
 	shown := region.InObject()
 	user.Changes(func(offset base.Addr, data []byte) {
 		span := base.Span{Addr: region.Addr + offset - shown.Addr, Len: uint64(len(data))}
 		switch {
-		case !shown.Contains(offset):
+		case !shown.Contains(offset) || page.Contains(span.Addr):
 		case region.Shared() && e.hasRoom(span.Len):
 			e.Record = e.Add(trace.Write, span.Addr, data)
 			if !region.Writable() {
 				e.t.image.Space.Wrote(span)
 			}
-		default: // a private mapping may have a page of its own by now
-			e.addContent(span)
+		default: // a private mapping may have a page of its own by now, and what overflows is read later
+			page = wholePages(span)
+			e.addContent(page)
 		}
 	})
 	for _, part := range user.Stale() {
