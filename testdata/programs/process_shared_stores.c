@@ -157,6 +157,15 @@ static void system_calls(void) {
   heard();
 }
 
+// The kernel writes one byte of a word whose other bytes the reader has yet to be told of.
+static void within_a_word(void) {
+  put(shared + 2800);
+  pid_t child = fork();
+  if (child == 0)
+    _exit(getrandom(shared + 2803, 1, 0) != 1);
+  await(child);
+}
+
 // More stores than any list has room for.
 static void flood(void) {
   for (int i = 0; i < 9000; i++)
@@ -290,7 +299,7 @@ static void try_all(size_t bytes) {
   static void (*const ways[])(void) = {
       plain, flags_and_registers, strings, bits, segments, segment_set_by_instruction, scatter, other_stacks, system_calls,
       flood, plain, long_loop, changed_and_back, before_mapping_calls, generated_code,
-      round_a_fork, last_stores, killed_running,
+      within_a_word, round_a_fork, last_stores, killed_running,
   };
   size = bytes, file = memfd_create("shared", MFD_CLOEXEC);
   char *room = mmap(NULL, size + 3 * GRAIN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

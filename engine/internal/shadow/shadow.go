@@ -112,6 +112,10 @@ func (p *page) update(words *Words, data []byte) (changed Words) {
 
 // Overwritten notes a change whose bytes the users are to read for themselves: all but the writer, which may be nil.
 func (c *Copy) Overwritten(span base.Span, writer *User) {
+	if span.Len == 0 {
+		return
+	}
+	span = base.Between(span.Addr&^(wordSize-1), (span.End()+wordSize-1)&^(wordSize-1)) // the rest of a word may be owed
 	if span.Len/base.PageSize <= uint64(len(c.pages)) {
 		c.forget(span)
 	} else {
