@@ -55,6 +55,7 @@ const (
 	Open           Action = "open"
 	Copy           Action = "copy"
 	CopyPosition   Action = "copy-position"
+	FullName       Action = "full-name"
 	Syntax         Action = "syntax"
 	OuterFrame     Action = "outer-frame"
 	InnerFrame     Action = "inner-frame"
@@ -71,6 +72,7 @@ const (
 	NextPane     Action = "next-pane"
 	PreviousPane Action = "previous-pane"
 	Maximise     Action = "maximise"
+	Layout       Action = "layout"
 	Up           Action = "move-up"
 	Down         Action = "move-down"
 	Left         Action = "move-left"
@@ -148,6 +150,7 @@ var Table = []Group{
 		{"size", "Select 1, 2, 4, 8 or 16 bytes in Memory", []Binding{{Select, "v"}}},
 		{"open", "Open a file or function", []Binding{{Open, "o"}}},
 		{"copy", "Copy the selection, the position", []Binding{{Copy, "y"}, {CopyPosition, "Y"}}},
+		{"full name", "Show a shortened name in full", []Binding{{FullName, "K"}}},
 		{"syntax", "Switch between Intel and AT&T syntax", []Binding{{Syntax, "t"}}},
 		{"frame", "Caller's frame, callee's frame", []Binding{{OuterFrame, "["}, {InnerFrame, "]"}}},
 		{"thread", "Previous, next thread", []Binding{{PreviousThread, "{"}, {NextThread, "}"}}},
@@ -158,6 +161,7 @@ var Table = []Group{
 		}},
 		{"pane", "Focus the next, previous pane", []Binding{{NextPane, "tab"}, {PreviousPane, "shift+tab"}}},
 		{"maximise", "Maximise the pane, or restore it", []Binding{{Maximise, "z"}}},
+		{"layout", "Give the room to source, or the machine", []Binding{{Layout, "V"}}},
 		{"move", "Move up, down", []Binding{{Up, "up k"}, {Down, "down j"}}},
 		{"fold", "Move left, right; collapse, expand", []Binding{{Left, "h"}, {Right, "l"}}},
 		{"page", "Move a page up, down", []Binding{{PageUp, "pgup ctrl+u"}, {PageDown, "pgdown ctrl+d"}}},

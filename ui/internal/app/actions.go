@@ -69,6 +69,7 @@ func (m *Model) actions() map[action.Action]handler {
 		action.Open:           m.inspector.openLocation,
 		action.Copy:           plain(m.copySelection),
 		action.CopyPosition:   plain(m.copyPosition),
+		action.FullName:       plain(m.screen.showFullNames),
 		action.Syntax:         plain(m.inspector.switchSyntax),
 		action.OuterFrame:     with(m.mover.changeFrame, 1),
 		action.InnerFrame:     with(m.mover.changeFrame, -1),
@@ -84,6 +85,7 @@ func (m *Model) actions() map[action.Action]handler {
 		action.Pane7:        with(m.screen.focusNumber, 7),
 		action.NextPane:     with(m.screen.cycleFocus, 1),
 		action.PreviousPane: with(m.screen.cycleFocus, -1),
+		action.Layout:       plain(m.layout.toggle),
 		action.Maximise:     plain(m.screen.toggleMaximised),
 
 		action.Command: m.line.run,

@@ -35,6 +35,7 @@ type Model struct {
 	status    *statusBar
 	help      *helpScreen
 	theme     *theme
+	layout    *layoutChooser
 	output    *output
 	worker    *worker
 	axis      *axis
@@ -53,6 +54,7 @@ func assemble(s *session.Session, c *config.Config, group *work.Group) *Model {
 	m.status = &statusBar{keys: c.Keys, screen: d}
 	m.help = &helpScreen{keys: c.Keys, screen: d, prompts: p}
 	m.theme = &theme{config: c, screen: d, prompts: p, name: c.Theme}
+	m.layout = newLayoutChooser(c, d)
 	m.output = &output{session: s, screen: d, group: group}
 	w := &worker{session: s, screen: d, group: group, show: m.show, reader: snapshot.NewReader(s), stale: true}
 	m.worker, m.axis = w, &axis{session: s, screen: d, worker: w}
@@ -175,6 +177,10 @@ func (m *Model) show(s *snapshot.Snapshot) {
 	moved := m.screen.snapshot == nil || s.State.Position != m.screen.state.Position
 	m.screen.snapshot, m.screen.state = s, s.State
 	m.screen.image, _ = m.session.Image(s.State.Position.Image)
+	if moved {
+		m.screen.focus(m.screen.active) // what was revealed gives its room back
+	}
+	m.layout.suit(s.Frames)
 	m.screen.panes.show(s)
 	if moved {
 		m.followCursor()

@@ -41,7 +41,7 @@ func TestOverrun(t *testing.T) {
 		d.press("home d").shows("!»")
 	})
 	t.Run("stepping marks changes", func(t *testing.T) {
-		d := drive(t, recording).shows("!was ").press("N N").heads("!SIGSEGV")
+		d := drive(t, recording).press("V").shows("!was ").press("N N").heads("!SIGSEGV")
 		d.press("n").shows("was ", "rax*").press("I").shows("rip*", "!rsp*")
 	})
 	t.Run("scrubbing", func(t *testing.T) {
@@ -61,7 +61,7 @@ func TestOverrun(t *testing.T) {
 		if got := d.position(); got != crashed {
 			t.Errorf("dragging to the end led to %v, not %v", got, crashed)
 		}
-		line := d.press("g").enter("50%").press("n").position()
+		line := d.press("g").enter("50%").heads("(50%)").press("n").position()
 		if got := d.press("u n right").position(); got.Compare(line) <= 0 || got == crashed {
 			t.Errorf("a scrub typed during a step to %v led to %v", line, got)
 		}
@@ -160,6 +160,27 @@ func TestGoPanic(t *testing.T) {
 	d.press("2 2 2").shows("goroutine 1", "thread ", "process ")
 	d.press("1 w enter").heads("main.audit").shows(at(t, "▶", ledger, "clear"))
 	randomKeys(d, 10, 200)
+}
+
+func TestLongNamesGiveWay(t *testing.T) {
+	const name = "ui/names.cc"
+	d := drive(t, recordSource(t, name)).press("2 2")
+	d.shows(fmt.Sprintf("Shelf<…>::restock names.cc:%d", fixture.Line(t, name, "crash")), "!basic_string")
+	d.press("K").shows("warehouse::Shelf<std::", "basic_string<char")
+}
+
+func TestLayoutSuitsTheProgram(t *testing.T) {
+	styleOf := func(d *driver) layout.Style {
+		d.idle()
+		return d.screen.style
+	}
+	d := drive(t, record(t, fixture.Need(t, "true")))
+	if got := styleOf(d); got != layout.ForMachine {
+		t.Errorf("with no source the layout is for %s", got)
+	}
+	if got := styleOf(d.press("V i")); got != layout.ForSource {
+		t.Errorf("after a switch and a step the layout is for %s", got)
+	}
 }
 
 func TestSwitchingProcess(t *testing.T) {

@@ -53,6 +53,8 @@ func TestScreens(t *testing.T) {
 		{"wide", 180, 45, "4 j l", ""},
 		{"folded", 80, 24, "", ""},
 		{"folded_tabs", 80, 24, "3 4 6", ""},
+		{"machine", 120, 40, "V", ""},
+		{"folded_machine", 80, 24, "V", ""},
 		{"tiny", 30, 8, "", ""},
 		{"stack_and_output", 120, 40, "2 2 5 5", ""},
 		{"threads_and_history", 120, 40, "2 2 2 5 5 5", ""},

@@ -1,11 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/themes"
+	"github.com/ttd/ttd/ui/internal/action"
 	"github.com/ttd/ttd/ui/internal/layout"
 	"github.com/ttd/ttd/ui/internal/pane"
 	"github.com/ttd/ttd/ui/internal/snapshot"
@@ -17,8 +19,10 @@ type screen struct {
 	panes         panes
 	width, height int
 	lanes         int
+	style         layout.Style
 	boxes         []layout.Box
 	active        layout.ID // the pane in focus
+	leading       layout.ID // that, or one that has been revealed since
 	maximised     bool
 	// shown counts when each pane was last brought forward. A box shows the latest of its panes.
 	shown [layout.Count]int
@@ -81,7 +85,7 @@ func (s *screen) latest(ids []layout.ID) layout.ID {
 func (s *screen) front(box layout.Box) layout.ID { return s.latest(box.Panes) }
 
 func (s *screen) arrange() {
-	s.boxes = layout.Arrange(s.body(), s.lanes)
+	s.boxes = layout.Arrange(s.body(), layout.Needs{Style: s.style, Latest: s.leading, Lanes: s.lanes})
 	if s.maximised {
 		s.boxes = []layout.Box{{Rect: s.body(), Panes: layout.Numbered(1, 2, 3, 4, 5, 6, 7)}}
 	}
@@ -110,12 +114,14 @@ func (s *screen) offered(ids []layout.ID) []layout.ID {
 }
 
 func (s *screen) focus(id layout.ID) {
-	s.active = id
+	s.active, s.leading = id, id
 	s.arrange()
 }
 
 // reveal brings a pane into view. It takes the focus only if it covers the pane that had it.
 func (s *screen) reveal(id layout.ID) {
+	s.leading = id
+	s.arrange()
 	if layout.Find(s.boxes, id) == layout.Find(s.boxes, s.active) {
 		s.active = id
 	}
@@ -164,6 +170,18 @@ func (s *screen) draw(lines []text.Line) {
 			lines[box.Y+y] = lines[box.Y+y].Join(line)
 		}
 	}
+}
+
+// showFullNames spells out the functions of the selected row, or else those of the top row.
+func (s *screen) showFullNames() {
+	var names []string
+	for _, line := range s.focused().View(true) {
+		names = append(names, line.NamesOn(themes.Selection)...)
+	}
+	if len(names) == 0 {
+		names = slices.DeleteFunc([]string{s.state.Function, s.state.Frame.Function}, func(name string) bool { return name == "" })
+	}
+	s.showAnswer(string(action.FullName), cmp.Or(strings.Join(slices.Compact(names), "\n"), "This code has no name"))
 }
 
 // subject returns the place that a key with no argument means: the bytes of the write just found, else what the

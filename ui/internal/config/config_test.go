@@ -11,6 +11,7 @@ import (
 
 	"github.com/ttd/ttd/themes"
 	"github.com/ttd/ttd/ui/internal/action"
+	"github.com/ttd/ttd/ui/internal/layout"
 )
 
 func folder(t *testing.T, config, theme string) string {
@@ -83,5 +84,20 @@ func TestMistakesGiveLineAndCause(t *testing.T) {
 		if _, err := Load(folder(t, config, "\nbase = 'dusk'")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", config, err, want)
 		}
+	}
+}
+
+func TestLayoutIsRemembered(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "not", "made")
+	last := layout.ForSource
+	for _, next := range []layout.Style{layout.ForMachine, layout.ForSource, layout.ForMachine} {
+		c, err := Load(dir)
+		if err != nil || c.Layout() != last {
+			t.Fatalf("the layout is %q, not %q: %v", c.Layout(), last, err)
+		}
+		if err := c.RememberLayout(next); err != nil {
+			t.Fatal(err)
+		}
+		last = next
 	}
 }

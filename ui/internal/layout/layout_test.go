@@ -7,10 +7,23 @@ import (
 	"github.com/ttd/ttd/ui/internal/text"
 )
 
+func TestSourceAndVariablesGetMostOfTheRoom(t *testing.T) {
+	for area, lines := range map[Rect]int{{0, 1, 120, 38}: 22, {0, 1, 80, 22}: 9} {
+		boxes := Arrange(area, Needs{Style: ForSource, Lanes: 1})
+		source, variables := boxes[Find(boxes, Source)], boxes[Find(boxes, Variables)]
+		if source.Inner().Height != lines || 2*(source.Width*source.Height+variables.Width*variables.Height) < area.Width*area.Height {
+			t.Errorf("in %v Source has %v and Variables %v", area, source.Rect, variables.Rect)
+		}
+	}
+}
+
 func TestEverySizeIsCoveredAndHoldsEveryPane(t *testing.T) {
+	all := []Needs{{Style: ForMachine}, {Style: ForSource}, {Style: ForSource, Latest: History, Depth: 9}}
 	for width := 0; width <= 200; width += 1 + width/4 {
 		for height := range 70 {
-			boxes := Arrange(Rect{0, 0, width, height}, 1+height%7)
+			needs := all[(width+height)%len(all)]
+			needs.Lanes = 1 + height%7
+			boxes := Arrange(Rect{0, 0, width, height}, needs)
 			rows := make([]int, height)
 			for _, box := range boxes {
 				frame := Frame{Rect: box.Rect, Tabs: box.Panes, Active: box.Panes[0], Title: text.New(themes.Text, "世界.c")}

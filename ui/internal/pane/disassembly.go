@@ -133,7 +133,7 @@ func (p *Disassembly) arrow(pc, target session.Addr) text.Line {
 func (p *Disassembly) heading(in session.Instruction) text.Line {
 	var line text.Line
 	if in.Offset == 0 && in.Symbol != "" {
-		line = text.New(themes.Function, in.Symbol+": ")
+		line = line.AddName(themes.Function, in.Symbol).Add(themes.Function, ": ")
 	}
 	if source := p.snapshot.Code.Sources[in.File]; source.Has(in.Line) {
 		return line.Addf(themes.Comment, "%d  %s", in.Line, strings.TrimSpace(source.Text.Line(in.Line-1).String()))
@@ -148,15 +148,15 @@ func instruction(in session.Instruction) text.Line {
 	operands = strings.TrimSpace(operands)
 	switch {
 	case in.Target == 0 && remark != "":
-		return line.Add(themes.Text, operands).Add(themes.Function, " "+remark)
+		return line.Add(themes.Text, operands).Space(1).AddName(themes.Function, remark)
 	case in.Target == 0:
 		return line.Add(themes.Text, operands)
 	case strings.HasPrefix(mnemonic, "call"):
-		return line.Add(themes.Function, operands)
+		return line.AddName(themes.Function, operands)
 	case in.Target <= in.PC:
-		return line.Add(themes.Accent, "↑ ").Add(themes.Function, operands)
+		return line.Add(themes.Accent, "↑ ").AddName(themes.Function, operands)
 	}
-	return line.Add(themes.Accent, "↓ ").Add(themes.Function, operands)
+	return line.Add(themes.Accent, "↓ ").AddName(themes.Function, operands)
 }
 
 // withoutNamedAddress shortens "0x401020 <main+0x10>" to the name, which would otherwise be cut off.
@@ -177,7 +177,7 @@ func (p *Disassembly) Caption(focused bool) (title, footer text.Line) {
 		footer = footer.Space(min(len(footer), 1)*2).Add(themes.Faint, fileLine(r.File, r.Line))
 	}
 	if r.Symbol != "" {
-		title = text.New(themes.Text, r.Symbol).Addf(themes.Faint, "+%#x", r.Offset)
+		title = title.AddName(themes.Text, r.Symbol).Addf(themes.Faint, "+%#x", r.Offset)
 	}
 	return title, footer
 }

@@ -91,6 +91,9 @@ func (l *list) draw(focused bool, rowAt func(i int) row) []text.Line {
 	var lines []text.Line
 	for i := l.top; i < min(l.top+l.height, l.length); i++ {
 		r := rowAt(i)
+		if l.shift == 0 {
+			r.body = r.body.Shorten(l.width - r.gutter.Width())
+		}
 		line := r.gutter.Join(r.body.Cut(l.shift, l.shift+l.width+1)).Fit(l.width)
 		if focused && i == l.cursor {
 			line = line.On(themes.Selection)

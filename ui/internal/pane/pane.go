@@ -103,7 +103,7 @@ func fileLine(file string, line int) string {
 
 // where names a place in the code as well as it is known.
 func where(function, file string, line int, pc uint64) text.Line {
-	out := text.New(themes.Function, function)
+	out := text.Line(nil).AddName(themes.Function, function)
 	if function == "" {
 		out = out.Addf(themes.Address, "%#x", pc)
 	}

@@ -173,6 +173,9 @@ func (p *Registers) value(c registerCell, available int) text.Line {
 	available -= line.Width() + 1
 	if meaning.Width() > available && available < 9 {
 		meaning = text.New(themes.Function, c.region)
+		if meaning.Width() > available {
+			return line
+		}
 	}
 	if available < 3 {
 		return line

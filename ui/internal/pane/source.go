@@ -126,7 +126,7 @@ func (p *Source) Caption(bool) (title, footer text.Line) {
 	}
 	if p.snapshot != nil && p.snapshot.State.Frame.Number > 0 {
 		frame := p.snapshot.State.Frame
-		footer = footer.Addf(themes.Faint, "frame %d ", frame.Number).Add(themes.Function, frame.Function)
+		footer = footer.Addf(themes.Faint, "frame %d ", frame.Number).AddName(themes.Function, frame.Function)
 	}
 	return title, footer
 }

@@ -26,7 +26,7 @@ func (s Status) Draw(width int) text.Line {
 	}
 	position := text.New(themes.Address, s.State.Position.String())
 	if s.End > s.Start {
-		position = position.Addf(themes.Faint, " (%d%%)", int(100*float64(s.State.Position.Tick-s.Start)/float64(s.End-s.Start)))
+		position = position.Addf(themes.Faint, " (%d%%)", percent(s.State.Position.Tick, s.Start, s.End))
 	}
 	reason, function := s.reason(), s.function(true)
 	indexed := text.Line(nil).Addf(themes.Faint, "indexed %d%% ", int(100*s.Indexed))
@@ -36,7 +36,7 @@ func (s Status) Draw(width int) text.Line {
 		{s.focus(), position, reason, s.function(false)},
 	}
 	for _, parts := range arrangements {
-		if line := spaced(parts); line.Width() <= width {
+		if line := spaced(parts).Shorten(width - indexed.Width() - 1); line.Width() <= width {
 			return line.Spread(indexed, width).On(themes.Bar)
 		}
 	}
@@ -44,6 +44,14 @@ func (s Status) Draw(width int) text.Line {
 	available := width - position.Width() - 4
 	function = function.Clip(max(available-reason.Width(), available/3))
 	return spaced([]text.Line{position, reason.Clip(available - function.Width() - 1), function}).Fit(width).On(themes.Bar)
+}
+
+// percent says how far through an image a tick is. It is the greatest N for which `goto N%` does not go past it.
+func percent(tick, start, end session.Tick) int {
+	if tick <= start {
+		return 0
+	}
+	return int(min((100*(tick-start+1)-1)/max(end-start, 1), 100))
 }
 
 func spaced(parts []text.Line) (line text.Line) {
@@ -83,7 +91,7 @@ func (s Status) function(withFrame bool) text.Line {
 		return line
 	}
 	if !withFrame {
-		return text.New(themes.Faint, "under ").Add(themes.Function, frame.Function)
+		return text.New(themes.Faint, "under ").AddName(themes.Function, frame.Function)
 	}
-	return line.Add(themes.Faint, " under ").Add(themes.Function, frame.Function)
+	return line.Add(themes.Faint, " under ").AddName(themes.Function, frame.Function)
 }

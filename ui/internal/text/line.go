@@ -18,6 +18,8 @@ type span struct {
 	text       string
 	width      int
 	role, back themes.Role
+	name       string // the whole of it, if the text is a function's name
+	partial    bool   // the text has been cut
 }
 
 // Line is one row of styled text. Its methods return a new Line and leave the old one as it was.
@@ -64,8 +66,9 @@ func (l Line) Width() int {
 // Pad appends blanks up to a width.
 func (l Line) Pad(width int) Line { return l.Space(width - l.Width()) }
 
-// Clip shortens the line to a width, ending in an ellipsis if anything is lost.
+// Clip shortens the line to a width: first its names, and then its end, which gets an ellipsis.
 func (l Line) Clip(width int) Line {
+	l = l.Shorten(width)
 	if l.Width() <= width {
 		return l
 	}
@@ -97,7 +100,7 @@ func (l Line) Cut(start, end int) Line {
 			continue
 		}
 		if to-from < s.width {
-			s.text, s.width = cut(s.text, from, to), to-from
+			s.text, s.width, s.partial = cut(s.text, from, to), to-from, true
 		}
 		out = append(out, s)
 	}

@@ -1,4 +1,4 @@
-// A weather station takes a reading every 100 minutes for four days, then prints a report.
+// Four days of weather readings, and then a report.
 #include <stdio.h>
 
 enum { HOUR = 60, DAY = 24 * HOUR };
@@ -17,7 +17,7 @@ struct station {
 static const struct unit celsius = {"C", 10};
 struct station station;
 
-// Coldest at three in the morning, and a little warmer each day.
+// Coldest at 3 a.m., and a little warmer each day.
 static long measure(int minute) {
   int since_coldest = (minute + DAY - 3 * HOUR) % DAY;
   int warmth = since_coldest < DAY / 2 ? since_coldest : DAY - since_coldest;
@@ -33,11 +33,11 @@ static void store(int hour, long reading) {
   station.by_hour[hour] = reading;
 }
 
-// The crash is below, but the bug is not. Press : and try each of these.
-//   last-write station.unit     who ruined the pointer?
-//   origin reading              where did the value that it wrote come from?
-//   log store, hour, reading    the printf that you wish you had added
-//   history station.latest      every write, from the first to the last
+// The crash is below, but the bug is not. Press : and try
+//   last-write station.unit   who ruined the pointer?
+//   origin reading            where did that come from?
+//   log store, hour, reading  the printf you forgot
+//   history station.latest    every write, in order
 static void report(int hour) {
   long degrees = station.by_hour[hour] / station.unit->parts;
   printf("%02d:00  %ld %s\n", hour, degrees, station.unit->symbol);

@@ -1,6 +1,6 @@
 //go:build ignore
 
-// A weather station takes a reading every 100 minutes for four days, then prints a report.
+// Four days of weather readings, and then a report.
 package main
 
 import (
@@ -26,7 +26,7 @@ var station struct {
 	unit   *unit
 }
 
-// Coldest at three in the morning, and a little warmer each day.
+// Coldest at 3 a.m., and a little warmer each day.
 func measure(minute int) int {
 	sinceColdest := (minute + oneDay - 3*oneHour) % oneDay
 	return 80 + min(sinceColdest, oneDay-sinceColdest)/6 + minute/200
@@ -38,15 +38,16 @@ func nearestHour(minute int) int {
 
 func store(hour, reading int) {
 	station.latest = reading
-	*(*int)(unsafe.Add(unsafe.Pointer(&station.byHour), 8*hour)) = reading // saves a bounds check
+	// This saves a bounds check.
+	*(*int)(unsafe.Add(unsafe.Pointer(&station.byHour), 8*hour)) = reading
 }
 
-// The crash is below, but the bug is not. Press : and try each of these.
+// The crash is below, but the bug is not. Press : and try
 //
-//	last-write station.unit          who ruined the pointer?
-//	origin reading                   where did the value that it wrote come from?
-//	log main.store, hour, reading    the Printf that you wish you had added
-//	history station.latest           every write, from the first to the last
+//	last-write station.unit        who ruined the pointer?
+//	origin reading                 where did that come from?
+//	log main.store, hour, reading  the Printf you forgot
+//	history station.latest         every write, in order
 func report(hour int) {
 	degrees := station.byHour[hour] / station.unit.parts
 	fmt.Printf("%02d:00  %d %s\n", hour, degrees, station.unit.symbol)
