@@ -55,6 +55,8 @@ func report(events io.Reader, out io.Writer) (skips error) {
 			for _, lines := range tests {
 				fmt.Fprint(out, strings.Join(lines, ""))
 			}
+		case e.Test == "" && strings.Contains(e.Output, "[no tests to run]"):
+			skips = errors.Join(skips, fmt.Errorf("no test of %s matches -run", e.Package))
 		case e.Test == "":
 			if e.Output != "PASS\n" {
 				fmt.Fprint(out, e.Output)

@@ -2,6 +2,7 @@ package gotest
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,6 +39,19 @@ func TestOnlyMissingFeaturesExcuseASkip(t *testing.T) {
 	for text, want := range map[string]bool{"wrong answer": true, "no AVX-512": true, "last words": true, "unwanted": false} {
 		if strings.Contains(out.String(), text) != want {
 			t.Errorf("%q: the report is:\n%s", text, &out)
+		}
+	}
+}
+
+func TestAPatternThatMatchesNothingIsRefused(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "sample_test.go")
+	if err := os.WriteFile(file, []byte(sample), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for pattern, refused := range map[string]bool{"Passes": false, "Renamed": true} {
+		events, _ := exec.Command("go", "test", "-json", "-vet=off", "-run", pattern, file).Output()
+		if err := report(bytes.NewReader(events), io.Discard); (err != nil) != refused {
+			t.Errorf("-run %s: %v", pattern, err)
 		}
 	}
 }
