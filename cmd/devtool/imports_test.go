@@ -18,12 +18,12 @@ const module = "github.com/ttd/ttd/"
 // A new package need not be listed. Until it is, what it imports counts as imported by its users.
 var order = map[string]string{
 	"":            "cmd/ttd cmd/devtool > ui > session themes > engine symbols > testdata",
-	"cmd/ttd":     ". > demo doctor extras gdb report script > capture store > text",
+	"cmd/ttd":     ". > demo doctor extras gdb report script > capture limits store > limits/early text",
 	"cmd/devtool": ". > bench gotest soak > workspace",
 	"ui":          ". > app > config help layout pane prompt work > action snapshot > syntax > text",
 	"session":     "gdbserver > . > command > analysis > step > cursor > inspect > events > api",
 	"themes":      ".",
-	"engine": ". > origin > timeline > record replay > fastpath runner > translate tracee > space trace/tracetest > " +
+	"engine": ". > origin > timeline > record replay > fastpath relay runner > translate tracee > shadow space trace/tracetest > " +
 		"layout probe syscalls trace > x86/asm x86/dataflow x86/disasm x86/objdump > x86 > base",
 	"symbols": ". > golang > eval > syntax unwind value > dwarfexpr space > cfi goruntime > types > debuginfo > " +
 		"die machine object > names own wire > spelling",
