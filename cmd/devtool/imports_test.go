@@ -20,7 +20,7 @@ var order = map[string]string{
 	"":            "cmd/ttd cmd/devtool > ui > session themes > engine symbols > testdata",
 	"cmd/ttd":     ". > demo doctor extras gdb report script > capture limits store > limits/early text",
 	"cmd/devtool": ". > bench gotest soak > workspace",
-	"ui":          ". > app > config help layout pane prompt work > action snapshot > syntax > text",
+	"ui":          ". > app > config > help layout pane prompt work > action snapshot > syntax > text",
 	"session":     "gdbserver > . > command > analysis > step > cursor > inspect > events > api",
 	"themes":      ".",
 	"engine": ". > origin > timeline > record replay > fastpath relay runner > translate tracee > shadow space trace/tracetest > " +
