@@ -6,6 +6,7 @@ import (
 	"io"
 	"log"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/ttd/ttd/engine/internal/probe"
@@ -77,6 +78,8 @@ type ReplayOptions struct {
 	CacheDir string
 	// Warnings, if not nil, gets a line for each damaged snapshot, which the replay does without.
 	Warnings *log.Logger
+	// Verified, if not nil, counts the ticks that Verify has replayed, in all images.
+	Verified *atomic.Uint64
 
 	cacheGap time.Duration // for tests
 }
@@ -115,7 +118,7 @@ type Replayer struct {
 func (r *Recording) newEnv(options ReplayOptions) (*replay.Env, error) {
 	env, err := replay.NewEnv(r.trace, options.Reference, options.CacheDir)
 	if err == nil {
-		env.Warnings = options.Warnings
+		env.Warnings, env.Verified = options.Warnings, options.Verified
 	}
 	return env, err
 }

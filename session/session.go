@@ -22,7 +22,8 @@
 package session
 
 import (
-	"sync/atomic"
+	"context"
+	"log"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/analysis"
@@ -36,10 +37,10 @@ import (
 
 // Options tune a session. The zero value suits scripts.
 type Options struct {
-	Memory    uint64     // the budget for checkpoints in bytes; zero for a quarter of what is available
+	Memory    uint64     // the budget for checkpoints and running replays, in bytes; zero for a quarter of what is available
 	SourceMap []PathRule // where source files have moved to
 	Reference bool       // replay with the translator's optimisations off
-	CacheDir  string     // where recording has kept translated code, if anywhere
+	CacheDir  string     // where translated code and the index of a long run are kept, if anywhere
 	// FollowSource makes every move select the innermost frame whose source is at hand, not frame 0.
 	FollowSource bool
 	// Preload reads symbols in the background as soon as the cursor is where they are mapped.
@@ -60,7 +61,7 @@ type Session struct {
 	bookmarks   *cursor.Bookmarks
 	steps       *step.Driver
 	analyst     *analysis.Analyst
-	unreadable  atomic.Pointer[error] // why the bookmarks could not be read, until Warnings has said so
+	warnings    *warnings
 }
 
 // Open opens a recording, with the cursor at its start. It replays nothing.
@@ -69,16 +70,18 @@ func Open(path string, options Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	untold := new(warnings)
+	warn := log.New(untold, "", 0)
 	s := &Session{
-		recording: r, catalog: events.NewCatalog(r), timelines: events.NewTimelines(r),
-		replayer: r.File.Replay(engine.ReplayOptions{Memory: options.Memory, Reference: options.Reference, CacheDir: options.CacheDir}),
+		recording: r, catalog: events.NewCatalog(r), timelines: events.NewTimelines(r), warnings: untold,
+		replayer: r.File.Replay(engine.ReplayOptions{Memory: options.Memory, Reference: options.Reference, CacheDir: options.CacheDir, Warnings: warn}),
 		symbols:  symbols.NewCache(symbols.Options{Locate: r.File.Locate, SourceMap: options.SourceMap, Recorded: r.File.Info().Started, Own: options.Own}),
 	}
 	s.cursor = cursor.New(r, s.replayer, &inspect.Programs{Cache: s.symbols}, cursor.Options{FollowSource: options.FollowSource, Preload: options.Preload})
 	s.breakpoints = &cursor.Breakpoints{Cursor: s.cursor}
 	s.steps, s.analyst = &step.Driver{Cursor: s.cursor, Breakpoints: s.breakpoints}, &analysis.Analyst{Cursor: s.cursor}
 	if s.bookmarks, err = cursor.LoadBookmarks(r.File); err != nil {
-		s.unreadable.Store(&err)
+		warn.Printf("the bookmarks cannot be read: %v", err)
 	}
 	return s, nil
 }
@@ -103,12 +106,12 @@ func (s *Session) Image(id ImageID) (Image, bool) { return s.recording.File.Imag
 // Progress reports on the background pass and the running call.
 func (s *Session) Progress() Progress { return s.replayer.Progress() }
 
-// Warnings returns the problems found in symbol files and bookmarks since the last call.
-func (s *Session) Warnings() (warnings []string) {
-	if err := s.unreadable.Swap(nil); err != nil {
-		warnings = append(warnings, "the bookmarks cannot be read: "+(*err).Error())
-	}
-	return convert(append(warnings, s.symbols.Warnings()...), Escape)
+// Trim writes a recording that starts at the cursor into a new directory. Positions and event numbers stay as they are.
+func (s *Session) Trim(ctx context.Context, out string) error {
+	_, err := cursor.Use(ctx, s.cursor, func(ctx context.Context, r *cursor.Replay, from cursor.State) (struct{}, error) {
+		return struct{}{}, r.Engine.Trim(ctx, from.Position, out)
+	})
+	return err
 }
 
 // Escape makes text safe for a terminal: it spells out control characters, invalid UTF-8, and the marks that

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ttd/ttd/cmd/ttd/internal/doctor"
 	"github.com/ttd/ttd/cmd/ttd/internal/extras"
+	"github.com/ttd/ttd/cmd/ttd/internal/progress"
 	"github.com/ttd/ttd/cmd/ttd/internal/report"
 	"github.com/ttd/ttd/cmd/ttd/internal/store"
 	"github.com/ttd/ttd/cmd/ttd/internal/text"
@@ -135,7 +136,15 @@ func pack(recording *engine.Recording, out string, withSources bool) error {
 	if err != nil {
 		return err
 	}
-	if err := recording.Pack(out, append(found.Debug, found.Sources...)); err != nil {
+	line := progress.Show(func() string {
+		if stat, err := os.Stat(out); err == nil && stat.Size() > 0 {
+			return fmt.Sprintf("packing, %v written", text.Size(stat.Size()))
+		}
+		return "checking the recording"
+	})
+	err = recording.Pack(out, append(found.Debug, found.Sources...))
+	line.End()
+	if err != nil {
 		return err
 	}
 	stat, err := os.Stat(out)

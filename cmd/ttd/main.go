@@ -46,7 +46,7 @@ recording's folder, a packed file, or a name from "ttd ls". It defaults to the n
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Record", demoCommand(), runCommand(), recordCommand())
 	addGroup(root, "Debug", replayCommand(), queryCommand(), eventsCommand(), gdbCommand(), serveCommand())
-	addGroup(root, "Housekeeping", infoCommand(), listCommand(), removeCommand(), saveCommand(), packCommand(), doctorCommand())
+	addGroup(root, "Housekeeping", infoCommand(), listCommand(), removeCommand(), saveCommand(), trimCommand(), packCommand(), doctorCommand())
 	root.SetCompletionCommandGroupID("Housekeeping")
 	root.SetHelpCommandGroupID("Housekeeping")
 	refuseUnknownTopics(root)

@@ -91,7 +91,7 @@ type sessionFlags struct {
 func (f *sessionFlags) addTo(command *cobra.Command) {
 	set := command.Flags()
 	set.SortFlags = false
-	set.Var((*text.Size)(&f.Memory), "memory", "keep checkpoints within `SIZE`, such as 2G (default a quarter of what is available)")
+	set.Var((*text.Size)(&f.Memory), "memory", "keep checkpoints and replays within `SIZE`, such as 2G (default a quarter of what is available)")
 	set.Var((*sourceMap)(&f.SourceMap), "source-map", "look under NEW for sources that were built under OLD (`OLD=NEW`; may be repeated)")
 	set.StringArrayVar(&f.Own, "own", nil, "count the functions, sources or libraries that match `PATTERN` as the program's own; !PATTERN for the opposite (may be repeated)")
 	if set.Lookup("reference") == nil {

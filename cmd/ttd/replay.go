@@ -3,12 +3,17 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
+	"log"
 	"os"
+	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ttd/ttd/cmd/ttd/internal/capture"
 	"github.com/ttd/ttd/cmd/ttd/internal/demo"
+	"github.com/ttd/ttd/cmd/ttd/internal/progress"
 	"github.com/ttd/ttd/cmd/ttd/internal/store"
 	"github.com/ttd/ttd/cmd/ttd/internal/text"
 	"github.com/ttd/ttd/engine"
@@ -63,7 +68,7 @@ needs another CPU or a newer ttd; and 1 if the recording is damaged or unreadabl
   ttd replay -a crash.ttd > output.txt`,
 		RunE: onTrace(func(path string) error {
 			if all {
-				return verify(path, engine.ReplayOptions{Memory: flags.Memory, Reference: flags.Reference, CacheDir: store.CacheDir(), Warnings: warnings})
+				return verify(path, engine.ReplayOptions{Memory: flags.Memory, Reference: flags.Reference, CacheDir: store.CacheDir()})
 			}
 			return flags.show(path)
 		}),
@@ -75,8 +80,25 @@ needs another CPU or a newer ttd; and 1 if the recording is damaged or unreadabl
 
 func verify(path string, options engine.ReplayOptions) error {
 	return withRecording(path, func(ctx context.Context, recording *engine.Recording) error {
-		return recording.Verify(ctx, os.Stdout, os.Stderr, options)
+		var ticks engine.Tick
+		for _, image := range recording.Images() {
+			ticks += image.End.Tick - image.Start.Tick
+		}
+		options.Verified = new(atomic.Uint64)
+		line := progress.Show(progress.Percent("replaying", func() float64 { return float64(options.Verified.Load()) / float64(ticks+1) }))
+		defer line.End()
+		stderr := line.Around(os.Stderr)
+		options.Warnings = log.New(escaping{stderr}, "ttd: ", 0)
+		return recording.Verify(ctx, line.Around(os.Stdout), stderr, options)
 	})
+}
+
+// escaping takes a line with each Write, and makes it safe for a terminal.
+type escaping struct{ out io.Writer }
+
+func (e escaping) Write(line []byte) (int, error) {
+	_, err := io.WriteString(e.out, session.Escape(strings.TrimSuffix(string(line), "\n"))+"\n")
+	return len(line), err
 }
 
 func runCommand() *cobra.Command {

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"strings"
 	"syscall"
@@ -133,14 +131,4 @@ func execute(root *cobra.Command, args []string) int {
 // say prints one of ttd's own messages, on one line.
 func say(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "ttd:", session.Escape(fmt.Sprintf(format, args...)))
-}
-
-// warnings says what a replay does without.
-var warnings = log.New(sayer{}, "", 0)
-
-type sayer struct{}
-
-func (sayer) Write(line []byte) (int, error) {
-	say("%s", bytes.TrimSuffix(line, []byte("\n")))
-	return len(line), nil
 }

@@ -51,7 +51,7 @@ func everyVector(how dataflow.How) (writes []dataflow.Write) {
 }
 
 // eventOperation returns what the event that is due writes.
-func (m *moment) eventOperation(r trace.Record) operation {
+func (m *moment) eventOperation(r trace.Record) (operation, error) {
 	op := operation{event: true, tid: m.Current().TID, writes: memoryWrites(r)}
 	switch r.Kind() {
 	case trace.Syscall:
@@ -65,9 +65,13 @@ func (m *moment) eventOperation(r trace.Record) operation {
 		in := instruction(m.Machine)
 		op.writes = dataflow.Analyze(&in, m.state())
 	case trace.Signal:
-		op.writes = slices.Concat(m.partialWrites(), op.writes, m.enteringHandler(r))
+		stored, err := m.PartialStores()
+		if err != nil {
+			return op, err
+		}
+		op.writes = slices.Concat(m.partialWrites(stored), op.writes, m.enteringHandler(r))
 	}
-	return op
+	return op, nil
 }
 
 // nameEvent names the event that is due, or the one that it continues.
@@ -143,8 +147,8 @@ func (m *moment) forkOperation(child trace.Child, start trace.Record) operation 
 }
 
 // partialWrites returns what an instruction writes before the signal that is due cuts it short.
-func (m *moment) partialWrites() (writes []dataflow.Write) {
-	for _, span := range m.PartialStores() {
+func (m *moment) partialWrites(stored []base.Span) (writes []dataflow.Write) {
+	for _, span := range stored {
 		writes = append(writes, outside(dataflow.InMemory(span)))
 	}
 	count, ok := m.RepeatsDone()

@@ -188,7 +188,11 @@ func (f *follower) visit(at base.Position, look func(*moment) error) error {
 // undoNext undoes the instruction or event that comes next at a moment.
 func (f *follower) undoNext(m *moment) error {
 	if r := m.Due(); r != nil {
-		return f.undoEvent(m, m.eventOperation(r))
+		op, err := m.eventOperation(r)
+		if err != nil {
+			return err
+		}
+		return f.undoEvent(m, op)
 	}
 	in := instruction(m.Machine)
 	f.undo(m, operation{name: instructionText(&in, m.Position().PC), tid: m.Current().TID, writes: dataflow.Analyze(&in, m.state())})

@@ -109,7 +109,11 @@ func (s *registerSearch) step(m *replay.Machine, safe *safeRegion, until replay.
 			if err != nil {
 				return false, err
 			}
-			wrote = s.writtenBy(now.eventOperation(r))
+			op, err := now.eventOperation(r)
+			if err != nil {
+				return false, err
+			}
+			wrote = s.writtenBy(op)
 		}
 		safe.beforeEvent(r)
 		m.MarkExamined()

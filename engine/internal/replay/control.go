@@ -62,6 +62,9 @@ func (m *Machine) Arm(set *probe.Set) error {
 	return tracee.Catch(m.probes.resolve)
 }
 
+// PartialStores returns what an instruction had stored when the signal that is due cut it short.
+func (m *Machine) PartialStores() ([]base.Span, error) { return catch(m.partialStores) }
+
 // Examine returns the breakpoint or signal that is at the position, the first time that it is asked.
 func (m *Machine) Examine() (*probe.Hit, error) { return catch(m.examine) }
 

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -35,7 +36,9 @@ type Env struct {
 	Trace *trace.Reader
 	// Warnings, if set before the first machine, hears of what the replay does without.
 	Warnings *log.Logger
-	reported sync.Map // the positions of snapshots that it has heard of
+	// Verified, if set, counts the ticks that Verify has replayed.
+	Verified *atomic.Uint64
+	reported sync.Map // the snapshots that Warnings has heard of
 
 	cache *translate.Cache
 	fast  bool

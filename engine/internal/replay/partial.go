@@ -5,9 +5,9 @@ import (
 	"github.com/ttd/ttd/engine/internal/trace"
 )
 
-// PartialStores returns what an instruction had stored when the signal that is due cut it short. The recording has all
-// that it may have stored, so that is told by comparing: a store that changed nothing is not found.
-func (m *Machine) PartialStores() (spans []base.Span) {
+// partialStores compares, since the recording has all that the instruction may have stored. A store that changed nothing
+// is not found.
+func (m *Machine) partialStores() (spans []base.Span) {
 	for c := range m.next.Chunks() {
 		if c.Role != trace.Partial {
 			continue

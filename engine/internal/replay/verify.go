@@ -151,7 +151,11 @@ func (v *verifier) runTo(m *Machine, goal Goal) {
 		if due {
 			v.fork(m)
 		}
+		from := m.run.Tick
 		m.advance(goal)
+		if v.env.Verified != nil {
+			v.env.Verified.Add(uint64(m.run.Tick - from))
+		}
 		if _, prints := r.Find(trace.Output); due && prints {
 			v.update(func() { v.verified[m.image.ID] = r.Event() + 1 })
 		}

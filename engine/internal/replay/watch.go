@@ -139,7 +139,7 @@ func (m *Machine) watchEvent() *probe.Hit {
 		m.applyEvent()
 		return nil
 	}
-	r, written := m.next, append(m.written(m.next), m.PartialStores()...)
+	r, written := m.next, append(m.written(m.next), m.partialStores()...)
 	if count, ok := m.repeatsDone(); ok {
 		regs := m.current.regs
 		regs.Rcx = count

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/ttd/ttd/cmd/ttd/internal/capture"
+	"github.com/ttd/ttd/cmd/ttd/internal/progress"
 	"github.com/ttd/ttd/session"
 )
 
@@ -128,6 +129,7 @@ func readLines(ctx context.Context, in io.Reader) (<-chan string, <-chan error) 
 func (r *Runner) execute(ctx context.Context, s *session.Session, line string) session.Answer {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer progress.Show(progress.Percent("replaying", func() float64 { return s.Progress().Move })).End()
 	answers := make(chan session.Answer)
 	go func() { answers <- s.Execute(ctx, line) }()
 	select {
