@@ -38,6 +38,7 @@ type Event struct {
 	record trace.Record
 	image  *trace.Image
 	reader *trace.Reader
+	cutOff EventNumber // the event that kept it from returning, if any
 }
 
 // EventRange selects events.
@@ -45,6 +46,8 @@ type EventRange struct {
 	Image    ImageID     // 0 for all, merged by number
 	From     EventNumber // inclusive; 0 for the first, or the last when Backward
 	Backward bool
+	// Unfinished adds the calls that never returned. Their positions are no moments: see Event.CutOff.
+	Unfinished bool
 }
 
 // Events yields events in order, without replaying. An error ends the sequence.
@@ -53,12 +56,22 @@ func (r *Recording) Events(q EventRange) iter.Seq2[Event, error] {
 		q.From = math.MaxUint64
 	}
 	return func(yield func(Event, error) bool) {
-		for item, err := range r.trace.Records(q.Image, q.From, q.Backward) {
+		from := q.From
+		if q.Unfinished && q.Backward {
+			from = r.holderOf(q)
+		}
+		for item, err := range r.trace.Records(q.Image, from, q.Backward) {
 			if err != nil {
 				yield(Event{}, err)
 				return
 			}
-			if form := formOf(item.Record); form.kind != "" && !yield(r.newEvent(item, form.kind), nil) {
+			more := true
+			if q.Unfinished && endsThreads(item.Record) {
+				more = r.yieldWithUnfinished(item, q, yield)
+			} else if kind := formOf(item.Record).kind; kind != "" {
+				more = yield(r.newEvent(item, kind), nil)
+			}
+			if !more {
 				return
 			}
 		}
@@ -67,7 +80,7 @@ func (r *Recording) Events(q EventRange) iter.Seq2[Event, error] {
 
 func (r *Recording) newEvent(item trace.Item, kind EventKind) Event {
 	record, image := item.Record, item.Image
-	e := Event{record.Position(image.ID), image.ProcessOf(record.TID()), record.TID(), kind, record, image, r.trace}
+	e := Event{record.Position(image.ID), image.ProcessOf(record.TID()), record.TID(), kind, record, image, r.trace, 0}
 	if kind == ExecEvent && image.Forked {
 		e.Kind = ForkEvent
 	}
@@ -76,13 +89,13 @@ func (r *Recording) newEvent(item trace.Item, kind EventKind) Event {
 
 // Event returns the event that has a number.
 func (r *Recording) Event(n EventNumber) (Event, error) {
-	for e, err := range r.Events(EventRange{From: n}) {
+	for e, err := range r.Events(EventRange{From: n, Unfinished: true}) {
 		if err != nil || e.Position.Event == n {
 			return e, err
 		}
 		return Event{}, fmt.Errorf("there is no event %d: the next is %d", n, e.Position.Event)
 	}
-	for e, err := range r.Events(EventRange{Backward: true}) {
+	for e, err := range r.Events(EventRange{Backward: true, Unfinished: true}) {
 		if err != nil {
 			return Event{}, err
 		}
@@ -116,7 +129,7 @@ func (e Event) Result() string {
 	if !e.is(trace.Syscall) && !e.is(trace.Exec) {
 		return ""
 	}
-	return syscalls.Lookup(e.call()).ResultText(e.record.Result())
+	return syscalls.Lookup(e.call()).ResultText(e.result())
 }
 
 // Error returns the name of the error of a system call that failed, such as ENOENT, or "".
@@ -124,7 +137,7 @@ func (e Event) Error() string {
 	if !e.is(trace.Syscall) {
 		return ""
 	}
-	return syscalls.ErrnoName(e.record.Result())
+	return syscalls.ErrnoName(e.result())
 }
 
 // Syscall returns the number of the system call that the event is, which may be the one that ends a thread.
@@ -160,6 +173,9 @@ func (e Event) Descriptors() []int32 {
 // Output returns what the event wrote to standard output (1) or standard error (2). Otherwise stream is 0.
 // The data must not be changed.
 func (e Event) Output() (stream int, data []byte) {
+	if e.record == nil || e.record.Has(trace.Simple) {
+		return 0, nil
+	}
 	for c := range e.chunks(trace.Output) {
 		if stream == 0 {
 			stream, data = int(c.Addr), c.Data
@@ -181,6 +197,19 @@ func (e Event) Effects() []DescriptorEffect {
 	}
 	call := e.call()
 	return syscalls.Lookup(call).Effects(call, e.record.Result(), loggedMemory(e.record))
+}
+
+// EventPath is a file's Name or, with Address, a socket's. A relative one starts from the directory descriptor Under,
+// or if that is -1 from the working directory.
+type EventPath = syscalls.Path
+
+// Paths returns the files and addresses among the arguments of a system call.
+func (e Event) Paths() []EventPath {
+	if !e.is(trace.Syscall) && !e.is(trace.Exec) {
+		return nil
+	}
+	call := e.call()
+	return syscalls.Lookup(call).Paths(call, e.record.Result(), loggedMemory(e.record))
 }
 
 // Signal is the delivery of a signal.
@@ -221,8 +250,8 @@ func (e Event) NextThread() TID {
 
 // Children returns the threads and processes that the event made.
 func (e Event) Children() (children []Thread) {
-	if e.is(trace.Exec) {
-		return nil // its Spawn chunk names the same thread in its next image
+	if !e.is(trace.Syscall) || e.record.Has(trace.Simple) {
+		return nil // an Exec's Spawn chunk names the same thread in its next image
 	}
 	for c := range e.chunks(trace.Spawn) {
 		child := c.Child()

@@ -62,7 +62,7 @@ func (e Event) signalName() string { return syscalls.SignalName(int(e.record.Num
 
 func (e Event) callText(names descriptorNames) string {
 	call := e.call()
-	return syscalls.Lookup(call).Text(call, e.record.Result(), loggedMemory(e.record), names)
+	return syscalls.Lookup(call).Text(call, e.result(), loggedMemory(e.record), names)
 }
 
 func (e Event) startText(descriptorNames) string {

@@ -44,6 +44,7 @@ type Image struct {
 	Parent     ImageID // what it was forked or exec'd from, or 0
 	Next       ImageID // what this process became by exec, or 0
 	Forked     bool
+	Resumed    bool // the recording begins part way through it
 	Program    string
 	Command    []string
 	Start, End Position
@@ -64,7 +65,7 @@ func Open(path string) (*Recording, error) {
 	r := &Recording{path: path, trace: reader, info: describe(reader)}
 	for _, image := range reader.Images() {
 		r.images = append(r.images, Image{
-			ID: image.ID, PID: image.PID, Parent: image.Parent, Next: image.Next, Forked: image.Forked,
+			ID: image.ID, PID: image.PID, Parent: image.Parent, Next: image.Next, Forked: image.Forked, Resumed: image.Resumed,
 			Program: image.Program, Command: image.Command, Start: image.Start, End: image.End,
 			Events: image.Events, Threads: image.Threads, Ended: image.Ended, Status: image.Status,
 			Detached: r.info.Attached && image.Closed && !image.Ended && image.Next == 0,

@@ -47,8 +47,37 @@ func (s *Session) AllEvents(ctx context.Context, q *Query) iter.Seq2[Event, erro
 // Events returns up to limit matching events, from a number on (inclusive; 0 for the first, or Backward the last).
 // Either way they are returned oldest first.
 func (s *Session) Events(ctx context.Context, q *Query, from EventNumber, direction Direction, limit int) ([]Event, error) {
-	all, err := s.catalog.Events(ctx, (*events.Query)(q), from, direction, limit)
+	return s.page(ctx, events.Page{Query: (*events.Query)(q), From: from, Direction: direction, Limit: limit})
+}
+
+// FoldedEvents is Events with no query, and one entry for each run of cpuid and rdtsc.
+func (s *Session) FoldedEvents(ctx context.Context, from EventNumber, direction Direction, limit int) ([]Event, error) {
+	return s.page(ctx, events.Page{From: from, Direction: direction, Limit: limit, Fold: true})
+}
+
+// WithoutNoise returns the query for the events that FoldedEvents never folds.
+func WithoutNoise() *Query { return (*Query)(events.WithoutNoise()) }
+
+func (s *Session) page(ctx context.Context, p events.Page) ([]Event, error) {
+	all, err := s.recording.Page(ctx, p)
 	return convert(all, func(e events.Event) Event { return Event(e) }), err
+}
+
+// QueryProgress reports whether a replay is under way for a query, to see data that the log lacks, and its share done.
+func (s *Session) QueryProgress(q *Query) (done float64, replaying bool) {
+	return s.recording.ReplayProgress((*events.Query)(q))
+}
+
+// QueryNotes says why a query that has just been run may have found less than was meant.
+func (s *Session) QueryNotes(ctx context.Context, q *Query) ([]string, error) {
+	return s.recording.Notes(ctx, (*events.Query)(q))
+}
+
+// EventData returns up to length of the bytes that a call read or wrote, from an offset on. If the query, which may be
+// nil, matches in them, a negative offset counts back from the match. It does not move the cursor.
+func (s *Session) EventData(ctx context.Context, n EventNumber, q *Query, offset, length int64) (EventData, error) {
+	data, err := s.analyst.EventData(ctx, n, (*events.Query)(q), offset, length)
+	return EventData(data), err
 }
 
 // CountMatches reads all the events. If sofar is not nil it is given the running count now and then.
@@ -59,7 +88,7 @@ func (s *Session) CountMatches(ctx context.Context, q *Query, sofar func(count u
 
 // Output returns the last lines, at most limit, that all processes had printed before a position.
 func (s *Session) Output(ctx context.Context, before Position, limit int) ([]OutputLine, error) {
-	all, err := s.catalog.Output(ctx, before, limit)
+	all, err := s.recording.Catalog.Output(ctx, before, limit)
 	return convert(all, func(l events.OutputLine) OutputLine { return OutputLine(l) }), err
 }
 

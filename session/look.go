@@ -88,8 +88,13 @@ func (s *Session) Address(ctx context.Context, expression string) (Addr, error) 
 
 // Threads lists the live threads of the current process, oldest first.
 func (s *Session) Threads(ctx context.Context) ([]Thread, error) {
-	all, err := cursor.Look(ctx, s.cursor, inspect.Scope.Threads)
+	all, err := cursor.Look(ctx, s.cursor, func(scope inspect.Scope) ([]inspect.Thread, error) { return scope.Threads(ctx) })
 	return convert(all, func(t inspect.Thread) Thread { return Thread(t) }), err
+}
+
+// Title returns the command line that ps would show for the current process at the cursor, if that is known.
+func (s *Session) Title(ctx context.Context) (string, error) {
+	return cursor.Look(ctx, s.cursor, func(scope inspect.Scope) (string, error) { return s.recording.Title(scope.View()) })
 }
 
 // Goroutines lists the live goroutines. There are none in a program that is not Go.

@@ -25,7 +25,7 @@ func TestEventsAndOutput(t *testing.T) {
 		equal(t, "count of "+query, must(d.CountMatches(ctx, must(ParseQuery(query)), nil)).Count, uint64(want))
 	}
 	reads := find("name:read fd:0")
-	if last := reads[len(reads)-1]; !strings.Contains(last.Detail, "/etc/passwd") || strings.Contains(last.Text, "passwd") {
+	if last := reads[len(reads)-1]; !strings.Contains(last.Detail, "0</etc/passwd>") || !strings.Contains(last.Text, "0</etc/passwd>") {
 		t.Errorf("a read through a copied descriptor: %+v", last)
 	}
 

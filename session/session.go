@@ -4,7 +4,7 @@
 // A Session is safe for concurrent use, and its calls are of three kinds.
 //
 //   - Calls with no context answer at once from memory, whatever else is running.
-//   - Events, AllEvents, CountMatches, Output and Timeline only read the recording. They run alongside anything.
+//   - Events, AllEvents, CountMatches, Output and Timeline do not use the cursor's replay. They run alongside anything.
 //   - Every other call with a context needs the replay. Those run one at a time, and the wait can be cancelled.
 //
 // A move that fails or is cancelled leaves the cursor where it was. Text that comes from the recorded program is
@@ -17,8 +17,9 @@
 // Locks are taken in this order:
 //
 //  1. The recording's, for reading, by every call that uses its files. Close takes it for writing.
-//  2. One of the cursor's, the catalog's and the timelines'.
-//  3. One of the mutexes of the breakpoint list, a breakpoint's sites, the programs and the bookmarks.
+//  2. The cursor's.
+//  3. One of the catalog's, the timelines' and the data searches'.
+//  4. One of the mutexes of the breakpoint list, a breakpoint's sites, the programs and the bookmarks.
 package session
 
 import (
@@ -54,7 +55,6 @@ type Session struct {
 	recording   *events.Recording
 	replayer    *engine.Replayer
 	symbols     *symbols.Cache
-	catalog     *events.Catalog
 	timelines   *events.Timelines
 	cursor      *cursor.Cursor
 	breakpoints *cursor.Breakpoints
@@ -72,9 +72,10 @@ func Open(path string, options Options) (*Session, error) {
 	}
 	untold := new(warnings)
 	warn := log.New(untold, "", 0)
+	r.ReplayOptions = engine.ReplayOptions{Memory: options.Memory, Reference: options.Reference, CacheDir: options.CacheDir, Warnings: warn}
 	s := &Session{
-		recording: r, catalog: events.NewCatalog(r), timelines: events.NewTimelines(r), warnings: untold,
-		replayer: r.File.Replay(engine.ReplayOptions{Memory: options.Memory, Reference: options.Reference, CacheDir: options.CacheDir, Warnings: warn}),
+		recording: r, timelines: events.NewTimelines(r), warnings: untold,
+		replayer: r.File.Replay(r.ReplayOptions),
 		symbols:  symbols.NewCache(symbols.Options{Locate: r.File.Locate, SourceMap: options.SourceMap, Recorded: r.File.Info().Started, Own: options.Own}),
 	}
 	s.cursor = cursor.New(r, s.replayer, &inspect.Programs{Cache: s.symbols}, cursor.Options{FollowSource: options.FollowSource, Preload: options.Preload})
@@ -104,7 +105,13 @@ func (s *Session) Extras() ([]engine.File, error) { return s.recording.File.Extr
 func (s *Session) Image(id ImageID) (Image, bool) { return s.recording.File.Image(id) }
 
 // Progress reports on the background pass and the running call.
-func (s *Session) Progress() Progress { return s.replayer.Progress() }
+func (s *Session) Progress() Progress {
+	progress := s.replayer.Progress()
+	if done, replaying := s.recording.SearchProgress(); replaying {
+		progress.Move = done
+	}
+	return progress
+}
 
 // Trim writes a recording that starts at the cursor into a new directory. Positions and event numbers stay as they are.
 func (s *Session) Trim(ctx context.Context, out string) error {

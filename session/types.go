@@ -60,6 +60,8 @@ type (
 	Process events.Process
 	// Event is a decoded event.
 	Event events.Event
+	// EventData is a part of what a call read or wrote.
+	EventData analysis.EventData
 	// Query selects events. A nil Query selects all.
 	Query events.Query
 	// Matches sums up the events that match a query.

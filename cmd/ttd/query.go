@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ttd/ttd/cmd/ttd/internal/progress"
 	"github.com/ttd/ttd/cmd/ttd/internal/report"
 	"github.com/ttd/ttd/cmd/ttd/internal/script"
 	"github.com/ttd/ttd/cmd/ttd/internal/text"
@@ -67,29 +68,47 @@ func eventsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "events [--json] [-q QUERY] [TRACE]",
 		Short: "List system calls, signals and other events",
-		Long: `Events lists a recording's events in order, much as strace would, without replaying it.
+		Long: `Events lists a recording's events in order, much as strace -y would.
 
-A query is terms that must all match: name:openat, kind:signal, pid:N, tid:N, fd:N, err:ENOENT, err:any,
-/regexp/, and plain or "quoted" text, which also matches what the event wrote to standard output or error.
-A term that starts with - must not match. Letter case does not matter.`,
+A query is terms that must all match: name:openat, kind:signal, pid:N, tid:N, fd:N, path:TEXT, life:FD@EVENT,
+err:ENOENT, err:any, /regexp/, and plain or "quoted" text.
+Text and regexps also match all the data that a call read or wrote, which may take a replay.
+A key takes alternatives, as in name:read|write. A term that starts with - must not match.
+Letter case does not matter.`,
 		Example: `  ttd events -q 'name:openat err:any'
   ttd events -q '"connection refused"' crash.ttd
   ttd events --json -q kind:signal | jq .position`,
 		RunE: onTrace(func(path string) error {
 			return sessionFlags{}.with(path, func(ctx context.Context, s *session.Session) error {
-				if err := report.Events(os.Stdout, s.AllEvents(ctx, query.Query), asJSON); err != nil {
-					return err
-				}
-				if !s.Info().Complete {
-					say("the recording is cut short, so the last events may be missing")
-				}
-				return nil
+				return listEvents(ctx, s, query.Query, asJSON)
 			})
 		}),
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	command.Flags().VarP(&query, "query", "q", "list only the events that match `QUERY`")
 	return takesTrace(command)
+}
+
+func listEvents(ctx context.Context, s *session.Session, q *session.Query, asJSON bool) error {
+	line := progress.Show(func() string {
+		if done, replaying := s.QueryProgress(q); replaying {
+			return fmt.Sprintf("replaying to search what was written, %d%%", int(100*done))
+		}
+		return ""
+	})
+	err := report.Events(line.Around(os.Stdout), s.AllEvents(ctx, q), asJSON)
+	line.End()
+	if err != nil {
+		return err
+	}
+	notes, err := s.QueryNotes(ctx, q)
+	if !s.Info().Complete {
+		notes = append(notes, "the recording is cut short, so the last events may be missing")
+	}
+	for _, note := range notes {
+		say("%s", note)
+	}
+	return err
 }
 
 // queryFlag is the value of -q. Given twice, both must match.

@@ -106,6 +106,7 @@ func (a *attacher) takeOver() {
 	tracee.Check(errors.Join(a.err, err))
 	img.stream.Resume(snapshot)
 	img.settled(leader.regs.Rip)
+	leader.logSurroundings()
 	for _, t := range a.seized {
 		t.SetMask(t.nativeMask)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/runner"
+	"github.com/ttd/ttd/engine/internal/syscalls"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/x86"
@@ -28,7 +29,8 @@ func (t *thread) stepOutOf(vdso base.Span) (written []base.Span) {
 			written = base.Union(append(written, in.Writes(pc, &t.regs, t.XState)...))
 		}
 		if in.Flow == x86.Syscall { // for a clock that it cannot read
-			for _, buffer := range t.newCall().row.Plan(t.newCall().Call, mem) {
+			c := t.callInRegisters()
+			for _, buffer := range syscalls.Lookup(c).Plan(c, mem) {
 				written = append(written, buffer.Span)
 			}
 		}

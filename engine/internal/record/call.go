@@ -50,10 +50,15 @@ func init() {
 	}
 }
 
+// callInRegisters looks only at the low half of rax, as the kernel does.
+func (t *thread) callInRegisters() syscalls.Call {
+	return syscalls.Call{Number: uint64(uint32(t.regs.Rax)), Args: t.regs.Args()}
+}
+
+// newCall begins the call that the thread stands before.
 func (t *thread) newCall() *call {
-	// The kernel looks only at the low half of rax.
-	c := &call{Call: syscalls.Call{Number: uint64(uint32(t.regs.Rax)), Args: t.regs.Args()}}
-	c.row, c.actual = syscalls.Lookup(c.Call), c.Args
+	c := &call{Call: t.callInRegisters()}
+	c.row, c.actual, t.unlogged = syscalls.Lookup(c.Call), c.Args, c
 	return c
 }
 
@@ -115,8 +120,8 @@ func (t *thread) logFastCall(result int64) {
 	t.finish(c)
 }
 
-// continueFastCall carries on with a call of the fast path that the kernel has stopped at its end, as if it were ttd's own.
-func (t *thread) continueFastCall(stop runner.Stop) {
+// takeFastCall puts a thread that the kernel has stopped at the end of a fast call before that call.
+func (t *thread) takeFastCall() *call {
 	img := t.image
 	t.regs = img.Raw
 	fastpath.ProgramRegs(img.Mem, &t.regs)
@@ -125,6 +130,12 @@ func (t *thread) continueFastCall(stop runner.Stop) {
 	c := t.newCall()
 	t.callBegan = img.fastCallBegan()
 	c.began = t.callBegan
+	return c
+}
+
+// continueFastCall carries on with such a call as if it were ttd's own.
+func (t *thread) continueFastCall(stop runner.Stop) {
+	img, c := t.image, t.takeFastCall()
 	t.planCall(c)
 	t.identifyTarget(c)
 	if t.restarting(c, int64(img.Raw.Rax), stop.Trap) {
@@ -140,6 +151,7 @@ func (t *thread) continueFastCall(stop runner.Stop) {
 func (t *thread) beginCall(c *call) *event {
 	e := t.begin(trace.Head{Kind: trace.Syscall, Number: uint16(min(c.Number, 0xffff)), Result: c.result, Args: c.Args})
 	runner.FinishCall(&t.regs, c.result)
+	t.unlogged = nil
 	for _, span := range c.row.Notes(c.Call, c.result, t.image.Mem) {
 		e.addMemory(trace.Note, span)
 	}

@@ -101,7 +101,10 @@ func (t *thread) salvage() {
 func (t *thread) endLog() {
 	if img := t.image; !img.ended {
 		img.publish()
-		t.begin(trace.Head{Kind: trace.Progress, Flags: trace.Last, Hash: trace.HashRegs(&t.regs)}).commit()
+		e := t.beginProgress()
+		e.Set(trace.Last)
+		e.addUnfinished(img.process)
+		e.commit()
 		img.livesOn = true
 	}
 }

@@ -14,8 +14,9 @@ type event struct {
 	t      *thread
 	simple bool
 	// unsettled says that memory has changes which a later event logs, so that it cannot be checked yet.
-	unsettled bool
-	rest      []overflow
+	unsettled  bool
+	rest       []overflow
+	unfinished uint64 // how many such calls it holds
 }
 
 // overflow is memory that did not fit in the record, and follows it in Continued events.
@@ -93,7 +94,7 @@ func (e *event) commit() base.EventNumber {
 	if t.rec.Checksum && len(e.rest) == 0 && !e.unsettled && len(img.pendingPrivate) == 0 && !e.Has(trace.Last|trace.Continued) {
 		e.addChecksums()
 	}
-	number := t.rec.shared.nextEvent()
+	number := t.rec.shared.nextEvent(e.unfinished)
 	e.SetEvent(number)
 	e.timeNow()
 	img.stream.Append(e.Record)

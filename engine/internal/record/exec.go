@@ -24,6 +24,8 @@ func (t *thread) exec(c *call) {
 	for _, span := range c.row.Notes(c.Call, 0, old.Mem) {
 		e.addMemory(trace.Note, span)
 	}
+	t.unlogged = nil // this event is its own
+	e.addUnfinished(p)
 	e.Record = bytes.Clone(e.Record)
 
 	words := t.writtenAtExit()
@@ -95,6 +97,7 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 		}
 	}
 	e.addRegisters(&t.regs)
+	e.addSurroundings()
 	e.commit()
 }
 

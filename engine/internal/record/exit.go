@@ -32,7 +32,7 @@ func (t *thread) logLeaving(e *event, whole bool) *event {
 // exit records exit and exit_group.
 func (t *thread) exit(c *call) {
 	head := trace.Head{Kind: trace.Exit, Number: uint16(c.Number), Args: c.Args, Result: int64(c.Args[0] & 0xff << 8)}
-	t.exitWrites = t.writtenAtExit()
+	t.exitWrites, t.unlogged = t.writtenAtExit(), nil
 	others := slices.ContainsFunc(t.image.threads, func(o *thread) bool { return o != t && o.process == t.process })
 	if c.row.Policy == syscalls.ExitGroup || !others {
 		head.Flags = trace.Group
@@ -192,6 +192,9 @@ func (t *thread) prepareToDie() (written []base.Span) {
 func (t *thread) logKilled() {
 	img := t.image
 	img.drainRunning()
+	if img.running == t {
+		t.findFastCall()
+	}
 	t.process.killed = true
 	signal := unix.SIGKILL
 	_ = tracee.Catch(func() { // the status is there only at the stop before death
@@ -206,5 +209,7 @@ func (t *thread) logKilled() {
 	if img.running != nil && img.running.process == t.process {
 		img.Tick = img.known.tick
 	}
-	t.logLeaving(&event{Record: trace.NewRecord(t.rec.buffer, head).AddTime(), t: t, unsettled: true}, true).commit()
+	e := &event{Record: trace.NewRecord(t.rec.buffer, head).AddTime(), t: t, unsettled: true}
+	e.addUnfinished(t.process)
+	t.logLeaving(e, true).commit()
 }

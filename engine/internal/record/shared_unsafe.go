@@ -23,7 +23,10 @@ func (s *sharedPage) init(page []byte) {
 	s.forgetDescriptors()
 }
 
-func (s *sharedPage) nextEvent() base.EventNumber { return base.EventNumber(s.events.Add(1)) }
+// nextEvent takes a number, and leaves some free just below it.
+func (s *sharedPage) nextEvent(gap uint64) base.EventNumber {
+	return base.EventNumber(s.events.Add(gap + 1))
+}
 
 // forgetDescriptors makes every process look at its descriptors afresh.
 func (s *sharedPage) forgetDescriptors() { s.generation.Add(fastpath.GenerationStep) }

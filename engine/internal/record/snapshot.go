@@ -49,15 +49,20 @@ func (t *thread) snapshotIfWanted() {
 
 // logProgress logs where the thread is, and returns the position before that record.
 func (t *thread) logProgress() base.Position {
-	e := t.begin(trace.Head{Kind: trace.Progress, Hash: trace.HashRegs(&t.regs)})
+	e := t.beginProgress()
 	e.commit()
 	return e.Position(t.image.id)
+}
+
+func (t *thread) beginProgress() *event {
+	return t.begin(trace.Head{Kind: trace.Progress, Hash: trace.HashRegs(&t.regs)})
 }
 
 // commitEnd logs the end of a process. If it has failed, that is where the user will start, so it may get a snapshot.
 func (t *thread) commitEnd(e *event, failed bool) {
 	img := t.image
 	threads := slices.Clone(img.threads)
+	e.addUnfinished(t.process)
 	t.logLeaving(e, true).commit()
 	if failed && img.worthAtFailure() {
 		_ = img.snapshotOf(e.Position(img.id), threads, t, t, true) // the recording does without

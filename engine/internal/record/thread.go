@@ -45,6 +45,7 @@ type thread struct {
 	hasTurn   bool
 	blocked   bool      // in a call that it has given up the turn for
 	sliceEnd  base.Tick // when its turn is up; zero between slices
+	unlogged  *call     // the one that it is in
 	callBegan time.Time // when it made its last call
 	deadline  time.Time // when to interrupt the call that it is blocked in, if ever
 	schedState

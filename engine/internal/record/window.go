@@ -93,7 +93,7 @@ func (r *recorder) cutImage(img *image, stopped *thread) {
 	err := tracee.Catch(func() {
 		img.current.logPending()
 		img.stream.EndFrame()
-		snapshot, saveErr = img.save(img.current.logProgress(), img.threads, img.current, stopped)
+		snapshot, saveErr = img.save(img.current.logSurroundings(), img.threads, img.current, stopped)
 	})
 	switch err = errors.Join(err, saveErr); {
 	case err == nil:

@@ -162,14 +162,19 @@ func (v *verifier) runTo(m *Machine, goal Goal) {
 	}
 }
 
+// forkedBy returns the image that an event of another forks, if it is in the recording.
+func (e *Env) forkedBy(parent base.ImageID, r trace.Record) (child trace.Image, ok bool) {
+	spawn, ok := r.Find(trace.Spawn)
+	if ok {
+		child, ok = e.Trace.Image(spawn.Child().Image)
+	}
+	return child, ok && child.Forked && child.Parent == parent
+}
+
 // fork verifies or queues the child of the event that is due, if it has one in the recording.
 func (v *verifier) fork(m *Machine) {
-	spawn, ok := m.next.Find(trace.Spawn)
+	child, ok := v.env.forkedBy(m.image.ID, m.next)
 	if !ok {
-		return
-	}
-	child, ok := v.env.Trace.Image(spawn.Child().Image)
-	if !ok || !child.Forked || child.Parent != m.image.ID {
 		return
 	}
 	t, queued := task{child.ID, m.checkpoint()}, false

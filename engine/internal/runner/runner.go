@@ -131,9 +131,7 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 		r.Raw.OrigRax = tracee.NoCall
 		t.SetRegs(&r.Raw)
 		trap := r.resume(t, signal)
-		t.Regs(&r.Raw)
-		r.Mem.Load(layout.Context, r.Context[:])
-		r.Tick = r.readTick()
+		r.ReadState(t)
 		if trap.Kind != tracee.AtCall {
 			stop := Stop{Trap: trap}
 			if trap.Kind == tracee.AtSignal {
@@ -148,6 +146,13 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 			return stop
 		}
 	}
+}
+
+// ReadState reads Raw, Context and Tick from a thread that has stopped in translated code.
+func (r *Runner) ReadState(t *tracee.Thread) {
+	t.Regs(&r.Raw)
+	r.Mem.Load(layout.Context, r.Context[:])
+	r.Tick = r.readTick()
 }
 
 // recoverFrom gets past a fault that the program's own code would not have had, and reports whether it is one.

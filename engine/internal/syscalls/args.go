@@ -14,6 +14,8 @@ type arg struct {
 	note   func(n *noter, at int)
 	plan   func(p *planner, at int)
 	sent   func(r reader, args [6]uint64, at int, result uint64) []base.Span
+	data   dataFunc // for what is not sent
+	path   func(p *printer) Path
 	writes string    // what plan covers, for the manual
 	filled condition // when a structure is overwritten, if it ever is
 
@@ -27,6 +29,7 @@ type role uint16
 
 const (
 	isDescriptor role = 1 << iota
+	isDirectory       // that the path after it is relative to
 	mayBlock          // the call waits only if this descriptor can block
 	isTarget
 	isSource
@@ -54,7 +57,7 @@ var (
 	request  = arg{show: showRequest, role: selects}
 
 	fd       = arg{show: showFD, role: isDescriptor}
-	dirFD    = arg{show: showDirFD, role: isDescriptor}
+	dirFD    = arg{show: showDirFD, role: isDescriptor | isDirectory}
 	streamFD = fd.is(mayBlock)
 	sinkFD   = fd.is(mayBlock | isTarget)
 	targetFD = fd.is(isTarget)
@@ -66,10 +69,13 @@ var (
 	str = arg{
 		show:     func(p *printer, addr uint64) { p.cString(addr, maxPath) },
 		note:     func(n *noter, at int) { n.addString(n.args[at], maxPath) },
+		path:     filePath,
 		fastNote: &FastNote{},
 	}
-	argv    = arg{show: showArgv, note: noteArgv}
-	timeout = in(timespec).limiting(time.Nanosecond)
+	// plainStr is a string that is no path.
+	plainStr = str.naming(nil)
+	argv     = arg{show: showArgv, note: noteArgv}
+	timeout  = in(timespec).limiting(time.Nanosecond)
 
 	// sentData is followed by its length.
 	sentData = arg{
@@ -94,6 +100,7 @@ var (
 	inData = arg{
 		show: func(p *printer, addr uint64) { p.data(addr, p.next(), p.next()) },
 		note: func(n *noter, at int) { n.add(n.args[at], min(n.args[at+1], NoteLimit)) },
+		data: allBytes(0),
 	}
 )
 
@@ -175,6 +182,7 @@ func countedBytes(sizeAt int, skips func(*planner) bool) arg {
 		plan: func(p *planner, at int) {
 			p.arg(at, min(p.args[sizeAt], maxIO), Buffer{In: skips(p), wrote: wrote})
 		},
+		data:    resultBytes(0, sizeAt),
 		writes:  "*result* bytes",
 		fastOut: &FastOut{Size: 1, PerResult: true, CapArg: sizeAt},
 	}
@@ -233,4 +241,4 @@ var outVector = custom("*result* bytes, through the iovecs", func(p *planner, at
 	if n := uint64(uint32(p.args[at+1])); n <= maxIovecs {
 		p.scatter(p.arg(at, n*iovecSize, Buffer{In: true}), false, (*report).amount)
 	}
-}).shown(showVector).noted(noteVector)
+}).shown(showVector).noted(noteVector).holding(vectorData)

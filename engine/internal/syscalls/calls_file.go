@@ -137,21 +137,21 @@ func xattrCalls() []*Row {
 	})
 	// A value to set is shown by its address: a note of variable size would keep the call off the fast path.
 	return []*Row{
-		call(188, "setxattr", str, str, pointer, size, how).fast(),
-		call(189, "lsetxattr", str, str, pointer, size, how).fast(),
-		call(190, "fsetxattr", fd, str, pointer, size, how).fast(),
-		call(191, "getxattr", str, str, outBytes(3), size).fast(),
-		call(192, "lgetxattr", str, str, outBytes(3), size).fast(),
-		call(193, "fgetxattr", fd, str, outBytes(3), size).fast(),
+		call(188, "setxattr", str, plainStr, pointer, size, how).fast(),
+		call(189, "lsetxattr", str, plainStr, pointer, size, how).fast(),
+		call(190, "fsetxattr", fd, plainStr, pointer, size, how).fast(),
+		call(191, "getxattr", str, plainStr, outBytes(3), size).fast(),
+		call(192, "lgetxattr", str, plainStr, outBytes(3), size).fast(),
+		call(193, "fgetxattr", fd, plainStr, outBytes(3), size).fast(),
 		call(194, "listxattr", str, outBytes(2), size).fast(),
 		call(195, "llistxattr", str, outBytes(2), size).fast(),
 		call(196, "flistxattr", fd, outBytes(2), size).fast(),
-		call(197, "removexattr", str, str).fast(),
-		call(198, "lremovexattr", str, str).fast(),
-		call(199, "fremovexattr", fd, str).fast(),
-		call(463, "setxattrat", dirFD, str, atFlags, str, pointer, size),
-		call(464, "getxattrat", dirFD, str, atFlags, str, valueArgs, size),
+		call(197, "removexattr", str, plainStr).fast(),
+		call(198, "lremovexattr", str, plainStr).fast(),
+		call(199, "fremovexattr", fd, plainStr).fast(),
+		call(463, "setxattrat", dirFD, str, atFlags, plainStr, pointer, size),
+		call(464, "getxattrat", dirFD, str, atFlags, plainStr, valueArgs, size),
 		call(465, "listxattrat", dirFD, str, atFlags, outBytes(4), size),
-		call(466, "removexattrat", dirFD, str, atFlags, str),
+		call(466, "removexattrat", dirFD, str, atFlags, plainStr),
 	}
 }

@@ -26,8 +26,9 @@ func ipcCalls() []*Row {
 			on(18, "SEM_STAT", out(opaque(104))), on(19, "SEM_INFO", out(opaque(40))), on(20, "SEM_STAT_ANY", out(opaque(104)))),
 		call(67, "shmdt", pointer).as(Shmdt),
 		call(68, "msgget", hex, create),
-		call(69, "msgsnd", integer, arg{show: showQueued(true), note: noteQueued}, size, queueFlags).waits(Maybe),
-		call(70, "msgrcv", integer, custom("the type and *result* bytes", planQueued).shown(showQueued(false)), size, long, queueFlags).
+		call(69, "msgsnd", integer, arg{show: showQueued(true), note: noteQueued, data: allBytes(mtypeSize)}, size, queueFlags).waits(Maybe),
+		call(70, "msgrcv", integer, custom("the type and *result* bytes", planQueued).shown(showQueued(false)).
+			holding(resultBytes(mtypeSize, 2)), size, long, queueFlags).
 			waits(Usually).unless("IPC_NOWAIT", set(4, unix.IPC_NOWAIT)),
 		call(71, "msgctl", integer, request, pointer).requests(allBits, unix.EINVAL,
 			on(0, "IPC_RMID"), on(1, "IPC_SET", pointer), on(2, "IPC_STAT", out(opaque(120))), on(3, "IPC_INFO", out(opaque(32))),

@@ -39,7 +39,7 @@ func memoryCalls() []*Row {
 		call(310, "process_vm_readv", integer, outVector, size, pointer, size, hex),
 		call(311, "process_vm_writev", integer, pointer, size, pointer, size, hex).
 			refuse(unix.ENOSYS, "it writes the memory of a process that is not at an event"),
-		call(319, "memfd_create", str, flags("MFD_", "CLOEXEC ALLOW_SEALING HUGETLB NOEXEC_SEAL EXEC")).causes(opens("memfd:", 0)),
+		call(319, "memfd_create", plainStr, flags("MFD_", "CLOEXEC ALLOW_SEALING HUGETLB NOEXEC_SEAL EXEC")).causes(opens("memfd:", 0)),
 		call(323, "userfaultfd", hex).refuse(unix.ENOSYS, writesLater),
 		call(324, "membarrier", hex, hex, integer),
 		call(325, "mlock2", pointer, size, hex),

@@ -62,7 +62,7 @@ func prctlRequests() []*Row {
 		on(78, "PR_FUTEX_HASH", long, long),
 		on(79, "PR_RSEQ_SLICE_EXTENSION", long, hex).refuse(unix.EINVAL, writesLater).quietly(),
 		on(0x41555856, "PR_GET_AUXV", outBytes(2).shown(showPointer), size),
-		on(0x53564d41, "PR_SET_VMA", long, pointer, size, str),
+		on(0x53564d41, "PR_SET_VMA", long, pointer, size, plainStr),
 		on(0x59616d61, "PR_SET_PTRACER", long),
 	}
 }

@@ -29,9 +29,10 @@ func socketCalls() []*Row {
 	inAddress := arg{
 		show: func(p *printer, addr uint64) { p.sockaddr(addr, count(p.next())) },
 		note: func(n *noter, at int) { n.add(n.args[at], min(count(n.args[at+1]), maxSockaddr)) },
+		path: givenAddress,
 	}
 	outAddress := custom("the address, cut to the room for it, and its length", planAddress).
-		shown(func(p *printer, addr uint64) { p.sockaddr(addr, p.storedLength(p.next())) })
+		shown(func(p *printer, addr uint64) { p.sockaddr(addr, p.storedLength(p.next())) }).naming(storedAddress)
 	// With a null address and no room, these calls still store the length.
 	ownAddress := outAddress
 	ownAddress.plan = func(p *planner, at int) { p.withLength(at, maxSockaddr, succeeded, 1) }
@@ -40,7 +41,7 @@ func socketCalls() []*Row {
 	received := countedBytes(2, func(p *planner) bool { return p.args[3]&unix.MSG_TRUNC != 0 })
 	return []*Row{
 		call(41, "socket", domain, socketType, integer).causes(creates("socket")).fast(),
-		call(42, "connect", streamFD, inAddress, integer).moves(Connects, layout{}).waits(Maybe).causes(addresses("socket:to ")),
+		call(42, "connect", streamFD, inAddress, integer).moves(Connects, layout{}).waits(Maybe).causes(addresses(calledEnd, givenAddress)),
 		call(43, "accept", streamFD, outAddress, length).moves(Receives, layout{}).waits(Maybe).causes(accepts).fast(null(1)),
 		onSocket(Sends, addressed(), call(44, "sendto", sinkFD, sentData, size, messageFlags, inAddress, integer).fast(null(4))),
 		onSocket(Receives, addressed(), call(45, "recvfrom", streamFD, received, size, messageFlags, outAddress, length).
@@ -48,10 +49,10 @@ func socketCalls() []*Row {
 		onSocket(Sends, oneHeader, call(46, "sendmsg", sinkFD, sentMessage, messageFlags)),
 		onSocket(Receives, oneHeader, call(47, "recvmsg", streamFD, receivedMessage, messageFlags).causes(receivesRights(oneMessage))),
 		call(48, "shutdown", fd, enum("SHUT_", "RD WR RDWR")).fast(),
-		call(49, "bind", fd, inAddress, integer).causes(addresses("socket:at ")),
+		call(49, "bind", fd, inAddress, integer).causes(addresses(ownEnd, givenAddress)),
 		call(50, "listen", fd, integer).fast(),
-		call(51, "getsockname", fd, ownAddress, length),
-		call(52, "getpeername", fd, ownAddress, length),
+		call(51, "getsockname", fd, ownAddress, length).causes(addresses(ownEnd, storedAddress)),
+		call(52, "getpeername", fd, ownAddress, length).causes(addresses(otherEnd, storedAddress)),
 		call(53, "socketpair", domain, socketType, integer, changed(fdPair, Buffer{In: true, wrote: whole(reservedPair)}).
 			shown(fdPair.atIf(succeeded)).noted(nil)).causes(createsPair("socketpair", 3)),
 		setsockopt(),
@@ -150,26 +151,58 @@ func unixAddress(b []byte) (mark string, path []byte, ok bool) {
 	return "", untilNUL(b[2:]), true
 }
 
-// socketName names a socket after an address, if that is of a kind that people know by sight.
-func socketName(prefix string, b []byte) string {
+// addressText shows an address, if it is of a kind that people know by sight.
+func addressText(b []byte) string {
 	if b == nil {
-		return "socket"
+		return ""
 	}
 	if ip, ok := ipAddress(b); ok {
-		return prefix + ip.String()
+		return ip.String()
 	}
 	if mark, path, ok := unixAddress(b); ok {
-		return string(appendEscaped([]byte(prefix+mark), path, false))
+		return mark + Escape(path)
 	}
-	return "socket"
+	return ""
 }
 
-func addresses(prefix string) effectFunc {
+func socketAt(fd uint64, relation, address string) Effect {
+	if address == "" {
+		return named(fd, "socket")
+	}
+	return named(fd, "socket:"+relation+" "+address)
+}
+
+// addresses is for a call that tells one end of the socket in its first argument.
+func addresses(relation string, read func(*printer) Path) effectFunc {
 	return func(p *printer) []Effect {
-		return []Effect{named(p.args[0], socketName(prefix, p.sockaddrBytes(p.args[1], count(p.args[2]))))}
+		p.at = 1
+		address := read(p).Name
+		if address == "" {
+			return nil
+		}
+		e := socketAt(p.args[0], relation, address)
+		e.Kept = true
+		if relation == ownEnd {
+			e.Local = address
+		} else {
+			e.Peer, e.Connects = address, relation == calledEnd
+		}
+		return []Effect{e}
 	}
 }
+
+// How a socket stands to an address.
+const (
+	ownEnd    = "at"
+	calledEnd = "to"
+	callerEnd = "from"
+	otherEnd  = "with"
+)
 
 func accepts(p *printer) []Effect {
-	return []Effect{named(uint64(p.result), socketName("socket:from ", p.sockaddrBytes(p.args[1], p.storedLength(p.args[2]))))}
+	p.at = 1
+	address := storedAddress(p).Name
+	e := socketAt(uint64(p.result), callerEnd, address)
+	e.Accepted, e.Peer = true, address
+	return []Effect{e}
 }

@@ -12,8 +12,8 @@ func timeCalls() []*Row {
 	timezone := record(8, field{"tz_minuteswest", 0, i32}, field{"tz_dsttime", 4, i32})
 	timex := opaque(208)
 	// In, because a sleep that is cut short before it starts stores nothing.
-	remainder := outIf(interrupted, timespec)
-	remainder.plan, remainder.writes = inOut(interrupted, timespec).plan, "16 bytes, only when interrupted"
+	remainder := outIf(Interrupted, timespec)
+	remainder.plan, remainder.writes = inOut(Interrupted, timespec).plan, "16 bytes, only when interrupted"
 	return []*Row{
 		call(35, "nanosleep", in(timespec), remainder).waits(Usually),
 		call(36, "getitimer", which, out(itimerval)).fast(),

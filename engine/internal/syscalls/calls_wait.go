@@ -64,7 +64,7 @@ func planPoll(p *planner, at int) {
 	n := min(uint64(uint32(p.args[at+1])), maxPolled)
 	p.arg(at, n*pollFD.size, Buffer{In: true, wrote: func(r *report, i int) {
 		switch {
-		case r.result < 0 && !interrupted(r.result):
+		case r.result < 0 && !Interrupted(r.result):
 		case n > maxPolledApart:
 			r.add(i, reventsAt, n*pollFD.size)
 		default:

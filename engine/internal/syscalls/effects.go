@@ -13,6 +13,13 @@ type Effect struct {
 	CopyOf int32  // the descriptor that FD now duplicates, or -1
 	Under  int32  // the directory descriptor that Name is relative to, or -1
 	Closed bool
+
+	Path        bool   // Name is a file's
+	Paired      bool   // FD is one end of a pipe or a pair of sockets
+	Accepted    bool   // FD is a connection to the call's first descriptor
+	Kept        bool   // FD stays open on the same socket, of which the call tells an address
+	Connects    bool   // it is the call that connects to Peer
+	Local, Peer string // the addresses of a socket's two ends
 }
 
 // An effectFunc gets a printer for its access to the call and its memory.
@@ -44,7 +51,9 @@ func creates(kind string) effectFunc {
 func opens(prefix string, at int) effectFunc {
 	return func(p *printer) []Effect {
 		path, _ := p.reader.cString(p.args[at], maxPath)
-		return []Effect{named(uint64(p.result), string(appendEscaped([]byte(prefix), path, false)))}
+		e := named(uint64(p.result), prefix+Escape(path))
+		e.Path = prefix == ""
+		return []Effect{e}
 	}
 }
 
@@ -80,6 +89,8 @@ func createsPair(kind string, at int) effectFunc {
 		if b == nil {
 			return nil
 		}
-		return []Effect{named(number(b[:4]), kind), named(number(b[4:]), kind)}
+		ends := []Effect{named(number(b[:4]), kind), named(number(b[4:]), kind)}
+		ends[0].Paired, ends[1].Paired = true, true
+		return ends
 	}
 }

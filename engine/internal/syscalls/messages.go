@@ -50,10 +50,12 @@ var (
 		show: func(p *printer, addr uint64) { p.message(addr, amount(p.result), true) },
 		note: func(n *noter, at int) { n.addMessage(n.args[at], true) },
 		sent: func(r reader, args [6]uint64, at int, result uint64) []base.Span { return r.sentIn(args[at], result) },
+		path: messageAddress,
 	}
 	receivedMessage = arg{
 		show: func(p *printer, addr uint64) { p.message(addr, amount(p.result), p.succeeded()) },
 		note: func(n *noter, at int) { n.addMessage(n.args[at], false) },
+		data: messageData, path: messageAddress,
 		plan: planMessage, writes: "*result* bytes of data; the address; the control data; their lengths and the flags",
 	}
 	sentMessages = arg{
@@ -61,7 +63,7 @@ var (
 		plan: planSentLengths, writes: "msg_len of *result* messages",
 	}
 	receivedMessages = arg{
-		show: showMessages, note: noteMessages(false),
+		show: showMessages, note: noteMessages(false), data: messagesData,
 		plan: planMessages, writes: "for *result* messages, what recvmsg writes and msg_len",
 	}
 )

@@ -112,9 +112,12 @@ var restarts = map[int64]struct{ name, meaning string }{
 	-restartBlock:  {"ERESTART_RESTARTBLOCK", "interrupted; resumes unless a handler runs"},
 }
 
+// NoResult stands for the result of a call that never returned. It is no success, and has no name.
+const NoResult = -maxErrno
+
 // ErrnoName returns the name of the error in a result, or "" for a success.
 func ErrnoName(result int64) string {
-	if succeeded(result) {
+	if succeeded(result) || result == NoResult {
 		return ""
 	}
 	if result == -int64(unix.EOPNOTSUPP) { // x/sys prefers its alias ENOTSUP
@@ -130,6 +133,9 @@ func ErrnoName(result int64) string {
 }
 
 func errorText(result int64) string {
+	if result == NoResult {
+		return "?"
+	}
 	if restart, ok := restarts[result]; ok {
 		return "? " + restart.name + " (" + restart.meaning + ")"
 	}

@@ -77,7 +77,7 @@ var earlyErrors = []unix.Errno{
 // failedLate reports whether a call may have failed after filling any amount of its output.
 func failedLate(result int64) bool {
 	errno := unix.Errno(-result)
-	return !succeeded(result) && !interrupted(result) && !slices.Contains(PlainErrors, errno) && !slices.Contains(earlyErrors, errno)
+	return !succeeded(result) && !Interrupted(result) && !slices.Contains(PlainErrors, errno) && !slices.Contains(earlyErrors, errno)
 }
 
 // Written returns what the kernel wrote. It reads memory only at the plan's addresses, which the caller may have moved.
@@ -244,7 +244,8 @@ func succeeded(result int64) bool { return result >= 0 || result < -maxErrno }
 func positive(result int64) bool  { return result > 0 }
 func always(int64) bool           { return true }
 
-func interrupted(result int64) bool {
+// Interrupted reports whether a signal has ended a call.
+func Interrupted(result int64) bool {
 	return result == -int64(unix.EINTR) || -restartBlock <= result && result <= -restartSys
 }
 

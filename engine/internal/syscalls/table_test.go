@@ -171,16 +171,19 @@ func TestEffects(t *testing.T) {
 		result int64
 		want   []Effect
 	}{
-		{makeCall(unix.SYS_OPENAT, cwd, a.str("a\x1b")), 3, []Effect{named(3, `a\33`)}},
-		{makeCall(unix.SYS_OPENAT, 4, a.str("a")), 3, []Effect{{FD: 3, Name: "a", CopyOf: -1, Under: 4}}},
-		{makeCall(unix.SYS_OPENAT, 4, a.str("/a")), 3, []Effect{named(3, "/a")}},
+		{makeCall(unix.SYS_OPENAT, cwd, a.str("a\x1b")), 3, []Effect{{FD: 3, Name: `a\33`, CopyOf: -1, Under: -1, Path: true}}},
+		{makeCall(unix.SYS_OPENAT, 4, a.str("a")), 3, []Effect{{FD: 3, Name: "a", CopyOf: -1, Under: 4, Path: true}}},
+		{makeCall(unix.SYS_OPENAT, 4, a.str("/a")), 3, []Effect{{FD: 3, Name: "/a", CopyOf: -1, Under: -1, Path: true}}},
 		{makeCall(unix.SYS_OPEN, a.str("a")), -int64(unix.ENOENT), nil},
-		{makeCall(unix.SYS_PIPE2, a.ints(5, 6)), 0, []Effect{named(5, "pipe"), named(6, "pipe")}},
+		{makeCall(unix.SYS_PIPE2, a.ints(5, 6)), 0, []Effect{
+			{FD: 5, Name: "pipe", CopyOf: -1, Under: -1, Paired: true}, {FD: 6, Name: "pipe", CopyOf: -1, Under: -1, Paired: true},
+		}},
 		{makeCall(unix.SYS_FCNTL, 1, unix.F_DUPFD_CLOEXEC, 10), 10, []Effect{{FD: 10, CopyOf: 1, Under: -1}}},
 		{makeCall(unix.SYS_CLOSE, 3), -int64(unix.EIO), []Effect{closed(3)}},
 		{makeCall(unix.SYS_CLOSE, 3), -int64(unix.EBADF), nil},
 		{makeCall(unix.SYS_CLOSE_RANGE, 3, 4), 0, []Effect{closed(3), closed(4)}},
-		{makeCall(unix.SYS_CONNECT, 3, a.str("\x01\x00/run/x"), 9), -int64(unix.EINPROGRESS), []Effect{named(3, "socket:to /run/x")}},
+		{makeCall(unix.SYS_CONNECT, 3, a.str("\x01\x00/run/x"), 9), -int64(unix.EINPROGRESS),
+			[]Effect{{FD: 3, Name: "socket:to /run/x", CopyOf: -1, Under: -1, Kept: true, Connects: true, Peer: "/run/x"}}},
 	} {
 		if got := Lookup(test.call).Effects(test.call, test.result, a); !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %+v, want %+v", Name(test.call.Number), got, test.want)

@@ -243,6 +243,10 @@ func (c *Chunk) valid() bool {
 		return c.Len >= legacyVectorSize
 	case Time:
 		return c.Len == WaitSize
+	case Unfinished:
+		return validUnfinished(c.Data)
+	case Process:
+		return unmarshal(c.Data, &Surroundings{}) == nil
 	}
 	return c.Role != 0 && c.Role < roleLimit || c.Role >= firstOptional
 }

@@ -74,7 +74,9 @@ const (
 
 // The optional roles. A replay needs none of them, and a reader passes over those that it does not know.
 const (
-	Time Role = firstOptional + iota // see Timing; it counts only as the first chunk
+	Time       Role = firstOptional + iota // see Timing; it counts only as the first chunk
+	Unfinished                             // a Syscall record: a call that this event keeps from returning
+	Process                                // Surroundings
 )
 
 // The layout of a record, which the fast path writes and reads in machine code. All is little-endian.

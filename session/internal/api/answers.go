@@ -1,5 +1,7 @@
 package api
 
+import "github.com/ttd/ttd/engine"
+
 // The start of an answer.
 type (
 	Status struct {
@@ -40,6 +42,13 @@ type (
 	Found struct {
 		Event Event `json:"event"`
 	}
+	Data struct {
+		Event  engine.EventNumber `json:"event"`
+		Size   int64              `json:"size"`
+		Offset int64              `json:"offset"`
+		Bytes  string             `json:"bytes"`
+		Match  *int64             `json:"match,omitempty"`
+	}
 	Value struct {
 		Value Text `json:"value"`
 		Type  Text `json:"type"`
@@ -75,6 +84,7 @@ type (
 	}
 	Threads struct {
 		Threads []Thread `json:"threads"`
+		Title   Text     `json:"title,omitempty"`
 	}
 	Goroutines struct {
 		Goroutines []Goroutine `json:"goroutines"`

@@ -101,6 +101,8 @@ type (
 		TID engine.TID `json:"tid"`
 		PID engine.TID `json:"pid"`
 		Location
+		Name    Text `json:"name"`
+		Waits   Text `json:"waits,omitempty"`
 		Running bool `json:"running"`
 		Current bool `json:"current"`
 	}
@@ -117,6 +119,7 @@ type (
 		Parent  engine.TID `json:"parent,omitempty"`
 		Program Text       `json:"program"`
 		Command []Text     `json:"command"`
+		Title   Text       `json:"title,omitempty"`
 		Outcome string     `json:"outcome"`
 		Start   string     `json:"start"`
 		End     string     `json:"end"`

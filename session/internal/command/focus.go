@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -42,16 +43,25 @@ func (c *call) showFrame(n int) error {
 }
 
 func runThreads(c *call, scope inspect.Scope) error {
-	all, err := scope.Threads()
-	c.answer.Fields = api.Threads{Threads: replies(all, func(t inspect.Thread) api.Thread {
-		return api.Thread{TID: t.TID, PID: t.PID, Location: locationReply(t.Location), Running: t.Running, Current: t.Focused}
+	all, err := scope.Threads(c.ctx)
+	if err != nil {
+		return err
+	}
+	title, err := c.Recording.Title(scope.View())
+	c.answer.Fields = api.Threads{Title: api.Text(title), Threads: replies(all, func(t inspect.Thread) api.Thread {
+		return api.Thread{
+			TID: t.TID, PID: t.PID, Location: locationReply(t.Location), Name: api.Text(t.Name), Waits: api.Text(t.Waits),
+			Running: t.Running, Current: t.Focused,
+		}
 	})}
 	c.answer.text = orElse("no threads", all, func(t inspect.Thread) []string {
 		state := "waiting"
 		if t.Running {
 			state = "running"
+		} else if t.Waits != "" {
+			state = "waiting in " + t.Waits
 		}
-		return []string{fmt.Sprintf("%s %d", mark(t.Focused), t.TID), state, locationText(t.Location)}
+		return []string{fmt.Sprintf("%s %d", mark(t.Focused), t.TID), t.Name, state, locationText(t.Location)}
 	})
 	return err
 }
@@ -96,12 +106,22 @@ func runGoroutine(c *call) error {
 	return c.show(c.Cursor.SelectGoroutine(c.ctx, int64(id)))
 }
 
-func runListProcesses(c *call) error {
+func runListProcesses(c *call, scope inspect.Scope) error {
 	all, image := c.Recording.Processes, c.Cursor.State().Position.Image
+	title, err := c.Recording.Title(scope.View())
+	if err != nil {
+		return err
+	}
+	titleOf := func(p events.Process) string {
+		if p.IndexOf(image) < 0 {
+			return ""
+		}
+		return title
+	}
 	c.answer.Fields = api.Processes{Processes: replies(all, func(p events.Process) api.Process {
 		return api.Process{
 			PID: p.PID, Parent: p.Parent, Program: api.Text(p.Last().Program), Command: texts(p.Command), Outcome: p.Outcome(),
-			Start: p.First().Start.String(), End: p.Last().End.String(), Current: p.IndexOf(image) >= 0,
+			Start: p.First().Start.String(), End: p.Last().End.String(), Current: p.IndexOf(image) >= 0, Title: api.Text(titleOf(p)),
 		}
 	})}
 	c.answer.text = orElse("no processes", all, func(p events.Process) []string {
@@ -109,7 +129,7 @@ func runListProcesses(c *call) error {
 		if p.Parent != 0 {
 			parent = fmt.Sprintf("child of %d", p.Parent)
 		}
-		return []string{fmt.Sprintf("%s %d", mark(p.IndexOf(image) >= 0), p.PID), parent, p.Outcome(), strings.Join(p.Command, " ")}
+		return []string{fmt.Sprintf("%s %d", mark(p.IndexOf(image) >= 0), p.PID), parent, p.Outcome(), cmp.Or(titleOf(p), strings.Join(p.Command, " "))}
 	})
 	return nil
 }

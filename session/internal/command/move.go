@@ -112,7 +112,11 @@ func search(direction engine.Direction) func(*call) error {
 		if err != nil {
 			return err
 		}
-		event, where := c.Recording.Describe(found), c.answer.text
+		event, err := c.Recording.Describe(c.ctx, found)
+		if err != nil {
+			return err
+		}
+		where := c.answer.text
 		c.answer.Fields = api.Found{Event: event.Reply()}
 		c.answer.text = func() string { return fmt.Sprintf("event %d: %s\n%s", event.Number, event.Text, where()) }
 		return nil

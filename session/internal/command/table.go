@@ -103,6 +103,7 @@ var questionCommands = []Command{
 		takes: takesLocation, run: runLog},
 	{Name: "search", Usage: "QUERY", Summary: "Go to the next event that matches", Moves: true, takes: takesQuery, run: search(engine.Forward)},
 	{Name: "reverse-search", Usage: "QUERY", Summary: "Go to the previous event that matches", Moves: true, takes: takesQuery, run: search(engine.Backward)},
+	{Name: "data", Usage: "[hex] [EVENT] [from OFFSET | QUERY]", Summary: "Show all that a call read or wrote, or the part that matches", run: runData},
 }
 
 var lookingCommands = []Command{
@@ -126,7 +127,7 @@ var focusCommands = []Command{
 	{Name: "thread", Usage: "TID", Summary: "Focus on a thread", run: runThread},
 	{Name: "goroutines", Summary: "List the live goroutines", run: looking(runListGoroutines)},
 	{Name: "goroutine", Usage: "ID", Summary: "Focus on a goroutine", run: runGoroutine},
-	{Name: "processes", Summary: "List the recorded processes", run: runListProcesses},
+	{Name: "processes", Summary: "List the recorded processes", run: looking(runListProcesses)},
 	{Name: "process", Usage: "PID", Summary: "Go to a process, at the moment nearest the cursor", Moves: true, run: runProcess},
 }
 

@@ -42,7 +42,11 @@ func (c *Cursor) SeekEvent(ctx context.Context, n engine.EventNumber) (State, er
 }
 
 func seekEvent(ctx context.Context, r *Replay, event engine.Event) (StopInfo, error) {
-	return StopInfo{Stop: StopDone, Event: event.Position.Event}, r.Seek(ctx, r.Recording.MomentOf(event))
+	stop := StopInfo{Stop: StopDone, Event: event.Position.Event}
+	if _, unfinished := event.CutOff(); unfinished { // another thread may have the turn there
+		stop.Focus.TID = event.TID
+	}
+	return stop, r.Seek(ctx, r.Recording.MomentOf(event))
 }
 
 // Search moves to the nearest event of any process that matches. With wrap it goes on from the other end.

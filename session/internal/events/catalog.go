@@ -3,10 +3,11 @@ package events
 import (
 	"bytes"
 	"context"
-	"errors"
+	"path"
 	"slices"
 	"sort"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sync/semaphore"
 
@@ -14,77 +15,108 @@ import (
 	"github.com/ttd/ttd/symbols/spelling"
 )
 
-// Catalog is what one pass over the events has learnt so far: what descriptors referred to, and where the output is.
-// The pass goes only as far as it has been asked about.
+// Catalog is what one pass over the events has learnt so far: what descriptors were open on, what threads were called,
+// and where the output is. The pass goes only as far as it has been asked about.
 type Catalog struct {
 	recording *Recording
 	lock      *semaphore.Weighted // guards the rest
 	through   engine.EventNumber  // the last event read
+	begun     bool
 
-	descriptors map[descriptor][]binding
-	bindings    int
-	forks       map[engine.TID]fork
-	output      []eventRun
+	files   fileTables
+	threads threadNames
+	output  []eventRun
+	names   map[string]bool // of the events
+
+	// A call that blocks is logged when it returns, by when another thread may have closed its descriptor.
+	blockedAt   map[engine.TID]engine.EventNumber
+	filesChange engine.EventNumber                        // the latest event that changed a descriptor
+	began       map[engine.EventNumber]engine.EventNumber // of the calls to which that happened
 }
 
-// NewCatalog returns a catalog that has read nothing yet.
-func NewCatalog(r *Recording) *Catalog {
-	return &Catalog{recording: r, lock: semaphore.NewWeighted(1), descriptors: map[descriptor][]binding{}, forks: map[engine.TID]fork{}}
-}
-
-type descriptor struct {
-	pid engine.TID
-	fd  int32
-}
-
-// binding is what a descriptor referred to after an event; nothing if it was closed.
-type binding struct {
-	after engine.EventNumber
-	name  string
-}
-
-type fork struct {
-	parent engine.TID
-	event  engine.EventNumber
+func newCatalog(r *Recording) *Catalog {
+	return &Catalog{
+		recording: r, lock: semaphore.NewWeighted(1), threads: threadNames{}, names: map[string]bool{},
+		files:     fileTables{byProcess: map[engine.TID]history[*fileTable]{}},
+		blockedAt: map[engine.TID]engine.EventNumber{}, began: map[engine.EventNumber]engine.EventNumber{},
+	}
 }
 
 // eventRun is a range of events in which output is dense.
 type eventRun struct{ first, last engine.EventNumber }
 
-const (
-	maxBindings = 1 << 20 // past this a descriptor's name is forgotten when it changes
-	outputGap   = 256
-)
+const outputGap = 256
 
 // covering runs use with the lock held, once the catalog covers an event.
 func (c *Catalog) covering(ctx context.Context, through engine.EventNumber, use func()) error {
-	if err := c.lock.Acquire(ctx, 1); err != nil {
-		return err
+	if !c.lock.TryAcquire(1) {
+		if err := c.lock.Acquire(ctx, 1); err != nil {
+			return err
+		}
 	}
 	defer c.lock.Release(1)
 	if c.through < through {
-		const ahead = 4096 // so that a list read forwards does not start the pass again for each row
-		for event, err := range c.recording.Events(ctx, engine.EventRange{From: c.through + 1}) {
-			if err != nil && c.through < through {
-				return err
-			}
-			if err != nil || event.Position.Event > through+ahead {
-				break
-			}
-			c.add(event)
+		if err := c.read(ctx, through); err != nil {
+			return err
 		}
-		c.through = max(c.through, through)
 	}
 	use()
 	return nil
 }
 
-func (c *Catalog) add(event engine.Event) {
-	n := event.Position.Event
-	c.through = n
-	if event.Kind != engine.SyscallEvent {
-		return
+func (c *Catalog) read(ctx context.Context, through engine.EventNumber) error {
+	const ahead = 4096 // so that a list read forwards does not start the pass again for each row
+	if !c.begun {
+		c.begun = true
+		for _, image := range c.recording.File.Images() {
+			if image.Resumed {
+				c.addSurroundings(image, image.Start.Event-1)
+			}
+		}
 	}
+	for event, err := range c.recording.Events(ctx, engine.EventRange{From: c.through + 1, Unfinished: true}) {
+		if err != nil && c.through < through {
+			return err
+		}
+		if n := event.Position.Event; err != nil || n > through && n-through > ahead {
+			break
+		}
+		c.add(event)
+	}
+	c.through = max(c.through, through)
+	return nil
+}
+
+func (c *Catalog) add(event engine.Event) {
+	c.through = event.Position.Event
+	if name := event.Name(); !c.names[name] {
+		c.names[name] = true
+	}
+	switch {
+	case event.Kind == engine.SyscallEvent:
+		c.addCall(event)
+	case event.Kind == engine.ExecEvent:
+		c.addSurroundings(c.recording.Image(event.Position.Image), c.through)
+	case event.Blocks():
+		c.blockedAt[event.TID] = c.through
+	}
+}
+
+func (c *Catalog) addSurroundings(image engine.Image, after engine.EventNumber) {
+	s, _ := c.recording.File.Surroundings(image.ID) // the pass reports damage when it gets there
+	if s != nil {
+		c.files.begin(image.PID, after, s)
+		for _, t := range s.Threads {
+			c.threads.set(t.TID, after, t.Name)
+		}
+	} else if info := c.recording.File.Info(); image.Parent == 0 && !image.Resumed && len(info.Command) > 0 {
+		c.files.begin(image.PID, after, &engine.Surroundings{Dir: info.Dir})
+		c.threads.set(image.PID, after, path.Base(info.Command[0]))
+	}
+}
+
+func (c *Catalog) addCall(event engine.Event) {
+	n := event.Position.Event
 	if stream, _ := event.Output(); stream != 0 {
 		if last := len(c.output) - 1; last >= 0 && n-c.output[last].last <= outputGap {
 			c.output[last].last = n
@@ -92,80 +124,78 @@ func (c *Catalog) add(event engine.Event) {
 			c.output = append(c.output, eventRun{n, n})
 		}
 	}
+	c.noteWait(event)
 	for _, child := range event.Children() {
+		name, _ := c.threads[event.TID].before(n)
+		c.threads.set(child.TID, n, name)
 		if child.PID != event.PID {
-			c.forks[child.PID] = fork{event.PID, n}
+			c.files.fork(event.PID, child.PID, n)
 		}
 	}
-	for _, effect := range event.Effects() {
-		key, name := descriptor{event.PID, effect.FD}, c.nameAfter(event, effect)
-		if c.bindings >= maxBindings {
-			name = ""
-		}
-		if name != c.name(key, n) {
-			c.descriptors[key] = append(c.descriptors[key], binding{n, name})
-			c.bindings++
-		}
+	if c.files.apply(event) {
+		c.filesChange = n
+	}
+	if number, _ := event.Syscall(); number <= execveat && specialCalls[number] != nil && event.Error() == "" {
+		specialCalls[number](c, event)
 	}
 }
 
-func (c *Catalog) nameAfter(event engine.Event, effect engine.DescriptorEffect) string {
-	nameOf := func(fd int32) string { return c.name(descriptor{event.PID, fd}, event.Position.Event) }
-	switch {
-	case effect.Closed:
-		return ""
-	case effect.CopyOf >= 0:
-		return nameOf(effect.CopyOf)
-	case effect.Under >= 0 && nameOf(effect.Under) != "" && !strings.HasPrefix(effect.Name, "/"):
-		return strings.TrimSuffix(nameOf(effect.Under), "/") + "/" + effect.Name
-	}
-	return effect.Name
+// execveat is the highest number of a special call.
+const execveat = 322
+
+// specialCalls follow the calls that change a working directory or a thread's name.
+var specialCalls = [execveat + 1]func(*Catalog, engine.Event){
+	syscall.SYS_CHDIR: (*Catalog).addChdir, syscall.SYS_FCHDIR: (*Catalog).addChdir,
+	syscall.SYS_EXECVE: (*Catalog).addExec, execveat: (*Catalog).addExec,
+	syscall.SYS_PRCTL: (*Catalog).addPrctl, syscall.SYS_WRITE: (*Catalog).addWrite,
 }
 
-// name returns what a descriptor referred to just before an event.
-func (c *Catalog) name(key descriptor, before engine.EventNumber) string {
-	for {
-		history := c.descriptors[key]
-		if n := sort.Search(len(history), func(n int) bool { return history[n].after >= before }); n > 0 {
-			return history[n-1].name
-		}
-		origin, forked := c.forks[key.pid]
-		if !forked || origin.event >= before {
-			return ""
-		}
-		key.pid, before = origin.parent, origin.event
+func (c *Catalog) addChdir(event engine.Event) { c.files.changeDirectory(event) }
+
+func (c *Catalog) addExec(event engine.Event) {
+	for _, p := range event.Paths() {
+		c.threads.set(event.PID, event.Position.Event, path.Base(p.Name))
 	}
 }
 
-// detail returns an event's text with the names of its descriptors.
-func (c *Catalog) detail(ctx context.Context, event engine.Event) (text string, err error) {
-	if len(event.Descriptors()) == 0 {
-		return spelling.Escape(event.Text(nil)), nil
+func (c *Catalog) addPrctl(event engine.Event) {
+	if name, ok := event.NewName(); ok {
+		c.threads.set(event.TID, event.Position.Event, name)
 	}
-	err = c.covering(ctx, event.Position.Event, func() {
-		text = event.Text(func(fd int32) string { return c.name(descriptor{event.PID, fd}, event.Position.Event) })
-	})
-	return spelling.Escape(text), err
 }
 
-// Events returns up to limit matching events, from a number on (inclusive; 0 for the first, or Backward the last).
-// Either way they are returned oldest first.
-func (c *Catalog) Events(ctx context.Context, q *Query, from engine.EventNumber, direction engine.Direction, limit int) ([]Event, error) {
-	if limit <= 0 {
-		return nil, nil
+func (c *Catalog) addWrite(event engine.Event) {
+	n := event.Position.Event
+	for _, fd := range event.Descriptors() {
+		c.threads.written(event, c.files.file(event.PID, fd, n).name(n).text)
 	}
-	var list []Event
-	var failure error
-	err := c.recording.eachMatch(ctx, q, engine.EventRange{From: from, Backward: direction == engine.Backward}, func(e engine.Event) bool {
-		event := c.recording.Describe(e)
-		event.Detail, failure = c.detail(ctx, e)
-		list = append(list, event)
-		return len(list) < limit && failure == nil
-	})
-	if direction == engine.Backward {
-		slices.Reverse(list)
+}
+
+func (c *Catalog) noteWait(event engine.Event) {
+	began, blocked := c.blockedAt[event.TID]
+	if !blocked {
+		return
 	}
-	return list, errors.Join(err, failure)
+	delete(c.blockedAt, event.TID)
+	n := event.Position.Event
+	changed := func(fd int32) bool { return c.files.file(event.PID, fd, began) != c.files.file(event.PID, fd, n) }
+	if c.filesChange > began && slices.ContainsFunc(event.Descriptors(), changed) {
+		c.began[n] = began
+	}
+}
+
+// argument returns what one of a call's descriptors is open on. The lock must be held, as for the next.
+func (c *Catalog) argument(event engine.Event, fd int32) *openFile {
+	n := event.Position.Event
+	if began, changed := c.began[n]; changed {
+		n = began
+	}
+	return c.files.file(event.PID, fd, n)
+}
+
+// made returns what a descriptor is open on once a call has had its effect on it.
+func (c *Catalog) made(event engine.Event, fd int32) *openFile {
+	return c.files.file(event.PID, fd, event.Position.Event+1)
 }
 
 // OutputLine is a line that the program printed.

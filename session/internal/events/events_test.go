@@ -2,6 +2,7 @@ package events
 
 import (
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ func TestParseQuery(t *testing.T) {
 		`name:"read"`:                 `name=read`,
 		`/a b+/ -/c\/d/`:              `/=a b+ -/=c\/d`,
 		`/etc/passwd /usr/lib/ /tmp`:  `=/etc/passwd =/usr/lib/ =/tmp`,
+		`name:a|b path:"c|d"|e f|g`:   `name=a,b path=c|d,e =f|g`,
 		`- --x 12:30`:                 `=- -=-x =12:30`,
 		"a\u00a0b\vc":                 `=a =b =c`,
 	} {
@@ -30,7 +32,7 @@ func TestParseQuery(t *testing.T) {
 		}
 		var terms []string
 		for _, term := range q.terms {
-			terms = append(terms, map[bool]string{true: "-"}[term.negated]+term.key+"="+term.value)
+			terms = append(terms, map[bool]string{true: "-"}[term.negated]+term.key+"="+strings.Join(term.values, ","))
 		}
 		equal(t, text, strings.Join(terms, " "), want)
 	}
@@ -38,8 +40,10 @@ func TestParseQuery(t *testing.T) {
 
 func TestBadQueries(t *testing.T) {
 	for text, want := range map[string]string{
-		`colour:red`: "err, fd, kind, name, pid, tid",
+		`colour:red`: "err, fd, kind, life, name, path, pid, tid",
 		`pid:me`:     `pid: needs a number, not "me"`,
+		`name:read|`: "needs a value",
+		`life:7`:     "such as 7@120",
 		`name:`:      "needs a value",
 		`"open`:      "never closed",
 		`/a(/`:       "missing closing )",
@@ -71,12 +75,40 @@ func TestProcessesFollowExecsNotIDs(t *testing.T) {
 }
 
 func TestDescriptorsAreInheritedAsTheyWereAtTheFork(t *testing.T) {
-	c := NewCatalog(nil)
-	c.descriptors[descriptor{1, 3}] = []binding{{5, "old"}, {20, "new"}}
-	c.forks[2] = fork{parent: 1, event: 10}
-	equal(t, "before the open", c.name(descriptor{1, 3}, 5), "")
-	equal(t, "in the parent", c.name(descriptor{1, 3}, 30), "new")
-	equal(t, "in the child", c.name(descriptor{2, 3}, 30), "old")
+	files := newCatalog(nil).files
+	files.newTable(1, 0).open[3] = history[*openFile]{{5, newFile(fileName{text: "old"})}, {20, newFile(fileName{text: "new"})}}
+	files.fork(1, 2, 10)
+	name := func(pid engine.TID, before engine.EventNumber) string {
+		return files.file(pid, 3, before).name(before).text
+	}
+	equal(t, "before the open", name(1, 5), "")
+	equal(t, "in the parent", name(1, 30), "new")
+	equal(t, "in the child", name(2, 30), "old")
+}
+
+func TestNearestNames(t *testing.T) {
+	for name, want := range map[string]string{
+		"open": "openat", "opne": "openat", "wirte": "write", "send": "sendto sendmsg", "segv": "SIGSEGV", "readv": "read", "mount": "",
+	} {
+		all := []string{"SIGSEGV", "close", "openat", "read", "sendmsg", "sendto", "write"}
+		equal(t, name, strings.Join(nearestNames(name, all), " "), want)
+	}
+}
+
+func TestPatternsAreFoundAcrossWindows(t *testing.T) {
+	const at = searchWindow - 3
+	text := strings.Repeat("\xff", at) + "Nädle\r\n" + strings.Repeat(".", 100)
+	data := io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
+	for query, want := range map[string]Match{
+		`nädle`: {at, at + 6}, `"dle\r\n"`: {at + 3, at + 8}, `/n.d/`: {at, at + 4}, `needle`: {}, `-nädle`: {},
+	} {
+		q, err := ParseQuery(query)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, _ := q.FindIn(t.Context(), data)
+		equal(t, query, got, want)
+	}
 }
 
 func TestALongTimelineIsThinned(t *testing.T) {

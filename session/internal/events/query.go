@@ -1,10 +1,11 @@
 package events
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -22,24 +23,11 @@ type Query struct {
 }
 
 type term struct {
-	key     string // "" for text, "/" for a regular expression
-	value   string
+	key     string   // "" for text, "/" for a regular expression
+	values  []string // any may match
 	negated bool
 	test    func(*candidate) bool
-}
-
-// candidate is an event whose text is decoded when a term first needs it.
-type candidate struct {
-	engine.Event
-	text []byte
-}
-
-func (c *candidate) matches(test func([]byte) bool) bool {
-	if c.text == nil {
-		c.text = []byte(c.Text(nil))
-	}
-	_, output := c.Output()
-	return test(c.text) || len(output) > 0 && test(output)
+	pattern *pattern // if it looks in the data
 }
 
 var queryKeys = map[string]func(value string) (func(*candidate) bool, error){
@@ -48,6 +36,8 @@ var queryKeys = map[string]func(value string) (func(*candidate) bool, error){
 	"pid":  numberKey(func(c *candidate, n int32) bool { return c.PID == engine.TID(n) }),
 	"tid":  numberKey(func(c *candidate, n int32) bool { return c.TID == engine.TID(n) }),
 	"fd":   numberKey(usesDescriptor),
+	"path": pathKey,
+	"life": lifeKey,
 	"err": func(value string) (func(*candidate) bool, error) {
 		if strings.EqualFold(value, "any") {
 			return func(c *candidate) bool { return c.Error() != "" }, nil
@@ -87,12 +77,12 @@ func ParseQuery(text string) (*Query, error) {
 		if t, rest, err = cutTerm(rest); err != nil {
 			return nil, err
 		}
-		if t.test, err = t.compile(); err != nil {
+		if err = t.compile(); err != nil {
 			return nil, err
 		}
 		q.terms = append(q.terms, t)
 	}
-	cost := map[string]int{"fd": 1, "": 2, "/": 3}
+	cost := map[string]int{"fd": 1, "life": 2, "path": 3, "": 4, "/": 5}
 	slices.SortStableFunc(q.terms, func(a, b term) int { return cmp.Compare(cost[a.key], cost[b.key]) })
 	return q, nil
 }
@@ -111,49 +101,79 @@ func cutTerm(text string) (t term, rest string, err error) {
 		t.negated, text = true, text[1:]
 	}
 	if m := regexpTerm.FindStringSubmatch(text); m != nil {
-		t.key, t.value = "/", m[1]
+		t.key, t.values = "/", m[1:2]
 		return t, text[len(m[0]):], nil
 	}
 	if m := keyTerm.FindStringSubmatch(text); m != nil {
 		t.key, text = strings.ToLower(m[1]), text[len(m[0]):]
 	}
-	if m := quotedTerm.FindStringSubmatch(text); m != nil {
-		t.value = unquote.Replace(m[1])
-		return t, text[len(m[0]):], nil
+	for more := true; more; {
+		var value string
+		if value, text, err = cutValue(text, t.key != ""); err != nil {
+			return t, "", err
+		}
+		t.values = append(t.values, value)
+		more = t.key != "" && strings.HasPrefix(text, "|")
+		if more {
+			text = text[1:]
+		}
 	}
-	if strings.HasPrefix(text, `"`) {
-		return t, "", errors.New(`the query has a " that is never closed`)
-	}
-	t.value = wordTerm.FindString(text)
-	return t, text[len(t.value):], nil
+	return t, text, nil
 }
 
-func (t term) compile() (func(*candidate) bool, error) {
+// cutValue reads a word or a quoted text. After a key, a word also ends at a bar.
+func cutValue(text string, keyed bool) (value, rest string, err error) {
+	if m := quotedTerm.FindStringSubmatch(text); m != nil {
+		return unquote.Replace(m[1]), text[len(m[0]):], nil
+	}
+	if strings.HasPrefix(text, `"`) {
+		return "", "", errors.New(`the query has a " that is never closed`)
+	}
+	value = wordTerm.FindString(text)
+	if keyed {
+		value, _, _ = strings.Cut(value, "|")
+	}
+	return value, text[len(value):], nil
+}
+
+func (t *term) compile() (err error) {
 	switch t.key {
 	case "":
-		lower := bytes.ToLower([]byte(t.value))
-		contains := func(text []byte) bool { return bytes.Contains(bytes.ToLower(text), lower) }
-		return func(c *candidate) bool { return c.matches(contains) }, nil
+		t.pattern = literal(t.values[0])
 	case "/":
-		if _, err := regexp.Compile(t.value); err != nil {
-			return nil, fmt.Errorf("/%s/: %w", t.value, err)
+		if _, err := regexp.Compile(t.values[0]); err != nil {
+			return fmt.Errorf("/%s/: %w", t.values[0], err)
 		}
-		pattern, err := regexp.Compile("(?im)" + t.value)
-		return func(c *candidate) bool { return c.matches(pattern.Match) }, err
+		t.pattern = &pattern{}
+		t.pattern.regexp, err = regexp.Compile("(?im)" + t.values[0])
+	default:
+		return t.compileKey()
 	}
+	p := t.pattern
+	t.test = func(c *candidate) bool { return c.holds(p) }
+	return err
+}
+
+func (t *term) compileKey() error {
 	compile, known := queryKeys[t.key]
 	if !known {
-		return nil, fmt.Errorf("unknown key %q: the keys are %s; put text that has a colon in quotes",
-			t.key, strings.Join(slices.Sorted(maps.Keys(queryKeys)), ", "))
+		return fmt.Errorf("unknown key %q: the keys are %s; put text that has a colon in quotes", t.key, strings.Join(QueryKeys(), ", "))
 	}
-	if t.value == "" {
-		return nil, fmt.Errorf("%s: needs a value", t.key)
+	var tests []func(*candidate) bool
+	for _, value := range t.values {
+		if value == "" {
+			return fmt.Errorf("%s: needs a value", t.key)
+		}
+		test, err := compile(value)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.key, err)
+		}
+		tests = append(tests, test)
 	}
-	test, err := compile(t.value)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.key, err)
+	t.test = func(c *candidate) bool {
+		return slices.ContainsFunc(tests, func(test func(*candidate) bool) bool { return test(c) })
 	}
-	return test, nil
+	return nil
 }
 
 // String returns the text that was parsed.
@@ -164,8 +184,47 @@ func (q *Query) String() string {
 	return q.text
 }
 
-func (q *Query) matches(c *candidate) bool {
-	return q == nil || !slices.ContainsFunc(q.terms, func(t term) bool { return t.test(c) == t.negated })
+// verdict says whether an event matches.
+type verdict uint8
+
+const (
+	mismatch verdict = iota
+	match
+	undecided // that depends on data which the candidate lacks
+)
+
+func (q *Query) judge(c *candidate) verdict {
+	if q == nil {
+		return match
+	}
+	v := match
+	for i := range q.terms {
+		t := &q.terms[i]
+		found := t.test(c)
+		if !found && t.pattern != nil && c.source != engine.InLog {
+			v = undecided
+		} else if found == t.negated {
+			return mismatch
+		}
+	}
+	return v
+}
+
+// FindIn returns the first place in an event's data that a word or a regular expression of the query matches.
+func (q *Query) FindIn(ctx context.Context, data *io.SectionReader) (first Match, found bool) {
+	if q == nil {
+		return first, false
+	}
+	var m matcher
+	for _, t := range q.terms {
+		if t.pattern == nil || t.negated {
+			continue
+		}
+		if at, ok := m.findIn(ctx, t.pattern, data); ok {
+			first, found = first.earlier(found, at), true
+		}
+	}
+	return first, found
 }
 
 // QueryKeys lists the words that may come before a colon in a query.

@@ -1,6 +1,7 @@
 // Package events answers what the log alone can: processes, queries, output, descriptors' names and the timeline.
 //
-// Nothing here replays, so it all runs alongside a move. Recording owns the open files, and every call that reads
+// Nothing here uses the cursor's replay, so it all runs alongside a move: a search for data that the log lacks has its own.
+// Recording owns the open files, and every call that reads
 // them, here or above, goes through WhileOpen. Catalog and Timelines each own a cache and the lock for it.
 package events
 
@@ -19,6 +20,12 @@ import (
 type Recording struct {
 	File      *engine.Recording
 	Processes []Process // in the order in which they started; never changed
+	Catalog   *Catalog
+	// ReplayOptions are for the replays that searches make. They must be set before the first.
+	ReplayOptions engine.ReplayOptions
+
+	searches dataSearches
+	seeking  atomic.Pointer[Query] // that Search is looking for
 
 	closing atomic.Bool
 	closed  context.Context
@@ -37,6 +44,7 @@ func Open(path string) (*Recording, error) {
 		file.Close()
 		return nil, fmt.Errorf("%s: %w: it ends before the program starts", path, engine.ErrCutShort)
 	}
+	r.Catalog = newCatalog(r)
 	r.closed, r.cancel = context.WithCancel(context.Background())
 	return r, nil
 }
@@ -49,6 +57,7 @@ func (r *Recording) Close(release func()) error {
 	r.cancel()
 	r.users.Lock()
 	defer r.users.Unlock()
+	r.searches.running.Wait()
 	release()
 	return r.File.Close()
 }
@@ -94,8 +103,12 @@ func (r *Recording) Events(ctx context.Context, within engine.EventRange) iter.S
 	}
 }
 
-// MomentOf returns the position just before an event. The event that opens an image has none, so it gets the next.
+// MomentOf returns the position just before an event. The event that opens an image has none, so it gets the next,
+// and a call that never returned gets that of its end.
 func (r *Recording) MomentOf(event engine.Event) engine.Position {
+	if end, ok := event.CutOff(); ok {
+		return end
+	}
 	if start := r.Image(event.Position.Image).Start; event.Position.Event < start.Event {
 		return start
 	}

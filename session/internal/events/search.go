@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/api"
@@ -18,8 +19,9 @@ type Event struct {
 	PID, TID engine.TID
 	Kind     string
 	Name     string
-	Text     string // as strace would show it
-	Detail   string // Text with what each descriptor refers to; set by Session.Events only
+	Text     string // as strace -y would show it
+	Detail   string // Text with shorter names for descriptors; set only in a page, as is Life
+	Life     string // the query for all calls on what its descriptor is open on, if it has one
 	Result   string
 	Error    string
 	Stream   int // 1 or 2 if it wrote to standard output or error
@@ -33,26 +35,48 @@ func (e Event) Reply() api.Event {
 	}
 }
 
-// Describe decodes an event, all but its Detail.
-func (r *Recording) Describe(e engine.Event) Event {
-	stream, _ := e.Output()
+// Describe decodes an event, all but what only Page sets.
+func (r *Recording) Describe(ctx context.Context, e engine.Event) (Event, error) {
+	return WhileOpen(ctx, r, func(ctx context.Context) (Event, error) {
+		c := r.newCandidate(ctx)
+		c.moveTo(e)
+		event := c.describe()
+		return event, c.err
+	})
+}
+
+func (c *candidate) describe() Event {
+	stream, _ := c.Output()
 	return Event{
-		Number: e.Position.Event, Position: r.MomentOf(e), PID: e.PID, TID: e.TID, Kind: string(e.Kind),
-		Name: e.Name(), Text: spelling.Escape(e.Text(nil)), Result: spelling.Escape(e.Result()), Error: e.Error(), Stream: stream,
+		Number: c.Position.Event, Position: c.recording.MomentOf(c.Event), PID: c.PID, TID: c.TID, Kind: string(c.Kind),
+		Name: c.Name(), Text: spelling.Escape(c.fullText()), Result: spelling.Escape(c.Result()), Error: c.Error(), Stream: stream,
 	}
 }
 
-// eachMatch visits matching events until visit returns false.
-func (r *Recording) eachMatch(ctx context.Context, q *Query, within engine.EventRange, visit func(engine.Event) bool) error {
+// eachMatch visits matching events, unfinished calls included, until visit returns false.
+func (r *Recording) eachMatch(ctx context.Context, q *Query, within engine.EventRange, visit func(*candidate) bool) error {
+	within.Unfinished = true
 	_, err := WhileOpen(ctx, r, func(ctx context.Context) (none struct{}, _ error) {
-		var c candidate
+		var search *dataSearch
+		c := r.newCandidate(ctx)
 		for event, err := range r.Events(ctx, within) {
-			c = candidate{Event: event}
-			if err != nil || q.matches(&c) && !visit(event) {
+			if err != nil {
 				return none, err
 			}
+			c.moveTo(event)
+			v := q.judge(c)
+			if v == undecided {
+				if search == nil {
+					search = r.searches.use(q)
+					defer search.release()
+				}
+				v = search.decide(c)
+			}
+			if c.err != nil || v == match && !visit(c) {
+				return none, c.err
+			}
 		}
-		return none, nil
+		return none, cmp.Or(c.err, ctx.Err())
 	})
 	return err
 }
@@ -68,7 +92,7 @@ func (r *Recording) CountMatches(ctx context.Context, q *Query, sofar func(count
 	const maxSample, reportEvery = 8192, 1 << 14
 	var m Matches
 	interval := uint64(1)
-	err := r.eachMatch(ctx, q, engine.EventRange{}, func(e engine.Event) bool {
+	err := r.eachMatch(ctx, q, engine.EventRange{}, func(c *candidate) bool {
 		if len(m.Sample) == maxSample {
 			for n := range maxSample / 2 {
 				m.Sample[n] = m.Sample[2*n]
@@ -76,7 +100,7 @@ func (r *Recording) CountMatches(ctx context.Context, q *Query, sofar func(count
 			m.Sample, interval = m.Sample[:maxSample/2], 2*interval
 		}
 		if m.Count%interval == 0 {
-			m.Sample = append(m.Sample, r.MomentOf(e))
+			m.Sample = append(m.Sample, r.MomentOf(c.Event))
 		}
 		m.Count++
 		if sofar != nil && (m.Count%reportEvery == 0 || m.Count&(m.Count-1) == 0) {
@@ -89,7 +113,10 @@ func (r *Recording) CountMatches(ctx context.Context, q *Query, sofar func(count
 
 // EachMatch visits the matching events of all processes in order, until visit returns false.
 func (r *Recording) EachMatch(ctx context.Context, q *Query, visit func(Event) bool) error {
-	return r.eachMatch(ctx, q, engine.EventRange{}, func(e engine.Event) bool { return visit(r.Describe(e)) })
+	return r.eachMatch(ctx, q, engine.EventRange{}, func(c *candidate) bool {
+		event := c.describe()
+		return c.err == nil && visit(event)
+	})
 }
 
 // ErrNoMatch is the error of a search that finds nothing.
@@ -98,25 +125,51 @@ var ErrNoMatch = errors.New("no event matches")
 // Search returns the nearest match to a position, which is at the given event unless that is 0.
 // With wrap it goes on from the other end.
 func (r *Recording) Search(ctx context.Context, q *Query, from engine.Position, event engine.EventNumber, direction engine.Direction, wrap bool) (*engine.Event, error) {
-	within := engine.EventRange{From: cmp.Or(event, from.Event), Backward: direction == engine.Backward}
+	r.seeking.Store(q)
+	defer r.seeking.Store(nil)
+	within := engine.EventRange{From: cmp.Or(event, r.firstEventFrom(from)), Backward: direction == engine.Backward}
+	atUnfinished := event != 0 && event < from.Event && from != r.Image(from.Image).Start
 	var found *engine.Event
-	err := r.eachMatch(ctx, q, within, func(e engine.Event) bool {
-		if r.MomentOf(e) != from && (direction == engine.Forward || e.Position.Event < within.From) {
-			found = &e
+	take := func(c *candidate) bool { found = new(c.Event); return false }
+	err := r.eachMatch(ctx, q, within, func(c *candidate) bool {
+		n := c.Position.Event
+		here := r.MomentOf(c.Event) == from
+		if _, unfinished := c.CutOff(); unfinished || atUnfinished { // they share a moment, and are visited in turn
+			here = n == event
 		}
-		return found == nil
+		return here || direction == engine.Backward && n >= within.From || take(c)
 	})
 	if found == nil && err == nil && wrap {
 		within.From = 0
-		err = r.eachMatch(ctx, q, within, func(e engine.Event) bool { found = &e; return false })
+		err = r.eachMatch(ctx, q, within, take)
 	}
-	switch {
-	case found != nil || err != nil:
+	if found != nil || err != nil {
 		return found, err
-	case wrap:
-		return nil, ErrNoMatch
-	case direction == engine.Backward:
-		return nil, fmt.Errorf("%w before the cursor", ErrNoMatch)
 	}
-	return nil, fmt.Errorf("%w after the cursor", ErrNoMatch)
+	where := " after the cursor"
+	if wrap {
+		where = ""
+	} else if direction == engine.Backward {
+		where = " before the cursor"
+	}
+	notes, err := r.Notes(ctx, q)
+	return nil, cmp.Or(err, fmt.Errorf("%w%s", ErrNoMatch, strings.Join(append([]string{where}, notes...), "; ")))
+}
+
+// firstEventFrom returns the number of the first event at or after a position. Calls that never returned are numbered
+// below the position's own, if that is of the event that ends them.
+func (r *Recording) firstEventFrom(from engine.Position) engine.EventNumber {
+	first := from.Event
+	for e, err := range r.File.Events(engine.EventRange{Image: from.Image, From: max(first, 2) - 1, Backward: true, Unfinished: true}) {
+		if end, unfinished := e.CutOff(); err != nil || !unfinished || end.Event != from.Event || end == from {
+			break
+		}
+		first = e.Position.Event
+	}
+	return first
+}
+
+// SearchProgress is ReplayProgress for the Search that is running, if one is.
+func (r *Recording) SearchProgress() (done float64, replaying bool) {
+	return r.ReplayProgress(r.seeking.Load())
 }

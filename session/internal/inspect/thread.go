@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -75,22 +76,32 @@ func ThreadIndex(threads []engine.Thread, tid engine.TID) int {
 type Thread struct {
 	TID, PID engine.TID
 	Location symbols.Location
-	Running  bool // it is the one that executes next
+	Name     string // empty if it is not known
+	Waits    string // the system call that it is blocked in, if any
+	Running  bool   // it is the one that executes next
 	Focused  bool
 }
 
 // Threads lists the live threads of the current process, oldest first.
-func (s Scope) Threads() ([]Thread, error) {
+func (s Scope) Threads(ctx context.Context) ([]Thread, error) {
 	view, focused := s.View(), s.Focus.TID
+	names, err := s.Recording.Catalog.ThreadNames(ctx, view.Position(), view.Threads())
+	if err != nil {
+		return nil, err
+	}
+	waits, err := s.Recording.File.Waits(view)
+	if err != nil {
+		return nil, err
+	}
 	var threads []Thread
-	for _, t := range view.Threads() {
+	for i, t := range view.Threads() {
 		regs, err := view.Registers(t.TID)
 		if err != nil {
 			return nil, err
 		}
 		threads = append(threads, Thread{
 			TID: t.TID, PID: t.PID, Location: SafeLocation(s.Program().LocationAt(regs.Rip)),
-			Running: t == view.Current(), Focused: t.TID == focused,
+			Name: names[i], Waits: waits[t.TID], Running: t == view.Current() && waits[t.TID] == "", Focused: t.TID == focused,
 		})
 	}
 	return threads, nil

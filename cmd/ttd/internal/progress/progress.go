@@ -27,7 +27,7 @@ type Line struct {
 	ended   bool
 }
 
-// Show starts a line with what status returns. It shows nothing unless standard error is a terminal.
+// Show starts a line with what status returns, unless that is empty. It shows nothing unless standard error is a terminal.
 func Show(status func() string) *Line {
 	l := &Line{out: os.Stderr, ended: !text.IsTerminal(os.Stderr)}
 	l.mu.Lock()
@@ -47,8 +47,10 @@ func (l *Line) draw(status func() string) {
 	if l.ended {
 		return
 	}
-	if !l.midLine {
-		fmt.Fprint(l.out, erase+"ttd: "+status())
+	if text := status(); text == "" {
+		l.clear()
+	} else if !l.midLine {
+		fmt.Fprint(l.out, erase+"ttd: "+text)
 		l.shown = true
 	}
 	l.timer.Reset(interval)
