@@ -159,11 +159,11 @@ func whyForbidden(status procStatus, err error) error {
 	case tracer != 0:
 		return errTraced(tracer)
 	case scope == "3":
-		return errors.New("Yama forbids all attaching until the next boot (kernel.yama.ptrace_scope is 3)")
+		return errors.New("all attaching is forbidden until the next boot (Yama: kernel.yama.ptrace_scope is 3)")
 	case owner != os.Getuid():
 		return fmt.Errorf("it belongs to user %d; run ttd as that user, or as root with CAP_SYS_PTRACE", owner)
 	case errors.Is(err, unix.EPERM) && (scope == "1" || scope == "2"):
-		return fmt.Errorf("Yama forbids it (kernel.yama.ptrace_scope is %s); run ttd as root, or allow it with `sudo sysctl kernel.yama.ptrace_scope=0`", scope)
+		return fmt.Errorf("attaching is forbidden (Yama: kernel.yama.ptrace_scope is %s); run ttd as root, or allow it with `sudo sysctl kernel.yama.ptrace_scope=0`", scope)
 	}
 	return fmt.Errorf("ptrace is not allowed (%w); a process that has changed its user, or has made itself undumpable, takes root with CAP_SYS_PTRACE", err)
 }
