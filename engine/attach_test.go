@@ -214,6 +214,19 @@ func TestAttachAgainDuringOneCall(t *testing.T) {
 	s.finish()
 }
 
+// Short visits come and go at any point of the program's work.
+func TestAttachAtAnyMoment(t *testing.T) {
+	s := startServer(t, fixture.Build(t, "attach/busy.c"))
+	for i := range 6 * *rounds {
+		v := s.attach(RecordOptions{For: time.Duration(1+i%6*8) * time.Millisecond})
+		<-v.done
+		check(t, v.err)
+		s.round()
+		v.replay(t)
+	}
+	s.finish()
+}
+
 func TestChildrenAreRecordedAndLetGo(t *testing.T) {
 	s := startServer(t, fixture.Build(t, "attach/family.c"))
 	for range 2 {
@@ -272,6 +285,14 @@ func TestLettingGoOfAProcessInTrouble(t *testing.T) {
 			t.Fatal(err)
 		}
 		v.replay(t)
+		s.finish()
+	})
+	t.Run("its memory does not fit in the recording", func(t *testing.T) {
+		s := startServer(t, program, "large")
+		if err := s.attach(RecordOptions{MaxSize: 6 << 20}).end(); err == nil || !strings.Contains(err.Error(), "a snapshot of") {
+			t.Fatal(err)
+		}
+		s.expectFree()
 		s.finish()
 	})
 	t.Run("the recording grows too large", func(t *testing.T) {

@@ -10,6 +10,7 @@
 
 static const char *name;
 static int main_thread;
+static char data[8 << 20];
 static sem_t main_is_ready, main_may_exit;
 
 static int is(const char *which) { return strcmp(name, which) == 0; }
@@ -34,12 +35,11 @@ static void work(int round) {
   if (is("sandboxes")) forbid_getpid();
   if (is("crashes")) *(volatile int *)8 = 1;
   if (is("maps-much")) {
-    static char data[4 << 20];
     int fd = open("large", O_RDWR | O_CREAT, 0600);
     memset(data, 'x', sizeof data);
-    for (int i = 0; i < 8; i++) CHECK(write(fd, data, sizeof data) == sizeof data);
+    for (int i = 0; i < 4; i++) CHECK(write(fd, data, sizeof data) == sizeof data);
     char *wanted = (char *)0x200000000;
-    CHECK(mmap(wanted, 8 * sizeof data, PROT_READ, MAP_PRIVATE | MAP_FIXED_NOREPLACE, fd, 0) == wanted && *wanted == 'x');
+    CHECK(mmap(wanted, 4 * sizeof data, PROT_READ, MAP_PRIVATE | MAP_FIXED_NOREPLACE, fd, 0) == wanted && *wanted == 'x');
   }
 }
 
@@ -54,6 +54,7 @@ int main(int argc, char **argv) {
   main_thread = gettid();
   if (is("sandboxed")) forbid_getpid();
   if (is("collides")) CHECK(mmap((void *)0x70001000, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED);
+  if (is("large")) CHECK(getrandom(data, sizeof data, 0) == sizeof data);
   if (is("aio")) CHECK(syscall(SYS_io_setup, 1, &(unsigned long){0}) == 0);
   if (is("no-descriptors")) {
     int last = dup(0);

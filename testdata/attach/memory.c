@@ -3,9 +3,9 @@
 
 #include <sys/shm.h>
 
-enum { PAGE = 4096 };
+enum { PAGE = 4096, GUARD_INSTALL = 102 };
 
-static unsigned char *generated, *writable_view, *executable_view, *anonymous, *segment, *deleted, *patched, *hidden, *grown;
+static unsigned char *generated, *writable_view, *executable_view, *anonymous, *segment, *deleted, *patched, *hidden, *grown, *guarded;
 
 static unsigned char *map(int protection, int flags, int fd) {
   unsigned char *at = mmap(NULL, 2 * PAGE, protection, flags, fd, 0);
@@ -35,7 +35,14 @@ static int descend(int depth) {
   return depth == 0 ? 0 : descend(depth - 1) + frame[0];
 }
 
+static int key;
+
 static void work(int round) {
+  if (key > 0) {
+    CHECK(pkey_get(key) == (round % 2 == 0 ? 0 : PKEY_DISABLE_WRITE));
+    CHECK(pkey_set(key, round % 2 == 0 ? PKEY_DISABLE_WRITE : 0) == 0);
+  }
+  CHECK(guarded[0] == 'g' && guarded[2 * PAGE] == 'h');
   CHECK(mprotect(hidden, PAGE, PROT_READ | PROT_WRITE) == 0);
   if (round > 0) {
     CHECK(run(generated) == round && run(executable_view) == -round && grown[PAGE - 1] == round);
@@ -57,6 +64,12 @@ int main(void) {
   generated = map(both | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1);
   hidden = map(PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
   anonymous = map(both, MAP_SHARED | MAP_ANONYMOUS, -1);
+
+  // The processor may lack protection keys, and the kernel guard regions.
+  key = pkey_alloc(0, 0);
+  guarded = mmap(NULL, 3 * PAGE, both, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  guarded[0] = 'g', guarded[2 * PAGE] = 'h';
+  CHECK(madvise(guarded + PAGE, PAGE, GUARD_INSTALL) == 0 || errno == EINVAL);
 
   int fd = memfd_create("code", 0);
   CHECK(ftruncate(fd, 2 * PAGE) == 0);

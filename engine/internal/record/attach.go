@@ -23,6 +23,7 @@ import (
 type attachment struct {
 	rseq     rseq
 	vforking bool // it cannot be stopped until its child is done
+	inCall   *call
 	parked   bool
 	// writesInPlace is for a call from before the attach, which the kernel carries on with the program's own pointers.
 	writesInPlace bool
@@ -32,6 +33,15 @@ type attachment struct {
 }
 
 func (r *recorder) attached() bool { return r.PID != 0 }
+
+// titleOf is commandOf without the padding that a server leaves when it writes a title over its arguments.
+func titleOf(pid int) (program string, command []string) {
+	program, command = commandOf(pid)
+	for len(command) > 1 && command[len(command)-1] == "" {
+		command = command[:len(command)-1]
+	}
+	return program, command
+}
 
 // attacher takes over a running process. It works before the loop does, and so waits for threads by itself.
 type attacher struct {
@@ -49,8 +59,7 @@ func (r *recorder) attach() error {
 		return err
 	}
 	if err := tracee.Catch(a.takeOver); err != nil {
-		a.undo()
-		if err == tracee.ErrGone {
+		if tracee.Catch(a.undo) == tracee.ErrGone || err == tracee.ErrGone {
 			err = errEnded
 		}
 		if a.booted {
@@ -60,10 +69,6 @@ func (r *recorder) attach() error {
 	}
 	if r.Attached != nil {
 		r.Attached()
-	}
-	if r.For > 0 {
-		r.until = time.Now().Add(r.For)
-		r.wakeAfter(r.For)
 	}
 	return nil
 }
@@ -86,7 +91,7 @@ func (a *attacher) takeOver() {
 	a.booted = true
 
 	info := trace.ImageInfo{ID: a.nextImage()}
-	info.Program, info.Command = commandOf(a.PID)
+	info.Program, info.Command = titleOf(a.PID)
 	img := a.newImage(info, leader, &space.Space{}, a.mem)
 	img.ranNatively = true
 	for _, t := range a.seized[1:] {
@@ -145,12 +150,20 @@ func (a *attacher) stopAll() {
 	running := map[int]*tracee.Thread{}
 	known := map[int]bool{}
 	for began, settled := time.Now(), false; !settled; {
-		settled = len(running) == 0
+		var fresh []*tracee.Thread
 		for _, tid := range threadsOf(a.PID) {
-			if !known[tid] && a.seize(tid, running) {
-				known[tid], settled = true, false
+			if known[tid] {
+				continue
+			}
+			if traced := seize(tid); traced != nil {
+				known[tid], running[tid], fresh = true, traced, append(fresh, traced)
 			}
 		}
+		// Only now: an ignored signal for a stopped thread would cut short the call of one that is not traced yet.
+		for _, traced := range fresh {
+			traced.Interrupt()
+		}
+		settled = len(running) == 0
 		for tid, traced := range running {
 			if a.collect(traced) {
 				delete(running, tid)
@@ -183,17 +196,16 @@ func threadsOf(pid int) (tids []int) {
 	return tids
 }
 
-// seize reports false for a thread that has just ended.
-func (a *attacher) seize(tid int, running map[int]*tracee.Thread) bool {
+// seize returns nil for a thread that has just ended.
+func seize(tid int) *tracee.Thread {
 	traced, err := tracee.Seize(tid)
 	if err == nil {
-		running[tid] = traced
-		return true
+		return traced
 	}
 	if status := readStatus(tid); err != unix.ESRCH && !status.isDead() {
 		tracee.Check(whyForbidden(status, err))
 	}
-	return false
+	return nil
 }
 
 // collect looks for a seized thread's stop, and reports whether there is nothing more to wait for.
@@ -210,6 +222,7 @@ func (a *attacher) collect(traced *tracee.Thread) (done bool) {
 			return
 		}
 		t := &thread{Thread: traced, rec: a.recorder, process: a.root, tid: base.TID(traced.ID)}
+		t.leaveLoop()
 		t.Regs(&t.native)
 		t.nativeMask = t.Mask()
 		hideInterruption(&t.native)
@@ -244,22 +257,20 @@ func (a *attacher) adoptOutputs() {
 
 // undo gives the process back. Threads that never stopped are detached when the tracer's own thread ends.
 func (a *attacher) undo() {
+	if a.mem != nil {
+		defer a.mem.Close()
+	}
 	for _, t := range a.seized {
-		_ = tracee.Catch(func() { t.resumeRseq() }) // a failure means that it has been killed, as in all of these
+		t.SetMask(^tracee.SignalSet(0))
+		t.resumeRseq()
 	}
 	if a.booted {
-		_ = tracee.Catch(a.seized[0].removeTraces)
+		a.seized[0].removeTraces()
 	}
 	for _, t := range a.seized {
-		_ = tracee.Catch(func() {
-			t.SetMask(^tracee.SignalSet(0))
-			t.Rest(t.native)
-		})
+		t.Rest(t.native)
 	}
 	for _, t := range a.seized {
-		_ = tracee.Catch(t.detach)
-	}
-	if a.mem != nil {
-		a.mem.Close()
+		t.detach()
 	}
 }

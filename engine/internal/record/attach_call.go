@@ -59,8 +59,10 @@ func (t *thread) rewindCall() func() {
 	if result == restartAlways || !bytes.Equal(t.image.Mem.Bytes(base.Span{Addr: base.Addr(t.regs.Rip), Len: 2}), syscallBytes) {
 		return func() {}
 	}
+	t.inCall = t.newCall()
 	return func() {
 		t.acquire()
+		t.callBegan = time.Now()
 		resume()
 	}
 }
@@ -114,14 +116,15 @@ func (t *thread) resumeTransfer(done int64) {
 	if goesOn && c.transfer != nil {
 		t.follow(c, tracee.Stop{Kind: tracee.AtCall})
 	}
+	t.inCall = nil
 	t.finish(c)
 	t.afterCall(c)
 }
 
 // abandons reports whether a call that has been interrupted is to be left to the kernel, because ttd is letting go.
-// No native call can carry a transfer on and return the whole count, so that gets some time to end.
 func (t *thread) abandons(c *call) bool {
-	if !t.rec.leaving || c.transfer != nil && t.rec.inGrace() {
+	c.probed = t.rec.leaving
+	if !t.rec.mayPark() || c.transfer != nil && t.rec.inGrace() {
 		return false
 	}
 	switch c.fallback {
@@ -132,6 +135,11 @@ func (t *thread) abandons(c *call) bool {
 	}
 	c.abandoned = restarts(c.fallback)
 	return true
+}
+
+// mayBeHalfDone reports whether a blocked call may have moved part of its data. Only interrupting it tells.
+func (c *call) mayBeHalfDone() bool {
+	return c.transfer != nil || !c.probed && (c.row.Flow == syscalls.Sends || c.row.Flow == syscalls.Copies)
 }
 
 // handBack returns the registers with which a thread goes on natively with an abandoned call, whose results so far

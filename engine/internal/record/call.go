@@ -64,6 +64,7 @@ func (t *thread) newCall() *call {
 
 // syscall records the call that the thread stands before.
 func (t *thread) syscall() {
+	t.parkIfLeaving()
 	t.callBegan = time.Now()
 	if t.sliceEnd > callCost {
 		t.sliceEnd -= callCost

@@ -81,7 +81,7 @@ func (t *thread) clone(c *call) {
 func (t *thread) adoptChild(id int, args cloneArgs) *thread {
 	r, p := t.rec, t.process
 	if !args.has(unix.CLONE_THREAD) {
-		p = &process{pid: base.TID(id)}
+		p = &process{pid: base.TID(id), depth: p.depth + 1}
 	}
 	status, stopped := r.unclaimed[id]
 	delete(r.unclaimed, id)

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,28 +19,17 @@ import (
 
 // departure is the recorder's progress in letting go.
 type departure struct {
-	until    time.Time // when to begin, if there is a limit
 	leaving  bool
+	parking  bool // nothing is waited for any more
 	graceEnd time.Time
 }
 
 const (
 	// grace is how long ttd stays for work that it cannot hand back to the kernel.
-	grace = time.Second
+	grace = 2 * time.Second
 	// hurryEvery is how often threads are interrupted until they have parked.
 	hurryEvery = 5 * time.Millisecond
 )
-
-func (r *recorder) timeIsUp() bool {
-	if r.until.IsZero() {
-		return false
-	}
-	left := time.Until(r.until)
-	if left > 0 {
-		r.wakeAfter(left)
-	}
-	return left <= 0
-}
 
 func (r *recorder) beginLeaving() {
 	if !r.leaving {
@@ -50,6 +40,23 @@ func (r *recorder) beginLeaving() {
 
 func (d *departure) inGrace() bool { return time.Now().Before(d.graceEnd) }
 
+// mayPark reports whether threads are to park. No native call can carry a transfer on and return the whole count,
+// so first they all run on for a while if one is under way: any of them may be at its other end. The same goes for a vfork.
+func (r *recorder) mayPark() bool {
+	if !r.leaving || r.parking {
+		return r.parking
+	}
+	if r.err == nil && r.inGrace() {
+		for _, t := range r.threads {
+			if t.vforking || t.inCall != nil && t.inCall.mayBeHalfDone() {
+				return false
+			}
+		}
+	}
+	r.parking = true
+	return true
+}
+
 func (r *recorder) hurryLeavers() {
 	if !r.leaving {
 		return
@@ -57,6 +64,11 @@ func (r *recorder) hurryLeavers() {
 	for _, t := range r.threads {
 		if !t.parked && !t.dying && !t.vforking {
 			t.Interrupt()
+		}
+	}
+	for img := range r.images {
+		if t := img.running; t != nil {
+			t.sliceEnd, t.steps = 1, 0 // so that whoever is waited for gets its turn soon
 		}
 	}
 	r.wakeAfter(hurryEvery)
@@ -111,7 +123,7 @@ func (t *thread) endLog() {
 
 // parkIfLeaving waits, if it can, for a real-time signal that has been queued again to come round.
 func (t *thread) parkIfLeaving() {
-	if t.rec.leaving && (t.requeued == nil || t.image.ended || !t.rec.inGrace()) {
+	if t.rec.mayPark() && (t.requeued == nil || t.image.ended || !t.rec.inGrace()) {
 		t.park(nil)
 	}
 }
@@ -163,10 +175,13 @@ func (r *recorder) detachParked() bool {
 			return false
 		}
 	}
+	// Parents go before their children, whose SIGCHLD is not ignored while the parent is traced.
 	// A leader goes first: if another thread called exec, it would vanish with no word to its tracer.
-	slices.SortFunc(parked, func(t, other *thread) int { return other.seniority() - t.seniority() })
+	slices.SortFunc(parked, func(t, other *thread) int {
+		return cmp.Or(cmp.Compare(t.process.depth, other.process.depth), other.seniority()-t.seniority())
+	})
 	for _, t := range parked {
-		t.Wait = nil
+		t.leaveLoop()
 		if img := t.image; img != nil && !cleared[img] {
 			img.restoreVDSO()
 			cleared[img] = busy[img] || t.attempt(func() {
@@ -193,6 +208,25 @@ func (r *recorder) detachParked() bool {
 		}
 	}
 	return len(parked) > 0
+}
+
+// leaveLoop makes the thread wait for its own stops. A leader's death is reported only after its siblings',
+// which nothing then waits for, so a leader has to keep looking.
+func (t *thread) leaveLoop() {
+	t.Wait = nil
+	if t.seniority() == 0 {
+		return
+	}
+	t.Wait = func() unix.WaitStatus {
+		for dead := false; ; dead = readStatus(t.ID).isDead() {
+			if _, status, ok := tracee.Poll(t.ID, 0); ok {
+				return status
+			} else if dead {
+				panic(tracee.Gone{})
+			}
+			tracee.Yield()
+		}
+	}
 }
 
 func (t *thread) seniority() int {

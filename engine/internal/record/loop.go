@@ -69,7 +69,7 @@ func (r *recorder) run(ctx context.Context) {
 		}
 		if r.woken.Swap(false) {
 			r.forwardSignals(ctx)
-			if ctx.Err() != nil || r.timeIsUp() {
+			if ctx.Err() != nil {
 				r.stop()
 			}
 			r.hurryLeavers()

@@ -43,7 +43,7 @@ func (t *thread) enterGate() {
 
 // perform makes a call, and returns with its result and the turn. It returns early at a fork or an exec.
 func (t *thread) perform(c *call) tracee.Stop {
-	c.began = time.Now()
+	c.began, t.inCall = time.Now(), c
 	if timeout, timed := c.row.Timeout(c.Call, t.image.Mem); timed {
 		c.timeout = &timeout
 	}
@@ -70,10 +70,11 @@ func (t *thread) block() {
 
 // follow stays with a call, through any restarts, from one of its stops to its end.
 func (t *thread) follow(c *call, stop tracee.Stop) tracee.Stop {
+	t.inCall = c
 	for more := true; more; {
 		stop, more = t.pass(c, stop)
 	}
-	t.deadline = time.Time{}
+	t.deadline, t.inCall = time.Time{}, nil
 	t.acquire()
 	if c.abandoned {
 		t.endLog()

@@ -123,7 +123,7 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 			return 0, StartError{err}
 		}
 		dir, _ = os.Readlink(fmt.Sprintf("/proc/%d/cwd", r.PID))
-		_, r.Command = commandOf(r.PID)
+		_, r.Command = titleOf(r.PID)
 	}
 	if err := r.open(dir); err != nil {
 		return 0, err
@@ -138,6 +138,11 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 	if err := begin(); err != nil {
 		r.writer.Discard()
 		return 0, err
+	}
+	if r.attached() && r.For > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, r.For)
+		defer cancel()
 	}
 	r.run(ctx)
 	r.snapshots.thinning.Wait()

@@ -36,6 +36,7 @@ type progress struct {
 	fallback  int64
 	overdue   bool // its descriptor's timeout had passed at the last restart
 	stopped   bool // by job control, which natively ends a call just as ignored signals do here
+	probed    bool // it has been interrupted since ttd began to let go
 	abandoned bool // since ttd is letting go; the kernel is to restart it natively
 
 	transfer *syscalls.Transfer // set once some data has been moved

@@ -18,6 +18,7 @@ import (
 // process is a thread group.
 type process struct {
 	pid     base.TID
+	depth   int // its forks from the first process
 	threads int
 	ending  bool // its end is logged
 	killed  bool // with no warning

@@ -10,14 +10,12 @@ import (
 const followOptions = unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK |
 	unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACEEXIT
 
-// Seize traces a thread that ttd did not start, and asks it to stop. Until Follow, it survives ttd's death.
+// Seize traces a thread that ttd did not start. Until Follow, it survives ttd's death.
 func Seize(tid int) (*Thread, error) {
 	if errno := ptrace(unix.PTRACE_SEIZE, tid, 0, 0); errno != 0 {
 		return nil, errno
 	}
-	t := &Thread{ID: tid}
-	t.Interrupt()
-	return t, nil
+	return &Thread{ID: tid}, nil
 }
 
 // Follow traces a seized thread as Start does with Program.Follow.

@@ -167,8 +167,9 @@ var tuneSignals = sync.OnceFunc(func() {
 })
 
 // scanPages is the PAGEMAP_SCAN request of Linux 6.7. It finds pages that are in memory or swapped out.
+// A guard region counts as swapped out, though it cannot be read. Linux 6.15 can leave those out.
 func scanPages(pagemap int, span base.Span, ofFiles bool, visit func(base.Span)) bool {
-	const request, file, present, swapped = 0xc0606610, 1 << 2, 1 << 3, 1 << 4
+	const request, file, present, swapped, guard = 0xc0606610, 1 << 2, 1 << 3, 1 << 4, 1 << 8
 	type region struct{ start, end, _ uint64 }
 	found := make([]region, 256)
 	arg := struct {
@@ -177,12 +178,17 @@ func scanPages(pagemap int, span base.Span, ofFiles bool, visit func(base.Span))
 		vecLen, maxPages                 uint64
 		inverted, all, anyOf, returned   uint64
 	}{size: 96, start: uint64(span.Addr), end: uint64(span.End()), vec: &found[0], vecLen: uint64(len(found)), anyOf: present | swapped}
+	unwanted := uint64(guard)
 	if !ofFiles {
-		arg.inverted, arg.all = file, file
+		unwanted |= file
 	}
 	for arg.start < arg.end {
+		arg.inverted, arg.all = unwanted, unwanted
 		n, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(pagemap), request, uintptr(unsafe.Pointer(&arg)))
-		if errno != 0 {
+		if errno == unix.EINVAL && unwanted&guard != 0 {
+			unwanted &^= guard
+			continue
+		} else if errno != 0 {
 			return false
 		}
 		for _, r := range found[:n] {

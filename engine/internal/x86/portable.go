@@ -7,10 +7,14 @@ import (
 
 // PortableState is the floating-point and vector state in a layout that depends on no processor: the first 160 bytes
 // of an fxsave area with only the control, status and tag words, MXCSR and the x87 stack; 32 vectors of 64 bytes;
-// and 8 masks. What a machine lacks is zero.
+// and 8 masks. What a machine lacks is zero. In place of the x87 instruction's address are the bits in which PKRU differs
+// from what Linux starts a program with.
 type PortableState [portableMasksAt + 8*8]byte
 
-const portableMasksAt = xmmAt + 32*64
+const (
+	portableKeysAt  = 8
+	portableMasksAt = xmmAt + 32*64
+)
 
 func (p *PortableState) vector(n int) []byte { return p[xmmAt+64*n:][:64] }
 
@@ -19,6 +23,11 @@ func (x XState) Portable() (p PortableState) {
 	le := binary.LittleEndian
 	le.PutUint16(p[:], initialControl)
 	x.read(p[:tagsAt+1], stateX87, 0)
+	if hostLayout().components[statePKRU].size != 0 {
+		var keys [4]byte
+		x.read(keys[:], statePKRU, 0)
+		le.PutUint32(p[portableKeysAt:], le.Uint32(keys[:])^initialPKRU)
+	}
 	le.PutUint32(p[mxcsrAt:], initialMXCSR)
 	if x.inUse()&avxStates != 0 {
 		copy(p[mxcsrAt:][:4], x[mxcsrAt:])
@@ -39,6 +48,7 @@ func (p *PortableState) XState() XState {
 	copy(x[:tagsAt+1], p[:])
 	le.PutUint32(x[mxcsrAt:], le.Uint32(p[mxcsrAt:])&mxcsrMask())
 	copy(x[stackAt:xmmAt], p[stackAt:])
+	x.setComponent(statePKRU, le.AppendUint32(nil, le.Uint32(p[portableKeysAt:])^initialPKRU))
 	var middle, high []byte
 	for n := range 16 {
 		v := p.vector(n)
