@@ -48,12 +48,13 @@ type State struct {
 	Goroutine       int64 // the goroutine in focus, or 0
 	Frame           Frame // the selected frame
 
+	Event EventNumber // that the latest move went to, if it went to one
+
 	focus inspect.Focus
-	event EventNumber
 }
 
 func stateOf(s cursor.State) State {
-	out := State{At(s.At), Stop(s.Stop), s.Breakpoint, (*Signal)(s.Signal), nil, s.Note, s.Thread, s.Threads, s.Goroutine, Frame(s.Frame), s.Focus, s.Event}
+	out := State{At(s.At), Stop(s.Stop), s.Breakpoint, (*Signal)(s.Signal), nil, s.Note, s.Thread, s.Threads, s.Goroutine, Frame(s.Frame), s.Event, s.Focus}
 	if s.Write != nil {
 		out.Write = new(writeOf(*s.Write))
 	}
@@ -63,7 +64,7 @@ func stateOf(s cursor.State) State {
 func (s State) internal() cursor.State {
 	in := cursor.State{
 		At: inspect.At(s.At), Stop: cursor.Stop(s.Stop), Breakpoint: s.Breakpoint, Signal: (*cursor.Signal)(s.Signal), Note: s.Note,
-		Thread: s.Thread, Threads: s.Threads, Goroutine: s.Goroutine, Frame: inspect.Frame(s.Frame), Focus: s.focus, Event: s.event,
+		Thread: s.Thread, Threads: s.Threads, Goroutine: s.Goroutine, Frame: inspect.Frame(s.Frame), Focus: s.focus, Event: s.Event,
 	}
 	if w := s.Write; w != nil {
 		in.Write = &inspect.Write{At: inspect.At(w.At), Place: w.Place, Span: w.Span, Old: w.Old, New: w.New, Syscall: w.Syscall, Event: w.Event}

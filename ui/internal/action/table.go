@@ -44,6 +44,8 @@ const (
 	Search        Action = "search"
 	NextMatch     Action = "next-match"
 	PreviousMatch Action = "previous-match"
+	EventData     Action = "event-data"
+	Connection    Action = "connection"
 
 	Break          Action = "break"
 	Watch          Action = "watch"
@@ -129,8 +131,10 @@ var Table = []Group{
 		{"history", "History: every write of the selection", []Binding{{History, "H"}}},
 		{"origin", "Origin of the selection or a bad address", []Binding{{Origin, "O"}}},
 		{"log", "Log: add a print statement afterwards", []Binding{{Log, "L"}}},
-		{"search", "Search events and output as you type", []Binding{{Search, "/"}}},
+		{"search", "Search events and their data as you type", []Binding{{Search, "/"}}},
 		{"match", "Next, previous match", []Binding{{NextMatch, "ctrl+n"}, {PreviousMatch, "ctrl+p"}}},
+		{"data", "An event's data; again for hex or text", []Binding{{EventData, "D"}}},
+		{"connection", "Only the calls on an event's descriptor", []Binding{{Connection, "*"}}},
 	}},
 	{"Step (Shift reverses time)", []Row{
 		{"next", "Next line, over calls", []Binding{{Next, "n"}, {ReverseNext, "N"}}},

@@ -58,6 +58,8 @@ func (m *Model) actions() map[action.Action]handler {
 		action.Origin:        m.analysis.findOrigin,
 		action.Log:           m.analysis.addLog,
 		action.Search:        m.search.start,
+		action.EventData:     plain(m.search.showData),
+		action.Connection:    plain(m.search.narrow),
 		action.NextMatch:     with(m.search.goToMatch, forward),
 		action.PreviousMatch: with(m.search.goToMatch, back),
 
@@ -129,6 +131,8 @@ func (m *Model) serve(request pane.Request) {
 		m.axis.showMarks()
 	case pane.LoadEvents:
 		m.search.load(r)
+	case pane.LoadData:
+		m.search.loadData(r)
 	}
 }
 
@@ -140,6 +144,8 @@ func (m *Model) cancel() {
 		m.screen.say("Cancelled")
 	case m.screen.maximised:
 		m.screen.toggleMaximised()
+	case m.screen.active == layout.Data:
+		m.screen.focus(layout.Events)
 	case m.search.filter != nil:
 		m.search.setFilter(nil)
 	default:

@@ -175,6 +175,7 @@ func (m *Model) flush() tea.Cmd {
 // show hands a snapshot to the panes.
 func (m *Model) show(s *snapshot.Snapshot) {
 	moved := m.screen.snapshot == nil || s.State.Position != m.screen.state.Position
+	reached := s.State.Event != m.screen.state.Event
 	m.screen.snapshot, m.screen.state = s, s.State
 	m.screen.image, _ = m.session.Image(s.State.Position.Image)
 	if moved {
@@ -185,6 +186,9 @@ func (m *Model) show(s *snapshot.Snapshot) {
 	if moved {
 		m.followCursor()
 		m.prompts.open.offerSuggestions()
+	}
+	if n := s.State.Event; reached && n != 0 && n < s.State.Position.Event { // calls that never returned share a moment
+		m.search.load(m.screen.panes.events.Select(n))
 	}
 	m.axis.showMarks()
 	m.screen.report(s.Err)

@@ -44,6 +44,7 @@ type panes struct {
 	disassembly pane.Disassembly
 	registers   pane.Registers
 	events      pane.Events
+	data        pane.Data
 	output      pane.Output
 	history     pane.History
 	origin      pane.Origin
@@ -56,7 +57,7 @@ func (p *panes) byID(id layout.ID) pane.Pane {
 	return [layout.Count]pane.Pane{
 		layout.Source: &p.source, layout.Variables: &p.variables, layout.Stack: &p.stack, layout.Threads: &p.threads,
 		layout.Breakpoints: &p.breakpoints, layout.Disassembly: &p.disassembly, layout.Registers: &p.registers,
-		layout.Events: &p.events, layout.Output: &p.output, layout.History: &p.history, layout.Origin: &p.origin,
+		layout.Events: &p.events, layout.Data: &p.data, layout.Output: &p.output, layout.History: &p.history, layout.Origin: &p.origin,
 		layout.Console: &p.console, layout.Memory: &p.memory, layout.Timeline: &p.timeline,
 	}[id]
 }
@@ -109,7 +110,8 @@ func (s *screen) visible(id layout.ID) bool {
 // offered leaves out the panes that appear only once they have something to show.
 func (s *screen) offered(ids []layout.ID) []layout.ID {
 	return slices.DeleteFunc(slices.Clone(ids), func(id layout.ID) bool {
-		return id == layout.Origin && s.panes.origin.Empty() || id == layout.Console && s.panes.console.Empty()
+		return id == layout.Data && s.panes.data.Empty() ||
+			id == layout.Origin && s.panes.origin.Empty() || id == layout.Console && s.panes.console.Empty()
 	})
 }
 

@@ -3,9 +3,12 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/ttd/ttd/session"
+	"github.com/ttd/ttd/ui/internal/action"
 	"github.com/ttd/ttd/ui/internal/layout"
 	"github.com/ttd/ttd/ui/internal/pane"
 	"github.com/ttd/ttd/ui/internal/work"
@@ -37,13 +40,19 @@ func (s *search) load(request pane.Request) {
 	}
 	around, filter, reach := wanted.Around, s.filter, max(minEventReach, 2*s.screen.height)
 	s.page.Start(s.worker.group, func(ctx context.Context, post func(func())) {
+		read := func(from session.EventNumber, direction session.Direction) ([]session.Event, error) {
+			if filter == nil {
+				return s.session.FoldedEvents(ctx, from, direction, reach)
+			}
+			return s.session.Events(ctx, filter, from, direction, reach)
+		}
 		var before, after []session.Event
 		var errBefore, errAfter error
 		if around != 0 {
-			after, errAfter = s.session.Events(ctx, filter, around, session.Forward, reach)
+			after, errAfter = read(around, session.Forward)
 		}
 		if around != 1 {
-			before, errBefore = s.session.Events(ctx, filter, max(around, 1)-1, session.Backward, reach)
+			before, errBefore = read(max(around, 1)-1, session.Backward)
 		}
 		page := pane.EventPage{
 			Events: append(before, after...), First: len(before) < reach, Last: len(after) < reach, Err: errors.Join(errBefore, errAfter),
@@ -62,16 +71,89 @@ func (s *search) setFilter(filter *session.Query) {
 	}
 	s.load(s.screen.panes.events.SetFilter(filter.String()))
 	s.counter.Start(s.worker.group, func(ctx context.Context, post func(func())) {
+		stop := s.followReplay(filter, post)
 		matches, err := s.session.CountMatches(ctx, filter, func(count uint64) {
 			post(func() { s.screen.panes.events.SetMatches(count, false) })
 		})
+		stop()
+		var notes []string
+		if err == nil {
+			notes, err = s.session.QueryNotes(ctx, filter)
+		}
 		post(func() {
+			s.screen.panes.events.Notes = notes
+			s.screen.panes.events.SetReplayed(0, false)
 			s.screen.panes.events.SetMatches(matches.Count, err == nil)
 			s.axis.matches = matches.Sample
 			s.axis.showMarks()
 			s.screen.report(err)
 		})
 	})
+}
+
+// followReplay shows the progress of the replay that a filter needs, if it needs one, until stop.
+func (s *search) followReplay(filter *session.Query, post func(func())) (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		for ticks := time.Tick(frameInterval); ; {
+			select {
+			case <-ticks:
+				done, replaying := s.session.QueryProgress(filter)
+				post(func() { s.screen.panes.events.SetReplayed(done, replaying) })
+			case stopped <- struct{}{}:
+				return
+			}
+		}
+	}()
+	return func() { <-stopped }
+}
+
+// subject returns the event that a key means. If there is none, it says so.
+func (s *search) subject() (session.Event, bool) {
+	event, ok := s.screen.panes.events.Selected()
+	if !ok {
+		s.screen.say("No event is selected")
+	}
+	return event, ok
+}
+
+// narrow lists only the life of the selected event's descriptor.
+func (s *search) narrow() {
+	event, ok := s.subject()
+	if !ok {
+		return
+	}
+	query, err := session.ParseQuery(event.Life)
+	if event.Life == "" || err != nil {
+		s.screen.say(fmt.Sprintf("Event %d (%s) is not on a descriptor", event.Number, event.Name))
+		return
+	}
+	s.screen.focus(layout.Events)
+	s.setFilter(query)
+	s.load(s.screen.panes.events.Select(event.Number))
+}
+
+// showData opens the selected event's data at the match of the last search. In Data it changes the form.
+func (s *search) showData() {
+	if s.screen.active == layout.Data {
+		s.screen.panes.data.Act(action.EventData)
+	} else if event, ok := s.subject(); ok {
+		s.readData(event.Number, s.last, -pane.DataWindow/2, func(data session.EventData) {
+			s.screen.panes.data.Open(data)
+			s.screen.focus(layout.Data)
+		})
+	}
+}
+
+func (s *search) loadData(r pane.LoadData) {
+	s.readData(r.Event, nil, r.Offset, s.screen.panes.data.SetWindow)
+}
+
+func (s *search) readData(n session.EventNumber, q *session.Query, offset int64, show func(session.EventData)) {
+	s.worker.submit(work.Slow, "Reading the data", func(ctx context.Context) (func(), error) {
+		data, err := s.session.EventData(ctx, n, q, offset, pane.DataWindow)
+		return func() { show(data) }, err
+	}, nil)
 }
 
 // filterBy filters the events by a query's text. Text that is no query leaves the filter as it was.
@@ -101,7 +183,7 @@ func (s *search) start(line string) {
 	}
 	before := s.filter
 	q := s.prompts.ask("/", "", s.start)
-	q.Example = `text, "a phrase", /regexp/, name:openat, err:any, fd:1, kind:signal, -term`
+	q.Example = `text, "a phrase", /regexp/, name:read|write, path:.conf, err:any, fd:1, -term`
 	q.cancelled = func() { s.setFilter(before) }
 	q.edited = func(line string) {
 		if err := s.filterBy(line); err != nil {
@@ -123,7 +205,7 @@ func (s *search) goToMatch(direction session.Direction) {
 
 func (s *search) goToEvent(direction session.Direction) {
 	s.mover.move(work.Slow, "Seeking", func(ctx context.Context) (session.State, error) {
-		state, err := s.session.Search(ctx, nil, direction, false)
+		state, err := s.session.Search(ctx, session.WithoutNoise(), direction, false)
 		if errors.Is(err, session.ErrNoMatch) {
 			err = errors.New("there are no more events that way")
 		}

@@ -89,7 +89,7 @@ func (b *statusBar) progressRow() text.Line {
 // urgentHints are the keys that the moment calls for, whatever the pane.
 func (b *statusBar) urgentHints(filtered bool) []pane.Hint {
 	var hints []pane.Hint
-	if b.screen.active == layout.Origin {
+	if b.screen.active == layout.Origin || b.screen.active == layout.Data {
 		return nil // the answer is in view, and its own keys matter more
 	}
 	if b.screen.sameBytes {

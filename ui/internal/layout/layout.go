@@ -19,6 +19,7 @@ const (
 	Disassembly
 	Registers
 	Events
+	Data
 	Output
 	History
 	Origin
@@ -35,7 +36,7 @@ var panes = [Count]struct {
 	Source: {"Source", "Src", 1}, Variables: {"Variables", "Vars", 2}, Stack: {"Stack", "Stack", 2},
 	Threads: {"Threads", "Thr", 2}, Breakpoints: {"Breakpoints", "Brk", 2}, Disassembly: {"Disassembly", "Asm", 3},
 	Registers: {"Registers", "Regs", 4}, Events: {"Events", "Evt", 5}, Output: {"Output", "Out", 5},
-	History: {"History", "Hist", 5}, Origin: {"Origin", "Orig", 5}, Console: {"Console", "Con", 5},
+	Data: {"Data", "Data", 5}, History: {"History", "Hist", 5}, Origin: {"Origin", "Orig", 5}, Console: {"Console", "Con", 5},
 	Memory: {"Memory", "Mem", 6}, Timeline: {"Timeline", "Time", 7},
 }
 

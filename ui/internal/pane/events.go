@@ -2,6 +2,7 @@ package pane
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -24,6 +25,10 @@ type Events struct {
 	filter     string
 	matches    uint64
 	counted    bool
+	replayed   string // how far a replay for the filter has got, while there is one
+
+	// Notes say why the filter may have matched less than was meant.
+	Notes []string
 }
 
 // EventPage is a run of consecutive matching events.
@@ -36,11 +41,29 @@ type EventPage struct {
 // SetFilter names the query that the pages from now on will match.
 func (p *Events) SetFilter(filter string) Request {
 	p.filter, p.loaded, p.matches, p.counted = filter, false, 0, false
+	p.replayed, p.Notes = "", nil
 	return p.Follow(p.now)
 }
 
 // SetMatches gives the count of matching events, so far or in all.
 func (p *Events) SetMatches(count uint64, final bool) { p.matches, p.counted = count, final }
+
+// SetReplayed gives the progress of the replay that the filter needs.
+func (p *Events) SetReplayed(done float64, replaying bool) {
+	p.replayed = ""
+	if replaying {
+		p.replayed = fmt.Sprintf("replaying %d%%", int(100*done))
+	}
+}
+
+// Selected returns the selected event.
+func (p *Events) Selected() (session.Event, bool) { return selected(&p.list, p.page.Events) }
+
+// Select asks for the page round an event, and selects that when it comes.
+func (p *Events) Select(n session.EventNumber) Request {
+	p.want = n
+	return LoadEvents{n}
+}
 
 // Follow moves to the event at or after a position.
 func (p *Events) Follow(now session.Position) Request {
@@ -95,7 +118,7 @@ func (p *Events) View(focused bool) []text.Line {
 	case !p.loaded:
 		return message(p.width, themes.Faint, "Reading…")
 	default:
-		return message(p.width, themes.Faint, "No event matches.")
+		return message(p.width, themes.Faint, append([]string{"No event matches."}, p.Notes...)...)
 	}
 	digits := len(strconv.FormatUint(uint64(p.page.Events[p.length-1].Number), 10))
 	next := p.index(p.now.Event)
@@ -171,7 +194,11 @@ func (p *Events) Caption(bool) (title, footer text.Line) {
 	if p.filter != "" {
 		title = text.New(themes.Match, "/"+p.filter)
 		footer = text.New(themes.Match, text.Plural(p.matches, "match", "matches"))
-		if !p.counted {
+		if p.replayed != "" {
+			footer = footer.Add(themes.Faint, " so far; "+p.replayed)
+		} else if len(p.Notes) > 0 && p.length > 0 {
+			footer = footer.Add(themes.Changed, "; "+p.Notes[0]).Clip(p.width - 4)
+		} else if !p.counted {
 			footer = footer.Add(themes.Faint, " so far…")
 		}
 	}
@@ -188,6 +215,8 @@ func (p *Events) Act(a action.Action) Request {
 	e, ok := selected(&p.list, p.page.Events)
 	switch {
 	case !ok:
+	case a == action.Enter && e.Result == "?": // its moment does not say which thread
+		return run("goto event %d", e.Number)
 	case a == action.Enter:
 		return GoTo{e.Position}
 	case a == action.Top && !p.page.First:
@@ -208,5 +237,5 @@ func (p *Events) Selection() Selection {
 }
 
 func (p *Events) Hints() []Hint {
-	return []Hint{{action.Enter, "go there"}, {Action: action.NextEvent}, {action.Left, "sideways"}, {Action: action.Maximise}}
+	return []Hint{{action.Enter, "go there"}, {Action: action.EventData}, {Action: action.Connection}, {Action: action.NextEvent}, {action.Left, "sideways"}, {Action: action.Maximise}}
 }

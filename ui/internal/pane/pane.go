@@ -66,6 +66,11 @@ type (
 	DeleteBookmark struct{ Name string }
 	// LoadEvents asks for the events around a number; for the last ones if it is 0.
 	LoadEvents struct{ Around session.EventNumber }
+	// LoadData asks for another window on an event's data.
+	LoadData struct {
+		Event  session.EventNumber
+		Offset int64
+	}
 )
 
 func (Refresh) request()        {}
@@ -77,6 +82,7 @@ func (Run) request()            {}
 func (Examine) request()        {}
 func (DeleteBookmark) request() {}
 func (LoadEvents) request()     {}
+func (LoadData) request()       {}
 
 func run(format string, args ...any) Run { return Run{fmt.Sprintf(format, args...)} }
 
@@ -87,6 +93,7 @@ const (
 	markBreakpoint = "●"
 	markBookmark   = "◆"
 	markWrite      = "w"
+	markMatch      = "/"
 	markChanged    = "*"
 )
 

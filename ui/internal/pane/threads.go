@@ -32,7 +32,14 @@ func (p *Threads) Show(s *snapshot.Snapshot) {
 		}
 	}
 	for _, t := range s.Threads {
-		body := text.Line(nil).Addf(themes.Strong, "thread %d ", t.TID).Join(whereIn(t.Location))
+		body := text.Line(nil).Addf(themes.Strong, "thread %d ", t.TID)
+		if t.Name != "" {
+			body = body.Add(themes.String, t.Name+" ")
+		}
+		if t.Waits != "" {
+			body = body.Add(themes.Text, "waits in "+t.Waits+" ")
+		}
+		body = body.Join(whereIn(t.Location))
 		if t.Running && len(s.Threads) > 1 {
 			body = body.Add(themes.Text, " running")
 		}
@@ -42,22 +49,26 @@ func (p *Threads) Show(s *snapshot.Snapshot) {
 		items = append(items, choice(false, text.New(themes.Error, s.ThreadsErr.Error()), nil))
 	}
 	hadNone := len(p.items) <= len(p.Processes)
-	p.setItems(slices.Concat(items, p.processItems(s.State.PID), system))
+	p.setItems(slices.Concat(items, p.processItems(s.State.PID, s.Title), system))
 	if hadNone || s.State.At != p.state.At || s.State.Goroutine != p.state.Goroutine {
 		p.jump(slices.IndexFunc(p.items, func(it item) bool { return it.current }))
 	}
 	p.state = s.State
 }
 
-func (p *Threads) processItems(current session.TID) []item {
+func (p *Threads) processItems(current session.TID, title string) []item {
 	var items []item
 	for _, process := range p.Processes {
 		role := themes.Faint
 		if process.Status != 0 {
 			role = themes.Error
 		}
+		command := strings.Join(process.Command, " ")
+		if process.PID == current && title != "" {
+			command = title
+		}
 		body := text.Line(nil).Addf(themes.Strong, "process %d ", process.PID).Add(role, process.Outcome()).
-			Add(themes.Text, " "+strings.Join(process.Command, " "))
+			Add(themes.Text, " "+command)
 		items = append(items, choice(process.PID == current, body, run("process %d", process.PID)))
 	}
 	return items

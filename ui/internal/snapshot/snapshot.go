@@ -53,6 +53,7 @@ type Snapshot struct {
 	Threads    []session.Thread
 	Goroutines []session.Goroutine
 	ThreadsErr error
+	Title      string // of the current process
 
 	Variables    []Variable
 	VariablesErr error
@@ -106,6 +107,9 @@ func (r *Reader) Take(ctx context.Context, wants Wants) *Snapshot {
 	if wants.Threads {
 		if s.Threads, s.ThreadsErr = r.session.Threads(ctx); s.ThreadsErr == nil {
 			s.Goroutines, s.ThreadsErr = r.session.Goroutines(ctx)
+		}
+		if s.ThreadsErr == nil {
+			s.Title, s.ThreadsErr = r.session.Title(ctx)
 		}
 	}
 	s.Variables, s.VariablesErr = r.variables(ctx, s, wants.Variables)
