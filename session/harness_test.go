@@ -15,20 +15,24 @@ import (
 
 // reply is the JSON form of an answer, as a script would read it.
 type reply struct {
-	OK                             bool
-	Error, Stop, Old, New, Syscall string
-	Value, Type, Bytes, Note       string
-	At                             replyAt
-	ID                             int
-	Count                          uint64
-	Frame                          replyAt
-	Frames, Threads, Processes     []replyAt
-	Goroutines                     []struct{ ID, TID int }
-	Registers                      map[string]string
-	Variables                      []struct{ Name, Type, Value string }
-	Instructions                   []struct{ PC, Text string }
-	Writes, Chain                  []reply
-	Hits                           []struct {
+	OK                               bool
+	Error, Stop, Old, New, Syscall   string
+	Value, Type, Bytes, Note         string
+	At                               replyAt
+	ID                               int
+	Count                            uint64
+	Frame                            replyAt
+	Frames, Threads, Processes       []replyAt
+	Goroutines                       []struct{ ID, TID int }
+	Registers                        map[string]string
+	Variables                        []struct{ Name, Type, Value string }
+	Instructions                     []struct{ PC, Text string }
+	Writes, Chain, Operands          []reply
+	Own                              replyAt
+	Goroutine                        int
+	More, Hop                        bool
+	Text, End, Name, Place, Leftover string
+	Hits                             []struct {
 		At     replyAt
 		Values []string
 	}

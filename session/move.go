@@ -67,7 +67,10 @@ func (s State) internal() cursor.State {
 		Thread: s.Thread, Threads: s.Threads, Goroutine: s.Goroutine, Frame: inspect.Frame(s.Frame), Focus: s.focus, Event: s.Event,
 	}
 	if w := s.Write; w != nil {
-		in.Write = &inspect.Write{At: inspect.At(w.At), Place: w.Place, Span: w.Span, Old: w.Old, New: w.New, Syscall: w.Syscall, Event: w.Event}
+		in.Write = &inspect.Write{
+			At: inspect.At(w.At), Place: w.Place, Span: w.Span, Old: w.Old, New: w.New, Syscall: w.Syscall, Event: w.Event,
+			Own: inspect.Frame(w.Own), Goroutine: w.Goroutine,
+		}
 	}
 	return in
 }

@@ -11,16 +11,18 @@ import (
 
 // Write is one write to watched bytes.
 type Write struct {
-	At       At     // just before it
-	Place    string // as the user named it
-	Span     Span
-	Old, New string // as print shows them
-	Syscall  string // the system call that wrote, if one did
-	Event    string // the kind of event that wrote, if no instruction did
+	At        At     // just before it
+	Place     string // as the user named it
+	Span      Span   // empty for a variable that has no fixed address
+	Old, New  string // as print shows them
+	Syscall   string // the system call that wrote, if one did
+	Event     string // the kind of event that wrote, if no instruction did
+	Own       Frame  // the innermost in the program's own code, else frame 0
+	Goroutine int64  // that wrote, or 0
 }
 
 func writeOf(w inspect.Write) Write {
-	return Write{At(w.At), w.Place, w.Span, w.Old, w.New, w.Syscall, w.Event}
+	return Write{At(w.At), w.Place, w.Span, w.Old, w.New, w.Syscall, w.Event, Frame(w.Own), w.Goroutine}
 }
 
 // SeekWrite moves to just before the nearest write to a place. An empty place means the same bytes as last time.
@@ -31,12 +33,14 @@ func (s *Session) SeekWrite(ctx context.Context, direction Direction, place stri
 // History is the writes to one place.
 type History struct {
 	Place  string
-	Count  uint64  // all of them
+	Count  uint64  // all of them, unless More is set
 	Writes []Write // the 10,000 nearest the cursor, oldest first
+	More   bool    // the search stopped before it had covered the call of a variable that has no fixed address
+	Caveat string  // for such a variable, where the writes were looked for
 }
 
 func historyOf(h analysis.History) History {
-	return History{h.Place, h.Count, convert(h.Writes, writeOf)}
+	return History{h.Place, h.Count, convert(h.Writes, writeOf), h.More, h.Caveat}
 }
 
 // History finds every write to a place in the current image. If each is not nil it is given the listed writes
@@ -55,8 +59,10 @@ func converting[T, U any](each func(U), to func(T) U) func(T) {
 
 // LogHit is one pass through a logged location.
 type LogHit struct {
-	At     At
-	Values []string
+	At        At
+	Values    []string
+	Own       Frame // as in a Write
+	Goroutine int64
 }
 
 // Log is the output of a print statement added afterwards.
@@ -67,7 +73,7 @@ type Log struct {
 	Hits        []LogHit // limited and ordered as in a History
 }
 
-func hitOf(h analysis.LogHit) LogHit { return LogHit{At(h.At), h.Values} }
+func hitOf(h analysis.LogHit) LogHit { return LogHit{At(h.At), h.Values, Frame(h.Own), h.Goroutine} }
 func logOf(l analysis.Log) Log {
 	return Log{l.Location, l.Expressions, l.Count, convert(l.Hits, hitOf)}
 }

@@ -178,6 +178,24 @@ func (s *registerSearch) suspect(in *x86.Inst) bool {
 	return verdict
 }
 
+// MayWrite returns all that an instruction can write in any state, with a bit for each register.
+func MayWrite(in *x86.Inst) (general uint16, vector uint32, memory bool) {
+	const syscall = 0x105
+	memory = in.Store().Kind != x86.NoStore || in.Op == syscall
+	masked := func() x86.XState { vector = ^uint32(0); return x86.InitialXState() }
+	for _, regs := range trialStates() {
+		for _, write := range dataflow.Analyze(in, dataflow.State{Regs: &regs, Vectors: masked}) {
+			switch write.To.Space {
+			case dataflow.General:
+				general |= 1 << write.To.Reg
+			case dataflow.Vector:
+				vector |= 1 << write.To.Reg
+			}
+		}
+	}
+	return general, vector, memory
+}
+
 // trialStates are such that each condition holds in one of them, and any two registers are equal in one and differ
 // in another. They have no memory, so an instruction that depends on it is said to write all that it might.
 func trialStates() (states [3]x86.Regs) {

@@ -128,3 +128,15 @@ type Hit struct {
 	ByEvent  bool // the writer is the event At.Event
 	Old, New []byte
 }
+
+// Walk is one pass over a stretch of an image, with probes that may change on the way.
+// A breakpoint at either end is a hit.
+type Walk struct {
+	From, To base.Position
+	// Probes returns the first set.
+	Probes func(View) *Set
+	// Visit is given each hit, with a view as for Set.Accept. It returns the set to go on with, or nil to end the walk.
+	Visit func(View, Hit) *Set
+	// Progress, if not nil, says how much of the caller's work is done when the walk is at a tick, from 0 to 1.
+	Progress func(base.Tick) float64
+}

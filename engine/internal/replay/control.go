@@ -65,6 +65,14 @@ func (m *Machine) Arm(set *probe.Set) error {
 // PartialStores returns what an instruction had stored when the signal that is due cut it short.
 func (m *Machine) PartialStores() ([]base.Span, error) { return catch(m.partialStores) }
 
+// Rearm is Arm, except that a breakpoint at the position which has been a hit is not one again.
+func (m *Machine) Rearm(set *probe.Set) error {
+	examined := m.examined && m.probes != nil
+	err := m.Arm(set)
+	m.examined = examined
+	return err
+}
+
 // Examine returns the breakpoint or signal that is at the position, the first time that it is asked.
 func (m *Machine) Examine() (*probe.Hit, error) { return catch(m.examine) }
 

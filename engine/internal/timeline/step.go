@@ -179,6 +179,12 @@ func (tl *Timeline) stepsIn(ctx context.Context, tid base.TID, from, until repla
 	}
 	defer m.close()
 	start = m.Position()
+	steps, err = m.stepsTo(ctx, tid, until)
+	return steps, start, err
+}
+
+// stepsTo runs to a goal, and returns the positions of a thread's steps on the way.
+func (m *machine) stepsTo(ctx context.Context, tid base.TID, until replay.Goal) (steps []base.Position, err error) {
 	for err == nil && !m.Reached(until) {
 		switch {
 		case ctx.Err() != nil:
@@ -189,5 +195,5 @@ func (tl *Timeline) stepsIn(ctx context.Context, tid base.TID, from, until repla
 			_, err = m.Step(until, math.MaxUint64, func(p base.Position) { steps = append(steps, p) })
 		}
 	}
-	return steps, start, err
+	return steps, err
 }

@@ -14,8 +14,10 @@ import (
 
 // LogHit is one pass through a logged location.
 type LogHit struct {
-	At     inspect.At
-	Values []string
+	At        inspect.At
+	Values    []string
+	Own       inspect.Frame // as in a Site
+	Goroutine int64
 }
 
 // Log is the output of a print statement added afterwards.
@@ -101,6 +103,7 @@ func (l *logger) visit(view engine.View, hit engine.Hit) {
 	stack, _ := m.Stack(inspect.Focus{TID: hit.TID}) // only a parked goroutine's can fail
 	stack.Hidden = l.point.HiddenAt(stack)
 	out := LogHit{At: m.At(hit.At, hit.TID, stack.Frame(0).Location), Values: []string{}}
+	out.Own, out.Goroutine = stack.Describe(max(stack.OwnFrame(0), 0)), stack.Goroutine()
 	for n, expression := range l.expressions {
 		value, err := stack.Frame(0).Evaluate(expression)
 		if err != nil {

@@ -17,7 +17,9 @@ type Link struct {
 	Text    string // what happened to the value here
 	Syscall string // the system call that brought it in
 	// End is set in the last link: "computed", "constant", "event", "assembled", "not modelled", "too long" or "start".
-	End string
+	End       string
+	Own       inspect.Frame
+	Goroutine int64
 }
 
 // Origin follows the value in a place or "$register" back through its copies, newest first.

@@ -30,6 +30,8 @@ type (
 	}
 	History struct {
 		Count  uint64  `json:"count"`
+		More   bool    `json:"more,omitempty"`
+		Note   Text    `json:"note,omitempty"`
 		Writes []Write `json:"writes"`
 	}
 	Origin struct {

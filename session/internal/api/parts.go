@@ -30,6 +30,11 @@ type (
 		At At `json:"at"`
 		Source
 	}
+	// Who is the place in the program's own code at which something happened, and in Go the goroutine.
+	Who struct {
+		Own       Site  `json:"own"`
+		Goroutine int64 `json:"goroutine,omitempty"`
+	}
 	Frame struct {
 		Location
 		Inlined bool `json:"inlined,omitempty"`
@@ -55,6 +60,7 @@ type (
 		Old     Text `json:"old"`
 		New     Text `json:"new"`
 		Syscall Text `json:"syscall,omitempty"`
+		Who
 	}
 	Write struct {
 		At At `json:"at"`
@@ -69,6 +75,7 @@ type (
 	Hit struct {
 		At     At     `json:"at"`
 		Values []Text `json:"values"`
+		Who
 	}
 	Event struct {
 		Event    engine.EventNumber `json:"event"`

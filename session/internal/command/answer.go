@@ -94,7 +94,7 @@ func frameReply(f inspect.Frame) api.Frame {
 }
 
 func changeReply(w inspect.Write) *api.Change {
-	return &api.Change{Old: api.Text(w.Old), New: api.Text(w.New), Syscall: api.Text(w.Syscall)}
+	return &api.Change{Old: api.Text(w.Old), New: api.Text(w.New), Syscall: api.Text(w.Syscall), Who: whoReply(w.At, w.Own, w.Goroutine)}
 }
 
 // replies converts a list. The result is never nil, which JSON would show as null.

@@ -44,6 +44,8 @@ func breakpointKind(b cursor.BreakpointInfo) string {
 
 func breakpointText(b cursor.BreakpointInfo) (text string) {
 	switch {
+	case b.Watch && b.Span.Len == 0:
+		text = b.Text + " (in one call)"
 	case b.Watch:
 		text = fmt.Sprintf("%s (%s at %#x)", b.Text, plural(b.Span.Len, "byte"), b.Span.Addr)
 	case len(b.Locations) == 0:
@@ -82,10 +84,10 @@ func runListBreakpoints(c *call) error {
 	all := c.Breakpoints.Describe()
 	c.answer.Fields = api.Breakpoints{Breakpoints: replies(all, func(b cursor.BreakpointInfo) api.Breakpoint {
 		reply := api.Breakpoint{ID: b.ID, Kind: breakpointKind(b), Text: api.Text(b.Text), Condition: api.Text(b.Condition)}
-		if b.Watch {
-			reply.Address, reply.Length = new(api.Hex(b.Span.Addr)), b.Span.Len
-		} else {
+		if !b.Watch {
 			reply.Locations = replies(b.Locations, locationReply)
+		} else if b.Span.Len > 0 {
+			reply.Address, reply.Length = new(api.Hex(b.Span.Addr)), b.Span.Len
 		}
 		return reply
 	})}

@@ -3,6 +3,7 @@ package command
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/session/internal/analysis"
 	"github.com/ttd/ttd/session/internal/api"
@@ -17,19 +18,35 @@ func listed(count uint64, shown int, noun string) string {
 	return plural(count, noun)
 }
 
-func atCells(at inspect.At) []string {
-	return []string{at.Position.String(), fmt.Sprintf("thread %d", at.TID), locationText(at.Location())}
+func whoReply(at inspect.At, own inspect.Frame, goroutine int64) api.Who {
+	return api.Who{Own: siteReply(inspect.Site{At: at, Own: own}), Goroutine: goroutine}
+}
+
+// whoCells leads with the program's own line, and names the function that it had called, if any.
+func whoCells(at inspect.At, own inspect.Frame, goroutine int64) []string {
+	who, where := fmt.Sprintf("thread %d", at.TID), locationText(own.Location)
+	if goroutine != 0 {
+		who = fmt.Sprintf("goroutine %d", goroutine)
+	}
+	if own.Number > 0 && at.Function != "" {
+		where += ", in " + at.Function
+	}
+	return []string{at.Position.String(), who, where}
 }
 
 func runHistory(c *call) error {
 	h, err := c.Analyst.History(c.ctx, c.arguments, nil)
 	c.answer.History = &h
-	c.answer.Fields = api.History{Count: h.Count, Writes: replies(h.Writes, func(w inspect.Write) api.Write {
+	c.answer.Fields = api.History{Count: h.Count, More: h.More, Note: api.Text(h.Caveat), Writes: replies(h.Writes, func(w inspect.Write) api.Write {
 		return api.Write{At: atReply(w.At), Change: changeReply(w)}
 	})}
 	c.answer.text = func() string {
-		return table(h.Writes, func(w inspect.Write) []string { return append(atCells(w.At), w.Change()) }) +
-			listed(h.Count, len(h.Writes), "write")
+		summary := listed(h.Count, len(h.Writes), "write") + " " + h.Caveat
+		if h.More {
+			summary = fmt.Sprintf("these are the %d writes nearest the cursor; the rest of the call was not searched", len(h.Writes))
+		}
+		return table(h.Writes, func(w inspect.Write) []string { return append(whoCells(w.At, w.Own, w.Goroutine), w.Change()) }) +
+			strings.TrimSpace(summary)
 	}
 	return err
 }
@@ -42,11 +59,11 @@ func runLog(c *call) error {
 	l, err := c.Analyst.Log(c.ctx, parts[0], parts[1:], nil)
 	c.answer.Log = &l
 	c.answer.Fields = api.Log{Count: l.Count, Hits: replies(l.Hits, func(h analysis.LogHit) api.Hit {
-		return api.Hit{At: atReply(h.At), Values: texts(h.Values)}
+		return api.Hit{At: atReply(h.At), Values: texts(h.Values), Who: whoReply(h.At, h.Own, h.Goroutine)}
 	})}
 	c.answer.text = func() string {
 		return table(l.Hits, func(h analysis.LogHit) []string {
-			cells := atCells(h.At)
+			cells := whoCells(h.At, h.Own, h.Goroutine)
 			for n, value := range h.Values {
 				cells = append(cells, l.Expressions[n]+" = "+value)
 			}
@@ -63,7 +80,7 @@ func runOrigin(c *call) error {
 		return api.Link{At: atReply(l.At), Text: api.Text(l.Text), Syscall: api.Text(l.Syscall), End: l.End}
 	})}
 	c.answer.text = func() string {
-		return table(chain, func(l analysis.Link) []string { return append(atCells(l.At), l.Text) })
+		return table(chain, func(l analysis.Link) []string { return append(whoCells(l.At, l.Own, l.Goroutine), l.Text) })
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/track"
 	"github.com/ttd/ttd/symbols"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -20,7 +21,7 @@ type BreakpointInfo struct {
 	Text      string // the location or place as given
 	Condition string
 	Locations []symbols.Location // where a breakpoint was last found; none while its library is not loaded
-	Span      engine.Span        // of a watch
+	Span      engine.Span        // of a watch, unless its variable has no fixed address
 }
 
 // Breakpoint is a breakpoint or a watch. The workers of a search use it in parallel.
@@ -29,6 +30,7 @@ type Breakpoint struct {
 	text      string
 	Condition *symbols.Expression // or nil
 	Place     *inspect.Place      // of a watch
+	Variable  *track.Variable     // of a watch on one that has no fixed address
 	Test      engine.Condition    // of a watch
 
 	mu       sync.Mutex

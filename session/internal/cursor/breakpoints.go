@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/track"
 )
 
 // Breakpoints is the user's breakpoints and watches. Listing and deleting them does not wait for a move.
@@ -46,16 +47,18 @@ func (l *Breakpoints) Break(ctx context.Context, location, condition string) (Br
 	})
 }
 
-// Watch sets a watch on the bytes that a place has now. The condition may be empty.
+// Watch sets a watch on the bytes that a place has now, or on a variable of one call. The condition may be empty.
 func (l *Breakpoints) Watch(ctx context.Context, place, condition string) (BreakpointInfo, error) {
 	return UseAtCursor(ctx, l.Cursor, func(_ context.Context, r *Replay, from State) (none BreakpointInfo, err error) {
 		b := &Breakpoint{text: strings.TrimSpace(place)}
 		if b.Condition, err = inspect.ParseCondition(condition); err != nil {
 			return none, err
 		}
-		if b.Place, err = r.Place(b.text, from.Focus); err != nil {
+		place, err := track.NewPlace(r.Moment, b.text, from.Focus)
+		if err != nil {
 			return none, err
 		}
+		b.Place, b.Variable = place.Place, place.Variable
 		if b.Test, err = b.Place.CompileCondition(b.Condition); err != nil {
 			return none, err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/events"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/track"
 )
 
 // Stop says why a move ended.
@@ -100,6 +101,9 @@ type Replay struct {
 	Engine    *engine.Replayer
 	nextEvent engine.Event // the latest one that was read to see whether it is a signal
 }
+
+// Tracked returns the replay as package track takes it.
+func (r *Replay) Tracked() track.Replay { return track.Replay{Moment: r.Moment, Engine: r.Engine} }
 
 // Seek takes the replay to a position, unless it is there.
 func (r *Replay) Seek(ctx context.Context, to engine.Position) error {

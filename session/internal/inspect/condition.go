@@ -110,6 +110,9 @@ func (p *Place) CompileCondition(condition *symbols.Expression) (engine.Conditio
 	if condition == nil {
 		return engine.Condition{}, nil
 	}
+	if p.Stack != nil || p.Span.Len == 0 {
+		return engine.Condition{Ask: true}, nil
+	}
 	if own, ok := p.ownComparison(condition.String()); ok {
 		return engine.Condition{When: []engine.Comparison{own}}, nil
 	}

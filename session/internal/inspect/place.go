@@ -12,7 +12,8 @@ import (
 type Place struct {
 	Text  string
 	Span  engine.Span
-	Exec  engine.ImageID // the address means nothing in images that do not descend from this one
+	Exec  engine.ImageID   // the address means nothing in images that do not descend from this one
+	Stack *symbols.GoStack // the goroutine's stack that held Span, if one did
 	value *symbols.Value
 	view  engine.View // where value follows pointers
 
@@ -29,11 +30,12 @@ func (m Moment) Place(text string, focus Focus) (*Place, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Place{Text: text, Exec: m.Recording.ExecOf(m.Position().Image).ID, view: m.View()}
+	p := &Place{view: m.View()}
 	stack, err := Moment{m.Recording, m.Programs, func() engine.View { return p.view }}.Stack(focus)
 	if err != nil {
 		return nil, err
 	}
+	*p = *m.NamedIn(text, stack, focus.Frame)
 	frame := stack.Frame(focus.Frame)
 	if p.value, err = frame.Place(expression); err != nil {
 		return nil, err
@@ -46,8 +48,18 @@ func (m Moment) Place(text string, focus Focus) (*Place, error) {
 		return nil, fmt.Errorf("%s runs past the end of the address space", text)
 	}
 	p.Span = engine.Span{Addr: engine.Addr(address), Len: size}
-	p.program, p.pc, p.frame, p.function = stack.Program, stack.PCOf(focus.Frame), frame.ID(), frame.Function
+	if own := frame.GoStack(); own != nil && own.Contains(address) {
+		p.Stack = own
+	}
 	return p, nil
+}
+
+// NamedIn returns a place in frame n that has no bytes.
+func (m Moment) NamedIn(text string, k *Stack, n int) *Place {
+	return &Place{
+		Text: text, Exec: m.Recording.ExecOf(m.Position().Image).ID, view: m.View(),
+		program: k.Program, pc: k.PCOf(n), frame: k.Frame(n).ID(), function: k.Frame(n).Function,
+	}
 }
 
 // MadeIn reports whether a frame is the one in which the place was evaluated.
@@ -71,12 +83,14 @@ const maxValue = 1 << 20
 
 // Write is one write to watched bytes.
 type Write struct {
-	At       At     // just before it
-	Place    string // as the user named it
-	Span     engine.Span
-	Old, New string // as print shows them
-	Syscall  string // the system call that wrote, if one did
-	Event    string // the kind of event that wrote, if no instruction did
+	At        At          // just before it
+	Place     string      // as the user named it
+	Span      engine.Span // empty for a variable that has no fixed address
+	Old, New  string      // as print shows them
+	Syscall   string      // the system call that wrote, if one did
+	Event     string      // the kind of event that wrote, if no instruction did
+	Own       Frame       // as in a Site
+	Goroutine int64       // that wrote, or 0
 }
 
 // Change describes the write without its place.
@@ -93,14 +107,43 @@ func (w Write) Change() string {
 
 // DescribeWrite needs a moment just before or after the write.
 func (m Moment) DescribeWrite(p *Place, hit engine.Hit) *Write {
+	var thread symbols.Thread = stoppedThread{m.View, hit.TID}
+	if m.Position() != hit.At && !hit.ByEvent {
+		thread = beforeStore{stoppedThread{m.View, hit.TID}, hit.At.PC}
+	}
+	w := m.WriteBy(&Stack{Program: m.Program(), Thread: thread, calls: m.Program().Stack(thread)}, hit)
+	w.Place, w.Old, w.New = spelling.Escape(p.Text), p.format(m.View(), hit.Old), p.format(m.View(), hit.New)
+	w.Span, _ = p.SpanAt(m.View())
+	return w
+}
+
+// WriteBy says who made a write, whose stack is k.
+func (m Moment) WriteBy(k *Stack, hit engine.Hit) *Write {
 	w := &Write{
-		At: m.At(hit.At, hit.TID, m.Program().LocationAt(uint64(hit.At.PC))), Place: spelling.Escape(p.Text), Span: p.Span,
-		Old: p.format(m.View(), hit.Old), New: p.format(m.View(), hit.New),
+		At:  m.At(hit.At, hit.TID, m.Program().LocationAt(uint64(hit.At.PC))),
+		Own: k.Describe(max(k.OwnFrame(0), 0)), Goroutine: k.Goroutine(),
 	}
 	if hit.ByEvent {
 		w.Event, w.Syscall = m.writerEvent(hit.At.Event)
 	}
 	return w
+}
+
+// beforeStore shows a thread that has just made the store at pc as it was before, as far as unwinding needs.
+type beforeStore struct {
+	stoppedThread
+	pc engine.Addr
+}
+
+func (t beforeStore) Registers() (symbols.Registers, error) {
+	regs, err := t.stoppedThread.Registers()
+	regs.RIP = uint64(t.pc)
+	code := make([]byte, maxInstruction)
+	n, _ := t.view().ReadMemory(t.pc, code)                                        // it has just run
+	if general, _, _ := engine.MayWrite(code[:n]); general&(1<<symbols.RSP) != 0 { // a push or a call
+		regs.General[symbols.RSP] += 8
+	}
+	return regs, err
 }
 
 // writerEvent names an event that wrote memory.

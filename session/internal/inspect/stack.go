@@ -57,6 +57,14 @@ func (k *Stack) Describe(n int) Frame {
 	return Frame{Location: SafeLocation(f.Location), Number: n, Inlined: f.Inlined, Signal: f.Signal, HasSource: k.HasSource(f)}
 }
 
+// Goroutine returns the goroutine that the stack belongs to or serves, or 0.
+func (k *Stack) Goroutine() int64 {
+	if stack := k.Frame(0).GoStack(); stack != nil {
+		return stack.Goroutine
+	}
+	return 0
+}
+
 // HasSource reports whether a frame's source file is at hand.
 func (k *Stack) HasSource(f *symbols.Frame) bool { return f.File != "" && k.Program.HasSource(f.File) }
 

@@ -82,14 +82,8 @@ func (c *code) addExits(instructions []engine.Instruction) {
 
 // dropStackGrowth takes the code that a Go prologue branches to, which ends the function, as part of the prologue.
 func (c *code) dropStackGrowth(instructions []engine.Instruction) {
-	restarts := func(in engine.Instruction) bool { return in.Jump && in.Target == engine.Addr(c.Entry) }
-	for _, in := range instructions {
-		if !c.Go || uint64(in.PC) >= c.Body {
-			return
-		}
-		if target := uint64(in.Target); in.Jump && target > c.Body && slices.ContainsFunc(instructions, restarts) {
-			c.statements = slices.DeleteFunc(c.statements, func(row symbols.Row) bool { return row.Start >= target })
-		}
+	if growth := inspect.StackGrowth(c.Function, instructions); growth != 0 {
+		c.statements = slices.DeleteFunc(c.statements, func(row symbols.Row) bool { return row.Start >= growth })
 	}
 }
 

@@ -30,12 +30,19 @@ type traps struct {
 
 // run goes to the nearest trap and returns nil, unless something else stops it first or at the same moment.
 func (r *runner) run(ctx context.Context, own traps) (*cursor.StopInfo, error) {
-	options := engine.RunOptions{Direction: r.direction, Probes: r.probes(own), AfterWrite: true, SkipWrite: r.skipWrite}
+	return r.watchingVariables(ctx, func() (*cursor.StopInfo, error) { return r.runEngine(ctx, own) })
+}
+
+// runEngine is run without the watches on variables.
+func (r *runner) runEngine(ctx context.Context, own traps) (*cursor.StopInfo, error) {
+	options := engine.RunOptions{Direction: r.direction, Probes: r.probes(r.replay.View(), own), AfterWrite: true, SkipWrite: r.skipWrite}
 	r.skipWrite = false
 	hit, err := r.replay.Engine.Run(ctx, options)
 	switch {
 	case err != nil:
 		return nil, err
+	case hit.Cause == engine.AtWrite && (hit.ID == inspect.StackMoved || r.replay.MovesStack(hit)):
+		return r.runEngine(ctx, own)
 	case hit.Cause == engine.AtBreakpoint && hit.ID == 0:
 		return r.breakpointHere(), nil
 	case hit.Cause == engine.AtBreakpoint || hit.Cause == engine.AtWrite:
@@ -44,7 +51,7 @@ func (r *runner) run(ctx context.Context, own traps) (*cursor.StopInfo, error) {
 	return &cursor.StopInfo{Stop: cursor.StopOf[hit.Cause]}, nil
 }
 
-func (r *runner) probes(own traps) engine.Probes {
+func (r *runner) probes(view engine.View, own traps) engine.Probes {
 	probes := engine.Probes{Signals: !r.ignoreStops}
 	probes.Breakpoints = func(mappings []engine.Mapping) []engine.Breakpoint {
 		all := slices.Clip(own.breakpoints)
@@ -56,7 +63,7 @@ func (r *runner) probes(own traps) engine.Probes {
 		return all
 	}
 	for _, b := range r.watches() {
-		probes.Watches = append(probes.Watches, engine.Watch{ID: b.ID, Span: b.Place.Span, Changes: true, Condition: b.Test})
+		probes.Watches = append(probes.Watches, b.Place.Watches(view, engine.Watch{ID: b.ID, Changes: true, Condition: b.Test})...)
 	}
 	probes.Accept = func(view engine.View, hit engine.Hit) bool {
 		if hit.ID == 0 {
@@ -75,10 +82,10 @@ func (r *runner) active() []*cursor.Breakpoint {
 	return r.user
 }
 
-// watches returns those that apply to the replay's image.
+// watches returns those on memory that apply to the replay's image.
 func (r *runner) watches() []*cursor.Breakpoint {
 	exec := r.replay.Recording.ExecOf(r.replay.Position().Image).ID
-	return slices.DeleteFunc(slices.Clone(r.active()), func(b *cursor.Breakpoint) bool { return b.Place == nil || b.Place.Exec != exec })
+	return slices.DeleteFunc(slices.Clone(r.active()), func(b *cursor.Breakpoint) bool { return b.Place == nil || b.Variable != nil || b.Place.Exec != exec })
 }
 
 func (r *runner) byID(id int) *cursor.Breakpoint {
@@ -94,13 +101,15 @@ func (r *runner) describeStop(b *cursor.Breakpoint, hit engine.Hit) *cursor.Stop
 	} else if stack, err := r.replay.Stack(inspect.Focus{}); err == nil {
 		stop.Focus.Hidden = b.HiddenAt(stack)
 	}
-	if b.Condition != nil {
-		// A condition that cannot be tested counts as true, as it does in gdb.
-		if _, err := b.Holds(r.replay.Moment, hit.TID); err != nil {
-			stop.Note = fmt.Sprintf("cannot test the condition of %d: %v", b.ID, err)
-		}
-	}
+	r.noteUntestable(stop, b, hit.TID)
 	return stop
+}
+
+// noteUntestable explains a stop for a condition that cannot be tested. That counts as true, as it does in gdb.
+func (r *runner) noteUntestable(stop *cursor.StopInfo, b *cursor.Breakpoint, tid engine.TID) {
+	if _, err := b.Holds(r.replay.Moment, tid); err != nil {
+		stop.Note = fmt.Sprintf("cannot test the condition of %d: %v", b.ID, err)
+	}
 }
 
 // breakpointHere returns the stop for a breakpoint of the user's at the replay's position, or nil.
@@ -119,8 +128,12 @@ func (r *runner) breakpointHere() *cursor.StopInfo {
 }
 
 // step goes over one instruction of a thread and returns nil, unless that meets something to stop for.
-// Watches are compared before and after, since the engine's steps look out for nothing.
 func (r *runner) step(ctx context.Context, tid engine.TID) (*cursor.StopInfo, error) {
+	return r.watchingVariables(ctx, func() (*cursor.StopInfo, error) { return r.stepEngine(ctx, tid) })
+}
+
+// stepEngine compares watched memory before and after, since the engine's steps look out for nothing.
+func (r *runner) stepEngine(ctx context.Context, tid engine.TID) (*cursor.StopInfo, error) {
 	watches, from := r.watches(), r.replay.Position()
 	if r.skipWrite {
 		watches, r.skipWrite = nil, false
@@ -155,7 +168,8 @@ func (r *runner) sample(watches []*cursor.Breakpoint, tid engine.TID) []watched 
 	var all []watched
 	for _, b := range watches {
 		data := make([]byte, min(b.Place.Span.Len, inspect.MaxRead))
-		n, _ := r.replay.View().ReadMemory(b.Place.Span.Addr, data)
+		span, _ := b.Place.SpanAt(r.replay.View())
+		n, _ := r.replay.View().ReadMemory(span.Addr, data)
 		holds, err := b.Holds(r.replay.Moment, tid)
 		all = append(all, watched{data[:n], holds || err != nil})
 	}
@@ -179,7 +193,7 @@ func (r *runner) crossExec(ctx context.Context, stop *cursor.StopInfo) (crossed 
 // resume is the continue command.
 func (r *runner) resume(ctx context.Context) (*cursor.StopInfo, error) {
 	for {
-		stop, err := r.run(ctx, traps{})
+		stop, err := r.runFar(ctx)
 		if err != nil {
 			return nil, err
 		}

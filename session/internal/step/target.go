@@ -68,7 +68,7 @@ func (d *Driver) RunToLocation(ctx context.Context, location string) (cursor.Sta
 
 // Probes returns what makes the engine report the hits of one breakpoint.
 func Probes(r *cursor.Replay, b *cursor.Breakpoint) engine.Probes {
-	probes := (&runner{replay: r, user: []*cursor.Breakpoint{b}}).probes(traps{})
+	probes := (&runner{replay: r, user: []*cursor.Breakpoint{b}}).probes(r.View(), traps{})
 	probes.Signals = false
 	return probes
 }

@@ -56,12 +56,17 @@ type run struct {
 	piece  Piece
 	pieces []Piece
 	err    error
+	read   uint64 // a bit for each register that has been
+}
+
+func (c *Context) newRun(code []byte, pushed []uint64) run {
+	return run{Context: c, code: wire.At(code, 0), stack: pushed}
 }
 
 // Locate runs an expression that describes a place, with some values already pushed.
 func (c *Context) Locate(code []byte, pushed ...uint64) []Piece {
 	const maxSteps = 10_000
-	r := run{Context: c, code: wire.At(code, 0), stack: pushed}
+	r := c.newRun(code, pushed)
 	for steps := 0; r.code.More(); steps++ {
 		op := r.code.Byte()
 		if steps == maxSteps {
@@ -137,6 +142,7 @@ func (r *run) pop() uint64 {
 }
 
 func (r *run) register(n machine.Register) uint64 {
+	r.read |= 1 << n
 	if r.Registers != nil {
 		if value, ok := r.Registers.Get(n); ok {
 			return value

@@ -12,6 +12,8 @@ const (
 	opConst8s      = 0x0f
 	opDiv          = 0x1b
 	opMod          = 0x1d
+	opBranch       = 0x28
+	opSkip         = 0x2f
 	opLit0         = 0x30
 	opReg0         = 0x50
 	opBreg0        = 0x70

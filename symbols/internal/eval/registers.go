@@ -58,15 +58,19 @@ func nameRegisters() map[string]namedRegister {
 	return all
 }
 
-var errNotSaved = errors.New("not saved in this frame")
+var errNotSaved = errors.New("not saved by a goroutine that is on no thread")
 
-// Register returns the value of "$name" in the frame.
+// Register returns the value of "$name". It is the thread's, whichever frame is selected.
 func (s *Scope) Register(name string) (value.Value, error) {
 	r, ok := registers[strings.ToLower(name)]
 	if !ok {
 		return value.Value{}, fmt.Errorf("there is no register $%s%s", name, names.Suggest(name, slices.Collect(maps.Keys(registers))))
 	}
-	data, err := s.registerBytes(r.number)
+	top := *s
+	if s.stack != nil && s.frame.Index > 0 {
+		top.frame = s.stack.Frame(0)
+	}
+	data, err := top.registerBytes(r.number)
 	if err == dwarfexpr.ErrOptimisedOut {
 		err = errNotSaved
 	}

@@ -138,8 +138,12 @@ func (s *Scope) localOperand(e die.Entry) (Operand, bool) {
 	if !e.Valid() || s.inPrologue() || s.frameIsGone() {
 		return Operand{}, false
 	}
-	t := s.module.Types().Of(e)
-	where := dwarfexpr.Classify(s.expression(e.Find(dwarf.AttrLocation)))
+	return s.operandAt(s.module.Types().Of(e), s.expression(e.Find(dwarf.AttrLocation)))
+}
+
+// operandAt returns the object that a location describes, if that is a general register or a fixed distance from one.
+func (s *Scope) operandAt(t *types.Type, location []byte) (Operand, bool) {
+	where := dwarfexpr.Classify(location)
 	switch where.Kind {
 	case dwarfexpr.IsRegister:
 		return Operand{s.Of(t, nil), where.Register, true}, where.Register < machine.RIP

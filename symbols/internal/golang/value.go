@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/constant"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/go-delve/delve/pkg/proc"
 
 	"github.com/ttd/ttd/symbols/internal/machine"
+	"github.com/ttd/ttd/symbols/internal/types"
 	"github.com/ttd/ttd/symbols/internal/value"
 	"github.com/ttd/ttd/symbols/internal/wire"
 )
@@ -66,15 +68,19 @@ func (f *Frame) reload(v *proc.Variable, from machine.Memory) *proc.Variable {
 	if parametric, ok := t.(*godwarf.ParametricType); ok {
 		t = parametric.TypedefType.Type
 	}
-	var fresh *proc.Variable
-	err := f.with(func() (err error) {
-		fresh, err = f.globalScope(from).EvalExpression(fmt.Sprintf("*(*%q)(%#x)", t.Common().Name, v.Addr), loading)
-		return err
-	})
+	fresh, err := f.load(t.Common().Name, v.Addr, from)
 	if err != nil {
 		return &proc.Variable{Name: v.Name, DwarfType: v.DwarfType, RealType: v.RealType, Addr: v.Addr, Unreadable: err}
 	}
 	return fresh
+}
+
+func (f *Frame) load(typeName string, address uint64, from machine.Memory) (v *proc.Variable, err error) {
+	err = f.with(func() (err error) {
+		v, err = f.globalScope(from).EvalExpression(fmt.Sprintf("*(*%q)(%#x)", typeName, address), loading)
+		return err
+	})
+	return v, err
 }
 
 // Format shows the value as if its bytes were data.
@@ -204,4 +210,31 @@ func (v *Value) from(first int) []proc.Variable {
 		return nil
 	}
 	return rest.Children
+}
+
+// Show formats bytes that our own reader has gathered, if Delve knows their type.
+func (f *Frame) Show(v value.Value) (string, bool) {
+	const anywhere = 0x100 // no program has memory there
+	t := v.Type
+	for t.Kind == types.Typedef && strings.HasPrefix(t.Name, ".param") {
+		t = t.Elem
+	}
+	switch u := t.Underlying(); {
+	case u.Kind == types.Integer && u.Signed:
+		return strconv.FormatInt(wire.SignExtend(wire.Uint(v.Data), len(v.Data)*8), 10), true
+	case u.Kind == types.Integer:
+		return strconv.FormatUint(wire.Uint(v.Data), 10), true
+	case t.Kind == types.Pointer:
+		return f.own.Pointer(wire.Uint(v.Data)), true
+	}
+	data := slices.Clone(v.Data)
+	if strings.HasPrefix(t.Underlying().Name, "[]") && len(data) == 24 && v.Lost[16] != nil {
+		copy(data[16:], data[8:16]) // Delve refuses a capacity below the length
+	}
+	memory := machine.Overlay{Under: f.stack.Thread, Address: anywhere, Data: data}
+	variable, err := f.load(t.Name, anywhere, memory)
+	if err != nil {
+		return "", false
+	}
+	return (&Value{frame: f}).textOf(variable, memory), true
 }

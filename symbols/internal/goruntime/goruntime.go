@@ -72,6 +72,8 @@ type G struct {
 	Low, High uint64 // its stack
 	Saved     Context
 	Start     uint64 // the function it was started on
+	// Address is that of the runtime's record, and the others are where that keeps ID, Low and High.
+	Address, IDAt, LowAt, HighAt uint64
 
 	status     uint32
 	waitReason uint8
@@ -91,6 +93,8 @@ func (r *Runtime) read(memory machine.Memory, address uint64) (*G, error) {
 	g := &G{ID: int64(word("g.goid")), Low: word("g.stack.lo"), High: word("g.stack.hi"), m: word("g.m"),
 		Saved: Context{word("g.sched.pc"), word("g.sched.sp")}, Start: word("g.startpc"),
 		status: uint32(word("g.atomicstatus")) &^ beingScanned, waitReason: uint8(word("g.waitreason"))}
+	g.Address, g.IDAt = address, address+r.offsets["g.goid"]
+	g.LowAt, g.HighAt = address+r.offsets["g.stack.lo"], address+r.offsets["g.stack.hi"]
 	return g, nil
 }
 
