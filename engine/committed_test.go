@@ -9,21 +9,30 @@ import (
 	"testing"
 
 	. "github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/testdata/fixture"
 )
 
-var remake = flag.Bool("remake", false, "record testdata/recordings/version1.ttd again, which defeats its purpose")
+var remake = flag.Bool("remake", false, "record the newest file of testdata/recordings again; never do so once it is released")
 
-// TestCommittedRecording shows that a recording made by an earlier ttd, on another machine, still replays.
-func TestCommittedRecording(t *testing.T) {
-	packed, printed := fixture.Path("recordings/version1.ttd"), fixture.Path("recordings/version1.txt")
-	if *remake {
-		remakeRecording(t, packed, printed)
+// TestCommittedRecordings shows that recordings made by an earlier ttd, on another machine, still replay.
+func TestCommittedRecordings(t *testing.T) {
+	for version := 1; version <= trace.Version; version++ {
+		t.Run(fmt.Sprint(version), func(t *testing.T) {
+			name := fixture.Path(fmt.Sprint("recordings/version", version))
+			if *remake && version == trace.Version {
+				remakeRecording(t, name+".ttd", name+".txt")
+			}
+			checkCommitted(t, version, name+".ttd", name+".txt")
+		})
 	}
+}
+
+func checkCommitted(t *testing.T, version int, packed, printed string) {
 	stdout, err := os.ReadFile(printed)
 	check(t, err)
 	k := &take{Recording: openRecording(t, packed), stdout: stdout}
-	if info := k.Info(); info.Version != 1 || !info.Complete || info.Status != 7 || info.Processes != 2 {
+	if info := k.Info(); info.Version != version || !info.Complete || info.Status != 7 || info.Processes != 2 {
 		t.Fatalf("the recording is %+v", info)
 	}
 	again := filepath.Join(t.TempDir(), "again")
@@ -52,8 +61,12 @@ func remakeRecording(t *testing.T, packed, printed string) {
 	defer stdout.Close()
 	dir := filepath.Join(t.TempDir(), "recording")
 	t.Chdir("/tmp")
-	_, err = Record(patient(t), RecordOptions{Dir: dir, Command: []string{program}, Env: []string{}, Stdout: stdout, CPU: "x86-64-v2"})
+	_, err = Record(patient(t), RecordOptions{Dir: dir, Command: []string{program}, Env: []string{}, Stdout: stdout, CPU: "x86-64-v2"}.WithSnapshots(2))
 	check(t, err)
+	// Trimming makes it start at a snapshot.
+	c, trimmed := newCursor(t, openRecording(t, dir), 1, ReplayOptions{}), dir+"-trimmed"
+	c.step(Forward, 1)
+	check(t, c.Trim(c.ctx, c.at(), trimmed))
 	check(t, os.RemoveAll(packed))
-	check(t, openRecording(t, dir).Pack(packed, nil))
+	check(t, openRecording(t, trimmed).Pack(packed, nil))
 }

@@ -84,6 +84,7 @@ type recorder struct {
 	objects   objects
 	gathering gathering
 	snapshots snapshotPlan
+	staging   staging
 	window    window
 	vdso      vdso
 	jobs      jobControl
@@ -102,7 +103,7 @@ func Record(ctx context.Context, options Options) (status int, err error) {
 	done := make(chan struct{})
 	tracee.Go(func() {
 		defer close(done)
-		r := &recorder{Options: options, images: map[*image]bool{}, warned: map[string]bool{}}
+		r := &recorder{snapshots: newSnapshotPlan(), Options: options, images: map[*image]bool{}, warned: map[string]bool{}}
 		r.tracer = unix.Gettid()
 		defer r.ended.Store(true)
 		status, err = r.record(ctx)
@@ -145,7 +146,8 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 		defer cancel()
 	}
 	r.run(ctx)
-	r.snapshots.thinning.Wait()
+	r.snapshots.background.wait()
+	r.staging.close()
 
 	if r.lastImage == 0 {
 		r.writer.Discard()

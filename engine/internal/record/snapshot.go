@@ -1,12 +1,14 @@
 package record
 
 import (
+	"runtime"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/quota"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/x86"
@@ -22,13 +24,34 @@ func (img *image) cpuTime() time.Duration {
 
 // considerSnapshot asks for one at the image's next stop, if it is due.
 func (img *image) considerSnapshot() {
-	if ran := img.cpuTime() - img.snapshots.ranAt; !img.ended && img.snapshots.overdue(ran) {
-		img.snapshots.wanted = img.rec.snapshots.affords(img.snapshotCost(), time.Since(img.rec.started))
+	r, p := img.rec, &img.rec.snapshots
+	if img.ended || !img.snapshots.overdue(img.cpuTime()-img.snapshots.ranAt) || !p.background.rested() {
+		return
+	}
+	size, elapsed := max(img.Mem.Resident(), img.snapshots.size), time.Since(r.started)
+	switch pause := p.staged.cost(size) + tracee.ScanTime(img.Space.Size()); {
+	case !p.affords(pause, elapsed):
+	case r.hasSpareCore() && r.staging.holds(size+size/16):
+		img.snapshots.wanted = true
+	case r.hasSpareCore() && size <= quota.Memory()/4:
+		p.background.start(false, func() { r.staging.reserve(size + size/4 + 1<<20) })
+	default:
+		img.snapshots.wanted = p.affords(img.snapshotCost(), elapsed)
 	}
 }
 
+func (r *recorder) hasSpareCore() bool {
+	spare := runtime.GOMAXPROCS(0)
+	for img := range r.images {
+		if img.running != nil {
+			spare--
+		}
+	}
+	return spare > 0
+}
+
 func (img *image) snapshotCost() time.Duration {
-	return img.rec.snapshots.cost(img.Mem.Resident()) + tracee.ScanTime(img.Space.Size())
+	return img.rec.snapshots.direct.cost(img.Mem.Resident()) + tracee.ScanTime(img.Space.Size())
 }
 
 func (img *image) worthAtFailure() bool {
@@ -72,7 +95,7 @@ func (t *thread) commitEnd(e *event, failed bool) {
 // snapshotAtFault is for a fault that has a handler. It may be how a runtime fails, or how it works.
 func (t *thread) snapshotAtFault() {
 	img := t.image
-	if img.worthAtFailure() && (t.rec.SnapshotEvery != 0 || t.rec.snapshots.affords(img.snapshotCost()/2, time.Since(t.rec.started))) {
+	if img.worthAtFailure() && (t.rec.SnapshotEvery != 0 || t.rec.snapshots.affords(img.snapshotCost(), time.Since(t.rec.started))) {
 		_ = img.snapshot(t.logProgress(), nil) // the recording does without
 	}
 }
@@ -82,16 +105,50 @@ func (img *image) snapshot(at base.Position, stopped *thread) error {
 	return img.snapshotOf(at, img.threads, img.current, stopped, false)
 }
 
+// snapshotOf takes a snapshot that may be thinned out later. If there is room to stage it, the background writes it.
 func (img *image) snapshotOf(at base.Position, threads []*thread, current, stopped *thread, failure bool) error {
-	_, err := img.save(at, threads, current, stopped)
-	if err == nil {
-		img.rec.keepSnapshot(keptSnapshot{at: at, ran: img.snapshots.ranAt, taken: time.Since(img.rec.started), failure: failure})
+	r, p := img.rec, &img.rec.snapshots
+	if r.SnapshotEvery != 0 && !failure {
+		const enough = 16 << 20
+		p.background.wait()
+		if !r.staging.holds(enough) {
+			r.staging.reserve(enough)
+		}
 	}
-	return err
+	var staged []trace.Changes
+	snapshot, err := img.capture(at, threads, current, stopped, func(snapshot *trace.Snapshot, changes []trace.Changes) (*rate, error) {
+		if failure || p.background.busy.Load() || !r.staging.holds(trace.Total(changes)) {
+			return img.writeNow(snapshot, changes)
+		}
+		staged = changes
+		return &p.staged, r.staging.fill(changes, img.Mem.InBulk())
+	})
+	if err != nil {
+		return err
+	}
+	r.keepSnapshot(keptSnapshot{at: at, ran: img.snapshots.ranAt, taken: time.Since(r.started), failure: failure}, func() error {
+		if staged == nil {
+			return nil
+		}
+		defer r.staging.release()
+		return r.writer.SaveSnapshot(snapshot, staged, &r.staging, 1)
+	})
+	return nil
 }
 
 // save writes a snapshot that is not subject to thinning.
 func (img *image) save(at base.Position, threads []*thread, current, stopped *thread) (*trace.Snapshot, error) {
+	return img.capture(at, threads, current, stopped, img.writeNow)
+}
+
+// A memoryTaker reads the memory of a snapshot, and says what rate that counts towards.
+type memoryTaker func(*trace.Snapshot, []trace.Changes) (*rate, error)
+
+func (img *image) writeNow(snapshot *trace.Snapshot, changes []trace.Changes) (*rate, error) {
+	return &img.rec.snapshots.direct, img.rec.writer.SaveSnapshot(snapshot, changes, img.Mem.InBulk(), runtime.GOMAXPROCS(0))
+}
+
+func (img *image) capture(at base.Position, threads []*thread, current, stopped *thread, take memoryTaker) (*trace.Snapshot, error) {
 	r, began := img.rec, time.Now()
 	img.snapshots.wanted, img.snapshots.ranAt = false, img.cpuTime()
 	img.Mem.Through(current.ID)
@@ -103,32 +160,37 @@ func (img *image) save(at base.Position, threads []*thread, current, stopped *th
 		}
 		snapshot.Regions, changes = img.describe(current, stopped)
 	})
+	var way *rate
 	if err == nil {
-		err = r.writer.SaveSnapshot(snapshot, changes, img.Mem.InBulk())
+		way, err = take(snapshot, changes)
 	}
 	if err == nil && img.writtenInPlace() {
 		r.writer.Snapshots().Remove(at)
 		err = errWrittenInPlace
 	}
-	size := trace.Total(changes)
-	r.snapshots.charge(time.Since(began), size, err == nil)
+	took := time.Since(began)
+	r.snapshots.spent += took
 	if err == nil {
-		img.snapshots.taken, img.snapshots.size = true, size
+		img.snapshots.taken, img.snapshots.size = true, trace.Total(changes)
+		way.measure(took, img.snapshots.size)
 	}
 	return snapshot, err
 }
 
-// keepSnapshot thins the snapshots to a few times the memory that the program has had at once.
-func (r *recorder) keepSnapshot(newest keptSnapshot) {
+// keepSnapshot has the background finish a snapshot, and thin them all to a few times the memory that the program has
+// had at once.
+func (r *recorder) keepSnapshot(newest keptSnapshot, finish func() error) {
 	var resident uint64
 	for img := range r.images {
 		resident += img.snapshots.size
 	}
 	s := &r.snapshots
-	s.thinning.Wait()
-	s.kept, s.peak = append(s.kept, newest), max(s.peak, resident)
 	r.writer.Flush() // a snapshot is of no use before the log reaches it
-	s.thinning.Go(func() {
+	s.background.start(true, func() {
+		if finish() != nil {
+			return // the recording does without
+		}
+		s.kept, s.peak = append(s.kept, newest), max(s.peak, resident)
 		for store := r.writer.Snapshots(); len(s.kept) > 1 && s.overBudget(store.Size()); {
 			store.Remove(s.dropOne())
 		}

@@ -3,6 +3,7 @@ package record
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ttd/ttd/engine/internal/base"
@@ -12,8 +13,8 @@ const (
 	// shortRun is how long an image must have run to get a snapshot, and snapshotGap how long from one to the next.
 	shortRun    = 2 * time.Second
 	snapshotGap = time.Second
-	// snapshotShare is the most of the recording's time that snapshots take, with room left for one at a failure.
-	snapshotShare = 0.045
+	// snapshotShare is the most of the recording's time that the program waits for snapshots before a failure.
+	snapshotShare = 0.03
 	// snapshotsOnDisk is their room, as a multiple of the program's memory.
 	snapshotsOnDisk = 4
 )
@@ -45,36 +46,61 @@ type keptSnapshot struct {
 	failure bool
 }
 
-// snapshotPlan decides how many snapshots a recording can afford, and which to keep. It reads no clock.
+// snapshotPlan decides how many snapshots a recording can afford, and which to keep.
 type snapshotPlan struct {
-	spent   time.Duration
-	perByte float64 // nanoseconds, as last measured
-	peak    uint64  // the most memory that the snapshots of live images have had
+	spent          time.Duration
+	direct, staged rate
 
-	thinning sync.WaitGroup // it owns kept while it runs
-	kept     []keptSnapshot // oldest first
+	background background     // it owns the rest
+	peak       uint64         // the most memory that the snapshots of live images have had
+	kept       []keptSnapshot // oldest first
 }
 
-// cost predicts how long a snapshot of so much memory takes.
-func (p *snapshotPlan) cost(bytes uint64) time.Duration {
-	const fixed, usual = 2 * time.Millisecond, 0.5
-	if p.perByte == 0 {
-		return fixed + time.Duration(usual*float64(bytes))
+func newSnapshotPlan() snapshotPlan { return snapshotPlan{direct: 0.7, staged: 0.15} }
+
+// rate is the nanoseconds for which a byte stops the program, as last measured.
+type rate float64
+
+func (r rate) cost(bytes uint64) time.Duration {
+	const fixed = 2 * time.Millisecond
+	return fixed + time.Duration(float64(r)*float64(bytes))
+}
+
+func (r *rate) measure(took time.Duration, bytes uint64) {
+	const enough = 16 << 20
+	if bytes >= enough {
+		*r = rate(took) / rate(bytes)
 	}
-	return fixed + time.Duration(p.perByte*float64(bytes))
 }
 
 func (p *snapshotPlan) affords(cost, elapsed time.Duration) bool {
-	return float64(p.spent+2*cost) <= snapshotShare*float64(elapsed)
+	return float64(p.spent+cost) <= snapshotShare*float64(elapsed)
 }
 
-func (p *snapshotPlan) charge(took time.Duration, bytes uint64, saved bool) {
-	const enough = 16 << 20 // to measure a rate by
-	p.spent += took
-	if saved && bytes >= enough {
-		p.perByte = float64(took) / float64(bytes)
-	}
+// background does one job at a time beside the recording.
+type background struct {
+	done     sync.WaitGroup
+	busy     atomic.Bool
+	restEnds time.Time
 }
+
+func (b *background) wait() { b.done.Wait() }
+
+// start begins a job once the last is done. With rest, it is followed by twice as long without work.
+func (b *background) start(rest bool, job func()) {
+	b.wait()
+	b.busy.Store(true)
+	b.done.Go(func() {
+		defer b.busy.Store(false)
+		began := time.Now()
+		job()
+		if rest {
+			b.restEnds = time.Now().Add(2 * time.Since(began))
+		}
+	})
+}
+
+func (b *background) rested() bool { return !b.busy.Load() && time.Now().After(b.restEnds) }
 
 func (p *snapshotPlan) overBudget(size uint64) bool {
 	const leastRoom, most = 8 << 20, 256

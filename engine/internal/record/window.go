@@ -9,6 +9,9 @@ import (
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
+// cutShare is the most of the recording's time that cuts take.
+const cutShare = 0.05
+
 // cut is a trace.Cut and when it was finished, counted from the recording's start.
 type cut struct {
 	*trace.Cut
@@ -25,7 +28,7 @@ type window struct {
 
 // due reports whether to begin a cut. They come twice in the time that is kept, unless they would take too much of it.
 func (w *window) due(now, keep time.Duration) bool {
-	return w.open == nil && now-w.began >= max(keep/2, time.Duration(float64(w.cost)/snapshotShare))
+	return w.open == nil && now-w.began >= max(keep/2, time.Duration(float64(w.cost)/cutShare))
 }
 
 // slideWindow is called from the loop, before each flush.

@@ -19,6 +19,7 @@ import (
 
 // Usage is what a machine's process has cost so far.
 type Usage struct {
+	Tick    base.Tick
 	Faults  uint64 // page faults
 	Private uint64 // resident bytes that are no file's
 	Filled  uint64 // the same, or the bytes that are mapped from a snapshot if those are more
@@ -29,7 +30,7 @@ func (m *Machine) Usage() (u Usage) {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", m.host.ID)) // if it is gone, the next step says so
 	fields := append(strings.Fields(string(text)), make([]string, 10)...)
 	u.Faults, _ = strconv.ParseUint(fields[9], 10, 64)
-	u.Private = m.run.Mem.Resident()
+	u.Tick, u.Private = m.run.Tick, m.run.Mem.Resident()
 	u.Filled = max(u.Private, m.restored.Size())
 	return u
 }

@@ -129,8 +129,9 @@ func (m *Machine) save(ctx context.Context, store *trace.SnapshotStore) {
 	for _, t := range m.threads {
 		snapshot.Threads = append(snapshot.Threads, trace.ThreadState{TID: t.TID, PID: t.PID, Regs: t.regs, Vectors: t.vectors.Portable()})
 	}
+	const cores = 1 // the others are indexing
 	// Reading in bulk pins pages, for which the kernel first copies those that a checkpoint shares.
-	err := store.Save(snapshot, m.changes(), cancellable{m.run.Mem, ctx})
+	err := store.Save(snapshot, m.changes(), cancellable{m.run.Mem, ctx}, cores)
 	tracee.Check(cmp.Or(ctx.Err(), err))
 }
 

@@ -46,7 +46,6 @@ func newDiskCache(options Options, reader *trace.Reader) *diskCache {
 	name := fmt.Sprintf("%v-%x-%x", reader.Header().ID, reader.Fingerprint(), self.ModTime().UnixNano())
 	c := &diskCache{dir: filepath.Join(options.CacheDir, name), gap: cmp.Or(options.CacheGap, cacheGap), limit: cacheSize}
 	c.store = trace.NewSnapshotStore(c.dir, reader.Header().ID)
-	c.store.Writers = 1 // the other cores are indexing
 	c.found, _ = c.store.List()
 	_ = os.Chtimes(c.dir, time.Time{}, time.Now()) // most recordings have none
 	return c

@@ -10,8 +10,11 @@ import (
 const (
 	// spacing is the replay time between checkpoints where memory allows, and so about the most that a seek costs.
 	spacing = 12 * time.Millisecond
-	// faultCost is what a copy-on-write fault takes. A fork makes every page that is written next fault again.
-	faultCost = 3 * time.Microsecond
+	// A fork makes every page that is written next fault again. That takes faultCost, or up to coldFaultCost in a
+	// virtual machine whose host has yet to provide the memory.
+	faultCost, coldFaultCost = 3 * time.Microsecond, 12 * time.Microsecond
+	// faultTicks is about how many ticks a program makes in the time of a fault.
+	faultTicks = 1000
 	// largeHeap is the memory from which the way that its pages are copied matters.
 	largeHeap = 32 << 20
 )
@@ -23,7 +26,7 @@ type pacer struct {
 	since    time.Duration // replay time since the last checkpoint
 	lookAt   time.Duration // the value of since at which to look at the machine's usage again
 	forkCost time.Duration // what the last fork took
-	copyCost time.Duration // what copying has taken since the fork
+	copyCost time.Duration // what it took to unshare, the faults before that included
 
 	atFork, now replay.Usage
 	copied      uint64 // bytes since the fork, other than by faults
@@ -34,7 +37,7 @@ type pacer struct {
 // habit is for how many more intervals a program is taken to rewrite its heap. Then it has to show that again.
 type habit uint8
 
-const freshHabit habit = 8
+const freshHabit habit = 16
 
 func (p *pacer) elapse(d time.Duration) { p.clock, p.since = p.clock+d, p.since+d }
 
@@ -56,7 +59,22 @@ func (p *pacer) rewritten() uint64 {
 	return p.faults() - min(grown, p.faults())
 }
 
-func (p *pacer) faultTime() time.Duration { return time.Duration(p.rewritten()) * faultCost }
+// dominate reports whether so many faults leave the program little of the time. The clock cannot tell, as their cost varies.
+func (p *pacer) dominate(faults uint64) bool {
+	return faults*faultTicks >= uint64(p.now.Tick-p.atFork.Tick)
+}
+
+// overhead returns the time that the last fork has cost.
+func (p *pacer) overhead() time.Duration {
+	switch pages := p.rewritten(); {
+	case p.unshared:
+		return p.forkCost + p.copyCost
+	case p.large() && p.dominate(pages):
+		return p.forkCost + time.Duration(pages)*coldFaultCost
+	default:
+		return p.forkCost + time.Duration(pages)*faultCost
+	}
+}
 
 // own returns the memory that the machine has got since the fork.
 func (p *pacer) own() uint64 {
@@ -70,26 +88,29 @@ func (p *pacer) wantsUnshare() bool {
 	if p.habit > 0 {
 		part = 50
 	}
-	return !p.unshared && p.large() && p.rewritten()*base.PageSize*part >= p.now.Filled && 3*p.faultTime() >= p.since
+	return !p.unshared && p.large() && p.rewritten()*base.PageSize*part >= p.now.Filled && p.dominate(p.rewritten())
 }
 
 func (p *pacer) didUnshare(bytes uint64, took time.Duration) {
-	p.unshared, p.copied, p.copyCost = true, p.copied+bytes, took
 	p.elapse(took)
+	p.unshared, p.copied, p.copyCost = true, p.copied+bytes, p.since
 	if p.habit == 0 {
 		p.habit = freshHabit
 	}
 }
 
-// wantsConsolidate reports whether enough has been written in small pages to slow the next forks.
+// wantsConsolidate reports whether forks are slow, and enough has been written in small pages to slow them
+// more, at a rate so low that copying it again adds little.
 func (p *pacer) wantsConsolidate() bool {
 	const halfWindow = 256
-	return !p.unshared && p.large() && p.faults() >= halfWindow
+	return !p.unshared && p.forkCost >= spacing/3 && p.large() && p.faults() >= halfWindow && !p.dominate(p.faults())
 }
 
 // affordable reports whether a checkpoint now keeps forks to a sixth of the time, and all that they cause to half.
 func (p *pacer) affordable() bool {
-	return p.since >= max(spacing, 5*p.forkCost, 2*(p.forkCost+p.copyCost+p.faultTime()))
+	// Each checkpoint splits the huge pages that are being written, and looks at all the others.
+	const bytesPerMillisecond = 24 << 20
+	return p.since >= max(spacing, time.Duration(p.now.Filled/bytesPerMillisecond)*time.Millisecond, 5*p.forkCost, 2*p.overhead())
 }
 
 // restart begins the wait for the next checkpoint.

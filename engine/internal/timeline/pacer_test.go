@@ -14,11 +14,12 @@ const (
 	heapPages = heap / base.PageSize
 )
 
-// until runs a pacer, with so many faults each millisecond up to a total, until it decides something.
-func until(p *pacer, rate, most uint64, decides func() bool) (looks int) {
+// until runs a pacer, with so many faults and ticks each millisecond, faults up to a total, until it decides something.
+func until(p *pacer, rate, most uint64, ticks base.Tick, decides func() bool) (looks int) {
 	usage := p.atFork
 	for ; p.since < time.Minute; p.elapse(ms) {
 		usage.Faults = p.atFork.Faults + min(uint64(p.since/ms)*rate, most)
+		usage.Tick += ticks
 		if p.looks() {
 			looks++
 			p.observe(usage)
@@ -46,7 +47,7 @@ func TestPacing(t *testing.T) {
 		p := pacer{forkCost: test.fork}
 		for round := range 3 {
 			p.forked(p.now)
-			if looks := until(&p, test.faults, test.faults, p.affordable); p.since < test.least || p.since > test.most || looks > test.mostLooks {
+			if looks := until(&p, test.faults, test.faults, 500_000, p.affordable); p.since < test.least || p.since > test.most || looks > test.mostLooks {
 				t.Errorf("%s: checkpoint %d came after %v and %d looks", test.name, round, p.since, looks)
 			}
 		}
@@ -54,12 +55,13 @@ func TestPacing(t *testing.T) {
 }
 
 func TestAHeapIsCopiedWholeOnlyIfItIsRewrittenQuickly(t *testing.T) {
-	const quickly, slowly = 300, 50
+	const rate, quickly, slowly = 100, 6400, 500_000
 	for _, test := range []struct {
-		name        string
-		habit       habit
-		rate, pages uint64
-		after       uint64 // about so many faults, or zero for never
+		name  string
+		habit habit
+		ticks base.Tick
+		pages uint64
+		after uint64 // about so many faults, or zero for never
 	}{
 		{"rewritten", 0, quickly, heapPages, heapPages / 5},
 		{"rewritten again", 1, quickly, heapPages, heapPages / 50},
@@ -68,7 +70,7 @@ func TestAHeapIsCopiedWholeOnlyIfItIsRewrittenQuickly(t *testing.T) {
 	} {
 		p := pacer{habit: test.habit}
 		p.forked(replay.Usage{Private: heap, Filled: heap})
-		until(&p, test.rate, test.pages, p.wantsUnshare)
+		until(&p, rate, test.pages, test.ticks, p.wantsUnshare)
 		if p.wantsUnshare() != (test.after != 0) || test.after != 0 && (p.faults() < test.after || p.faults() > test.after*5/4) {
 			t.Errorf("%s: copied: %v, after %d faults", test.name, p.wantsUnshare(), p.faults())
 		}

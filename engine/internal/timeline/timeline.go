@@ -20,6 +20,7 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/quota"
 	"github.com/ttd/ttd/engine/internal/replay"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
@@ -53,7 +54,7 @@ type Options struct {
 // New returns a timeline whose cursor is nowhere yet. It takes over env.
 func New(env *replay.Env, options Options) *Timeline {
 	if options.Memory == 0 {
-		options.Memory = availableMemory() / 4
+		options.Memory = quota.Memory() / 4
 	}
 	tl := &Timeline{
 		env: env, jobs: make(chan func()), cache: newDiskCache(options, env.Trace),
@@ -71,6 +72,12 @@ func New(env *replay.Env, options Options) *Timeline {
 		tl.spawn(tl.indexSegments)
 	}
 	return tl
+}
+
+// checkpointLimit returns how many checkpoints there may be. Each is a process, so it is half of those that may be started.
+func checkpointLimit() int {
+	const fewest, most = 16, 2000 // the second keeps thinning, and leaving, quick
+	return int(min(max(quota.Processes()/2, fewest), most))
 }
 
 // spawn starts work that may trace processes, and that Close waits for.

@@ -13,7 +13,8 @@ import (
 func (w *Writer) Snapshots() *SnapshotStore { return w.spool.snapshots }
 
 // SaveSnapshot saves one if that leaves room to spare. A failure is no failure of the recording.
-func (w *Writer) SaveSnapshot(snapshot *Snapshot, changes []Changes, mem base.Memory) error {
+// It may be called from any goroutine.
+func (w *Writer) SaveSnapshot(snapshot *Snapshot, changes []Changes, mem base.Memory, cores int) error {
 	s, need := w.spool, Total(changes)
 	if s.maxSize != 0 && s.size.Load()+s.snapshots.Size()+need > s.maxSize {
 		return Errorf(ErrMaxSize, "a snapshot of %d bytes does not fit in the size limit of %d", need, s.maxSize)
@@ -22,7 +23,7 @@ func (w *Writer) SaveSnapshot(snapshot *Snapshot, changes []Changes, mem base.Me
 	if syscall.Statfs(w.dir, &disk) == nil && disk.Blocks > 0 && 2*need > disk.Bavail*uint64(disk.Bsize) {
 		return fmt.Errorf("no room for a snapshot of %d bytes: %w", need, syscall.ENOSPC)
 	}
-	return s.snapshots.Save(snapshot, changes, mem)
+	return s.snapshots.Save(snapshot, changes, mem, cores)
 }
 
 // reclaim drops the oldest snapshot that the recording can do without, and reports whether there was one.

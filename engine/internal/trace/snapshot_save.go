@@ -60,7 +60,7 @@ func split(changes []Changes) (parts []Changes) {
 }
 
 // Save fills in a snapshot's Pieces from an image's memory, and writes it. A failure leaves nothing behind.
-func (s *SnapshotStore) Save(snapshot *Snapshot, changes []Changes, mem base.Memory) error {
+func (s *SnapshotStore) Save(snapshot *Snapshot, changes []Changes, mem base.Memory, cores int) error {
 	s.changing.RLock()
 	defer s.changing.RUnlock()
 	s.Size()
@@ -77,7 +77,7 @@ func (s *SnapshotStore) Save(snapshot *Snapshot, changes []Changes, mem base.Mem
 
 	snapshot.recording = s.recording
 	var data []byte
-	if snapshot.Pieces, err = s.savePieces(split(changes), mem); err == nil {
+	if snapshot.Pieces, err = s.savePieces(split(changes), mem, cores); err == nil {
 		data = envelop(snapshotMagic, marshal(nil, snapshot))
 		err = writeSnapshot(draft, path, data)
 	}
@@ -111,11 +111,11 @@ var pieceBuffers = sync.Pool{New: func() any { return new([pieceSize]byte) }}
 var ErrMemoryGone = errors.New("the process was killed meanwhile")
 
 // savePieces returns what it has written even if it fails.
-func (s *SnapshotStore) savePieces(parts []Changes, mem base.Memory) ([]Piece, error) {
+func (s *SnapshotStore) savePieces(parts []Changes, mem base.Memory, cores int) ([]Piece, error) {
 	pieces := make([]Piece, len(parts))
 	var next, inline atomic.Int64
 	var workers errgroup.Group
-	for range s.Writers {
+	for range cores {
 		workers.Go(func() (err error) {
 			buffer := pieceBuffers.Get().(*[pieceSize]byte)
 			defer pieceBuffers.Put(buffer)

@@ -25,8 +25,6 @@ const draftSuffix = ".draft"
 // A snapshot is a small file that names the files with its memory. Those are named by content and never change, so
 // snapshots share what has not changed between them, and any of them can be dropped without touching the others.
 type SnapshotStore struct {
-	Writers int // how many cores a Save uses; all of them at first
-
 	dir       string
 	recording RecordingID
 	size      atomic.Int64
@@ -47,7 +45,7 @@ type footprint struct {
 
 // NewSnapshotStore touches no file. The directory is made when a snapshot is saved.
 func NewSnapshotStore(dir string, recording RecordingID) *SnapshotStore {
-	return &SnapshotStore{Writers: runtime.GOMAXPROCS(0), dir: dir, recording: recording, sound: map[BlobID]bool{}}
+	return &SnapshotStore{dir: dir, recording: recording, sound: map[BlobID]bool{}}
 }
 
 func (s *SnapshotStore) path(at base.Position) string { return filepath.Join(s.dir, nameOf(at)) }

@@ -1,4 +1,5 @@
-package timeline
+// Package quota tells how much more memory, and how many more processes, ttd may have.
+package quota
 
 import (
 	"fmt"
@@ -9,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// availableMemory returns what the machine has free, or what ttd's control groups have left if that is less.
-func availableMemory() uint64 {
+// Memory returns what the machine has free, or what ttd's control groups have left if that is less.
+func Memory() uint64 {
 	available := uint64(1 << 30) // a guess, for a system that does not say
 	info, _ := os.ReadFile("/proc/meminfo")
 	if _, rest, ok := strings.Cut(string(info), "MemAvailable:"); ok {
@@ -21,15 +22,14 @@ func availableMemory() uint64 {
 	return min(available, memory.available())
 }
 
-// checkpointLimit returns how many checkpoints there may be. Each is a process, so it is half of those that may be started.
-func checkpointLimit() int {
-	const fewest, most = 16, 2000 // the second keeps thinning, and leaving, quick
+// Processes returns how many may be started.
+func Processes() uint64 {
 	available := processes.available()
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NPROC, &limit) == nil {
 		available = min(available, limit.Cur)
 	}
-	return int(min(max(available/2, fewest), most))
+	return available
 }
 
 // limitFiles names the file that has a control group's limit, and the file and line that have what it uses.
