@@ -340,7 +340,8 @@ func TestARefusalLeavesTheProcessAlone(t *testing.T) {
 	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", s.pid))
 	for _, thread := range threads {
 		var tid int
-		if _, _ = fmt.Sscan(thread.Name(), &tid); tid != s.pid {
+		_, _ = fmt.Sscan(thread.Name(), &tid)
+		if tid != s.pid {
 			expectRefusal(t, tid, fmt.Sprint("thread of process ", s.pid))
 		}
 	}

@@ -19,7 +19,8 @@ import (
 // calls returns the events of one system call.
 func (k *take) calls(t *testing.T, name string) (found []Event) {
 	for e, err := range k.Events(EventRange{}) {
-		if check(t, err); e.Kind == SyscallEvent && e.Name() == name {
+		check(t, err)
+		if e.Kind == SyscallEvent && e.Name() == name {
 			found = append(found, e)
 		}
 	}

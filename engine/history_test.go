@@ -98,7 +98,8 @@ func (h *history) observe(m *replay.Machine, memory []byte, vectors func() x86.X
 		o.fromOutside = r.Kind() == trace.Memory && !r.Has(trace.Continued)
 		if r.Kind() == trace.Signal {
 			o.runs, o.faults = r.Has(trace.Fault), r.Has(trace.Fault|trace.Fatal)
-			if done := o.regs; o.runs && in.IsRep() {
+			done := o.regs
+			if o.runs && in.IsRep() {
 				done.Rcx -= r.Arg(3)
 				o.written = append(o.written, in.Writes(o.at.PC, &done, vectors)...)
 			}

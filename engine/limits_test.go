@@ -50,7 +50,8 @@ func TestScanGivesTheNearestFirst(t *testing.T) {
 		count, err := c.Scan(c.ctx, probes, limit, func(_ View, hit Hit) {
 			ticks = append(ticks, max(hit.At.Tick, here)-min(hit.At.Tick, here))
 		})
-		if check(t, err); count != rounds*perRound {
+		check(t, err)
+		if count != rounds*perRound {
 			t.Fatalf("%d writes", count)
 		}
 		return ticks

@@ -105,7 +105,8 @@ func (s shadow) step(c *cursor) {
 // past returns the positions that a byte has come through, and how it began.
 func (s shadow) past(place dataflow.Place, start Position) (chain []Position, how dataflow.How, end Ending) {
 	for h := s[place]; h != nil; h = h.earlier {
-		if chain = append(chain, h.at); h.how != dataflow.Copied {
+		chain = append(chain, h.at)
+		if h.how != dataflow.Copied {
 			return chain, h.how, map[dataflow.How]Ending{
 				dataflow.Computed: Computed, dataflow.Extended: Computed, dataflow.Constant: Constant,
 				dataflow.Outside: CameIn, dataflow.NotModelled: NotModelled,
@@ -150,7 +151,8 @@ func TestOriginAgreesWithSingleStepping(t *testing.T) {
 			c := newCursor(t, recordRun(t, RecordOptions{}, 0, program).Recording, 1, ReplayOptions{})
 			pool, s := findSymbol(t, program, 0, "pool"), shadow{}
 			for c.at() != c.image.End {
-				if s.step(c); r.IntN(1500) > 0 && c.at() != c.image.End {
+				s.step(c)
+				if r.IntN(1500) > 0 && c.at() != c.image.End {
 					continue
 				}
 				for _, size := range []int{1, 1, 8} {

@@ -215,7 +215,8 @@ func TestOriginOfARegisterSetLongAgo(t *testing.T) {
 	q.expect("r14", often, outcome{end: Computed, mark: "often"})
 	q.expect("r15", once, outcome{end: Computed, mark: "once"})
 	q.seek(often.Chain[len(often.Chain)-1].At)
-	if q.step(Forward, 1); q.regs().R14 != 30_000_000 {
+	q.step(Forward, 1)
+	if q.regs().R14 != 30_000_000 {
 		t.Errorf("the write that was found sets r14 to %d, so it is not the last", q.regs().R14)
 	}
 	if !slices.ContainsFunc(once.Chain[0].Mappings, func(m Mapping) bool { return m.Name == program }) {

@@ -201,7 +201,8 @@ func (tr *trial) tryStep() {
 	default:
 		at = tr.moments[steps[goal]].at
 	}
-	if tr.expect(what, at); cause != want {
+	tr.expect(what, at)
+	if cause != want {
 		t.Fatalf("%s: the cause is %d, not %d", what, cause, want)
 	}
 }

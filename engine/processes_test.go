@@ -68,7 +68,8 @@ func TestReplayProcessesAreConfinedAndEndOnClose(t *testing.T) {
 		if len(open) == 0 || open[0] == "" || p.status("VmSize") == "" {
 			continue // it is dying
 		}
-		if living++; len(open) != 1 || !strings.HasPrefix(open[0], "pipe:") || !filtered {
+		living++
+		if len(open) != 1 || !strings.HasPrefix(open[0], "pipe:") || !filtered {
 			t.Errorf("%s has the descriptors %q; filtered: %t", p, open, filtered)
 		}
 	}
@@ -108,7 +109,8 @@ func TestReplayProcessesEndOnSIGKILL(t *testing.T) {
 	line, _ := bufio.NewReader(out).ReadString('\n')
 	made := replaysOf(holder.Process.Pid)
 	check(t, holder.Process.Kill())
-	if _ = holder.Wait(); line != "ready\n" || len(made) < 3 {
+	_ = holder.Wait()
+	if line != "ready\n" || len(made) < 3 {
 		t.Fatalf("the replay said %q, and had the processes %v", line, made)
 	}
 	for _, p := range made {
@@ -130,7 +132,8 @@ func TestASmallBudgetThinsCheckpoints(t *testing.T) {
 		}
 		counter := c.symbol("rounds")
 		c.seek(c.image.End)
-		if c.run(RunOptions{Direction: Backward, Probes: Probes{Watches: []Watch{{Span: counter}}}}); c.word(counter.Addr) != rounds-1 {
+		c.run(RunOptions{Direction: Backward, Probes: Probes{Watches: []Watch{{Span: counter}}}})
+		if c.word(counter.Addr) != rounds-1 {
 			t.Errorf("the last write of the count finds it at %d", c.word(counter.Addr))
 		}
 		// Besides those within the budget there are the first and the newest, the cursor, and the blank process.

@@ -185,7 +185,8 @@ func TestAStepBackFromACrashFindsItsCause(t *testing.T) {
 						t.Fatalf("the run ends with %v, not a signal at %#x", hitText(hit), uint64(crash))
 					}
 					atCrash := snapshot(t, c.View())
-					if c.step(Backward, 1); c.at().PC != before {
+					c.step(Backward, 1)
+					if c.at().PC != before {
 						t.Fatalf("a step back leads to %v, not to %#x", c.at(), uint64(before))
 					}
 					c.step(Forward, 1)
@@ -245,7 +246,8 @@ func TestCancellingLeavesTheCursorWhereItWas(t *testing.T) {
 		cancel()
 		same(t, "the state after a cancelled "+test.name, snapshot(t, c.View()), before)
 	}
-	if c.seek(c.image.End); c.word(rounds.Addr) != 60 {
+	c.seek(c.image.End)
+	if c.word(rounds.Addr) != 60 {
 		t.Fatalf("the replay ends after %d rounds", c.word(rounds.Addr))
 	}
 }
@@ -257,7 +259,8 @@ type impatient struct {
 }
 
 func (c *impatient) Err() error {
-	if c.left--; c.left < 0 {
+	c.left--
+	if c.left < 0 {
 		return context.Canceled
 	}
 	return nil

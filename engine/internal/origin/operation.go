@@ -116,7 +116,8 @@ func (op operation) on(pieces []piece) (writes []dataflow.Write, kept []piece) {
 // uncovered returns the parts of a place around some writes, which are within it and in order.
 func uncovered(p dataflow.Place, writes []dataflow.Write) (parts []dataflow.Place) {
 	for _, w := range writes {
-		if before := p; w.To.At > p.At {
+		before := p
+		if w.To.At > p.At {
 			before.Len = w.To.At - p.At
 			parts = append(parts, before)
 		}

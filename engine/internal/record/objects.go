@@ -85,7 +85,8 @@ func (img *image) stopUsing(o *object) {
 	u.Leave()
 	o.users, img.behind = without(o.users, u), without(img.behind, u)
 	delete(img.uses, o.id)
-	if all := &img.rec.objects; len(o.users) == 0 {
+	all := &img.rec.objects
+	if len(o.users) == 0 {
 		delete(all.byID, o.id)
 		delete(all.byFile, o.fileID)
 		o.file.Close()

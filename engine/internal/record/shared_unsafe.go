@@ -34,7 +34,8 @@ func (s *sharedPage) forgetDescriptors() { s.generation.Add(fastpath.GenerationS
 // watch sends writes to a file, and to those that share its low bits, to the recorder.
 func (s *sharedPage) watch(inode uint64) {
 	bit := uint16(inode)
-	if s.watchers[bit]++; s.watchers[bit] == 1 {
+	s.watchers[bit]++
+	if s.watchers[bit] == 1 {
 		s.filter[bit/8] |= 1 << (bit % 8)
 		s.forgetDescriptors()
 	}
@@ -42,7 +43,8 @@ func (s *sharedPage) watch(inode uint64) {
 
 func (s *sharedPage) unwatch(inode uint64) {
 	bit := uint16(inode)
-	if s.watchers[bit]--; s.watchers[bit] == 0 {
+	s.watchers[bit]--
+	if s.watchers[bit] == 0 {
 		s.filter[bit/8] &^= 1 << (bit % 8)
 	}
 }

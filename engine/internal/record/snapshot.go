@@ -242,15 +242,15 @@ func (t *thread) inUse(span base.Span, startsEmpty bool) (parts []base.Span) {
 		slices.ContainsFunc(t.readAreas(detailed), func(a area) bool { return a.swapped && a.Overlaps(span) }) {
 		return []base.Span{span}
 	}
-	room := t.allocate(most)
-	defer t.image.scratch.release(room)
+	buffer := t.allocate(most)
+	defer t.image.scratch.release(buffer)
 	defer t.BlockSignals()()
 	for at := span.Addr; at < span.End(); at += most * base.PageSize {
 		length := min(most*base.PageSize, uint64(span.End()-at))
-		if t.Inject(unix.SYS_MINCORE, uint64(at), length, uint64(room.Addr)) != 0 {
+		if t.Inject(unix.SYS_MINCORE, uint64(at), length, uint64(buffer.Addr)) != 0 {
 			return []base.Span{span}
 		}
-		for i, state := range t.image.Mem.Bytes(base.Span{Addr: room.Addr, Len: length / base.PageSize}) {
+		for i, state := range t.image.Mem.Bytes(base.Span{Addr: buffer.Addr, Len: length / base.PageSize}) {
 			if state&1 != 0 {
 				parts = append(parts, base.Span{Addr: at + base.Addr(i)*base.PageSize, Len: base.PageSize})
 			}

@@ -114,8 +114,8 @@ type Set struct {
 
 // Clear empties the set, and keeps its room.
 func (s *Set) Clear() {
-	const roomy = 256 // to clear a map takes as long as its room
-	if len(s.Pages) > roomy {
+	const mostKept = 256 // to clear a map takes as long as its room
+	if len(s.Pages) > mostKept {
 		s.index = nil
 	}
 	clear(s.index)

@@ -119,7 +119,7 @@ func (s *Space) ForkOps() []trace.MapOp {
 // Growth returns the change that extends a stack down over addr, if addr lies in the gap below one.
 // The kernel does that unasked, so it is not in the recording.
 func (s *Space) Growth(addr base.Addr) (trace.MapOp, bool) {
-	const stride, reach = 1 << 20, 1 << 32
+	const step, reach = 1 << 20, 1 << 32
 	i := s.after(addr)
 	if i == len(s.regions) {
 		return trace.MapOp{}, false
@@ -128,7 +128,7 @@ func (s *Space) Growth(addr base.Addr) (trace.MapOp, bool) {
 	if stack.Attrs&trace.GrowsDown == 0 || stack.Contains(addr) || stack.Addr-addr > reach {
 		return trace.MapOp{}, false
 	}
-	start := addr &^ (stride - 1)
+	start := addr &^ (step - 1)
 	if i > 0 {
 		start = max(start, s.regions[i-1].End())
 	}

@@ -139,7 +139,8 @@ func (p *pager) add(offset uint64, data []byte) error {
 
 func (p *pager) flush(length uint64) error {
 	page := p.partial
-	if p.partial = nil; page == nil {
+	p.partial = nil
+	if page == nil {
 		return nil
 	}
 	return p.visit(p.start, page[:min(base.PageSize, length-p.start)])
@@ -155,7 +156,8 @@ func (w *Writer) store(length uint64, source func(visitor) error) (BlobID, error
 	d := draft{spool: w.spool, held: w.blobs.held[:0]}
 	defer d.abandon()
 	err := source(d.add)
-	if w.blobs.held = d.held; err != nil {
+	w.blobs.held = d.held
+	if err != nil {
 		return BlobID{}, err
 	}
 	id := d.hash.sum(length)

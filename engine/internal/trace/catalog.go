@@ -82,7 +82,8 @@ func (c *catalog) read(index io.Reader, size int64, complete bool) error {
 	if complete {
 		c.mark.horizon = math.MaxUint64
 	}
-	if c.selectImages(); complete && c.mark.horizon != math.MaxUint64 {
+	c.selectImages()
+	if complete && c.mark.horizon != math.MaxUint64 {
 		return fmt.Errorf("the output of event %d belongs to an image that cannot be replayed", c.mark.horizon)
 	}
 	return nil
@@ -141,7 +142,8 @@ func (e *frameEntry) load(c *catalog) error {
 	if n := len(image.frames); n > 0 {
 		prev = &image.frames[n-1].summary
 	}
-	if c.frames++; c.frames > maxFrames {
+	c.frames++
+	if c.frames > maxFrames {
 		return fmt.Errorf("there are more than %d frames", maxFrames)
 	}
 	if err := e.plausible(); err != nil {

@@ -26,7 +26,8 @@ func marshal(buf []byte, m message) []byte {
 
 func unmarshal(data []byte, m message) error {
 	c := codec{data: data, reading: true}
-	if m.fields(&c); c.bad || len(c.data) > 0 {
+	m.fields(&c)
+	if c.bad || len(c.data) > 0 {
 		return errMalformed
 	}
 	return nil
@@ -52,7 +53,8 @@ func (c *codec) flag(v *bool) {
 	if *v {
 		n = 1
 	}
-	if number(c, &n); c.reading {
+	number(c, &n)
+	if c.reading {
 		*v = n != 0
 	}
 }
@@ -70,7 +72,8 @@ func (c *codec) fixed(v []byte) {
 
 func (c *codec) text(v *string) {
 	n := uint64(len(*v))
-	switch number(c, &n); {
+	number(c, &n)
+	switch {
 	case !c.reading:
 		c.data = append(c.data, *v...)
 	case n > uint64(len(c.data)):
@@ -87,14 +90,16 @@ func (c *codec) time(v *time.Time) {
 	if !v.IsZero() {
 		nanos = v.UnixNano()
 	}
-	if number(c, &nanos); c.reading && nanos != 0 {
+	number(c, &nanos)
+	if c.reading && nanos != 0 {
 		*v = time.Unix(0, nanos)
 	}
 }
 
 func sequence[T any](c *codec, v *[]T, item func(*T)) {
 	n := uint64(len(*v))
-	if number(c, &n); c.reading && n > 0 {
+	number(c, &n)
+	if c.reading && n > 0 {
 		if n > min(uint64(len(c.data)), maxStrings) {
 			c.fail()
 			return

@@ -60,7 +60,8 @@ func TestAllDamageIsReportedByName(t *testing.T) {
 		}
 		check(os.WriteFile(victim, append(bytes.Clone(good), 0), 0o600))
 		wantDamage(t, recording, victim, "growth")
-		if check(os.Remove(victim)); recording == dir && filepath.Base(victim) != "marks" {
+		check(os.Remove(victim))
+		if recording == dir && filepath.Base(victim) != "marks" {
 			wantDamage(t, recording, victim, "the loss")
 			if !IsRecording(dir) {
 				t.Errorf("without %s it is no recording", victim)

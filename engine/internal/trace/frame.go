@@ -194,7 +194,8 @@ func (s *scanner) addChunks(r Record) error {
 		}
 	}
 	if output {
-		if s.outputs++; s.outputs == 1 {
+		s.outputs++
+		if s.outputs == 1 {
 			s.firstOutput = r.Event()
 		}
 	}

@@ -128,7 +128,10 @@ func (m *merge) run(yield func(Item, error) bool) {
 		if w.at += w.step; w.at < 0 || w.at == len(w.offsets) {
 			m.held -= len(w.data)
 			heap.Pop(&m.open)
-		} else if w.key = m.key(w.record(w.at).Event()); len(m.open) > 1 {
+			continue
+		}
+		w.key = m.key(w.record(w.at).Event())
+		if len(m.open) > 1 {
 			heap.Fix(&m.open, 0)
 		}
 	}
@@ -136,7 +139,8 @@ func (m *merge) run(yield func(Item, error) bool) {
 
 func (m *merge) openNext() error {
 	f := m.waiting[0]
-	if m.waiting = m.waiting[1:]; m.leaves(f) < m.key(m.from) {
+	m.waiting = m.waiting[1:]
+	if m.leaves(f) < m.key(m.from) {
 		return nil
 	}
 	if m.held += int(f.size); m.held > maxOverlap {
@@ -151,7 +155,8 @@ func (m *merge) openNext() error {
 	}
 	w := &walker{decoded: d, image: m.r.catalog.byID[f.image], at: d.search(m.from), step: 1}
 	if m.direction == backward {
-		if w.step = -1; w.at == len(d.offsets) || d.record(w.at).Event() > m.from {
+		w.step = -1
+		if w.at == len(d.offsets) || d.record(w.at).Event() > m.from {
 			w.at--
 		}
 	}

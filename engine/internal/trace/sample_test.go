@@ -97,7 +97,8 @@ func fill(t testing.TB, w *Writer, events, dataSize int) (log []logged) {
 			if random.IntN(8) == 0 {
 				r = r.AddSent(base.Span{Addr: 0x3000, Len: 9}).Add(Output, 1, fmt.Append(nil, n))
 			}
-			if add(images[random.IntN(len(images))], r); random.IntN(events/4) == 0 {
+			add(images[random.IntN(len(images))], r)
+			if random.IntN(events/4) == 0 {
 				w.Flush()
 			}
 		}

@@ -111,7 +111,8 @@ func (h *blobHash) add(offset uint64, data []byte) error {
 	var item [24]byte
 	for ; len(data) > 0; offset += base.PageSize {
 		page := data[:min(len(data), base.PageSize)]
-		if data = data[len(page):]; len(page) < base.PageSize {
+		data = data[len(page):]
+		if len(page) < base.PageSize {
 			page = append(bytes.Clone(page), zeroPage[len(page):]...)
 		}
 		sum := xxh3.Hash128(page).Bytes()

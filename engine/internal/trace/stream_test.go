@@ -110,7 +110,8 @@ func TestCursor(t *testing.T) {
 				t.Fatalf("record %d differs", i)
 			}
 		}
-		if far.Skip(skipped); !bytes.Equal(must(far.Peek()), l.record) {
+		far.Skip(skipped)
+		if !bytes.Equal(must(far.Peek()), l.record) {
 			t.Fatalf("record %d differs after one long skip", i)
 		}
 		skipped += len(l.record)
@@ -216,7 +217,8 @@ func TestMemoryIsFlat(t *testing.T) {
 	check(w.Close(0))
 	before, n = liveHeap(), 0
 	for item, err := range open(t, dir).Records(0, 0, false) {
-		if n++; must(item, err).Record.Event() != n {
+		n++
+		if must(item, err).Record.Event() != n {
 			t.Fatalf("event %d comes in place %d", item.Record.Event(), n)
 		}
 		measure("reading")

@@ -87,7 +87,8 @@ func (w *Writer) Err() error { return w.spool.err() }
 
 // Warn keeps a warning with the recording. It works after a failure too, if there is room.
 func (w *Writer) Warn(text string) {
-	if w.warnings++; w.warnings <= maxWarnings {
+	w.warnings++
+	if w.warnings <= maxWarnings {
 		w.spool.put(job{entry: &warningEntry{text}})
 	}
 }
@@ -120,7 +121,8 @@ func (w *Writer) Close(status int) error {
 	w.closed = true
 	defer w.lock.Close()
 	w.Flush()
-	if w.spool.close(); w.Err() != nil {
+	w.spool.close()
+	if w.Err() != nil {
 		return w.Err()
 	}
 	w.header.seal = seal{true, status, time.Since(w.started), w.spool.index.size, w.spool.events.size}

@@ -8,20 +8,20 @@ import (
 
 // table is a lookup table.
 type table struct {
-	addr  int32
-	roomy bool // its entries do not overlap
+	addr     int32
+	disjoint bool // its entries do not overlap
 }
 
 var (
 	jumpTable   = table{addr: layout.JumpTable}
 	callTable   = table{addr: layout.CallTable}
-	returnTable = table{addr: layout.ReturnTable, roomy: true}
+	returnTable = table{addr: layout.ReturnTable, disjoint: true}
 )
 
 // emitIndex puts in index the place of the address in reg. It keeps the flags.
 func (t table) emitIndex(a *asm.Asm, index, reg x86.Reg) {
 	a.Low16(index, reg)
-	if t.roomy {
+	if t.disjoint {
 		a.Lea32(index, asm.Indexed(index, index, 0, 0))
 	}
 }

@@ -71,7 +71,8 @@ func (p *Data) rowAt(offset int64) int {
 }
 
 func (p *Data) Resize(width, height int) {
-	if at := p.anchor(); width != p.width || height != p.height {
+	at := p.anchor()
+	if width != p.width || height != p.height {
 		p.width, p.height = width, height
 		p.arrange(at)
 	}
