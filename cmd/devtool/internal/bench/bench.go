@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/ttd/ttd/cmd/devtool/internal/workspace"
 	"github.com/ttd/ttd/testdata/fixture"
@@ -19,7 +20,8 @@ type Options struct {
 	Match     string // a regular expression for the names of workloads and parts
 	Runs      int    // of each workload
 	Peers     bool
-	MemoryMiB uint64 // the budget for checkpoints
+	MemoryMiB uint64        // the budget for checkpoints
+	Length    time.Duration // of the long run
 }
 
 type bench struct {
@@ -37,6 +39,7 @@ var parts = []struct {
 	{"postgres", bench.postgres},
 	{"latency", bench.latency},
 	{"checkpoints", bench.checkpoints},
+	{"long-run", bench.longRun},
 }
 
 // Run measures, and prints the tables.
@@ -77,5 +80,12 @@ func heading(columns ...string) {
 func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
 
 func times(ratio float64) string { return fmt.Sprintf("%.2fx", ratio) }
+
+func duration(seconds float64) string {
+	if seconds < 1 {
+		return fmt.Sprintf("%.1f ms", 1000*seconds)
+	}
+	return fmt.Sprintf("%.1f s", seconds)
+}
 
 func megabytes(bytes uint64) string { return fmt.Sprintf("%.1f MB", float64(bytes)/1e6) }

@@ -42,7 +42,7 @@ func (b bench) openReplay(title, source string, flags ...string) (r replay, err 
 
 func (r replay) show(what string, seconds float64) {
 	if r.query == nil || r.err == nil {
-		row(what, fmt.Sprintf("%.1f ms", 1000*seconds), fmt.Sprintf("%.2f%%", 100*seconds/r.native))
+		row(what, duration(seconds), fmt.Sprintf("%.2f%%", 100*seconds/r.native))
 	}
 }
 
