@@ -107,8 +107,8 @@ type Progress struct {
 	Move    float64 // the running call
 }
 
-// Replayer is a cursor in a recording. Make one call at a time, from any goroutine; only Progress may be called
-// alongside. A call that fails or is cancelled leaves the cursor where it was.
+// Replayer is a cursor in a recording. Make one call at a time, from any goroutine; only Progress and Sample may be
+// called alongside. A call that fails or is cancelled leaves the cursor where it was.
 type Replayer struct {
 	trace    *trace.Reader
 	timeline *timeline.Timeline
@@ -200,6 +200,15 @@ func (p *Replayer) Run(ctx context.Context, options RunOptions) (Hit, error) {
 		return p.timeline.RunBack(ctx, options.Probes)
 	}
 	return p.timeline.Run(ctx, options.Probes, options.AfterWrite, options.SkipWrite)
+}
+
+// RunNearby moves to the next of some breakpoints before the tick last, else to the latest since the tick first.
+// It reports whether there was one. If not, the cursor stays.
+func (p *Replayer) RunNearby(ctx context.Context, breakpoints []Breakpoint, first, last Tick) (bool, error) {
+	if p.err != nil {
+		return false, p.err
+	}
+	return p.timeline.RunNearby(ctx, Probes{Breakpoints: func([]Mapping) []Breakpoint { return breakpoints }}, first, last)
 }
 
 // Scan counts the hits in the whole of the cursor's image, on all cores, and does not move. It calls visit for the

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/ttd/ttd/session/internal/api"
 	"github.com/ttd/ttd/session/internal/events"
@@ -114,6 +115,9 @@ func (s *Session) Timeline(ctx context.Context, image ImageID) (*Timeline, error
 // Fraction places a position on the axis, at once. One in another process is placed by its event number.
 func (t *Timeline) Fraction(p Position) float64 { return t.timeline.Fraction(p) }
 
+// Estimate says at once about what lies at a point of the axis.
+func (t *Timeline) Estimate(x float64) Point { return Point(t.timeline.Estimate(x)) }
+
 // Strip is a part of a timeline, cut into columns.
 type Strip struct {
 	Threads   []Lane // of this process, oldest first
@@ -121,11 +125,14 @@ type Strip struct {
 	Density   []int  // events in each column
 	Signals   []bool
 	Output    []bool
+	Times     []time.Duration // at which each column begins, from the start of the recording
+	Waits     []Wait          // the longest first
 }
 
 // Strip sums up the axis between two fractions. When zoomed far in it reads a few events.
 func (t *Timeline) Strip(ctx context.Context, from, to float64, columns int) (Strip, error) {
 	s, err := t.timeline.Strip(ctx, from, to, columns)
+	wait := func(w events.Wait) Wait { return Wait(w) }
 	lane := func(l events.Lane) Lane { return Lane(l) }
-	return Strip{convert(s.Threads, lane), convert(s.Processes, lane), s.Density, s.Signals, s.Output}, err
+	return Strip{convert(s.Threads, lane), convert(s.Processes, lane), s.Density, s.Signals, s.Output, s.Times, convert(s.Waits, wait)}, err
 }

@@ -115,8 +115,16 @@ func (s *Session) SeekEdge(ctx context.Context, direction Direction) (State, err
 
 // SeekFraction moves to a point on a timeline's axis. A run of these is undone as one move.
 func (s *Session) SeekFraction(ctx context.Context, t *Timeline, x float64) (State, error) {
-	return moved(s.cursor.SeekFraction(ctx, t.timeline, x))
+	return moved(s.cursor.SeekFraction(ctx, t.timeline, x, 0))
 }
+
+// Scrub is SeekFraction, but ends at the start of a line of the program's own code if one is within reach on the axis.
+func (s *Session) Scrub(ctx context.Context, t *Timeline, x, reach float64) (State, error) {
+	return moved(s.cursor.SeekFraction(ctx, t.timeline, x, reach))
+}
+
+// Heading returns the point of a timeline's axis that a seek is on its way to, if one is.
+func (s *Session) Heading(t *Timeline) (x float64, ok bool) { return s.cursor.Heading(t.timeline) }
 
 // Search moves to the nearest event of any process that matches; a nil query matches all.
 // With wrap it goes on from the other end. It fails with ErrNoMatch.

@@ -11,7 +11,7 @@
 // escaped (see Escape), except in fields that name a file to open.
 //
 // This package is a facade. The work is done in internal/, by packages that each import only those before them:
-// api, events, inspect, cursor, step, analysis, command. Its types are defined here, and converted, because to apidiff
+// api, events, inspect, cursor, profile, step, analysis, command. Its types are defined here, and converted, because to apidiff
 // an alias of a type in another package is an incompatible change.
 //
 // Locks are taken in this order:

@@ -70,6 +70,10 @@ type (
 	OutputLine events.OutputLine
 	// Lane shows when a thread is running, or when a process is alive.
 	Lane events.Lane
+	// Wait is a system call in which a thread was blocked for long.
+	Wait events.Wait
+	// Point is about what lies at a point of a timeline's axis.
+	Point events.Point
 	// Command describes one command of the language.
 	Command command.Command
 )

@@ -26,7 +26,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
-// Timeline is a cursor and the checkpoints that serve it. One call may run at a time, Progress aside.
+// Timeline is a cursor and the checkpoints that serve it. One call may run at a time, Progress and Sample aside.
 type Timeline struct {
 	env   *replay.Env
 	store store

@@ -26,7 +26,7 @@ func (c *Cursor) SeekTick(ctx context.Context, tick engine.Tick) (State, error) 
 		if tick < image.Start.Tick || tick > image.End.Tick {
 			return StopInfo{}, fmt.Errorf("there is no tick %d: this image runs from tick %d to %d", tick, image.Start.Tick, image.End.Tick)
 		}
-		return StopInfo{Stop: StopDone}, r.Engine.SeekTick(ctx, image.ID, tick)
+		return StopInfo{Stop: StopDone}, r.SeekTick(ctx, image.ID, tick)
 	})
 }
 
@@ -79,27 +79,6 @@ func (c *Cursor) SeekProcess(ctx context.Context, pid engine.TID) (State, error)
 			return StopInfo{}, err
 		}
 		return StopInfo{Stop: StopDone}, r.Seek(ctx, to)
-	})
-}
-
-// SeekFraction moves to a point on a timeline's axis.
-func (c *Cursor) SeekFraction(ctx context.Context, t *events.Timeline, x float64) (State, error) {
-	return c.Jump(ctx, func(ctx context.Context, r *Replay, _ State) (StopInfo, error) {
-		if x >= 1 {
-			return StopInfo{Stop: StopEnd, kind: scrubMove}, r.Seek(ctx, t.Process.Last().End)
-		}
-		if !(x > 0) {
-			return StopInfo{Stop: StopStart, kind: scrubMove}, r.Seek(ctx, t.Process.First().Start)
-		}
-		stop := StopInfo{Stop: StopDone, kind: scrubMove}
-		to, byTick, err := t.Locate(ctx, x)
-		switch {
-		case err != nil:
-			return stop, err
-		case byTick:
-			return stop, r.Engine.SeekTick(ctx, to.Image, to.Tick)
-		}
-		return stop, r.Seek(ctx, to)
 	})
 }
 

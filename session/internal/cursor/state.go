@@ -3,6 +3,7 @@ package cursor
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/ttd/ttd/engine"
@@ -99,7 +100,8 @@ func (s State) stopInfo() StopInfo {
 type Replay struct {
 	inspect.Moment
 	Engine    *engine.Replayer
-	nextEvent engine.Event // the latest one that was read to see whether it is a signal
+	goal      atomic.Pointer[engine.Position] // of the seek under way; with no event if it is to a tick
+	nextEvent engine.Event                    // the latest one that was read to see whether it is a signal
 }
 
 // Tracked returns the replay as package track takes it.
@@ -110,7 +112,16 @@ func (r *Replay) Seek(ctx context.Context, to engine.Position) error {
 	if view := r.View(); view != nil && view.Position() == to {
 		return nil
 	}
+	r.goal.Store(&to)
+	defer r.goal.Store(nil)
 	return r.Engine.Seek(ctx, to)
+}
+
+// SeekTick takes the replay to the first moment of an image that has the given count.
+func (r *Replay) SeekTick(ctx context.Context, image engine.ImageID, tick engine.Tick) error {
+	r.goal.Store(&engine.Position{Image: image, Tick: tick})
+	defer r.goal.Store(nil)
+	return r.Engine.SeekTick(ctx, image, tick)
 }
 
 // kernelCode is the si_code of a fault for which the processor gives no address.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"time"
 
 	"github.com/ttd/ttd/engine"
 )
@@ -21,6 +22,8 @@ type Strip struct {
 	Density   []int  // events in each column
 	Signals   []bool
 	Output    []bool
+	Times     []time.Duration // at which each column begins
+	Waits     []Wait          // the longest first
 }
 
 // Strip sums up the axis between two fractions. When zoomed far in it reads a few events.
@@ -41,6 +44,7 @@ func (t *Timeline) Strip(ctx context.Context, from, to float64, columns int) (St
 			}
 		}
 		p.processes()
+		p.times()
 		return p.Strip, nil
 	})
 }

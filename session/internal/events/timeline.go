@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -22,16 +23,21 @@ type Timeline struct {
 
 	recording *Recording
 	blocks    []block
+	began     time.Duration // when the process did
+	waits     []wait        // the longest first
 	// A moment is at perTick times the ticks before it, plus perEvent times the events before it.
 	perTick, perEvent float64
 }
 
 // block sums up a run of events. Their length doubles whenever there are too many.
 type block struct {
-	first, last    engine.Position
-	before, count  uint64 // events before it, and in it
-	signal, output bool
-	threads        []engine.TID
+	first, last   engine.Position
+	before, count uint64 // events before it, and in it
+	// When the first and the last event came, and when the last was over. No call counts as begun before the event
+	// ahead of it was over, so that time never runs backwards along the axis.
+	firstAt, lastAt, overAt time.Duration
+	signal, output          bool
+	threads                 []engine.TID
 }
 
 const maxBlocks = 1 << 14
@@ -91,21 +97,32 @@ func (t *Timeline) eventsFrom(ctx context.Context, from engine.EventNumber) iter
 }
 
 func (t *Timeline) read(ctx context.Context) error {
-	length := uint64(1)
+	began, _, err := t.recording.File.Lifetime(t.Process.First().ID)
+	if err != nil {
+		return err
+	}
+	t.began = began
+	length, now, waits := uint64(1), began, waitFinder{left: map[engine.TID]departure{}}
 	for event, err := range t.eventsFrom(ctx, 0) {
 		if err != nil {
 			return err
 		}
+		at := max(event.Time(), now)
+		now = max(event.Time()+event.Duration(), now)
+		waits.add(event)
 		if t.Events%length == 0 {
 			if len(t.blocks) == maxBlocks {
 				t.halve()
 				length *= 2
 			}
-			t.blocks = append(t.blocks, block{first: event.Position, before: t.Events})
+			t.blocks = append(t.blocks, block{first: event.Position, before: t.Events, firstAt: at})
 		}
-		t.blocks[len(t.blocks)-1].add(event)
+		b := &t.blocks[len(t.blocks)-1]
+		b.add(event)
+		b.lastAt, b.overAt = at, now
 		t.Events++
 	}
+	t.waits = waits.longest()
 	end := t.Process.Last().End
 	t.Ticks = t.ticksBefore(end)
 	t.setWeights(float64(t.Ticks), t.eventsBefore(end.Event))
@@ -129,6 +146,7 @@ func (t *Timeline) halve() {
 	for n := range len(t.blocks) / 2 {
 		a, b := t.blocks[2*n], t.blocks[2*n+1]
 		a.last, a.count, a.signal, a.output = b.last, a.count+b.count, a.signal || b.signal, a.output || b.output
+		a.lastAt, a.overAt = b.lastAt, b.overAt
 		for _, tid := range b.threads {
 			a.addThread(tid)
 		}

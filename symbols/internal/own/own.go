@@ -20,7 +20,7 @@ type Code struct {
 }
 
 var (
-	systemModule = regexp.MustCompile(`^(/usr)?/lib(64)?/.*\.so\b|/(ld-(linux|musl)[^/]*|lib(c|m|pthread|gcc_s|stdc\+\+|c\+\+(abi)?|(a|hwa|l|t|ub)san|clang_rt\.[^/]*|std-[0-9a-f]+))\.so\b[^/]*$`)
+	systemModule = regexp.MustCompile(`^\[vdso\]$|^(/usr)?/lib(64)?/.*\.so\b|/(ld-(linux|musl)[^/]*|lib(c|m|pthread|gcc_s|stdc\+\+|c\+\+(abi)?|(a|hwa|l|t|ub)san|clang_rt\.[^/]*|std-[0-9a-f]+))\.so\b[^/]*$`)
 	systemFile   = regexp.MustCompile(`^(/usr/include/|/usr/lib/|/rustc/|/rust/deps/|/cargo/registry/|<)|` +
 		`/(include/c\+\+|lib/gcc|lib/clang|rustlib/src|libsanitizer|compiler-rt|libstdc\+\+-v3|libgcc|sysdeps|runtime/cgo)/|` +
 		`(^|/)(_testmain\.go|_cgo_[^/]*|cgo-[^/.]*)$`)

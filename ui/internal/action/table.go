@@ -18,6 +18,7 @@ const (
 	ZoomIn           Action = "zoom-in"
 	ZoomOut          Action = "zoom-out"
 	ZoomReset        Action = "zoom-reset"
+	Lanes            Action = "lanes"
 	Undo             Action = "undo"
 	Redo             Action = "redo"
 	Bookmark         Action = "bookmark"
@@ -123,6 +124,7 @@ var Table = []Group{
 		{"go to", "Go to a position, event, tick or N%", []Binding{{Goto, "g"}}},
 		{"zoom", "Zoom the timeline in, out", []Binding{{ZoomIn, "+ ="}, {ZoomOut, "-"}}},
 		{"whole run", "Show the whole run", []Binding{{ZoomReset, "0"}}},
+		{"lanes", "Make the lanes goroutines, or threads", []Binding{{Lanes, "G"}}},
 		{"undo", "Undo, redo a move in time", []Binding{{Undo, "u"}, {Redo, "U"}}},
 		{"bookmark", "Set a bookmark, list bookmarks", []Binding{{Bookmark, "m"}, {Bookmarks, "'"}}},
 	}},

@@ -31,9 +31,10 @@ func (m *Model) actions() map[action.Action]handler {
 		action.End:              with(m.mover.goToEdge, forward),
 		action.Failure:          plain(m.mover.goToFailure),
 		action.Goto:             m.mover.goTo,
-		action.ZoomIn:           with(m.screen.panes.timeline.Zoom, 1),
-		action.ZoomOut:          with(m.screen.panes.timeline.Zoom, -1),
-		action.ZoomReset:        with(m.screen.panes.timeline.Zoom, -allLevels),
+		action.ZoomIn:           with(m.axis.zoom, 1),
+		action.ZoomOut:          with(m.axis.zoom, -1),
+		action.ZoomReset:        with(m.axis.zoom, -allLevels),
+		action.Lanes:            plain(m.axis.switchLanes),
 		action.Undo:             with2(m.mover.undoMove, (*session.Session).Undo, "Nothing to undo"),
 		action.Redo:             with2(m.mover.undoMove, (*session.Session).Redo, "Nothing to redo"),
 		action.Bookmark:         m.mover.setBookmark,
@@ -118,6 +119,8 @@ func (m *Model) serve(request pane.Request) {
 		m.mover.seek(r.Position)
 	case pane.GoToWrite:
 		m.mover.seekWrite(r.Write)
+	case pane.GoToCall:
+		m.mover.seekCall(r.Call)
 	case pane.RunTo:
 		m.mover.runTo(r.Location)
 	case pane.Open:
@@ -136,12 +139,14 @@ func (m *Model) serve(request pane.Request) {
 	}
 }
 
-// cancel undoes the most pressing of: running work, a maximised pane, the filter on events.
+// cancel undoes the most pressing of: running work, sampling, a maximised pane, the filter on events.
 func (m *Model) cancel() {
 	switch {
 	case m.worker.queue.Cancel():
 		m.axis.pinned, m.screen.sameBytes = false, false
 		m.screen.say("Cancelled")
+	case m.screen.active == layout.Timeline && m.screen.panes.timeline.Sampling:
+		m.axis.stopSampling()
 	case m.screen.maximised:
 		m.screen.toggleMaximised()
 	case m.screen.active == layout.Data:
@@ -206,7 +211,8 @@ func (m *Model) mouse(msg tea.MouseMsg) {
 
 func (m *Model) drag(x int) {
 	box := m.screen.boxes[layout.Find(m.screen.boxes, layout.Timeline)]
-	m.mover.scrubTo(m.screen.panes.timeline.FractionAt(x - box.Inner().X))
+	timeline := &m.screen.panes.timeline
+	m.mover.scrubTo(timeline.FractionAt(x-box.Inner().X), timeline.ScrubStep(false)/4)
 }
 
 // click picks a tab, scrubs, or selects a row. On a row that is selected already it is Enter.
@@ -237,7 +243,7 @@ func (m *Model) wheel(id layout.ID, button tea.MouseButton) {
 		return
 	}
 	if id == layout.Timeline && m.help.open == nil {
-		m.screen.panes.timeline.Zoom(levels)
+		m.axis.zoom(levels)
 		return
 	}
 	for range wheelRows {

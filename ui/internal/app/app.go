@@ -136,6 +136,7 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 		m.send(tea.Quit)
 	case frameMsg:
+		m.axis.followJump()
 		m.status.nextFrame(m.session.Progress(), m.worker.queue.Label())
 	case tea.WindowSizeMsg:
 		m.screen.width, m.screen.height = msg.Width, msg.Height
@@ -161,6 +162,7 @@ func (m *Model) send(command tea.Cmd) { m.commands = append(m.commands, command)
 // flush starts what the last update has made necessary.
 func (m *Model) flush() tea.Cmd {
 	m.axis.loadStrip()
+	m.axis.loadChart()
 	m.output.load()
 	if m.screen.visible(layout.Threads) && !m.worker.wants.Load().Threads {
 		m.worker.refresh()

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/ttd/ttd/testdata/fixture"
 	"github.com/ttd/ttd/ui/internal/action"
@@ -158,8 +159,31 @@ func TestGoPanic(t *testing.T) {
 	const ledger = "bugs/ledger.go"
 	d := drive(t, recordSource(t, ledger)).shows("fmt.Println(*ledger.Owner)")
 	d.press("2 2 2").shows("goroutine 1", "thread ", "process ")
+	d.press("7 z").shows(" g1 ", "!thread ").press("G").shows("thread ", "! g1 ").press("z")
 	d.press("1 w enter").heads("main.audit").shows(at(t, "▶", ledger, "clear"))
 	randomKeys(d, 10, 200)
+}
+
+func TestTheTimelineNamesCalls(t *testing.T) {
+	const name = "ui/phases.c"
+	d := drive(t, recordSource(t, name)).shows("┝scan", "┝convert", "‖clock_nanosleep", " ms─", "!┝parse")
+	d.press("< 7 z").shows("┝main", "┝parse", "┝report")
+	d.press("> j j enter").heads("in report").press("> home h h").shows("%  scan").press("l enter").heads("in convert")
+	d.press("z 1").shows(at(t, "▶", name, "convert")).press("right").heads("in convert")
+	d.press("+").shows("zoom ×4", "depth 2").press("0").shows("!depth 2")
+	for _, percent := range []string{"1", "33", "50", "99"} {
+		d.press("g").enter(percent + "%").heads("(" + percent + "%)").shows("s, " + percent + "%  event")
+	}
+
+	// The label moves in the same update as the key, before any replay.
+	d.press("<")
+	label := make(chan string)
+	d.program.Send(peek(func() {
+		d.Model.Update(key(">"))
+		label <- ansi.Strip(d.Model.View().Content)
+	}))
+	d.expect(<-label, []string{"(→100%)", "Timeline → "})
+	d.heads("(100%)").shows("!Timeline → ")
 }
 
 func TestLongNamesGiveWay(t *testing.T) {

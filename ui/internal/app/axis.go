@@ -5,22 +5,26 @@ import (
 	"path/filepath"
 
 	"github.com/ttd/ttd/session"
+	"github.com/ttd/ttd/ui/internal/layout"
 	"github.com/ttd/ttd/ui/internal/pane"
 	"github.com/ttd/ttd/ui/internal/work"
 )
 
 // axis keeps the Timeline pane supplied, and its cursor and marks in place.
 type axis struct {
-	session       *session.Session
-	screen        *screen
-	worker        *worker
-	timeline      *session.Timeline // nil while it is being read
-	first         session.ImageID   // of the process that it is for
-	window        pane.Window       // of the strip last asked for
-	loader, strip work.Slot
-	matches       []session.Position // a sample of the events that pass the filter
+	session              *session.Session
+	screen               *screen
+	worker               *worker
+	timeline             *session.Timeline // nil while it is being read
+	first                session.ImageID   // of the process that it is for
+	window               pane.Window       // of the strip last asked for
+	profile              *session.Profile  // of that timeline
+	chartWindow          pane.Window
+	loader, strip, chart work.Slot
+	matches              []session.Position // a sample of the events that pass the filter
 	// pinned keeps the cursor where the user put it. A scrub lands a little short, and must not drift back each time.
 	pinned     bool
+	jumping    bool // a command is under way that is one seek, so the session knows where it will end
 	endUnknown bool // a move is under way, and where it will end is not known
 }
 
@@ -33,7 +37,10 @@ func (a *axis) load() {
 	}
 	a.timeline, a.first, a.window = nil, process.Images[0].ID, pane.Window{}
 	a.strip.Stop()
+	a.stopSampling()
+	a.chartWindow = pane.Window{}
 	a.screen.panes.timeline.SetProcess(0, nil)
+	a.screen.arrange()
 	a.loader.Start(a.worker.group, func(ctx context.Context, post func(func())) {
 		timeline, err := a.session.Timeline(ctx, image)
 		names := map[session.TID]string{}
@@ -45,7 +52,7 @@ func (a *axis) load() {
 		post(func() {
 			a.screen.panes.timeline.Err = err
 			if err == nil {
-				a.timeline = timeline
+				a.timeline, a.profile = timeline, a.session.NewProfile(timeline)
 				a.screen.panes.timeline.SetProcess(timeline.Ticks+timeline.Events, names)
 				a.placeCursor()
 				a.showMarks()
@@ -69,10 +76,54 @@ func (a *axis) loadStrip() {
 	})
 }
 
+// loadChart has the window sampled, while it is in view.
+func (a *axis) loadChart() {
+	p, profile := &a.screen.panes.timeline, a.profile
+	if a.timeline == nil || !a.screen.visible(layout.Timeline) {
+		a.stopSampling()
+		a.chartWindow = pane.Window{}
+		return
+	}
+	window := p.Window()
+	if window == a.chartWindow {
+		return
+	}
+	a.chartWindow, p.Sampling = window, true
+	a.chart.Start(a.worker.group, func(ctx context.Context, post func(func())) {
+		err := profile.Chart(ctx, window.From, window.To, window.Columns, func(chart session.Chart) {
+			post(func() { p.SetChart(window, chart) })
+		})
+		post(func() {
+			p.Sampling = false
+			a.screen.report(err)
+		})
+	})
+}
+
+// stopSampling leaves the chart as it is until the window changes.
+func (a *axis) stopSampling() {
+	a.chart.Stop()
+	a.screen.panes.timeline.Sampling = false
+}
+
+func (a *axis) zoom(levels int) {
+	a.screen.panes.timeline.Zoom(levels)
+	a.screen.arrange()
+}
+
+func (a *axis) switchLanes() {
+	if !a.screen.panes.timeline.SwitchLanes() {
+		a.screen.say("No goroutine has been seen running in this part of the timeline")
+	}
+}
+
 // pinCursor puts the cursor on a point of the axis, ahead of the replay.
 func (a *axis) pinCursor(x float64) {
 	a.pinned, a.endUnknown = true, false
 	a.screen.panes.timeline.SetCursor(x)
+	if a.timeline != nil {
+		a.label(a.timeline.Estimate(x), true)
+	}
 }
 
 // predictCursor puts the cursor where a seek will land.
@@ -80,14 +131,45 @@ func (a *axis) predictCursor(to session.Position) {
 	a.endUnknown = false
 	if a.timeline != nil {
 		a.screen.panes.timeline.SetCursor(a.timeline.Fraction(to))
+		a.label(a.pointOf(to), true)
 	}
 }
 
-// placeCursor puts the cursor at the moment that the panes show.
-func (a *axis) placeCursor() {
-	if !a.pinned && a.worker.waiting == 0 {
-		a.predictCursor(a.screen.state.Position)
+// followJump puts the cursor where a command's seek is heading.
+func (a *axis) followJump() {
+	if !a.jumping || a.timeline == nil || a.worker.waiting != 1 {
+		return
 	}
+	if x, ok := a.session.Heading(a.timeline); ok {
+		a.screen.panes.timeline.SetCursor(x)
+		a.label(a.timeline.Estimate(x), true)
+	}
+}
+
+// placeCursor labels the cursor with the moment that the panes show, and puts it there unless it is pinned.
+func (a *axis) placeCursor() {
+	if a.worker.waiting > 0 {
+		return
+	}
+	a.jumping = false
+	now := a.screen.state.Position
+	if !a.pinned {
+		a.predictCursor(now)
+	}
+	a.label(a.pointOf(now), false)
+}
+
+func (a *axis) pointOf(p session.Position) session.Point {
+	point := session.Point{Image: p.Image, Event: p.Event, Tick: p.Tick}
+	if a.timeline != nil {
+		point.Time = a.timeline.Estimate(a.timeline.Fraction(p)).Time
+	}
+	return point
+}
+
+func (a *axis) label(point session.Point, ahead bool) {
+	image, _ := a.session.Image(point.Image)
+	a.screen.panes.timeline.Label = pane.Label{Point: point, Percent: pane.Percent(point.Tick, image), Ahead: ahead}
 }
 
 func (a *axis) showIndexed(part float64) {

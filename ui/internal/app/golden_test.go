@@ -26,7 +26,9 @@ func (s still) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyPressMsg:
 		s.press(msg)
 	}
-	s.screen.panes.timeline.SetStrip(s.screen.panes.timeline.Window(), sampleStrip(s.screen.panes.timeline.Window().Columns))
+	timeline := &s.screen.panes.timeline
+	timeline.SetStrip(timeline.Window(), sampleStrip(timeline.Window().Columns))
+	timeline.SetChart(timeline.Window(), sampleChart(timeline.Window().Columns))
 	return s, nil
 }
 
@@ -61,6 +63,8 @@ func TestScreens(t *testing.T) {
 		{"breakpoints_and_origin", 120, 40, "2 2 2 2 5 5 5 5", ""},
 		{"maximised_registers", 80, 30, "4 z end enter enter", ""},
 		{"maximised_timeline", 80, 14, "7", ""},
+		{"zoomed_timeline", 120, 40, "+ 7 j h", ""},
+		{"flame_chart", 100, 24, "7 z j j l", ""},
 		{"asking", 80, 24, "w down", ""},
 		{"dark", 80, 24, "2", "dark"},
 		{"light", 80, 24, "2", "light"},

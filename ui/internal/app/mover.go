@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,7 @@ type mover struct {
 func (v *mover) begin() {
 	v.screen.panes.disassembly.Follow(false)
 	v.axis.pinned, v.axis.endUnknown, v.pending, v.screen.sameBytes = false, true, nil, false
+	v.axis.jumping = false
 }
 
 // move queues a move that can be undone. arrived may be nil.
@@ -81,6 +83,12 @@ func (v *mover) seekWrite(write session.Write) {
 	v.axis.predictCursor(write.At.Position)
 }
 
+func (v *mover) seekCall(call session.Call) {
+	v.move(work.Seek, "Seeking the call", func(ctx context.Context) (session.State, error) { return v.session.SeekCall(ctx, call) }, nil)
+	v.axis.predictCursor(call.During)
+	v.axis.endUnknown = true // it began some time before that
+}
+
 func (v *mover) goToEdge(direction session.Direction) {
 	v.move(work.Seek, "Seeking", func(ctx context.Context) (session.State, error) {
 		return v.session.SeekEdge(ctx, direction)
@@ -112,6 +120,7 @@ func (v *mover) execute(line string) {
 	if command.Moves || command.Name == "index" {
 		kind = work.Slow
 		v.begin()
+		v.axis.jumping = command.Name == "goto"
 	}
 	if slices.Contains(framing, command.Name) {
 		v.screen.panes.disassembly.Follow(true)
@@ -134,6 +143,7 @@ func (v *mover) execute(line string) {
 // undoMove queues an undo or redo, so that it comes after the moves that still wait.
 func (v *mover) undoMove(undo func(*session.Session, context.Context) (session.State, error), ifNone string) {
 	v.begin()
+	v.axis.jumping = true
 	v.worker.submit(work.Slow, "Seeking", func(ctx context.Context) (func(), error) {
 		if _, err := undo(v.session, ctx); !errors.Is(err, session.ErrNoMove) {
 			return nil, err
@@ -211,13 +221,13 @@ func (v *mover) goToBookmark(name string) {
 	}
 }
 
-// scrubTo moves the timeline's cursor at once, and the replay after it.
-func (v *mover) scrubTo(x float64) {
+// scrubTo moves the timeline's cursor at once, and the replay after it: to an own line, if one is within reach.
+func (v *mover) scrubTo(x, reach float64) {
 	v.begin()
 	v.axis.pinCursor(x)
 	image := v.screen.state.Position.Image
 	v.worker.submit(work.Seek, "Seeking", func(ctx context.Context) (func(), error) {
-		err := v.scrub(ctx, image, func(*session.Timeline) float64 { return x })
+		err := v.scrub(ctx, image, reach, func(*session.Timeline) float64 { return x })
 		if err != nil && ctx.Err() == nil {
 			v.worker.group.Post(func() { v.axis.pinned = false })
 		}
@@ -228,8 +238,12 @@ func (v *mover) scrubTo(x float64) {
 // scrubBy scrubs from the cursor. If a move is under way whose end is not known, the scrub starts from that end.
 func (v *mover) scrubBy(direction session.Direction, fine bool) {
 	distance := float64(direction) * v.screen.panes.timeline.ScrubStep(fine)
+	reach := 0.0
+	if !fine {
+		reach = 0.45 * math.Abs(distance) // under half, so that each step lands beyond the last
+	}
 	if !v.axis.endUnknown {
-		v.scrubTo(min(max(v.screen.panes.timeline.Cursor()+distance, 0), 1))
+		v.scrubTo(min(max(v.screen.panes.timeline.Cursor()+distance, 0), 1), reach)
 		return
 	}
 	if v.pending.add(distance) {
@@ -240,14 +254,14 @@ func (v *mover) scrubBy(direction session.Direction, fine bool) {
 	v.pending = pending
 	v.worker.submit(work.Slow, "Seeking", func(ctx context.Context) (func(), error) {
 		from := v.session.State().Position
-		return nil, v.scrub(ctx, from.Image, func(t *session.Timeline) float64 { return t.Fraction(from) + pending.take() })
+		return nil, v.scrub(ctx, from.Image, reach, func(t *session.Timeline) float64 { return t.Fraction(from) + pending.take() })
 	}, func() { pending.take() })
 }
 
-func (v *mover) scrub(ctx context.Context, image session.ImageID, to func(*session.Timeline) float64) error {
+func (v *mover) scrub(ctx context.Context, image session.ImageID, reach float64, to func(*session.Timeline) float64) error {
 	timeline, err := v.session.Timeline(ctx, image)
 	if err == nil {
-		_, err = v.session.SeekFraction(ctx, timeline, to(timeline))
+		_, err = v.session.Scrub(ctx, timeline, to(timeline), reach)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/themes"
@@ -110,8 +111,28 @@ func sampleStrip(columns int) session.Strip {
 	}
 	for i := range columns {
 		strip.Density[i], strip.Output[i], strip.Signals[i] = i*i%23*(i%3), i%17 == 3, i == columns*8/10
+		strip.Times = append(strip.Times, time.Duration(i*i)*time.Second/time.Duration(columns*columns))
+	}
+	strip.Waits = []session.Wait{
+		{TID: 100, Name: "futex", Duration: 420 * time.Millisecond, From: 6, To: min(35, columns)},
+		{TID: 102, Name: "read", Duration: 90 * time.Millisecond, From: columns / 2, To: columns / 2},
 	}
 	return strip
+}
+
+func sampleChart(columns int) session.Chart {
+	call := func(function string, from, to int) session.Call {
+		return session.Call{Function: function, Own: !strings.HasPrefix(function, "_"), From: from * columns / 10, To: to * columns / 10}
+	}
+	const load = "store::Table<std::pair<int, 世界> >::load"
+	return session.Chart{
+		Lead: []session.Call{call("_dl_start", 0, 1), call(load, 1, 4), call("main", 4, 6), call("total", 6, 10)},
+		Levels: [][]session.Call{
+			{call("_dl_start", 0, 1), call("main", 1, 10)},
+			{call(load, 1, 4), call("report", 6, 10)},
+			{call("_IO_fread", 2, 3), call("total", 6, 10)},
+		},
+	}
 }
 
 func fillWithSample(m *Model) {
@@ -159,5 +180,6 @@ func fillWithSample(m *Model) {
 	})
 	p.timeline.SetProcess(25044, nil)
 	p.timeline.SetCursor(0.805)
+	p.timeline.Label = pane.Label{Point: session.Point{Event: 44, Tick: 20377, Time: 648 * time.Millisecond}, Percent: 81}
 	p.timeline.Indexed, p.timeline.Marks = 0.9, pane.Marks{Bookmarks: []float64{0.1}, Matches: []float64{0.3}, Writes: []float64{0.6}}
 }

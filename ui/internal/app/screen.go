@@ -86,7 +86,8 @@ func (s *screen) latest(ids []layout.ID) layout.ID {
 func (s *screen) front(box layout.Box) layout.ID { return s.latest(box.Panes) }
 
 func (s *screen) arrange() {
-	s.boxes = layout.Arrange(s.body(), layout.Needs{Style: s.style, Latest: s.leading, Lanes: s.lanes})
+	needs := layout.Needs{Style: s.style, Latest: s.leading, Lanes: s.lanes, Depth: s.panes.timeline.Depth()}
+	s.boxes, s.panes.timeline.LaneRows = layout.Arrange(s.body(), needs), needs.LaneRows(s.body())
 	if s.maximised {
 		s.boxes = []layout.Box{{Rect: s.body(), Panes: layout.Numbered(1, 2, 3, 4, 5, 6, 7)}}
 	}
@@ -179,6 +180,9 @@ func (s *screen) showFullNames() {
 	var names []string
 	for _, line := range s.focused().View(true) {
 		names = append(names, line.NamesOn(themes.Selection)...)
+	}
+	if s.active == layout.Timeline && s.focused().Selection().Text != "" {
+		names = []string{s.focused().Selection().Text} // a narrow span shows none
 	}
 	if len(names) == 0 {
 		names = slices.DeleteFunc([]string{s.state.Function, s.state.Frame.Function}, func(name string) bool { return name == "" })

@@ -56,7 +56,7 @@ func (b *statusBar) topRow() pane.Status {
 	return pane.Status{
 		State: b.screen.state, Replayed: b.screen.snapshot != nil, Indexed: b.Indexed,
 		Program: filepath.Base(b.screen.image.Program), ShowProcess: len(b.screen.panes.threads.Processes) > 1,
-		Start: b.screen.image.Start.Tick, End: b.screen.image.End.Tick,
+		Image: b.screen.image, Heading: b.screen.panes.timeline.Label,
 	}
 }
 

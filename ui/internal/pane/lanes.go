@@ -3,44 +3,100 @@ package pane
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/themes"
 	"github.com/ttd/ttd/ui/internal/text"
 )
 
-// lane is a thread, a process, or several folded together.
+// lane is a thread, a goroutine, a process, or several folded together.
 type lane struct {
 	label  text.Line
 	role   themes.Role
 	active []bool
+	waits  []session.Wait
 	enter  Request
 	weight int // the heaviest keep a row of their own
 }
 
-func (p *Timeline) laneRows() int { return max(p.height-2, 1) }
-
-// lanes lists this process's threads, then the other processes, folded to fit.
-func (p *Timeline) lanes() []lane {
-	var lanes []lane
-	for _, t := range p.strip.Threads {
-		l := lane{role: themes.Lane, active: t.Active, enter: run("thread %d", t.ID), weight: countTrue(t.Active)}
-		l.label = l.label.Addf(themes.Faint, "thread %d", t.ID)
-		if t.ID == p.state.TID {
-			l.label, l.weight = l.label.As(themes.Strong), len(t.Active)+1
+// track draws when the lane runs, over the calls in which it is blocked.
+func (l lane) track() track {
+	c := repeated(themes.Text, " ", len(l.active))
+	for _, w := range l.waits {
+		from, to, label := max(w.From+1, 0), min(w.To, len(c)), waitLabel(w)
+		if from >= to {
+			continue
 		}
-		lanes = append(lanes, l)
+		c.write(from, themes.Border, strings.Repeat(glyphBlocked, to-from))
+		if len(label)+2 <= to-from {
+			c.write(from+1, themes.Faint, label)
+		}
 	}
-	for _, other := range p.strip.Processes {
-		label := text.Line(nil).Addf(themes.Faint, "%d %s", other.ID, p.names[other.ID])
-		lanes = append(lanes, lane{label, themes.Border, other.Active, run("process %d", other.ID), countTrue(other.Active) / 2})
+	c.paint(l.active, text.New(l.role, glyphRunning))
+	return track{label: l.label, body: c.line(), enter: l.enter}
+}
+
+// lanes lists this process's goroutines or threads, then the other processes. A lone thread needs no lane.
+func (p *Timeline) lanes(strip session.Strip, chart flame) (lanes []lane) {
+	if len(chart.Goroutines) > 0 && !p.byThread {
+		for _, g := range chart.Goroutines {
+			lanes = append(lanes, goroutineLane(g, p.state.Goroutine, p.Window().column(p.cursor)))
+		}
+	} else if p.LaneRows > 0 {
+		for _, t := range strip.Threads {
+			lanes = append(lanes, threadLane(t, p.state.TID, strip.Waits))
+		}
 	}
-	return fold(lanes, p.laneRows())
+	for _, other := range strip.Processes {
+		lanes = append(lanes, lane{
+			label: text.Line(nil).Addf(themes.Faint, "%d %s", other.ID, p.names[other.ID]),
+			role:  themes.Border, active: other.Active, enter: run("process %d", other.ID), weight: countTrue(other.Active) / 2,
+		})
+	}
+	return lanes
+}
+
+func threadLane(t session.Lane, focused session.TID, waits []session.Wait) lane {
+	l := lane{role: themes.Lane, active: t.Active, enter: run("thread %d", t.ID), weight: countTrue(t.Active)}
+	l.label = l.label.Addf(themes.Faint, "thread %d", t.ID)
+	for _, w := range waits {
+		if w.TID == t.ID {
+			l.waits = append(l.waits, w)
+		}
+	}
+	if t.ID == focused {
+		l.label, l.weight = l.label.As(themes.Strong), len(t.Active)+1
+	}
+	return l
+}
+
+// goroutineLane leads to the moment nearest the cursor at which the goroutine was seen running.
+func goroutineLane(g session.GoroutineLane, focused int64, cursor int) lane {
+	l := lane{role: themes.Border, active: make([]bool, len(g.Seen))}
+	l.label = l.label.Addf(themes.Faint, "g%d ", g.ID).AddName(themes.Faint, g.Function)
+	least := len(g.Seen) + 1
+	for column, at := range g.Seen {
+		l.active[column] = at != session.Position{}
+		if far := max(column-cursor, cursor-column); l.active[column] && far < least {
+			l.enter, least = GoTo{at}, far
+		}
+	}
+	if g.Own { // the runtime's own goroutines are folded first
+		l.role, l.weight = themes.Lane, countTrue(l.active)
+	}
+	if g.ID == focused {
+		l.label, l.weight = l.label.As(themes.Strong), len(g.Seen)+1
+	}
+	return l
 }
 
 // fold merges the lightest lanes into one last lane. The others keep their order.
 func fold(lanes []lane, rows int) []lane {
 	if len(lanes) <= rows {
 		return lanes
+	} else if rows == 0 {
+		return nil
 	}
 	order := make([]int, len(lanes))
 	for i := range order {

@@ -54,6 +54,8 @@ type (
 	GoTo struct{ Position session.Position }
 	// GoToWrite asks to move to just before a write, and to give that as the reason.
 	GoToWrite struct{ Write session.Write }
+	// GoToCall asks to move to the beginning of a call.
+	GoToCall struct{ Call session.Call }
 	// RunTo asks to move to the nearest time at which a location is reached.
 	RunTo struct{ Location string }
 	// Open asks to show a location in Source.
@@ -76,6 +78,7 @@ type (
 func (Refresh) request()        {}
 func (GoTo) request()           {}
 func (GoToWrite) request()      {}
+func (GoToCall) request()       {}
 func (RunTo) request()          {}
 func (Open) request()           {}
 func (Run) request()            {}

@@ -14,7 +14,8 @@ type Status struct {
 	Replayed    bool // State has more than a position
 	Program     string
 	ShowProcess bool
-	Start, End  session.Tick // of the image
+	Image       session.Image
+	Heading     Label // of the timeline's cursor
 	Indexed     float64
 }
 
@@ -25,8 +26,10 @@ func (s Status) Draw(width int) text.Line {
 		program = program.Addf(themes.Faint, " pid %d", s.State.PID)
 	}
 	position := text.New(themes.Address, s.State.Position.String())
-	if s.End > s.Start {
-		position = position.Addf(themes.Faint, " (%d%%)", percent(s.State.Position.Tick, s.Start, s.End))
+	if s.Heading.Ahead {
+		position = position.Addf(themes.Cursor, " (→%d%%)", s.Heading.Percent)
+	} else {
+		position = position.Addf(themes.Faint, " (%d%%)", Percent(s.State.Position.Tick, s.Image))
 	}
 	reason, function := s.reason(), s.function(true)
 	indexed := text.Line(nil).Addf(themes.Faint, "indexed %d%% ", int(100*s.Indexed))
@@ -46,8 +49,9 @@ func (s Status) Draw(width int) text.Line {
 	return spaced([]text.Line{position, reason.Clip(available - function.Width() - 1), function}).Fit(width).On(themes.Bar)
 }
 
-// percent says how far through an image a tick is. It is the greatest N for which `goto N%` does not go past it.
-func percent(tick, start, end session.Tick) int {
+// Percent says how far through an image a tick is. It is the greatest N for which `goto N%` does not go past it.
+func Percent(tick session.Tick, image session.Image) int {
+	start, end := image.Start.Tick, image.End.Tick
 	if tick <= start {
 		return 0
 	}

@@ -1,7 +1,6 @@
 package pane
 
 import (
-	"math"
 	"slices"
 
 	"github.com/ttd/ttd/session"
@@ -10,225 +9,196 @@ import (
 	"github.com/ttd/ttd/ui/internal/text"
 )
 
-const (
-	labelWidth = 15
-	zoomFactor = 4
-	// A scrub crosses the view in this many steps, or in this many fine ones.
-	coarseSteps, fineSteps = 50, 500
-)
-
-// Window is the part of the axis in view, and the columns that it is cut into.
-type Window struct {
-	From, To float64
-	Columns  int
-}
-
 // Marks are the moments to flag, as fractions of the axis.
 type Marks struct{ Bookmarks, Matches, Writes []float64 }
 
-// Timeline shows one process from its start to its end: who ran when, the events, and the cursor.
-type Timeline struct {
-	Marks   Marks
-	Indexed float64 // the fraction of the axis that the background pass has covered
-	Err     error
+// Label says where the timeline's cursor is.
+type Label struct {
+	session.Point
+	Percent int
+	Ahead   bool // the replay is on its way there
+}
 
-	width, height int
-	from          float64
-	zoom          int // the view is 1/zoomFactor^zoom of the axis
-	moments       uint64
-	cursor        float64
-	state         session.State
-	names         map[session.TID]string
-	strip         session.Strip
-	stripWindow   Window
-	chosen        int
+// Timeline shows one process from its start to its end: what ran when and in which thread, the events, and the cursor.
+type Timeline struct {
+	viewport
+	Label    Label
+	Marks    Marks
+	Indexed  float64 // the fraction of the axis that the background pass has covered
+	LaneRows int     // that lanes keep, however deep the flame chart is
+	Sampling bool    // a better chart is on its way
+	Err      error
+
+	state       session.State
+	names       map[session.TID]string
+	strip       session.Strip
+	stripWindow Window
+	flame       flame
+	byThread    bool // lanes are threads even where there are goroutines
+	chosen      int  // among all rows, in view or not
+	// picked is the column of the selected call, counting from 1. At 0 that is the cursor's.
+	picked int
 }
 
 // SetProcess starts on a process with so many ticks and events in all. names gives the programs of the other processes.
 func (p *Timeline) SetProcess(moments uint64, names map[session.TID]string) {
 	p.moments, p.names, p.Err = moments, names, nil
-	p.zoom, p.from, p.strip, p.stripWindow = 0, 0, session.Strip{}, Window{}
+	p.zoom, p.from, p.strip, p.stripWindow, p.flame = 0, 0, session.Strip{}, Window{}, flame{}
 }
 
 // SetState gives the moment that the other panes show.
 func (p *Timeline) SetState(state session.State) { p.state = state }
 
-// SetStrip gives the contents of a window.
+// SetStrip gives the events of a window.
 func (p *Timeline) SetStrip(window Window, strip session.Strip) {
 	p.stripWindow, p.strip = window, strip
 }
 
-// Window returns what is in view.
-func (p *Timeline) Window() Window {
-	return Window{p.from, p.from + p.span(), max(p.width-labelWidth-1, 1)}
+// SetChart gives the functions of a window.
+func (p *Timeline) SetChart(window Window, chart session.Chart) {
+	if window != p.flame.window {
+		p.chosen, p.picked = 0, 0
+	}
+	p.flame = newFlame(window, chart)
 }
-
-func (p *Timeline) span() float64 { return math.Pow(zoomFactor, -float64(p.zoom)) }
 
 // SetCursor moves the cursor, and the view if the cursor has left it.
 func (p *Timeline) SetCursor(x float64) {
-	p.cursor = min(max(x, 0), 1)
-	if w := p.Window(); p.cursor < w.From || p.cursor > w.To {
-		p.centre()
+	if x != p.cursor {
+		p.picked = 0
 	}
+	p.moveTo(x)
 }
 
-func (p *Timeline) centre() { p.from = max(min(p.cursor-p.span()/2, 1-p.span()), 0) }
-
-// Cursor returns the cursor's point on the axis.
-func (p *Timeline) Cursor() float64 { return p.cursor }
-
-// ScrubStep is how far along the axis one key moves.
-func (p *Timeline) ScrubStep(fine bool) float64 {
-	if fine {
-		return p.span() / fineSteps
+// SwitchLanes changes between goroutines and threads. It reports whether there are goroutines to show.
+func (p *Timeline) SwitchLanes() bool {
+	if len(p.flame.Goroutines) == 0 {
+		return false
 	}
-	return p.span() / coarseSteps
+	p.byThread = !p.byThread
+	return true
 }
 
-// Zoom goes in by some levels, or out, around the cursor. It stops when a tick is wider than a column.
-func (p *Timeline) Zoom(levels int) {
-	const headroom = 4 // ticks may have only a part of the axis
-	deepest := math.Ceil(math.Log(headroom*float64(p.moments+1)/float64(p.Window().Columns)) / math.Log(zoomFactor))
-	p.zoom = max(min(p.zoom+levels, int(deepest)), 0)
-	p.centre()
-}
-
-// FractionAt returns the point of the axis under a column of the pane. Its ends stand for those of the view.
-func (p *Timeline) FractionAt(x int) float64 {
-	w := p.Window()
-	switch column := x - labelWidth; {
-	case column <= 0:
-		return w.From
-	case column >= w.Columns-1:
-		return w.To
-	default:
-		return w.From + (float64(column)+0.5)/float64(w.Columns)*p.span()
-	}
-}
-
-// OnAxis reports whether a column of the pane is past the labels.
-func (p *Timeline) OnAxis(x int) bool { return x >= labelWidth }
-
-// column returns the column of a point, or -1 if it is out of view.
-func (w Window) column(x float64) int {
-	if x < w.From || x > w.To {
-		return -1
-	}
-	return min(int((x-w.From)/(w.To-w.From)*float64(w.Columns)), w.Columns-1)
-}
-
-func (p *Timeline) Resize(width, height int) { p.width, p.height = width, height }
-
-// track is a row of the timeline before it is joined up.
+// track is a row of the timeline.
 type track struct {
-	label text.Line
-	cells []text.Line
+	label, body text.Line
+	calls       []session.Call
+	enter       Request
+}
+
+// inView returns the strip and the chart, if they are of the window in view. Older ones would put things at the wrong moments.
+func (p *Timeline) inView() (strip session.Strip, chart flame) {
+	if p.stripWindow == p.Window() {
+		strip = p.strip
+	}
+	if p.flame.window == p.Window() {
+		chart = p.flame
+	}
+	return strip, chart
+}
+
+// rows is the tracks that can be selected: the functions, the levels of the flame chart, and the lanes.
+type rows struct {
+	tracks []track
+	levels int // how many of them are levels
+	// So many levels are in view, from the one numbered top.
+	top, shown int
+	chosen     int
+	events     bool // there is room for their track
+	legend     bool
+}
+
+// visible returns the numbers of the tracks in view.
+func (r rows) visible() (numbers []int) {
+	for n := range r.tracks {
+		if level := n - 1; n == 0 || level >= r.levels || level >= r.top && level < r.top+r.shown {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// rows shares out the height.
+func (p *Timeline) rows() rows {
+	const tall = 14
+	strip, chart := p.inView()
+	r := rows{events: p.height > 2+p.LaneRows, legend: p.height >= tall}
+	spare := max(p.height-2-countTrue([]bool{r.events, r.legend}), 0)
+	lanes := p.lanes(strip, chart)
+	if depth := spare - min(len(lanes), max(p.LaneRows, spare/3)); depth > 1 && spare > p.LaneRows {
+		r.levels, r.shown = len(chart.levels), min(depth, len(chart.levels))
+	}
+	r.tracks = slices.Concat([]track{chart.lead}, chart.levels[:r.levels])
+	r.tracks[0].label = text.New(themes.Faint, "functions")
+	for _, l := range fold(lanes, spare-r.shown) {
+		r.tracks = append(r.tracks, l.track())
+	}
+	r.chosen = min(p.chosen, len(r.tracks)-1)
+	r.top = chart.top(r.shown)
+	if level := r.chosen - 1; level >= 0 && level < r.levels {
+		r.top = min(max(r.top, level+1-r.shown), level)
+	}
+	return r
+}
+
+// selectedCall returns the number of the call in a track that is at the picked column, or else nearest it; -1 if none.
+func (p *Timeline) selectedCall(t track) int {
+	column := p.Window().column(p.cursor)
+	if p.picked > 0 {
+		column = p.picked - 1
+	}
+	nearest, least := -1, 0
+	for n, call := range t.calls {
+		if far := max(call.From-column, column+1-call.To); nearest < 0 || far < least {
+			nearest, least = n, far
+		}
+	}
+	return nearest
 }
 
 func (p *Timeline) View(focused bool) []text.Line {
 	if p.Err != nil {
 		return message(p.width, themes.Error, p.Err.Error())
 	}
+	r, w := p.rows(), p.Window()
 	var tracks []track
-	lanes := p.lanes()
-	for i, l := range lanes {
-		if focused && i == min(p.chosen, len(lanes)-1) {
-			l.label = l.label.Fit(labelWidth - 2).On(themes.Selection)
+	for _, n := range r.visible() {
+		t := r.tracks[n]
+		if focused && n == r.chosen {
+			t = t.selected(p.selectedCall(t))
 		}
-		tracks = append(tracks, p.laneTrack(l))
+		tracks = append(tracks, t)
 	}
-	for len(tracks) < p.laneRows() {
-		tracks = append(tracks, p.blankTrack(nil))
+	strip, _ := p.inView()
+	below := []track{p.markTrack(strip, !r.events)}
+	if r.events {
+		below = slices.Insert(below, 0, eventTrack(strip))
 	}
-	tracks = append(tracks, p.eventTrack(), p.markTrack())
-	cursor := p.Window().column(p.cursor)
-	lines := make([]text.Line, len(tracks))
+	blank := p.height - len(tracks) - len(below) - countTrue([]bool{r.legend})
+	tracks = slices.Concat(tracks, make([]track, max(blank, 0)), below)
+	var lines []text.Line
 	for y, t := range tracks {
-		if cursor >= 0 {
-			t.cells[cursor] = cursorOver(t.cells[cursor], y == len(tracks)-1)
+		body := t.body.Pad(w.Columns)
+		if cursor := w.column(p.cursor); cursor >= 0 {
+			body = body.Cut(0, cursor).Join(cursorOver(body.Cut(cursor, cursor+1), y == len(tracks)-1), body.Cut(cursor+1, w.Columns))
 		}
-		lines[y] = text.Line(nil).Space(1).Join(t.label.Fit(labelWidth - 2)).Space(1).Join(t.cells...)
+		lines = append(lines, text.Line(nil).Space(1).Join(t.label.Fit(labelWidth-2)).Space(1).Join(body))
+	}
+	if r.legend {
+		lines = append(lines, legend())
 	}
 	return lines
 }
 
-const (
-	glyphRunning = "━"
-	glyphIndexed = "─"
-	glyphUnknown = "┄"
-)
-
-func cursorOver(cell text.Line, isMarks bool) text.Line {
-	switch glyph := cell.String(); {
-	case glyph == glyphRunning:
-		return text.New(themes.Cursor, "╋")
-	case !isMarks:
-		return text.New(themes.Cursor, "┃")
-	case glyph == glyphIndexed || glyph == glyphUnknown:
-		return text.New(themes.Cursor, "┸")
-	}
-	return cell
-}
-
-func (p *Timeline) blankTrack(label text.Line) track {
-	return track{label, slices.Repeat([]text.Line{text.New(themes.Text, " ")}, p.Window().Columns)}
-}
-
-// current reports whether the strip is of the window in view. An older one would put things at the wrong moments.
-func (p *Timeline) current() bool { return p.stripWindow == p.Window() }
-
-func (p *Timeline) paint(t track, on []bool, glyph text.Line) {
-	for i := range on {
-		if on[i] && p.current() {
-			t.cells[i] = glyph
-		}
-	}
-}
-
-func (p *Timeline) laneTrack(l lane) track {
-	t := p.blankTrack(l.label)
-	p.paint(t, l.active, text.New(l.role, glyphRunning))
-	return t
-}
-
-func (p *Timeline) eventTrack() track {
-	t := p.blankTrack(text.New(themes.Faint, "events"))
-	if !p.current() || len(p.strip.Density) == 0 {
+// selected highlights one of a track's calls, or if that is -1 its label.
+func (t track) selected(call int) track {
+	if call < 0 {
+		t.label = t.label.Fit(labelWidth - 2).On(themes.Selection)
 		return t
 	}
-	// On a logarithmic scale a lone event still shows beside a storm.
-	most := math.Log(float64(max(slices.Max(p.strip.Density), len(bars))))
-	for i, n := range p.strip.Density {
-		if n > 0 {
-			t.cells[i] = text.New(themes.Address, bars[int(math.Log(float64(n))/most*float64(len(bars)-2))])
-		}
-	}
-	return t
-}
-
-// markTrack draws the axis, solid as far as it is indexed, then the marks from the least important to the most.
-func (p *Timeline) markTrack() track {
-	t, w := p.blankTrack(text.New(themes.Faint, "marks")), p.Window()
-	indexed, unknown := text.New(themes.Border, glyphIndexed), text.New(themes.Border, glyphUnknown)
-	for i := range t.cells {
-		t.cells[i] = indexed
-		if p.FractionAt(labelWidth+i) > p.Indexed {
-			t.cells[i] = unknown
-		}
-	}
-	flag := func(points []float64, glyph text.Line) {
-		for _, x := range points {
-			if column := w.column(x); column >= 0 {
-				t.cells[column] = glyph
-			}
-		}
-	}
-	p.paint(t, p.strip.Output, text.New(themes.String, "•"))
-	p.paint(t, p.strip.Signals, text.New(themes.Error, "▲"))
-	flag(p.Marks.Matches, text.New(themes.Match, "/"))
-	flag(p.Marks.Writes, text.New(themes.Changed, markWrite))
-	flag(p.Marks.Bookmarks, text.New(themes.Bookmark, markBookmark))
+	c := t.calls[call]
+	t.label = text.New(themes.Accent, "› ").Join(t.label)
+	t.body = t.body.Cut(0, c.From).Join(t.body.Cut(c.From, c.To).On(themes.Selection), t.body.Cut(c.To, t.body.Width()))
 	return t
 }
 
@@ -236,42 +206,80 @@ func (p *Timeline) Caption(focused bool) (title, footer text.Line) {
 	if p.moments == 0 {
 		return text.New(themes.Faint, "reading the events…"), nil
 	}
-	title = text.New(themes.Faint, "event "+text.Count(uint64(p.state.Position.Event))+", tick "+text.Count(uint64(p.state.Position.Tick)))
+	strip, _ := p.inView()
+	role := themes.Faint
+	if p.Label.Ahead {
+		role = themes.Cursor
+		title = title.Add(role, "→ ")
+	}
+	title = title.Addf(role, "%s, %d%%", text.Duration(p.Label.Time, 0), p.Label.Percent)
 	if p.zoom > 0 {
-		w, digits := p.Window(), max(p.zoom*6/10-1, 0)
-		title = title.Add(themes.Accent, "  zoom ×"+text.Count(uint64(1/p.span()))).
-			Addf(themes.Faint, " %.*f%% to %.*f%%", digits, 100*w.From, digits, 100*w.To)
+		title = title.Add(themes.Accent, "  zoom ×"+text.Count(uint64(1/p.span())))
 	}
-	if focused {
-		footer = text.New(themes.Error, "▲").Add(themes.Faint, " signal  ").Add(themes.String, "•").Add(themes.Faint, " output  ").
-			Add(themes.Match, "/").Add(themes.Faint, " match  ").Add(themes.Changed, markWrite).Add(themes.Faint, " write  ").
-			Add(themes.Bookmark, markBookmark).Add(themes.Faint, " bookmark  "+glyphUnknown+" not indexed")
+	r := p.rows()
+	if call := p.selectedCall(r.tracks[r.chosen]); focused && call >= 0 {
+		title = title.Space(2).AddName(themes.Function, r.tracks[r.chosen].calls[call].Function)
+	} else {
+		title = title.Add(role, "  event "+text.Count(uint64(p.Label.Event))+", tick "+text.Count(uint64(p.Label.Tick)))
 	}
-	return title, footer
+	if focused && p.Sampling {
+		title = title.Add(themes.Faint, "  sampling…")
+	}
+	return title, ruler(strip.Times, focused)
 }
 
 func (p *Timeline) Act(a action.Action) Request {
-	lanes := p.lanes()
-	rows := list{length: len(lanes), height: len(lanes)}
-	rows.moveTo(p.chosen)
-	rows.move(a)
-	p.chosen = rows.cursor
-	if l, ok := selected(&rows, lanes); ok && a == action.Enter {
-		return l.enter
+	r := p.rows()
+	t := r.tracks[r.chosen]
+	call := p.selectedCall(t)
+	switch {
+	case a == action.Enter && call >= 0:
+		return GoToCall{t.calls[call]}
+	case a == action.Enter:
+		return t.enter
+	case a == action.Down && r.chosen == 0:
+		r.chosen = r.top // so that it comes to the first level in view
+	case a == action.Left && call > 0:
+		p.picked = t.calls[call-1].From + 1
+	case a == action.Right && call >= 0 && call+1 < len(t.calls):
+		p.picked = t.calls[call+1].From + 1
 	}
+	all := list{length: len(r.tracks), height: p.height, cursor: r.chosen}
+	all.move(a)
+	p.chosen = all.cursor
 	return nil
 }
 
 func (p *Timeline) Click(_, y int) (again bool) {
-	again, p.chosen = y == p.chosen, y
-	return again && y < len(p.lanes())
+	r := p.rows()
+	visible := r.visible()
+	if y >= len(visible) {
+		return false
+	}
+	again, p.chosen = visible[y] == r.chosen, visible[y]
+	return again
 }
 
-func (p *Timeline) Selection() Selection { return Selection{} }
+func (p *Timeline) Selection() Selection {
+	r := p.rows()
+	call := p.selectedCall(r.tracks[r.chosen])
+	if call < 0 {
+		return Selection{}
+	}
+	name := r.tracks[r.chosen].calls[call].Function
+	return Selection{Location: name, Text: name}
+}
 
 func (p *Timeline) Hints() []Hint {
-	return []Hint{
-		{Action: action.ZoomIn}, {Action: action.ScrubBackFine}, {Action: action.Start}, {action.Enter, "switch to lane"},
-		{Action: action.Bookmark}, {Action: action.Goto},
+	hints := []Hint{{Action: action.ZoomIn}, {action.Enter, "switch to lane"}}
+	if p.Selection().Text != "" {
+		hints = []Hint{{Action: action.ZoomIn}, {action.Enter, "go to call"}, {action.Right, "next call"}}
 	}
+	if p.Sampling {
+		hints = append(hints, Hint{action.Cancel, "stop sampling"})
+	}
+	if len(p.flame.Goroutines) > 0 {
+		hints = append(hints, Hint{Action: action.Lanes})
+	}
+	return append(hints, Hint{action.Maximise, "flame chart"}, Hint{Action: action.ScrubBackFine}, Hint{Action: action.Start}, Hint{Action: action.Goto})
 }

@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -41,4 +42,18 @@ func Plural[N int | uint64](n N, one, many string) string {
 		return "1 " + one
 	}
 	return Count(n) + " " + many
+}
+
+// Duration writes a time with the digits that tell it from one a step away, but no more than a recording knows.
+func Duration(d, step time.Duration) string {
+	const resolution = 100 * time.Microsecond
+	unit, name := time.Millisecond, "ms"
+	if d >= time.Second {
+		unit, name = time.Second, "s"
+	}
+	digits := 0
+	for last := unit; last > max(step, resolution); last /= 10 {
+		digits++
+	}
+	return fmt.Sprintf("%.*f %s", digits, float64(d)/float64(unit), name)
 }

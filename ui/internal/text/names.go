@@ -80,7 +80,7 @@ func abbreviate(name string, to int) string {
 }
 
 var (
-	anonymous    = regexp.MustCompile(`^(\{\{?(closure|lambda|async)|<lambda|\(anonymous (class|struct)|operator\(\)|(func|gowrap|deferwrap)?\d+\.?$|(isra|part|cold|constprop)\.?$)`)
+	anonymous    = regexp.MustCompile(`^(\{\{?(closure|lambda|async)|\{unnamed|<lambda|\(anonymous (class|struct)|operator\(\)|(func|gowrap|deferwrap)?\d+\.?$|(isra|part|cold|constprop)\.?$)`)
 	unnamedScope = regexp.MustCompile(`^(\{impl#|\(anonymous namespace)`)
 	// The brackets in these do not nest.
 	notBrackets = regexp.MustCompile(`^(->|operator ?(<=>|<<=?|>>=?|[<>]=?|->\*?|\(\)|\[\]))`)
