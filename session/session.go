@@ -18,7 +18,7 @@
 //
 //  1. The recording's, for reading, by every call that uses its files. Close takes it for writing.
 //  2. The cursor's.
-//  3. One of the catalog's, the timelines' and the data searches'.
+//  3. One of the catalog's, the timelines', the data searches' and a profile's.
 //  4. One of the mutexes of the breakpoint list, a breakpoint's sites, the programs and the bookmarks.
 package session
 

@@ -19,7 +19,7 @@ type span struct {
 	width      int
 	role, back themes.Role
 	name       string // the whole of it, if the text is a function's name
-	partial    bool   // the text has been cut
+	partial    bool   // only a piece of that name is left
 }
 
 // Line is one row of styled text. Its methods return a new Line and leave the old one as it was.
@@ -100,7 +100,7 @@ func (l Line) Cut(start, end int) Line {
 			continue
 		}
 		if to-from < s.width {
-			s.text, s.width, s.partial = cut(s.text, from, to), to-from, true
+			s.text, s.width, s.partial = cut(s.text, from, to), to-from, s.name != ""
 		}
 		out = append(out, s)
 	}
