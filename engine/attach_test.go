@@ -227,6 +227,21 @@ func TestAttachAtAnyMoment(t *testing.T) {
 	s.finish()
 }
 
+func TestAttachedRecordingKeepsItsEnd(t *testing.T) {
+	s := startServer(t, fixture.Build(t, "attach/memory.c"))
+	v := s.recordRound(RecordOptions{Last: 4 * time.Millisecond}.WithSnapshots(1000))
+	for ctx, dropped := patient(t), false; !dropped; time.Sleep(10 * time.Millisecond) {
+		check(t, ctx.Err())
+		if r, err := Open(v.dir); err == nil {
+			dropped = len(r.Images()) > 0 && r.Images()[0].Start.Tick > 0
+			r.Close()
+		}
+	}
+	check(t, v.end())
+	v.replay(t)
+	s.finish()
+}
+
 func TestChildrenAreRecordedAndLetGo(t *testing.T) {
 	s := startServer(t, fixture.Build(t, "attach/family.c"))
 	for range 2 {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -176,14 +177,10 @@ func (a *attacher) stopAll() {
 			time.Sleep(100 * time.Microsecond)
 		}
 	}
-	i := slices.IndexFunc(a.seized, func(t *thread) bool { return t.ID == a.PID })
-	if i < 0 {
+	slices.SortFunc(a.seized, func(t, other *thread) int { return cmp.Compare(t.fromLeader(), other.fromLeader()) })
+	if len(a.seized) == 0 || !a.seized[0].isLeader() {
 		panic(tracee.Gone{})
 	}
-	leader := a.seized[i]
-	a.seized = slices.Delete(a.seized, i, i+1)
-	slices.SortFunc(a.seized, func(t, other *thread) int { return t.ID - other.ID })
-	a.seized = slices.Insert(a.seized, 0, leader)
 }
 
 func threadsOf(pid int) (tids []int) {

@@ -109,10 +109,8 @@ func vetContent(pid int) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return whyForbidden(status, err)
-	case err != nil:
-		return errEnded
-	case len(maps) == 0:
-		return errors.New("it is part of the kernel")
+	case err != nil, len(maps) == 0:
+		return errors.New("it has no memory: it is ending, or is part of the kernel")
 	case is32Bit(pid):
 		return errNot64Bit
 	case compareTasks(pid, status.number("PPid"), kcmpMemory) == identical:

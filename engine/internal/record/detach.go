@@ -178,7 +178,7 @@ func (r *recorder) detachParked() bool {
 	// Parents go before their children, whose SIGCHLD is not ignored while the parent is traced.
 	// A leader goes first: if another thread called exec, it would vanish with no word to its tracer.
 	slices.SortFunc(parked, func(t, other *thread) int {
-		return cmp.Or(cmp.Compare(t.process.depth, other.process.depth), other.seniority()-t.seniority())
+		return cmp.Or(cmp.Compare(t.process.depth, other.process.depth), cmp.Compare(t.fromLeader(), other.fromLeader()))
 	})
 	for _, t := range parked {
 		t.leaveLoop()
@@ -200,7 +200,7 @@ func (r *recorder) detachParked() bool {
 		t.Wait = t.wait
 	}
 	for _, t := range slices.Collect(maps.Values(r.threads)) {
-		if t.dying && t.seniority() > 0 && detached[t.process] { // it has exited alone, and is reported only with the rest
+		if t.dying && t.isLeader() && detached[t.process] { // it has exited alone, and is reported only with the rest
 			t.postStatus(0)
 		}
 		if t.hasStatus {
@@ -214,7 +214,7 @@ func (r *recorder) detachParked() bool {
 // which nothing then waits for, so a leader has to keep looking.
 func (t *thread) leaveLoop() {
 	t.Wait = nil
-	if t.seniority() == 0 {
+	if !t.isLeader() {
 		return
 	}
 	t.Wait = func() unix.WaitStatus {
@@ -229,12 +229,10 @@ func (t *thread) leaveLoop() {
 	}
 }
 
-func (t *thread) seniority() int {
-	if t.ID == int(t.process.pid) {
-		return 1
-	}
-	return 0
-}
+func (t *thread) isLeader() bool { return t.ID == int(t.process.pid) }
+
+// fromLeader orders a process's threads by id, the leader first even if ids have wrapped round.
+func (t *thread) fromLeader() uint { return uint(t.ID - int(t.process.pid)) }
 
 // attempt works on a parked thread from outside its coroutine. It reports false if the thread has been killed.
 func (t *thread) attempt(work func()) bool {
