@@ -96,8 +96,8 @@ func (s *server) status(field string) string {
 	return regexp.MustCompile(field + `:\s*(\S*)`).FindStringSubmatch(s.proc("status"))[1]
 }
 
-func (s *server) awaitState(state string) {
-	for ctx := patient(s.t); s.status("State") != state; time.Sleep(time.Millisecond) {
+func (s *server) await(field, value string) {
+	for ctx := patient(s.t); s.status(field) != value; time.Sleep(time.Millisecond) {
 		check(s.t, ctx.Err())
 	}
 }
@@ -164,7 +164,7 @@ func (s *server) recordRound(options RecordOptions) *visit {
 	s.t.Helper()
 	v := s.attach(options)
 	s.round()
-	s.awaitState("S")
+	s.await("State", "S")
 	return v
 }
 
@@ -244,10 +244,13 @@ func TestAttachedRecordingKeepsItsEnd(t *testing.T) {
 
 func TestChildrenAreRecordedAndLetGo(t *testing.T) {
 	s := startServer(t, fixture.Build(t, "attach/family.c"))
-	for range 2 {
+	for i := range 2 {
 		v := s.recordRound(RecordOptions{})
 		v.letGo()
-		s.round() // ttd has to stay until the vfork has returned
+		if i == 0 { // past its grace, ttd lets go of all but the thread that waits in vfork
+			s.await("TracerPid", "0")
+		}
+		s.round()
 		check(t, v.end())
 		s.expectFree()
 		v.replay(t)
@@ -267,18 +270,16 @@ func TestLettingGoOfAProcessInTrouble(t *testing.T) {
 		s.round()
 		check(t, v.end())
 		v.replay(t)
-		for ctx := patient(t); s.status("TracerPid") != "0"; time.Sleep(time.Millisecond) {
-			check(t, ctx.Err())
-		}
+		s.await("TracerPid", "0")
 		s.finish()
 	})
 	t.Run("it is stopped", func(t *testing.T) {
 		s := startServer(t, program, "")
 		v := s.recordRound(RecordOptions{})
 		check(t, syscall.Kill(s.pid, syscall.SIGSTOP))
-		s.awaitState("t")
+		s.await("State", "t")
 		check(t, v.end())
-		s.awaitState("T")
+		s.await("State", "T")
 		v.replay(t)
 		check(t, syscall.Kill(s.pid, syscall.SIGCONT))
 		s.finish()
@@ -362,7 +363,7 @@ func TestARefusalLeavesTheProcessAlone(t *testing.T) {
 	}
 
 	check(t, syscall.Kill(s.pid, syscall.SIGSTOP))
-	s.awaitState("T")
+	s.await("State", "T")
 	expectRefusal(t, s.pid, "it is stopped")
 	check(t, syscall.Kill(s.pid, syscall.SIGCONT))
 	s.round()
@@ -372,9 +373,8 @@ func TestARefusalLeavesTheProcessAlone(t *testing.T) {
 	check(t, v.end())
 
 	s.input.Close()
-	for ctx := patient(t); s.status("State") != "Z" || s.status("Threads") != "1"; time.Sleep(time.Millisecond) {
-		check(t, ctx.Err())
-	}
+	s.await("State", "Z")
+	s.await("Threads", "1")
 	expectRefusal(t, s.pid, "zombie")
 	check(t, s.cmd.Wait())
 	expectRefusal(t, s.pid, "no such process")

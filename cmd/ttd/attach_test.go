@@ -23,7 +23,7 @@ func (u *user) background(command *exec.Cmd) string {
 func TestSignalsEndAnAttachment(t *testing.T) {
 	u := newUser(t)
 	var printed output
-	shell := u.program("sh", "-c", counter)
+	shell := u.program(fixture.Build(t, "attach/traceable.c"), "sh", "-c", counter)
 	shell.Stdout = &printed
 	pid := u.background(shell)
 	printed.await(u, "line 1\n")

@@ -10,6 +10,7 @@ static struct child forked, execed, borrowed;
 static pthread_t lender;
 static sem_t lent;
 static char *self;
+static volatile int *shared;
 
 static int wait_for_word(int fd) {
   struct timespec before, after;
@@ -47,7 +48,11 @@ static void work(int round) {
     return;
   }
   CHECK(pipe(forked.ends) == 0 && pipe(execed.ends) == 0 && pipe(borrowed.ends) == 0);
-  if ((forked.pid = fork()) == 0) _exit(wait_for_word(forked.ends[0]));
+  if ((forked.pid = fork()) == 0) {
+    shared[round] = round;
+    _exit(wait_for_word(forked.ends[0]));
+  }
+  while (shared[round] != round) usleep(200);
   int begun[2];
   char byte;
   CHECK(pipe(begun) == 0);
@@ -65,5 +70,6 @@ static void work(int round) {
 int main(int argc, char **argv) {
   self = argv[0];
   if (argc > 1) return write(1, "!", 1) == 1 ? wait_for_word(0) : 1;
+  shared = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   serve(work);
 }

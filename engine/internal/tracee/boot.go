@@ -171,7 +171,10 @@ func (b *booter) install(filter []bpf.Instruction, running bool) {
 	program, err := binary.Append(words(uint64(len(raw)), layout.Arguments+16), binary.LittleEndian, raw)
 	Check(err)
 	b.mem.Store(layout.Arguments, program)
-	const flags = unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW | unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
+	flags := uint64(unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW)
+	if running {
+		flags |= unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
+	}
 	// no_new_privs would outlast the recording, and a process with CAP_SYS_ADMIN can do without it.
 	if running && b.call(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, layout.Arguments) == 0 {
 		return
