@@ -63,6 +63,7 @@ static void takes_signals(void) {
   struct timespec now;
   pthread_sigmask(SIG_UNBLOCK, &handled, NULL);
   for (int i = 0; i < 100; i++) CHECK(clock_gettime(CLOCK_REALTIME, &now) == 0 && now.tv_sec > 1000000000);
+  sched_yield();
 }
 
 static void sends_signal(void) {

@@ -21,6 +21,7 @@ static void *reads(void *argument) {
     CHECK(clock_gettime(CLOCK_MONOTONIC, &now) == 0 && now.tv_nsec >= 0);
     CHECK(now.tv_sec > last.tv_sec || (now.tv_sec == last.tv_sec && now.tv_nsec >= last.tv_nsec));
     last = now;
+    if (r->readings % 500 == 0) sched_yield(); // a turn spent on fast calls is long
   }
 }
 
