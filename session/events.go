@@ -25,7 +25,12 @@ func (s *Session) ProcessOf(image ImageID) Process { return Process(s.recording.
 func (e Event) JSON() []byte { return api.Encode(events.Event(e).Reply()) }
 
 // String returns the event as one line of text.
-func (e Event) String() string { return fmt.Sprintf("%6d  %-7d %s", e.Number, e.TID, e.Text) }
+func (e Event) String() string {
+	return fmt.Sprintf("%6d  %-7d %8.3fs  %s%s", e.Number, e.TID, e.Time.Seconds(), e.Text, e.Took())
+}
+
+// Took shows a call's duration as strace does, after a space. It is empty for what took under a millisecond.
+func (e Event) Took() string { return events.Event(e).Took() }
 
 // ParseQuery reads terms such as `name:openat -err:ENOENT "some text" /regexp/`.
 func ParseQuery(text string) (*Query, error) {

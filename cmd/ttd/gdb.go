@@ -38,7 +38,7 @@ func gdbCommand() *cobra.Command {
 reverse-finish work, and so do these:
 
   when             print the position
-  seek WHERE       go to a position, start, end, failure, N%, event N or tick N
+  seek WHERE       go to a position, start, end, failure, N%, event N, tick N or time T
   processes        list the recorded processes
   process PID      debug another of them
 

@@ -71,7 +71,7 @@ func eventsCommand() *cobra.Command {
 		Long: `Events lists a recording's events in order, much as strace -y would.
 
 A query is terms that must all match: name:openat, kind:signal, pid:N, tid:N, fd:N, path:TEXT, life:FD@EVENT,
-err:ENOENT, err:any, /regexp/, and plain or "quoted" text.
+err:ENOENT, err:any, after:2s, before:14:03:22.5, took:>200ms, /regexp/, and plain or "quoted" text.
 Text and regexps also match all the data that a call read or wrote, which may take a replay.
 A key takes alternatives, as in name:read|write. A term that starts with - must not match.
 Letter case does not matter.`,

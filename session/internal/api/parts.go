@@ -87,6 +87,8 @@ type (
 		Text     Text               `json:"text"`
 		Result   Text               `json:"result,omitempty"`
 		Error    Text               `json:"error,omitempty"`
+		Time     float64            `json:"time"` // in seconds
+		Duration *float64           `json:"duration,omitempty"`
 	}
 	Variable struct {
 		Name  Text `json:"name"`

@@ -47,6 +47,13 @@ var targets = map[string]struct {
 		}
 		return c.Cursor.SeekEvent(c.ctx, engine.EventNumber(n))
 	}},
+	"time": {true, func(c *call, argument string) (cursor.State, error) {
+		t, err := events.ParseTime(argument)
+		if err != nil {
+			return cursor.State{}, fmt.Errorf("goto time %w", err)
+		}
+		return c.Cursor.SeekTime(c.ctx, t)
+	}},
 	"bookmark": {true, func(c *call, name string) (cursor.State, error) {
 		b, err := c.Bookmarks.Find(name)
 		if err != nil {

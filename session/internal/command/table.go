@@ -58,7 +58,7 @@ func short(names ...string) []string { return names }
 func movingCommands() []Command {
 	all := []Command{
 		{Name: "where", Summary: "Show the cursor", run: runWhere},
-		{Name: "goto", Usage: "start | end | failure | N% | tick N | event N | bookmark NAME | POSITION",
+		{Name: "goto", Usage: "start | end | failure | N% | tick N | event N | time T | bookmark NAME | POSITION",
 			Summary: "Jump to a moment", Moves: true, takes: takesTarget, run: runJump},
 	}
 	for _, m := range []struct {

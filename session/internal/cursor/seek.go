@@ -30,6 +30,20 @@ func (c *Cursor) SeekTick(ctx context.Context, tick engine.Tick) (State, error) 
 	})
 }
 
+// SeekTime moves to a time. It stays in the current process if that is alive then.
+func (c *Cursor) SeekTime(ctx context.Context, t events.Time) (State, error) {
+	return c.Jump(ctx, func(ctx context.Context, r *Replay, from State) (StopInfo, error) {
+		to, byTick, err := r.Recording.MomentAt(ctx, t, from.Position.Image)
+		switch {
+		case err != nil:
+			return StopInfo{}, err
+		case byTick:
+			return StopInfo{Stop: StopDone}, r.Engine.SeekTick(ctx, to.Image, to.Tick)
+		}
+		return StopInfo{Stop: StopDone}, r.Seek(ctx, to)
+	})
+}
+
 // SeekEvent moves to just before an event of any process.
 func (c *Cursor) SeekEvent(ctx context.Context, n engine.EventNumber) (State, error) {
 	return c.Jump(ctx, func(ctx context.Context, r *Replay, from State) (StopInfo, error) {

@@ -40,7 +40,7 @@ func TestParseQuery(t *testing.T) {
 
 func TestBadQueries(t *testing.T) {
 	for text, want := range map[string]string{
-		`colour:red`: "err, fd, kind, life, name, path, pid, tid",
+		`colour:red`: "after, before, err, fd, kind, life, name, path, pid, tid, took",
 		`pid:me`:     `pid: needs a number, not "me"`,
 		`name:read|`: "needs a value",
 		`life:7`:     "such as 7@120",

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/ttd/ttd/engine"
@@ -31,13 +32,16 @@ type term struct {
 }
 
 var queryKeys = map[string]func(value string) (func(*candidate) bool, error){
-	"name": wordKey(func(c *candidate) string { return c.Name() }),
-	"kind": wordKey(func(c *candidate) string { return string(c.Kind) }),
-	"pid":  numberKey(func(c *candidate, n int32) bool { return c.PID == engine.TID(n) }),
-	"tid":  numberKey(func(c *candidate, n int32) bool { return c.TID == engine.TID(n) }),
-	"fd":   numberKey(usesDescriptor),
-	"path": pathKey,
-	"life": lifeKey,
+	"name":   wordKey(func(c *candidate) string { return c.Name() }),
+	"kind":   wordKey(func(c *candidate) string { return string(c.Kind) }),
+	"pid":    numberKey(func(c *candidate, n int32) bool { return c.PID == engine.TID(n) }),
+	"tid":    numberKey(func(c *candidate, n int32) bool { return c.TID == engine.TID(n) }),
+	"fd":     numberKey(usesDescriptor),
+	"path":   pathKey,
+	"life":   lifeKey,
+	"after":  timeKey(func(event, limit time.Duration) bool { return event >= limit }),
+	"before": timeKey(func(event, limit time.Duration) bool { return event < limit }),
+	"took":   tookKey,
 	"err": func(value string) (func(*candidate) bool, error) {
 		if strings.EqualFold(value, "any") {
 			return func(c *candidate) bool { return c.Error() != "" }, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/api"
@@ -25,14 +26,32 @@ type Event struct {
 	Result   string
 	Error    string
 	Stream   int // 1 or 2 if it wrote to standard output or error
+
+	Time     time.Duration // from the start of the recording; for a call, when it began
+	Duration time.Duration // of a call
 }
 
 // Reply returns the event as scripts read it.
 func (e Event) Reply() api.Event {
-	return api.Event{
+	reply := api.Event{
 		Event: e.Number, Position: e.Position.String(), PID: e.PID, TID: e.TID, Kind: api.Text(e.Kind), Name: api.Text(e.Name),
-		Text: api.Text(e.Text), Result: api.Text(e.Result), Error: api.Text(e.Error),
+		Text: api.Text(e.Text), Result: api.Text(e.Result), Error: api.Text(e.Error), Time: seconds(e.Time),
 	}
+	if e.Kind == string(engine.SyscallEvent) {
+		reply.Duration = new(seconds(e.Duration))
+	}
+	return reply
+}
+
+// seconds divides once, so that JSON has no more digits than the time does.
+func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
+
+// Took shows a call's duration as strace does, and is empty for what took under a millisecond.
+func (e Event) Took() string {
+	if e.Duration < time.Millisecond {
+		return ""
+	}
+	return fmt.Sprintf(" <%.3fs>", e.Duration.Seconds())
 }
 
 // Describe decodes an event, all but what only Page sets.
@@ -50,6 +69,7 @@ func (c *candidate) describe() Event {
 	return Event{
 		Number: c.Position.Event, Position: c.recording.MomentOf(c.Event), PID: c.PID, TID: c.TID, Kind: string(c.Kind),
 		Name: c.Name(), Text: spelling.Escape(c.fullText()), Result: spelling.Escape(c.Result()), Error: c.Error(), Stream: stream,
+		Time: c.Time(), Duration: c.Duration(),
 	}
 }
 

@@ -155,10 +155,10 @@ func fillWithSample(m *Model) {
 
 	p.events.Follow(now)
 	p.events.SetPage(pane.EventPage{First: true, Last: true, Events: []session.Event{
-		{Number: 41, Kind: "syscall", Name: "openat", Error: "ENOENT",
+		{Number: 41, Time: 12 * time.Millisecond, Kind: "syscall", Name: "openat", Error: "ENOENT",
 			Text: `openat(AT_FDCWD, "/etc/server/a-rather-long-name.conf", O_RDONLY|O_CLOEXEC) = -1 ENOENT (No such file or directory)`},
-		{Number: 43, Kind: "syscall", Name: "write", Text: `write(1, "evicting \"2\"\n", 13) = 13`},
-		{Number: 44, Position: now, Kind: "signal", Name: "SIGSEGV", Text: "SIGSEGV {addr=0x8}"},
+		{Number: 43, Time: 1500 * time.Millisecond, Duration: 250 * time.Millisecond, Kind: "syscall", Name: "write", Text: `write(1, "evicting \"2\"\n", 13) = 13`},
+		{Number: 44, Time: 12345 * time.Millisecond, Position: now, Kind: "signal", Name: "SIGSEGV", Text: "SIGSEGV {addr=0x8}"},
 	}})
 	p.output.AddLog(&pane.Log{Progress: pane.Complete, Log: session.Log{Expressions: []string{"sum"}, Count: 2, Hits: []session.LogHit{
 		{At: sampleAt(43, 900, 7), Values: []string{"16"}}, {At: sampleAt(44, 20400, 7), Values: []string{"64"}},

@@ -31,6 +31,9 @@ type Events struct {
 	Notes []string
 }
 
+// widthForTimes is the narrowest pane that has room for a column of times. Others give the selected event's below.
+const widthForTimes = 50
+
 // EventPage is a run of consecutive matching events.
 type EventPage struct {
 	Events      []session.Event
@@ -121,6 +124,8 @@ func (p *Events) View(focused bool) []text.Line {
 		return message(p.width, themes.Faint, append([]string{"No event matches."}, p.Notes...)...)
 	}
 	digits := len(strconv.FormatUint(uint64(p.page.Events[p.length-1].Number), 10))
+	latest := slices.MaxFunc(p.page.Events, func(a, b session.Event) int { return cmp.Compare(a.Time, b.Time) })
+	timeWidth := len(strconv.FormatFloat(latest.Time.Seconds(), 'f', 3, 64))
 	next := p.index(p.now.Event)
 	if next == 0 && !p.page.First && p.page.Events[0].Number != p.now.Event {
 		next = -1 // it is on an earlier page
@@ -135,7 +140,11 @@ func (p *Events) View(focused bool) []text.Line {
 		if p.ShowThread {
 			gutter = gutter.Addf(themes.Address, "%d ", e.TID)
 		}
-		body := p.body(e, p.width-gutter.Width())
+		if p.width >= widthForTimes {
+			gutter = gutter.Addf(themes.Faint, "%*.3fs ", timeWidth, e.Time.Seconds())
+		}
+		took := text.New(themes.Number, e.Took())
+		body := p.body(e, p.width-gutter.Width()-took.Width()).Join(took)
 		if !p.loaded {
 			body = body.As(themes.Faint) // it matched the filter before this one
 		}
@@ -191,6 +200,9 @@ func withStrings(s string) text.Line {
 }
 
 func (p *Events) Caption(bool) (title, footer text.Line) {
+	if e, ok := selected(&p.list, p.page.Events); ok && p.width < widthForTimes {
+		footer = footer.Addf(themes.Faint, "at %.3fs", e.Time.Seconds())
+	}
 	if p.filter != "" {
 		title = text.New(themes.Match, "/"+p.filter)
 		footer = text.New(themes.Match, text.Plural(p.matches, "match", "matches"))
