@@ -35,10 +35,10 @@ func (e Event) Data() (*io.SectionReader, DataSource) {
 		}
 		return newData(heldBytes(output), []Span{{Len: uint64(len(output))}}), InLog
 	}
-	mem := loggedMemory(e.record)
+	var mem base.Memory = loggedMemory(e.record)
 	spans, whole := e.dataSpans(mem)
 	for i := 0; whole && i < len(spans); i++ {
-		whole = mem.holds(spans[i])
+		whole = loggedMemory(e.record).holds(spans[i])
 	}
 	if !whole {
 		return newData(mem, spans), InReplay
@@ -47,8 +47,10 @@ func (e Event) Data() (*io.SectionReader, DataSource) {
 }
 
 func (e Event) dataSpans(mem base.Memory) (spans []Span, known bool) {
-	for c := range e.chunks(trace.Sent) {
-		spans = append(spans, c.Span)
+	for c := range e.record.Chunks() {
+		if c.Role == trace.Sent {
+			spans = append(spans, c.Span)
+		}
 	}
 	if spans != nil {
 		return spans, true
@@ -168,18 +170,24 @@ type gathered struct {
 	mem   base.Memory
 	spans []Span
 	ends  []int64
+
+	// A search makes one for each event, so these spare it allocations.
+	section io.SectionReader
+	onlyEnd [1]int64
 }
 
 func newData(mem base.Memory, spans []Span) *io.SectionReader {
 	if len(spans) == 0 {
 		return nil
 	}
-	g, size := &gathered{mem: mem, spans: spans, ends: make([]int64, len(spans))}, int64(0)
-	for i, span := range spans {
+	g, size := &gathered{mem: mem, spans: spans}, int64(0)
+	g.ends = g.onlyEnd[:0]
+	for _, span := range spans {
 		size += int64(span.Len)
-		g.ends[i] = size
+		g.ends = append(g.ends, size)
 	}
-	return io.NewSectionReader(g, 0, size)
+	g.section = *io.NewSectionReader(g, 0, size)
+	return &g.section
 }
 
 // ReadAt takes memory that is missing for the end: a write to /dev/null may name any.

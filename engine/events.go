@@ -196,7 +196,10 @@ func (e Event) Effects() []DescriptorEffect {
 		return nil
 	}
 	call := e.call()
-	return syscalls.Lookup(call).Effects(call, e.record.Result(), loggedMemory(e.record))
+	if row := syscalls.Lookup(call); row.HasEffects() { // most have none, and the memory would be allocated
+		return row.Effects(call, e.record.Result(), loggedMemory(e.record))
+	}
+	return nil
 }
 
 // EventPath is a file's Name or, with Address, a socket's. A relative one starts from the directory descriptor Under,

@@ -25,6 +25,9 @@ type Effect struct {
 // An effectFunc gets a printer for its access to the call and its memory.
 type effectFunc func(p *printer) []Effect
 
+// HasEffects reports whether Effects can return any.
+func (r *Row) HasEffects() bool { return r.effect != nil }
+
 // Effects returns how the call changed the process's descriptors. It needs the same memory as Text.
 func (r *Row) Effects(c Call, result int64, mem base.Memory) []Effect {
 	if r.effect == nil || r.Policy == Refuse {

@@ -190,10 +190,14 @@ func appendEscaped(text, s []byte, quoted bool) []byte {
 		switch {
 		case c < utf8.RuneSelf && escapes[c] != 0 && (quoted || c < ' '):
 			text = append(text, '\\', escapes[c])
-		case r != utf8.RuneError && unicode.IsPrint(r):
+		case ' ' <= c && c <= '~':
+			text = append(text, c)
+		case n > 1 && r != utf8.RuneError && unicode.IsPrint(r):
 			text = append(text, s[:n]...)
 		case len(s) > 1 && '0' <= s[1] && s[1] <= '7':
 			text, n = append(text, '\\', '0'+c>>6, '0'+c>>3&7, '0'+c&7), 1
+		case c < 8:
+			text = append(text, '\\', '0'+c)
 		default:
 			text, n = strconv.AppendUint(append(text, '\\'), uint64(c), 8), 1
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/ttd/ttd/engine"
@@ -61,7 +60,7 @@ func (c *candidate) fullText() string {
 
 // holds looks in the text, and in the data if that is whole.
 func (c *candidate) holds(p *pattern) bool {
-	if _, found := c.matcher.find(p, []byte(c.fullText())); found {
+	if _, found := c.matcher.findText(p, c.fullText()); found {
 		return true
 	}
 	if !c.hasData {
@@ -109,9 +108,12 @@ func (c *candidate) anyFile(test func(*openFile) bool) (found bool) {
 }
 
 func pathKey(value string) (func(*candidate) bool, error) {
-	value = strings.ToLower(value)
-	holds := func(name string) bool { return strings.Contains(strings.ToLower(name), value) }
+	wanted := literal(value)
 	return func(c *candidate) bool {
+		holds := func(name string) bool {
+			_, found := c.matcher.findText(wanted, name)
+			return found
+		}
 		for _, p := range c.Paths() {
 			name := p.Name
 			if !p.Address && !holds(name) {

@@ -27,6 +27,7 @@ type Catalog struct {
 	threads threadNames
 	output  []eventRun
 	names   map[string]bool // of the events
+	called  [1 << 16]bool   // the calls that are among those, by number
 
 	// A call that blocks is logged when it returns, by when another thread may have closed its descriptor.
 	blockedAt   map[engine.TID]engine.EventNumber
@@ -89,8 +90,9 @@ func (c *Catalog) read(ctx context.Context, through engine.EventNumber) error {
 
 func (c *Catalog) add(event engine.Event) {
 	c.through = event.Position.Event
-	if name := event.Name(); !c.names[name] {
-		c.names[name] = true
+	if number, isCall := event.Syscall(); !isCall || !c.called[uint16(number)] {
+		c.names[event.Name()] = true
+		c.called[uint16(number)] = c.called[uint16(number)] || isCall
 	}
 	switch {
 	case event.Kind == engine.SyscallEvent:
@@ -165,6 +167,9 @@ func (c *Catalog) addPrctl(event engine.Event) {
 }
 
 func (c *Catalog) addWrite(event engine.Event) {
+	if !c.files.namesThreads {
+		return
+	}
 	n := event.Position.Event
 	for _, fd := range event.Descriptors() {
 		c.threads.written(event, c.files.file(event.PID, fd, n).name(n).text)

@@ -101,9 +101,10 @@ func (t *fileTable) at(fd int32, before engine.EventNumber) (file *openFile, roo
 
 // fileTables follows the descriptors of all processes.
 type fileTables struct {
-	byProcess map[engine.TID]history[*fileTable] // the kernel may reuse an id
-	changes   int
-	fullAt    engine.EventNumber // from where on nothing is known, if there were too many changes
+	byProcess    map[engine.TID]history[*fileTable] // the kernel may reuse an id
+	changes      int
+	namesThreads bool               // some process has opened a thread's comm
+	fullAt       engine.EventNumber // from where on nothing is known, if there were too many changes
 }
 
 // maxChanges bounds the memory, at about 100 bytes each.
@@ -210,6 +211,7 @@ func (f *fileTables) nameOf(event engine.Event, effect engine.DescriptorEffect) 
 	n := event.Position.Event
 	switch {
 	case effect.Path:
+		f.namesThreads = f.namesThreads || path.Base(effect.Name) == "comm"
 		return fileName{text: f.resolve(event, effect.Under, effect.Name)}
 	case effect.Paired: // the number joins the two ends
 		return fileName{text: effect.Name + ":#" + strconv.FormatUint(uint64(n), 10)}

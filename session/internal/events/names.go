@@ -3,7 +3,6 @@ package events
 import (
 	"bytes"
 	"context"
-	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -29,7 +28,7 @@ var commFile = regexp.MustCompile(`^/proc/(?:[^/]+/task/)?([^/]+)/comm$`)
 
 // written follows a write to a file, which is how one thread names another.
 func (t threadNames) written(event engine.Event, file string) {
-	if path.Base(file) != "comm" {
+	if !strings.HasSuffix(file, "/comm") {
 		return
 	}
 	m := commFile.FindStringSubmatch(file)

@@ -100,6 +100,11 @@ func (m *matcher) find(p *pattern, text []byte) (first Match, found bool) {
 	return first, found
 }
 
+func (m *matcher) findText(p *pattern, text string) (Match, bool) {
+	m.window = append(m.window[:0], text...)
+	return m.find(p, m.window)
+}
+
 // searchWindow is how much of one call's data is in memory at a time.
 const searchWindow = 4 << 20
 
