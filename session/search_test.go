@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/testdata/fixture"
@@ -229,6 +231,35 @@ func TestCallsThatNeverReturned(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAHungProcessThatWasAttachedTo(t *testing.T) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	connection := must(net.Dial("tcp", listener.Addr().String()))
+	defer connection.Close()
+	socket := must(connection.(*net.TCPConn).File())
+	defer socket.Close()
+
+	hung := exec.Command(fixture.Build(t, "session/blocked.c"), "wait")
+	hung.Stdin = socket
+	ready := must(hung.StdoutPipe())
+	if err := hung.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer hung.Wait()
+	defer hung.Process.Kill()
+	must(ready.Read(make([]byte, 16)))
+	options := engine.RecordOptions{Dir: filepath.Join(t.TempDir(), "t"), PID: hung.Process.Pid, For: 200 * time.Millisecond}
+	must(engine.Record(t.Context(), options))
+
+	d := open(t, options.Dir, "")
+	equal(t, "calls", namesOf(d.unfinished()), "pause read pause")
+	equal(t, "by path", namesOf(d.find("path:pipe:")), "read")
+	d.ask("goto end")
+	equal(t, "threads", fmt.Sprint(d.threads()), `{blocked: ending\x07 [{blocked pause false} {reader\x1b[2J and  read false} {sleeper pause false}]}`)
+	input := must(d.recording.File.Surroundings(1)).Descriptors[0]
+	equal(t, "a socket's ends", input.Local+" "+input.Peer, connection.LocalAddr().String()+" "+listener.Addr().String())
 }
 
 func TestNoiseIsFolded(t *testing.T) {

@@ -59,6 +59,10 @@ int main(int argc, char **argv) {
   dup2(replaced[0], ends[0]); // the read goes on with the first pipe
   char how = argv[1][0];
   strncpy(argv[0], "blocked: ending\a", argv[1] + strlen(argv[1]) - argv[0]);
+  if (how == 'w') { // for a recorder to attach
+    dprintf(1, "ready\n");
+    pause();
+  }
   if (how == 'a')
     abort();
   if (how == 'k')

@@ -54,10 +54,10 @@ func (f *openFile) name(before engine.EventNumber) (name fileName) {
 
 func newFile(name fileName) *openFile { return &openFile{history[fileName]{{0, name}}} }
 
-// brief leaves out a connection's own address, if the peer is known.
+// brief shows a connection by its peer alone, if that is known.
 func (n fileName) brief() string {
 	if n.peer != "" {
-		n.local = ""
+		return string(cmp.Or(n.relation, found)) + " " + n.peer
 	}
 	return n.String()
 }

@@ -59,8 +59,11 @@ func (p *Events) SetReplayed(done float64, replaying bool) {
 	}
 }
 
-// Selected returns the selected event.
-func (p *Events) Selected() (session.Event, bool) { return selected(&p.list, p.page.Events) }
+// Selected returns the selected event, unless the rows are still those of an earlier filter.
+func (p *Events) Selected() (session.Event, bool) {
+	e, ok := selected(&p.list, p.page.Events)
+	return e, ok && p.loaded
+}
 
 // Select asks for the page round an event, and selects that when it comes.
 func (p *Events) Select(n session.EventNumber) Request {
@@ -115,6 +118,8 @@ func (p *Events) SetPage(page EventPage) {
 
 func (p *Events) View(focused bool) []text.Line {
 	switch {
+	case !p.loaded && p.replayed != "":
+		return message(p.width, themes.Faint, "Replaying, to search all that was written…")
 	case p.length > 0:
 	case p.page.Err != nil:
 		return message(p.width, themes.Error, p.page.Err.Error())
