@@ -90,6 +90,25 @@ func TestMomentAtATime(t *testing.T) {
 	}
 }
 
+func TestMomentDuringACallThatNeverReturns(t *testing.T) {
+	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/killed_waiting.c"))
+	child := k.Images()[1]
+	_, killed, err := k.Lifetime(child.ID)
+	check(t, err)
+	for e, err := range k.Events(EventRange{Image: child.ID, Unfinished: true}) {
+		check(t, err)
+		if e.Name() != "pause" {
+			continue
+		}
+		got, byTick, err := k.MomentAt(child.ID, (e.Time()+killed)/2)
+		if got != child.End || byTick || err != nil {
+			t.Errorf("got %v (by tick: %v, error: %v), not %v", got, byTick, err, child.End)
+		}
+		return
+	}
+	t.Error("the call is not listed")
+}
+
 func TestReplayPassesOverUnknownChunks(t *testing.T) {
 	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/times.c"))
 	dir := filepath.Join(t.TempDir(), "later")

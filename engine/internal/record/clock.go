@@ -72,10 +72,21 @@ func (img *image) timeFastCalls(records []byte) {
 func (e *event) timeNow() {
 	now := time.Now()
 	var wait time.Duration
-	if inCall := e.Kind() == trace.Syscall || e.Kind() == trace.Exec || e.Has(trace.Blocked); inCall && !e.t.callBegan.IsZero() {
-		wait = now.Sub(e.t.callBegan)
+	if t := e.waiter(); t != nil && !t.callBegan.IsZero() {
+		wait = now.Sub(t.callBegan)
 	}
 	e.t.image.setTiming(e.Record, now.Sub(e.t.rec.started), wait)
+}
+
+// waiter returns the thread that has stood in a call at the event's position, if any.
+func (e *event) waiter() *thread {
+	switch current := e.t.image.current; {
+	case e.Kind() == trace.Syscall || e.Kind() == trace.Exec || e.Has(trace.Blocked):
+		return e.t
+	case e.unfinished > 0 && current.unlogged != nil:
+		return current
+	}
+	return nil
 }
 
 // setTiming keeps an image's times from falling, as they might where processors' counters differ.
