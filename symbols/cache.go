@@ -142,7 +142,7 @@ func (c *Cache) preload(m *space.Module) {
 	if m.Main() {
 		m.Info().Index()
 	}
-	if m.Runtime() != nil {
+	if m.HasGoValues() {
 		_ = c.goTarget(m).Load() // the first use reports the error
 	}
 }

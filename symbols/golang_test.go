@@ -121,6 +121,44 @@ func TestStrippedGo(t *testing.T) {
 		t.Errorf("the fault is at %+v", top.Location)
 	}
 	expectStack(t, d.stack, "main.crash < main.main < runtime.main < runtime.goexit")
+	all, err := d.Goroutines(d.threads)
+	if err != nil || len(all) < 2 || all[0].ID != 1 || all[0].Location.Function != "main.crash" || d.GoroutineID(d.threads[0]) != 1 {
+		t.Errorf("the goroutines are %+v (%v)", all, err)
+	}
+	if !slices.Contains(symbols.SourceFiles(d.mappings[0].Copy, d.mappings[0].Path), fixture.Path(goSource)) {
+		t.Error("its source is not listed")
+	}
+}
+
+// The same code is linked with DWARF and without, and must be described alike.
+func TestStrippedGoAgreesWithDWARF(t *testing.T) {
+	t.Parallel()
+	full := launch(t, goSource, fixture.Build(t, goSource), "crash")
+	stripped := launch(t, goSource, fixture.Build(t, goSource, "-ldflags=-s -w"), "crash")
+	full.do("run")
+	stripped.do("run")
+	describe := func(d *debuggee, pc uint64) string {
+		l := d.LocationAt(pc)
+		text := fmt.Sprint(l.Function, l.File, l.Line)
+		for _, call := range d.InlinedAt(pc) {
+			text += fmt.Sprint(" in ", call.Function, call.CallFile, call.CallLine)
+		}
+		return text
+	}
+	inlined := 0
+	for _, name := range []string{"main.main", "runtime.main", "runtime.chansend", "runtime.gopanic"} {
+		a, _ := full.LookupSymbol(name)
+		b, _ := stripped.LookupSymbol(name)
+		for offset := range a.Size {
+			if got, want := describe(stripped, b.Address+offset), describe(full, a.Address+offset); got != want {
+				t.Fatalf("%s+%d: got %s, want %s", name, offset, got, want)
+			}
+			inlined += len(full.InlinedAt(a.Address + offset))
+		}
+	}
+	if inlined == 0 {
+		t.Error("no inlined call was compared")
+	}
 }
 
 // underDelve runs a program to a line with Delve's own backend.

@@ -161,7 +161,7 @@ func (f *Frame) scope() *eval.Scope { return eval.InFrame(f.stack.unwound, f.mac
 // golang returns the frame as Delve sees it, or nil if the program has no Go debug information.
 func (f *Frame) golang() *golang.Frame {
 	p := f.stack.program
-	if m := p.space.Go(); f.delve == nil && m != nil && m.Runtime() != nil {
+	if m := p.space.Go(); f.delve == nil && m != nil && m.HasGoValues() {
 		target := p.cache.goTarget(m)
 		if err := target.Load(); err != nil {
 			m.Warn("%v", err)

@@ -68,10 +68,7 @@ type Unit struct {
 func Load(file *object.File) *Info {
 	in := &Info{file: file, data: &die.Data{}, byRaw: map[*die.Unit]*Unit{}}
 	in.index = sync.OnceValue(in.buildIndex)
-	debug := file.Debug()
-	if debug == nil {
-		return in
-	}
+	debug := cmp.Or(file.Debug(), file)
 	var supplement *die.Data
 	if other := debug.Supplement(); other != nil {
 		supplement = die.Open(other, nil)

@@ -53,7 +53,7 @@ func (t *Target) load() error {
 	// Delve parses in goroutines of its own, where a panic cannot be caught, so it gets only sound files.
 	t.err = errors.New("the debug information for Go is missing or damaged")
 	debug := t.module.Debug()
-	if t.module.Runtime() == nil || !debug.Sound() {
+	if !t.module.HasGoValues() || !debug.Sound() {
 		return t.err
 	}
 	silenceLog()

@@ -1,6 +1,6 @@
 // Package goruntime reads the Go scheduler's own records: which goroutine a thread runs, where its stack is,
-// and where the others are parked. It takes the layouts from the program's DWARF, and is cheap enough for
-// every stop of a step, with no need to wait for Delve to load.
+// and where the others are parked. It takes the layouts from the program's DWARF, else from its descriptors of
+// types, and is cheap enough for every stop of a step, with no need to wait for Delve to load.
 package goruntime
 
 import (
@@ -20,6 +20,8 @@ type Runtime struct {
 	file    *object.File
 	offsets map[string]uint64 // "g.sched.sp" and so on
 	size    uint64            // of a g
+	list    uint64            // the address of runtime.allgs, or 0
+	slot    uint64            // from the thread pointer, if no symbol says
 }
 
 var wantedFields = []string{
@@ -27,27 +29,49 @@ var wantedFields = []string{
 	"g.startpc", "m.curg",
 }
 
-// Load returns the layout of a file's runtime, or nil if it has none or no DWARF.
+// layout is that of a struct.
+type layout interface {
+	Size() uint64
+	Offset(steps []string) (uint64, bool)
+}
+
+type dwarfLayout struct{ *types.Type }
+
+func (l dwarfLayout) Offset(steps []string) (uint64, bool) { return offsetOf(l.Type, steps) }
+
+// Load returns the layout of a file's runtime, or nil if that cannot be found.
 func Load(file *object.File, info *debuginfo.Info, reader *types.Reader) *Runtime {
-	r := &Runtime{file: file, offsets: map[string]uint64{}}
-	for _, path := range wantedFields {
-		steps := strings.Split(path, ".")
-		entries := info.Lookup(debuginfo.Types, "::runtime."+steps[0])
-		if len(entries) == 0 {
+	layouts := map[string]layout{}
+	for _, name := range []string{"g", "m"} {
+		if layouts[name] = findLayout(file, info, reader, "runtime."+name); layouts[name] == nil {
 			return nil
 		}
-		t := reader.Read(entries[0])
-		offset, ok := offsetOf(t, steps[1:])
+	}
+	r := &Runtime{file: file, offsets: map[string]uint64{}, size: layouts["g"].Size(), list: findList(file), slot: findSlot(file)}
+	for _, path := range wantedFields {
+		steps := strings.Split(path, ".")
+		t := layouts[steps[0]]
+		offset, ok := t.Offset(steps[1:])
 		if !ok || offset >= t.Size() || t.Size() > 1<<16 {
 			file.Warn("this Go runtime is not supported: it has no %s", path)
 			return nil
 		}
 		r.offsets[path] = offset
-		if steps[0] == "g" {
-			r.size = t.Size()
-		}
 	}
 	return r
+}
+
+func findLayout(file *object.File, info *debuginfo.Info, reader *types.Reader, name string) layout {
+	if file.Debug() != nil {
+		for _, entry := range info.Lookup(debuginfo.Types, "::"+name) {
+			return dwarfLayout{reader.Read(entry)}
+		}
+	} else if table := file.GoTable(); table != nil {
+		if described, ok := table.Struct(name); ok {
+			return described
+		}
+	}
+	return nil
 }
 
 func offsetOf(t *types.Type, steps []string) (uint64, bool) {
@@ -104,7 +128,7 @@ func (r *Runtime) SlotOffset() (offset uint64, inBlock bool) {
 	if found := r.file.Lookup("runtime.tlsg"); len(found) > 0 && r.file.TLS != nil {
 		return found[0].Address, true
 	}
-	return ^uint64(7), false
+	return r.slot, false
 }
 
 // Current returns the goroutine that a thread runs, or serves from its system or signal stack. It may be nil.
@@ -124,11 +148,10 @@ var states = []string{"idle", "runnable", "running", "syscall", "waiting", "", "
 // All returns the live goroutines of a file that is loaded at a bias.
 func (r *Runtime) All(memory machine.Memory, bias uint64) ([]*G, error) {
 	const maxGoroutines = 1 << 26
-	symbols := r.file.Lookup("runtime.allgs")
-	if len(symbols) == 0 {
+	if r.list == 0 {
 		return nil, errors.New("the program has no symbol runtime.allgs")
 	}
-	start, count, err := readSlice(memory, symbols[0].Address+bias)
+	start, count, err := readSlice(memory, r.list+bias)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/ttd/ttd/symbols/internal/pclntab"
 )
 
 // ErrNotELF is the error for a file that does not claim to be an x86-64 program or library.
@@ -48,6 +50,8 @@ type File struct {
 	symbols           func() *symbolTable
 	relocations       func() []Relocation
 	goTable           func() *goTable
+	pclntab           func() *pclntab.Table
+	derived           func() map[string][]byte
 }
 
 // Open reads the headers of the file at copy.
@@ -72,6 +76,8 @@ func Open(copy, path string, host Host) (*File, error) {
 	f.symbols = sync.OnceValue(f.readSymbols)
 	f.relocations = sync.OnceValue(f.readRelocations)
 	f.goTable = sync.OnceValue(f.readGoTable)
+	f.pclntab = sync.OnceValue(func() *pclntab.Table { return pclntab.Open(f) })
+	f.derived = sync.OnceValue(f.deriveDWARF)
 	return f, nil
 }
 
@@ -147,7 +153,7 @@ func (f *File) header(name string) *elf.Section {
 // Has reports whether the file holds the content of a section.
 func (f *File) Has(name string) bool { return f.header(name) != nil }
 
-// Section returns a section's bytes, decompressed, or nil.
+// Section returns a section's bytes, decompressed, or nil. A stripped Go program has debug sections all the same.
 func (f *File) Section(name string) []byte {
 	f.mu.Lock()
 	load := f.sections[name]
@@ -161,7 +167,9 @@ func (f *File) Section(name string) []byte {
 
 func (f *File) readSection(name string) []byte {
 	s := f.header(name)
-	if s == nil {
+	if s == nil && strings.HasPrefix(name, ".debug_") {
+		return f.derived()[name]
+	} else if s == nil {
 		return nil
 	}
 	// Section.Data stops at the stated size, just short of the checksum of a compressed section.

@@ -3,6 +3,8 @@ package object
 import (
 	"debug/gosym"
 	"sync"
+
+	"github.com/ttd/ttd/symbols/internal/pclntab"
 )
 
 // goTable is the table that the Go runtime keeps for its own tracebacks. It survives stripping.
@@ -14,13 +16,25 @@ type goTable struct {
 // IsGo reports whether the Go linker made part of the file.
 func (f *File) IsGo() bool { return f.isGo }
 
-func (f *File) readGoTable() *goTable {
-	data := f.Section(".gopclntab")
-	// With C code linked in, only the stripped symbol table said where the Go code starts.
-	if data == nil || f.Has(".eh_frame") {
+// GoTable returns the runtime's tables, or nil if the file has none of Go 1.20 or later.
+func (f *File) GoTable() *pclntab.Table { return f.pclntab() }
+
+// deriveDWARF returns the debug sections that stand in for those of a stripped Go program.
+func (f *File) deriveDWARF() map[string][]byte {
+	if !f.isGo || f.Debug() != nil || f.GoTable() == nil {
 		return nil
 	}
-	table, err := gosym.NewTable(nil, gosym.NewLineTable(data, f.SectionAddress(".text")))
+	return f.GoTable().DWARF()
+}
+
+func (f *File) readGoTable() *goTable {
+	data, text := f.Section(".gopclntab"), f.SectionAddress(".text")
+	if table := f.GoTable(); table != nil {
+		text = table.Text
+	} else if data == nil || f.Has(".eh_frame") { // with C code linked in, the Go code may start anywhere
+		return nil
+	}
+	table, err := gosym.NewTable(nil, gosym.NewLineTable(data, text))
 	if err != nil {
 		f.Warn("damaged Go line table: %v", err)
 		return nil
@@ -40,7 +54,7 @@ func (f *File) goFunctions() []Symbol {
 	return out
 }
 
-// GoLine returns the source line of an address in a Go program that has no DWARF.
+// GoLine returns the source line of an address in a Go program that has no DWARF, and is too old for GoTable.
 func (f *File) GoLine(address uint64) (file string, line int) {
 	table := f.goTable()
 	if table == nil {

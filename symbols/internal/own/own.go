@@ -15,7 +15,7 @@ type Code struct {
 	// GoRoot is the directory that the module's Go standard library was compiled from, with a final slash.
 	// It is empty after -trimpath.
 	GoRoot string
-	// Mixed says that the C library or a sanitizer is linked into the module, where only lines tell them from the rest.
+	// Mixed says that a C library, sanitizer or runtime is linked into the module, where only lines tell them from the rest.
 	Mixed bool
 }
 

@@ -20,10 +20,10 @@ type File struct {
 	Frames  *cfi.Table
 	Info    func() *debuginfo.Info
 	Types   func() *types.Reader
-	Runtime func() *goruntime.Runtime // nil unless it is Go with DWARF
+	Runtime func() *goruntime.Runtime // nil unless it is Go
 	Main    func() bool
 	GoRoot  func() string // where Go's standard library was compiled from, with a final slash; else empty
-	Mixed   func() bool   // the C library or a sanitizer is linked in
+	Mixed   func() bool   // the C library, a sanitizer or Go's runtime is linked in
 }
 
 // Library opens each file once. It is safe for concurrent use.
@@ -64,11 +64,14 @@ func (l *Library) Open(copy, path string) *File {
 	})
 	f.GoRoot = sync.OnceValue(f.findGoRoot)
 	f.Mixed = sync.OnceValue(func() bool {
-		return len(f.Lookup("__libc_start_main"))+len(f.Lookup("__sanitizer_set_report_path")) > 0
+		return f.IsGo() || len(f.Lookup("__libc_start_main"))+len(f.Lookup("__sanitizer_set_report_path")) > 0
 	})
 	l.files[copy] = f
 	return f
 }
+
+// HasGoValues reports whether the file is Go with DWARF of its own, which alone describes variables.
+func (f *File) HasGoValues() bool { return f.IsGo() && f.Debug() != nil && f.Runtime() != nil }
 
 func (f *File) findGoRoot() string {
 	for _, symbol := range f.Lookup("runtime.main") {
