@@ -135,7 +135,7 @@ func QualifiedName(e die.Entry) string {
 				parts = append(parts, e.Name())
 			}
 		case dwarf.TagSubprogram:
-			if wantsFunction {
+			if wantsFunction && LanguageOf(e) != Go { // a Go name is whole
 				parts = append(parts, e.Name())
 			}
 		}

@@ -94,6 +94,21 @@ func (in *Info) RowsIn(r die.Range) []Row {
 	return rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Start >= r.End })]
 }
 
+// LineWithin returns the line of an address that is in a row and directly in a function. GCC marks a statement for an
+// inlined call of which nothing is left, and the instructions that follow the mark are the caller's all the same.
+func (f *Function) LineWithin(row Row, address uint64) (file string, line int) {
+	if f == nil || !f.Unit.tracked || address == row.Start {
+		return row.File, row.Line
+	}
+	if raw := f.Unit.lines().rawIn(die.Range{Start: row.Start, End: address + 1}); len(raw) > 0 {
+		last := raw[len(raw)-1]
+		if name := f.Unit.fileName(uint64(last.File)); name != row.File && last.Line != 0 && name == f.File() {
+			return name, int(last.Line)
+		}
+	}
+	return row.File, row.Line
+}
+
 func (t *lineTable) rawIn(r die.Range) []die.LineRow {
 	rows := t.raw[sort.Search(len(t.raw), func(i int) bool { return t.raw[i].Address >= r.Start }):]
 	return rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Address >= r.End })]

@@ -152,7 +152,7 @@ func (m *Module) Describe(address uint64) (p Position, f *debuginfo.Function) {
 		p.Function = symbol.Name()
 	}
 	if row, ok := m.Info().RowAt(address); ok {
-		p.File, p.Line = row.File, row.Line
+		p.File, p.Line = f.LineWithin(row, address)
 	} else if m.Info().Empty() && m.IsGo() {
 		p.File, p.Line = m.GoLine(address)
 	}
