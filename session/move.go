@@ -108,6 +108,11 @@ func (s *Session) Seek(ctx context.Context, to Position) (State, error) {
 	return moved(s.cursor.Seek(ctx, to))
 }
 
+// SeekEvent moves to just before an event of any process.
+func (s *Session) SeekEvent(ctx context.Context, n EventNumber) (State, error) {
+	return moved(s.cursor.SeekEvent(ctx, n))
+}
+
 // SeekEdge moves to the end of the current process, or Backward to its start.
 func (s *Session) SeekEdge(ctx context.Context, direction Direction) (State, error) {
 	return moved(s.cursor.SeekEdge(ctx, direction))

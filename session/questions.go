@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"slices"
 
 	"github.com/ttd/ttd/session/internal/analysis"
 	"github.com/ttd/ttd/session/internal/events"
@@ -107,14 +106,27 @@ func (s *Session) Origin(ctx context.Context, place string) ([]Link, error) {
 func (s State) OriginSubject() string { return analysis.Subject(s.internal()) }
 
 // Failed reports, without replaying, whether a process dumped core or the first one ended badly.
-func (s *Session) Failed() bool {
-	all := s.recording.Processes
-	return all[0].Failed() || slices.ContainsFunc(all, events.Process.Crashed)
-}
+func (s *Session) Failed() bool { return analysis.Failed(s.recording) }
 
-// SeekFailure moves to what went wrong, else to the end of the first process, and selects the user's own frame.
+// SeekFailure moves to what went wrong, else to the end of the first process, and selects the program's own frame.
 func (s *Session) SeekFailure(ctx context.Context) (State, error) {
 	return moved(s.analyst.SeekFailure(ctx))
+}
+
+// SeekOpening moves to where a debugger should open: the failure, else main, else the start.
+func (s *Session) SeekOpening(ctx context.Context) (State, error) {
+	return moved(s.analyst.SeekOpening(ctx))
+}
+
+// Recovered describes the latest panic that a Go program logged and recovered from, or returns "". It does not replay.
+func (s *Session) Recovered(ctx context.Context) (string, error) {
+	headline, err := analysis.Recovered(ctx, s.recording)
+	return Escape(headline), err
+}
+
+// SeekPrinted moves to where the program produced a line of its output, before any buffering.
+func (s *Session) SeekPrinted(ctx context.Context, line OutputLine) (State, error) {
+	return moved(s.analyst.SeekProducer(ctx, events.OutputByte{Event: line.Position.Event, Offset: line.Offset}))
 }
 
 // Executable describes the program that the current image runs.

@@ -26,6 +26,8 @@ import (
 type Options struct {
 	// Theme overrides the config file's: "auto", "dark", "light", "ansi", "plain", or one of the user's own.
 	Theme string
+	// At is where to open, as the command goto takes it. If there is no such moment, Run fails.
+	At string
 }
 
 // OwnPatterns returns the config file's value for session.Options.Own.
@@ -35,7 +37,7 @@ func OwnPatterns() ([]string, error) {
 }
 
 // Run shows a session on the terminal until the user quits or ctx ends. It opens at the failure if there is one,
-// else at the start. The session should be opened with FollowSource, and is the caller's to close.
+// else at main. The session should be opened with FollowSource, and is the caller's to close.
 func Run(ctx context.Context, s *session.Session, options Options) error {
 	if !term.IsTerminal(os.Stdout.Fd()) || os.Getenv("TERM") == "dumb" {
 		return errors.New("the UI needs a terminal; in a script or a pipe use `ttd query`")
@@ -54,6 +56,7 @@ func Run(ctx context.Context, s *session.Session, options Options) error {
 	if err != nil {
 		return err
 	}
+	model.At = options.At
 	var programOptions []tea.ProgramOption
 	if os.Getenv("NO_COLOR") != "" { // any value counts, not only those that read as true
 		programOptions = append(programOptions, tea.WithColorProfile(colorprofile.ASCII))

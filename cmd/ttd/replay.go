@@ -57,13 +57,14 @@ func replayCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replay [flags] [TRACE]",
 		Short: "Debug a recording, or check it with -a",
-		Long: `Replay opens the debugger on a recording: at the failure if there is one, else at the start.
+		Long: `Replay opens the debugger on a recording: at the failure if there is one, else at main.
 
 With -a it replays every process to its end instead, checks each event, and prints again what the program
 wrote to standard output and error. The exit status is then 0 if the replay was faithful, whatever the
 program's own status was; 3 if it diverged; 4 if it was faithful but the recording is cut short; 5 if it
 needs another CPU or a newer ttd; and 1 if the recording is damaged or unreadable.`,
 		Example: `  ttd replay
+  ttd replay --at 'event 120'
   ttd replay --source-map /build/src=$HOME/src crash.ttd
   ttd replay -a crash.ttd > output.txt`,
 		RunE: onTrace(func(path string) error {
@@ -74,6 +75,8 @@ needs another CPU or a newer ttd; and 1 if the recording is damaged or unreadabl
 		}),
 	}
 	command.Flags().BoolVarP(&all, "all", "a", false, "replay to the end with no screen, check it, and print the output again")
+	command.Flags().StringVar(&flags.ui.At, "at", "", "open at `WHERE`, as for goto: start, main, 50%, 'event 120', a position")
+	command.MarkFlagsMutuallyExclusive("all", "at")
 	flags.addTo(command)
 	return takesTrace(command)
 }

@@ -3,201 +3,209 @@ package analysis
 import (
 	"cmp"
 	"context"
-	"regexp"
+	"errors"
+	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/events"
 	"github.com/ttd/ttd/session/internal/inspect"
-	"github.com/ttd/ttd/session/internal/step"
 	"github.com/ttd/ttd/symbols"
 )
 
-// SeekFailure moves to what went wrong, else to the end of the first process, and selects the user's own frame.
+// Failed reports whether a process dumped core or the first one ended badly.
+func Failed(recording *events.Recording) bool {
+	return recording.Processes[0].Failed() || slices.ContainsFunc(recording.Processes, events.Process.Crashed)
+}
+
+// SeekFailure moves to what went wrong, else to the end of the first process, and selects the program's own frame.
 func (a *Analyst) SeekFailure(ctx context.Context) (cursor.State, error) {
-	return a.Cursor.Jump(ctx, func(ctx context.Context, r *cursor.Replay, from cursor.State) (cursor.StopInfo, error) {
-		own := inspect.Focus{Choice: inspect.ByOwnCode}
-		failed := slices.DeleteFunc(slices.Clone(r.Recording.Processes), func(p events.Process) bool { return !p.Failed() })
-		slices.SortFunc(failed, func(a, b events.Process) int { return cmp.Compare(a.Last().End.Event, b.Last().End.Event) })
-		if n := slices.IndexFunc(failed, events.Process.Crashed); n >= 0 {
-			return cursor.StopInfo{Stop: cursor.StopSignal, Focus: own}, r.Seek(ctx, failed[n].Last().End)
-		}
-		for _, p := range failed {
-			found, err := findReport(ctx, r.Recording, p.Last())
-			if err != nil {
-				return cursor.StopInfo{}, err
-			}
-			if found == nil {
-				continue
-			}
-			stop, err := seekCause(ctx, r, *found)
-			if err != nil {
-				return cursor.StopInfo{}, err
-			}
-			if stop != "" {
-				own.Parked = blockedGoroutine(r.Moment)
-				return cursor.StopInfo{Stop: stop, Note: found.headline, Focus: own}, nil
-			}
-		}
-		first := r.Recording.Processes[0]
-		if !first.Failed() {
-			own = inspect.Focus{}
-		}
-		return cursor.StopInfo{Stop: cursor.StopEnd, Note: "end: " + first.Outcome(), Focus: own}, r.Seek(ctx, first.Last().End)
+	return a.Cursor.Jump(ctx, func(ctx context.Context, r *cursor.Replay, _ cursor.State) (cursor.StopInfo, error) {
+		return seekFailure(ctx, r)
 	})
 }
 
-// blockedGoroutine returns the first of the user's goroutines if none of them is at fault, as in a deadlock; else 0.
-func blockedGoroutine(m inspect.Moment) int64 {
-	if stack, err := m.Stack(inspect.Focus{}); err != nil || stack.OwnFrame(0) >= 0 {
-		return 0
-	}
-	all, _ := m.Goroutines()
-	for _, g := range all {
-		if !g.System && g.Thread == 0 {
-			return g.ID
+func seekFailure(ctx context.Context, r *cursor.Replay) (cursor.StopInfo, error) {
+	culprit := findCulprit(r.Recording.Processes)
+	for _, p := range suspects(r.Recording.Processes, culprit) {
+		reports, err := findReports(ctx, r.Recording, p, fatalReports)
+		if err != nil {
+			return cursor.StopInfo{}, err
+		}
+		if stop, err := seekReported(ctx, r, reports); stop.Stop != "" || err != nil {
+			return stop, err
+		}
+		if p.Crashed() {
+			return cursor.StopInfo{Stop: cursor.StopSignal, Focus: ownFocus}, r.Seek(ctx, p.Last().End)
 		}
 	}
-	return 0
+	if !culprit.Failed() || culprit.Status.Signaled() { // as a server ends
+		if stop, err := seekRecovered(ctx, r); stop.Stop != "" || err != nil {
+			return stop, err
+		}
+	}
+	stop := cursor.StopInfo{Stop: cursor.StopEnd, Note: "end: " + culprit.Outcome()}
+	err := r.Seek(ctx, culprit.Last().End)
+	if err == nil && culprit.Failed() {
+		stop.Focus = blame(r.Moment)
+	}
+	return stop, err
 }
 
-// report is a runtime's last words.
-type report struct {
-	position engine.Position // of the write that begins it
-	headline string
-	byGo     bool
+var ownFocus = inspect.Focus{Choice: inspect.ByOwnCode}
+
+// seekReported goes to the cause of the first of the reports that proves true. With none it returns no stop.
+func seekReported(ctx context.Context, r *cursor.Replay, reports []report) (cursor.StopInfo, error) {
+	for _, found := range reports {
+		stop, err := found.kind.seek(ctx, r, found)
+		if err != nil {
+			return cursor.StopInfo{}, err
+		}
+		if stop != "" {
+			return cursor.StopInfo{Stop: stop, Note: found.headline(), Focus: blame(r.Moment)}, nil
+		}
+	}
+	return cursor.StopInfo{}, nil
+}
+
+// SeekRecovered moves to the latest panic that a Go program logged and recovered from.
+func (a *Analyst) SeekRecovered(ctx context.Context) (cursor.State, error) {
+	return a.Cursor.Jump(ctx, func(ctx context.Context, r *cursor.Replay, _ cursor.State) (cursor.StopInfo, error) {
+		stop, err := seekRecovered(ctx, r)
+		if err == nil && stop.Stop == "" {
+			err = errors.New("the program logged no panic that it recovered from; `break runtime.gopanic` stops at every panic")
+		}
+		return stop, err
+	})
+}
+
+func seekRecovered(ctx context.Context, r *cursor.Replay) (cursor.StopInfo, error) {
+	reports, err := scanReports(ctx, r.Recording, 0, reportWindow, []*reportKind{recoveredPanic})
+	if err != nil {
+		return cursor.StopInfo{}, err
+	}
+	return seekReported(ctx, r, reports)
+}
+
+// Recovered returns the headline of what SeekRecovered would go to, or "". It reads only the log.
+func Recovered(ctx context.Context, recording *events.Recording) (string, error) {
+	return events.WhileOpen(ctx, recording, func(ctx context.Context) (string, error) {
+		reports, err := scanReports(ctx, recording, 0, reportWindow, []*reportKind{recoveredPanic})
+		if len(reports) == 0 {
+			return "", err
+		}
+		return reports[0].headline(), err
+	})
 }
 
 var (
-	goReport        = regexp.MustCompile(`^(panic|fatal error): `)
-	sanitizerReport = regexp.MustCompile(`(ERROR|WARNING): \w+Sanitizer|: runtime error: `)
+	// runners fail when a program that they ran does, with a status of their own.
+	runners = strings.Fields("timeout make gmake ninja ctest meson cargo go xargs")
+	// A shell may have expected a program to fail, and gone on.
+	shells = strings.Fields("sh dash bash zsh ksh busybox")
+	// launchers become the program, or pass its status on.
+	launchers = strings.Fields("env nice nohup setsid stdbuf taskset time sudo")
 )
 
-// reportWindow is how many of an image's last events are searched for a report. Go prints a word at a time.
-const reportWindow = 1 << 20
+func runs(image engine.Image, programs ...[]string) bool {
+	isListed := func(name string) bool { return slices.Contains(slices.Concat(programs...), path.Base(name)) }
+	return isListed(image.Program) || len(image.Command) > 0 && isListed(image.Command[0])
+}
 
-// findReport looks for a panic or a sanitizer's report in what an image last wrote to descriptor 2.
-func findReport(ctx context.Context, recording *events.Recording, image engine.Image) (*report, error) {
-	var later string // the start of what was written next
-	seen := 0
-	for event, err := range recording.Events(ctx, engine.EventRange{Image: image.ID, Backward: true}) {
-		seen++
-		if err != nil || seen > reportWindow {
-			return nil, err
-		}
-		text, ok := errorText(event)
+// shellStatus is 128+N for signal N.
+func shellStatus(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+func byEnd(a, b events.Process) int { return cmp.Compare(a.Last().End.Event, b.Last().End.Event) }
+
+func isChild(child, parent events.Process) bool { return parent.IndexOf(child.First().Parent) >= 0 }
+
+// findCulprit follows the first process's failure down through wrappers, to the process that they only report on.
+func findCulprit(all []events.Process) events.Process {
+	for p := all[0]; ; {
+		child, ok := failedChild(all, p)
 		if !ok {
-			continue
+			return p
 		}
-		later = text + later
-		if goReport.MatchString(text) {
-			return &report{event.Position, headline(later), true}, nil
-		}
-		if at := sanitizerReport.FindStringIndex(text); at != nil {
-			return &report{event.Position, headline(strings.TrimPrefix(later[at[0]:], ": ")), false}, nil
-		}
-		later = later[:min(len(later), maxHeadline)]
+		p = child
 	}
-	return nil, nil
 }
 
-const maxHeadline = 200
-
-func headline(text string) string {
-	text, _, _ = strings.Cut(text[:min(len(text), maxHeadline)], "\n")
-	text, _, _ = strings.Cut(text, " at pc 0x")
-	return text
+func failedChild(all []events.Process, parent events.Process) (events.Process, bool) {
+	var children []events.Process
+	for _, p := range all {
+		if parent.Failed() && isChild(p, parent) && p.First().ID > parent.First().ID {
+			children = append(children, p)
+		}
+	}
+	slices.SortFunc(children, byEnd)
+	status, isShell := shellStatus(parent.Status), runs(parent.Last(), shells, launchers)
+	for n, child := range slices.Backward(children) {
+		isLast, isSame := n == len(children)-1, shellStatus(child.Status) == status
+		// Many programs fail with 1, so only a rarer status tells that an unknown parent passed it on.
+		passedOn := isSame && status > 1 && (isShell || parent.Status.Exited())
+		if child.Failed() && (passedOn || isShell && isLast || runs(parent.Last(), runners)) {
+			return child, true
+		}
+	}
+	return events.Process{}, false
 }
 
-// errorText returns what an event wrote to descriptor 2, as far as the recording holds it.
-func errorText(event engine.Event) (string, bool) {
-	data, whole := event.Written()
-	if len(data) == 0 || !slices.Contains(event.Descriptors(), 2) {
-		return "", false
+// suspects lists the failed processes, likeliest first: those that crashed, and within either group the culprit and its
+// descendants. Ties go to the one that ended first.
+func suspects(all []events.Process, culprit events.Process) []events.Process {
+	family := map[engine.ImageID]bool{culprit.First().ID: true}
+	var groups [4][]events.Process
+	for _, p := range all {
+		related := family[p.First().ID] || family[p.First().Parent]
+		for _, image := range p.Images {
+			family[image.ID] = related
+		}
+		group := 0
+		if !p.Crashed() {
+			group += 2
+		}
+		if !related {
+			group++
+		}
+		if p.Failed() {
+			groups[group] = append(groups[group], p)
+		}
 	}
-	if !whole {
-		return string(data) + "…\n", true
+	for _, group := range groups {
+		slices.SortFunc(group, byEnd)
 	}
-	return string(data), true
+	return slices.Concat(groups[:]...)
 }
 
-var goFailures = []string{"runtime.gopanic", "runtime.throw", "runtime.fatal"}
-
-// seekCause goes from a report back to the fault or the call in the user's code that led to it.
-// It returns no stop if the report was not a runtime's after all.
-func seekCause(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
-	if err := r.Seek(ctx, found.position); err != nil {
-		return "", err
+// blame chooses whom to show. If the running thread is in none of the program's own code, as when Go finds a deadlock
+// or times a test out, that is the newest goroutine that runs a test, else the oldest that is in own code.
+func blame(m inspect.Moment) inspect.Focus {
+	const maxSearched = 256
+	if stack, err := m.Stack(inspect.Focus{}); err != nil || stack.OwnFrame(0) >= 0 {
+		return ownFocus
 	}
-	if found.byGo {
-		if entered, err := seekGoFailure(ctx, r); !entered {
-			return "", err
+	all, _ := m.Goroutines()
+	all = slices.DeleteFunc(all, func(g symbols.Goroutine) bool { return g.System })
+	chosen := ownFocus
+	for _, g := range all[:min(len(all), maxSearched)] {
+		focus := inspect.FocusOn(g)
+		focus.Choice = inspect.ByOwnCode
+		stack, err := m.Stack(focus)
+		if err == nil && stack.OwnFrame(0) >= 0 && (chosen == ownFocus || isIn(stack, "testing.tRunner")) {
+			chosen = focus
 		}
 	}
-	stack, err := r.Stack(inspect.Focus{})
-	if err != nil {
-		return "", err
-	}
-	first := 0 // a deferred call may have panicked again, so the outermost panic is the cause
-	for n := 0; n < inspect.SearchDepth && stack.Frame(n) != nil; n++ {
-		if slices.Contains(goFailures, stack.Frame(n).Function) {
-			first = n
-		}
-	}
-	own := stack.OwnFrame(first)
-	fault := stack.Find(first, func(f *symbols.Frame) bool { return f.Signal || strings.HasPrefix(f.Function, "runtime.sigpanic") })
-	switch {
-	case fault >= 0 && (own < 0 || fault < own):
-		return seekFault(ctx, r, r.View().Current().TID)
-	case own < 0 || stack.CalleeOf(own) == nil:
-		return cursor.StopDone, nil
-	}
-	for own--; stack.Frame(own).Inlined; own-- {
-	}
-	return cursor.StopDone, step.BackToCall(ctx, r, own)
+	return chosen
 }
 
-// seekGoFailure goes back to where the goroutine that is reporting entered the runtime to do so.
-func seekGoFailure(ctx context.Context, r *cursor.Replay) (found bool, err error) {
-	program := r.Program()
-	var entries []engine.Breakpoint
-	for _, name := range goFailures {
-		if symbol, ok := program.LookupSymbol(name); ok {
-			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Ask: true}})
-		}
-	}
-	if len(entries) == 0 {
-		return false, nil
-	}
-	goroutine := program.GoroutineID(inspect.ThreadOf(r.View(), r.View().Current().TID))
-	hit, err := r.Engine.Run(ctx, engine.RunOptions{Direction: engine.Backward, Probes: engine.Probes{
-		Breakpoints: func([]engine.Mapping) []engine.Breakpoint { return entries },
-		Accept: func(view engine.View, hit engine.Hit) bool {
-			return goroutine == 0 || program.GoroutineID(inspect.ThreadOf(view, hit.TID)) == goroutine
-		},
-	}})
-	return err == nil && hit.Cause == engine.AtBreakpoint, err
-}
-
-// seekFault goes back to a thread's latest fault.
-func seekFault(ctx context.Context, r *cursor.Replay, tid engine.TID) (cursor.Stop, error) {
-	here := r.Position()
-	var latest *engine.Position // a goroutine may have changed thread since
-	for event, err := range r.Recording.Events(ctx, engine.EventRange{Image: here.Image, From: here.Event, Backward: true}) {
-		if err != nil {
-			return "", err
-		}
-		if signal, ok := event.Signal(); ok && signal.Fault && event.Position.Event < here.Event {
-			if event.TID == tid {
-				return cursor.StopSignal, r.Seek(ctx, event.Position)
-			}
-			latest = cmp.Or(latest, &event.Position)
-		}
-	}
-	if latest == nil {
-		return cursor.StopDone, nil
-	}
-	return cursor.StopSignal, r.Seek(ctx, *latest)
+func isIn(stack *inspect.Stack, functions ...string) bool {
+	return stack.Find(0, func(f *symbols.Frame) bool { return slices.Contains(functions, f.Function) }) >= 0
 }

@@ -15,7 +15,7 @@ func TestHeadline(t *testing.T) {
 		"ERROR: AddressSanitizer: overflow at pc 0x1 bp 0x2\nx": "ERROR: AddressSanitizer: overflow",
 		strings.Repeat("x", 300):                                strings.Repeat("x", 200),
 	} {
-		if got := headline(text); got != want {
+		if got := (report{kind: &reportKind{}, text: string(startOf([]byte(text), nil))}).headline(); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}

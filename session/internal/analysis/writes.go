@@ -24,6 +24,7 @@ type Analyst struct {
 	Cursor *cursor.Cursor
 
 	lastPlace   *track.Place // of the latest SeekWrite
+	lastPrinted printedMatch
 	executables map[engine.ImageID]Executable
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
@@ -33,6 +34,8 @@ var targets = map[string]struct {
 	"start":   {false, func(c *call, _ string) (cursor.State, error) { return c.Cursor.SeekEdge(c.ctx, engine.Backward) }},
 	"end":     {false, func(c *call, _ string) (cursor.State, error) { return c.Cursor.SeekEdge(c.ctx, engine.Forward) }},
 	"failure": {false, func(c *call, _ string) (cursor.State, error) { return c.Analyst.SeekFailure(c.ctx) }},
+	"main":    {false, func(c *call, _ string) (cursor.State, error) { return c.Analyst.SeekMain(c.ctx) }},
+	"panic":   {false, func(c *call, _ string) (cursor.State, error) { return c.Analyst.SeekRecovered(c.ctx) }},
 	"tick": {true, func(c *call, argument string) (cursor.State, error) {
 		n, err := parseNumber("the tick", argument, 64)
 		if err != nil {
@@ -128,6 +131,17 @@ func search(direction engine.Direction) func(*call) error {
 		c.answer.text = func() string { return fmt.Sprintf("event %d: %s\n%s", event.Number, event.Text, where()) }
 		return nil
 	}
+}
+
+func runPrinted(c *call) error {
+	text := c.arguments
+	if unquoted, err := strconv.Unquote(text); err == nil && text[0] == '"' {
+		text = unquoted
+	}
+	if text == "" {
+		return c.errUsage()
+	}
+	return c.moved(c.Analyst.SeekPrinted(c.ctx, text))
 }
 
 func runTo(c *call) error   { return c.moved(c.Steps.RunToLocation(c.ctx, c.arguments)) }

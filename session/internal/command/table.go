@@ -58,7 +58,7 @@ func short(names ...string) []string { return names }
 func movingCommands() []Command {
 	all := []Command{
 		{Name: "where", Summary: "Show the cursor", run: runWhere},
-		{Name: "goto", Usage: "start | end | failure | N% | tick N | event N | time T | bookmark NAME | POSITION",
+		{Name: "goto", Usage: "start | end | main | failure | panic | N% | tick N | event N | time T | bookmark NAME | POSITION",
 			Summary: "Jump to a moment", Moves: true, takes: takesTarget, run: runJump},
 	}
 	for _, m := range []struct {
@@ -101,6 +101,7 @@ var questionCommands = []Command{
 		takes: takesExpression, run: runOrigin},
 	{Name: "log", Usage: "LOCATION [if EXPR], EXPR[, EXPR…]", Summary: "Print expressions each time the process passes a location",
 		takes: takesLocation, run: runLog},
+	{Name: "printed", Usage: "TEXT", Summary: "Go to where the program produced a text of its output", Moves: true, run: runPrinted},
 	{Name: "search", Usage: "QUERY", Summary: "Go to the next event that matches", Moves: true, takes: takesQuery, run: search(engine.Forward)},
 	{Name: "reverse-search", Usage: "QUERY", Summary: "Go to the previous event that matches", Moves: true, takes: takesQuery, run: search(engine.Backward)},
 	{Name: "data", Usage: "[hex] [EVENT] [from OFFSET | QUERY]", Summary: "Show all that a call read or wrote, or the part that matches", run: runData},

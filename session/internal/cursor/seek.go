@@ -51,7 +51,11 @@ func (c *Cursor) SeekEvent(ctx context.Context, n engine.EventNumber) (State, er
 		if err != nil {
 			return StopInfo{}, err
 		}
-		return seekEvent(ctx, r, event)
+		stop, err := seekEvent(ctx, r, event)
+		if c.options.FollowSource {
+			stop.Focus.Choice = inspect.ByOwnCode
+		}
+		return stop, err
 	})
 }
 
@@ -70,7 +74,9 @@ func (c *Cursor) Search(ctx context.Context, q *events.Query, direction engine.D
 		if err != nil {
 			return StopInfo{}, err
 		}
-		return seekEvent(ctx, r, *found)
+		stop, err := seekEvent(ctx, r, *found)
+		stop.Focus.Choice = inspect.ByOwnCode
+		return stop, err
 	})
 }
 
@@ -136,12 +142,20 @@ func (c *Cursor) SelectFrame(ctx context.Context, n int) (State, error) {
 	})
 }
 
-// SelectThread focuses on a live thread.
+// SelectThread focuses on a live thread, and selects its own frame.
 func (c *Cursor) SelectThread(ctx context.Context, tid engine.TID) (State, error) {
-	return c.refocus(ctx, func(m inspect.Moment, _ inspect.Focus) (inspect.Focus, error) { return m.ThreadFocus(tid) })
+	return c.refocus(ctx, func(m inspect.Moment, _ inspect.Focus) (inspect.Focus, error) {
+		f, err := m.ThreadFocus(tid)
+		f.Choice = inspect.ByOwnCode
+		return f, err
+	})
 }
 
-// SelectGoroutine focuses on a live goroutine.
+// SelectGoroutine focuses on a live goroutine, and selects its own frame.
 func (c *Cursor) SelectGoroutine(ctx context.Context, id int64) (State, error) {
-	return c.refocus(ctx, func(m inspect.Moment, _ inspect.Focus) (inspect.Focus, error) { return m.GoroutineFocus(id) })
+	return c.refocus(ctx, func(m inspect.Moment, _ inspect.Focus) (inspect.Focus, error) {
+		f, err := m.GoroutineFocus(id)
+		f.Choice = inspect.ByOwnCode
+		return f, err
+	})
 }

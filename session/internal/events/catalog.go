@@ -206,6 +206,7 @@ func (c *Catalog) made(event engine.Event, fd int32) *openFile {
 // OutputLine is a line that the program printed.
 type OutputLine struct {
 	Position engine.Position // of the event that began it
+	Offset   int             // of its first byte, in what that event wrote
 	Stream   int             // 1 or 2
 	Text     string          // with no line end
 }
@@ -215,6 +216,7 @@ type printed struct {
 	position engine.Position
 	stream   int
 	data     []byte
+	size     int // of all that it wrote, of which data is the end
 }
 
 const maxLineLength = 2048
@@ -248,8 +250,9 @@ func (c *Catalog) lastOutput(ctx context.Context, runs []eventRun, before engine
 				break
 			}
 			if stream, data := event.Output(); stream != 0 {
-				data = bytes.Clone(data[max(len(data)-budget, 0):])
-				pieces = append(pieces, printed{event.Position, stream, data})
+				size := len(data)
+				data = bytes.Clone(data[max(size-budget, 0):])
+				pieces = append(pieces, printed{event.Position, stream, data, size})
 				lines, budget = lines-bytes.Count(data, []byte{'\n'}), budget-len(data)
 				if lines < 0 || budget <= 0 {
 					return pieces, nil
@@ -267,7 +270,7 @@ func splitLines(pieces []printed) []OutputLine {
 	for _, piece := range slices.Backward(pieces) {
 		for data := piece.data; len(data) > 0; {
 			if last := len(lines) - 1; !open || lines[last].Stream != piece.stream || len(lines[last].Text) == maxLineLength {
-				lines = append(lines, OutputLine{Position: piece.position, Stream: piece.stream})
+				lines = append(lines, OutputLine{Position: piece.position, Offset: piece.size - len(data), Stream: piece.stream})
 			}
 			line := &lines[len(lines)-1]
 			text, _, ended := bytes.Cut(data[:min(len(data), maxLineLength-len(line.Text))], []byte{'\n'})

@@ -155,10 +155,16 @@ func (m Moment) GoroutineFocus(id int64) (Focus, error) {
 		return Focus{}, err
 	case n < 0:
 		return Focus{}, fmt.Errorf("no goroutine %d is alive at the cursor; `goroutines` lists those that are", id)
-	case list[n].Thread == 0:
-		return Focus{Parked: id}, nil
 	}
-	return Focus{TID: engine.TID(list[n].Thread)}, nil
+	return FocusOn(list[n]), nil
+}
+
+// FocusOn returns the top of a goroutine that has just been listed.
+func FocusOn(g symbols.Goroutine) Focus {
+	if g.Thread == 0 {
+		return Focus{Parked: g.ID}
+	}
+	return Focus{TID: engine.TID(g.Thread)}
 }
 
 // ErrParked is the error for asking a parked goroutine what only a thread has.

@@ -117,6 +117,10 @@ func (m *Model) serve(request pane.Request) {
 		m.worker.refresh()
 	case pane.GoTo:
 		m.mover.seek(r.Position)
+	case pane.GoToEvent:
+		m.mover.seekEvent(r.Event)
+	case pane.GoToPrint:
+		m.mover.seekPrint(r.Line)
 	case pane.GoToWrite:
 		m.mover.seekWrite(r.Write)
 	case pane.GoToCall:

@@ -22,11 +22,14 @@ import (
 
 // Model is the whole screen. A part is given only parts listed above it, and calls upwards through a function.
 type Model struct {
+	At string // where to open, as for goto; if it is empty the session chooses
+
 	session  *session.Session
 	keys     *action.Keymap
 	group    *work.Group
 	handlers map[action.Action]handler
 	commands []tea.Cmd // for Bubble Tea, at the end of this update
+	offer    work.Slot // looks for a recovered panic
 	dragging bool      // on the timeline
 	err      error
 
@@ -109,13 +112,8 @@ func (m *Model) listen() tea.Msg {
 
 // Init implements tea.Model.
 func (m *Model) Init() tea.Cmd {
-	if m.session.Failed() {
-		m.search.load(m.screen.panes.events.Follow(m.screen.state.Position))
-		m.mover.startAtFailure()
-	} else {
-		m.followCursor()
-		m.worker.refresh()
-	}
+	m.search.load(m.screen.panes.events.Follow(m.screen.state.Position))
+	m.open()
 	m.axis.load()
 	m.axis.showMarks()
 	m.warnOfRecording()

@@ -45,16 +45,6 @@ func (v *mover) move(kind work.Kind, label string, run func(context.Context) (se
 	}, nil)
 }
 
-// startAtFailure makes the first move, which has nothing before it to undo to.
-func (v *mover) startAtFailure() {
-	v.worker.submit(work.Seek, "Replaying to the failure", func(ctx context.Context) (func(), error) {
-		if _, err := v.session.SeekFailure(ctx); err != nil {
-			return nil, err
-		}
-		return nil, v.session.ForgetMoves(context.WithoutCancel(ctx))
-	}, nil)
-}
-
 func (v *mover) step(motion session.Motion, direction session.Direction) {
 	label := "Running"
 	if direction == session.Backward {
@@ -68,6 +58,15 @@ func (v *mover) step(motion session.Motion, direction session.Direction) {
 func (v *mover) seek(to session.Position) {
 	v.move(work.Seek, "Seeking", func(ctx context.Context) (session.State, error) { return v.session.Seek(ctx, to) }, nil)
 	v.axis.predictCursor(to)
+}
+
+func (v *mover) seekEvent(event session.Event) {
+	v.move(work.Seek, "Seeking", func(ctx context.Context) (session.State, error) { return v.session.SeekEvent(ctx, event.Number) }, nil)
+	v.axis.predictCursor(event.Position)
+}
+
+func (v *mover) seekPrint(line session.OutputLine) {
+	v.move(work.Seek, "Finding what printed it", func(ctx context.Context) (session.State, error) { return v.session.SeekPrinted(ctx, line) }, nil)
 }
 
 // seekWrite goes to a write that is already known, with the write as the reason for being there.
@@ -106,7 +105,7 @@ func (v *mover) goTo(target string) {
 		return
 	}
 	q := v.prompts.ask("go to: ", "", v.goTo)
-	q.Example = "50%, event 120, tick 5000, start, end, failure or a position"
+	q.Example = "50%, event 120, tick 5000, start, end, main, failure or a position"
 	v.prompts.completeAs(q, "goto ")
 }
 

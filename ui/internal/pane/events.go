@@ -235,7 +235,7 @@ func (p *Events) Act(a action.Action) Request {
 	case a == action.Enter && e.Result == "?": // its moment does not say which thread
 		return run("goto event %d", e.Number)
 	case a == action.Enter:
-		return GoTo{e.Position}
+		return GoToEvent{e}
 	case a == action.Top && !p.page.First:
 		p.want = 1
 		return LoadEvents{1}

@@ -167,6 +167,8 @@ func (p *Output) Caption(bool) (title, footer text.Line) {
 func (p *Output) Act(a action.Action) Request {
 	r, ok := selected(&p.list, p.rows)
 	switch {
+	case a == action.Enter && ok && r.line != nil:
+		return GoToPrint{*r.line}
 	case a == action.Enter && ok:
 		return GoTo{r.at}
 	case a == action.Remove && p.Logging():

@@ -52,6 +52,10 @@ type (
 	Refresh struct{}
 	// GoTo asks to move to a moment.
 	GoTo struct{ Position session.Position }
+	// GoToEvent asks to move to just before an event.
+	GoToEvent struct{ Event session.Event }
+	// GoToPrint asks to move to where a line of output was produced.
+	GoToPrint struct{ Line session.OutputLine }
 	// GoToWrite asks to move to just before a write, and to give that as the reason.
 	GoToWrite struct{ Write session.Write }
 	// GoToCall asks to move to the beginning of a call.
@@ -77,6 +81,8 @@ type (
 
 func (Refresh) request()        {}
 func (GoTo) request()           {}
+func (GoToEvent) request()      {}
+func (GoToPrint) request()      {}
 func (GoToWrite) request()      {}
 func (GoToCall) request()       {}
 func (RunTo) request()          {}

@@ -1,0 +1,210 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/step"
+	"github.com/ttd/ttd/symbols"
+)
+
+// The functions here go from a report to its cause, always backwards, so that their cost is not that of the whole run.
+
+// runningStack returns the stack of the thread that runs.
+func runningStack(m inspect.Moment) *inspect.Stack {
+	stack, _ := m.Stack(inspect.Focus{}) // a thread's cannot fail
+	return stack
+}
+
+// backToEntry goes back to the latest entry of one of some functions, on a stack that accept, if it is not nil, agrees to.
+func backToEntry(ctx context.Context, r *cursor.Replay, accept func(*inspect.Stack) bool, functions ...string) (found bool, err error) {
+	var entries []engine.Breakpoint
+	for _, name := range functions {
+		if symbol, ok := r.Program().LookupSymbol(name); ok {
+			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Ask: accept != nil}})
+		}
+	}
+	if len(entries) == 0 {
+		return false, nil
+	}
+	hit, err := r.Engine.Run(ctx, engine.RunOptions{Direction: engine.Backward, Probes: engine.Probes{
+		Breakpoints: func([]engine.Mapping) []engine.Breakpoint { return entries },
+		Accept:      func(view engine.View, _ engine.Hit) bool { return accept(runningStack(r.In(view))) },
+	}})
+	return err == nil && hit.Cause == engine.AtBreakpoint, err
+}
+
+// sameOwner accepts the goroutine that is running now, or outside Go the thread.
+func sameOwner(m inspect.Moment) func(*inspect.Stack) bool {
+	now := runningStack(m)
+	tid, goroutine := now.Thread.ID(), now.Program.GoroutineID(now.Thread)
+	return func(k *inspect.Stack) bool {
+		if goroutine != 0 {
+			return k.Program.GoroutineID(k.Thread) == goroutine
+		}
+		return k.Thread.ID() == tid || k.Program.IsGo()
+	}
+}
+
+// backToOwnCall goes back to the call that frame own of the running thread is making, if there is such a frame and call.
+func backToOwnCall(ctx context.Context, r *cursor.Replay, stack *inspect.Stack, own int) error {
+	if own < 0 || stack.CalleeOf(own) == nil {
+		return nil
+	}
+	callee := own - 1
+	for stack.Frame(callee).Inlined {
+		callee--
+	}
+	return step.BackToCall(ctx, r, callee)
+}
+
+var goFailures = []string{"runtime.gopanic", "runtime.throw", "runtime.fatal"}
+
+// backToCause goes from within a runtime back to the fault, or the call in own code, that led there.
+func backToCause(ctx context.Context, r *cursor.Replay) (cursor.Stop, error) {
+	stack := runningStack(r.Moment)
+	first := 0 // a deferred call may have panicked again, so the outermost panic is the cause
+	for n := 0; n < inspect.SearchDepth && stack.Frame(n) != nil; n++ {
+		if slices.Contains(goFailures, stack.Frame(n).Function) {
+			first = n
+		}
+	}
+	own := stack.OwnFrame(first)
+	fault := stack.Find(first, func(f *symbols.Frame) bool { return f.Signal || strings.HasPrefix(f.Function, "runtime.sigpanic") })
+	if fault >= 0 && (own < 0 || fault < own) {
+		return seekFault(ctx, r, r.View().Current().TID)
+	}
+	return cursor.StopDone, backToOwnCall(ctx, r, stack, own)
+}
+
+// seekWriter is for a report that is written from within the call that failed.
+func seekWriter(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
+	if err := r.Seek(ctx, found.position); err != nil {
+		return "", err
+	}
+	return backToCause(ctx, r)
+}
+
+// seekThrough is for a report whose writer had entered one of some functions, and has since changed stack or unwound.
+func seekThrough(ctx context.Context, r *cursor.Replay, found report, functions ...string) (cursor.Stop, error) {
+	if err := r.Seek(ctx, found.position); err != nil {
+		return "", err
+	}
+	if entered, err := backToEntry(ctx, r, sameOwner(r.Moment), functions...); !entered {
+		return "", err
+	}
+	return backToCause(ctx, r)
+}
+
+func seekGoPanic(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
+	return seekThrough(ctx, r, found, goFailures...)
+}
+
+// seekRace goes to the second of two accesses that raced.
+func seekRace(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
+	return seekThrough(ctx, r, found, "racecall", "racecall.abi0")
+}
+
+func seekAbort(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
+	return cursor.StopSignal, r.Seek(ctx, r.Recording.Image(found.position.Image).End)
+}
+
+// seekThrow stays at the abort if the exception has unwound nothing, since all that threw it is then still there.
+func seekThrow(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
+	const throw = "__cxa_throw"
+	stop, err := seekAbort(ctx, r, found)
+	if err != nil || isIn(runningStack(r.Moment), throw, "__cxxabiv1::"+throw, "std::rethrow_exception") {
+		return stop, err
+	}
+	if stop, err := seekThrough(ctx, r, found, throw); stop != "" || err != nil {
+		return stop, err
+	}
+	return seekAbort(ctx, r, found)
+}
+
+var panicLocation = regexp.MustCompile(`^panicked at (\S+):(\d+):\d+`)
+
+// seekRustPanic knows that the test harness holds a panic's message back, and prints it at the end on another thread.
+func seekRustPanic(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
+	if !found.onStdout {
+		return seekWriter(ctx, r, found)
+	}
+	if err := r.Seek(ctx, found.position); err != nil {
+		return "", err
+	}
+	parts := panicLocation.FindStringSubmatch(found.text)
+	isThere := func(f *symbols.Frame) bool {
+		return path.Base(f.File) == path.Base(parts[1]) && strconv.Itoa(f.Line) == parts[2]
+	}
+	// Other tests may have been meant to panic.
+	accept := func(k *inspect.Stack) bool {
+		own := k.OwnFrame(0)
+		return parts == nil || own < 0 || k.Frame(own).Line == 0 || k.Find(0, isThere) >= 0
+	}
+	if entered, err := backToEntry(ctx, r, accept, "std::panicking::panic_with_hook", "std::panicking::rust_panic_with_hook"); !entered {
+		return "", err
+	}
+	return backToCause(ctx, r)
+}
+
+// seekTestError goes to the first error of the first Go test that failed. The messages that were printed say how far
+// back that can be. If there are many it settles for the test's last error, since each costs a search.
+func seekTestError(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
+	const fail, log, maxMessages = "testing.(*common).Fail", "testing.(*common).log", 16
+	if err := r.Seek(ctx, found.position); err != nil {
+		return "", err
+	}
+	// A subtest's failure is passed on to its parent, which is no further error.
+	direct := func(k *inspect.Stack) bool { return k.Frame(1) != nil && k.Frame(1).Function != fail }
+	if failed, err := backToEntry(ctx, r, direct, fail); !failed {
+		return "", err
+	}
+	earliest := r.Position()
+	for left := found.messages; left > 0 && found.messages > 1 && found.messages <= maxMessages; {
+		entered, err := backToEntry(ctx, r, direct, fail, log)
+		if err != nil {
+			return "", err
+		}
+		if !entered {
+			break
+		}
+		if runningStack(r.Moment).Frame(0).Function == fail {
+			earliest = r.Position()
+		} else {
+			left--
+		}
+	}
+	if err := r.Seek(ctx, earliest); err != nil {
+		return "", err
+	}
+	return backToCause(ctx, r)
+}
+
+// seekFault goes back to a thread's latest fault.
+func seekFault(ctx context.Context, r *cursor.Replay, tid engine.TID) (cursor.Stop, error) {
+	here := r.Position()
+	var latest *engine.Position // a goroutine may have changed thread since
+	for event, err := range r.Recording.Events(ctx, engine.EventRange{Image: here.Image, From: here.Event, Backward: true}) {
+		if err != nil {
+			return "", err
+		}
+		if signal, ok := event.Signal(); ok && signal.Fault && event.Position.Event < here.Event {
+			if event.TID == tid {
+				return cursor.StopSignal, r.Seek(ctx, event.Position)
+			}
+			latest = cmp.Or(latest, &event.Position)
+		}
+	}
+	if latest == nil {
+		return cursor.StopDone, nil
+	}
+	return cursor.StopSignal, r.Seek(ctx, *latest)
+}

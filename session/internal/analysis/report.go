@@ -1,0 +1,172 @@
+package analysis
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/events"
+)
+
+// report is what a runtime printed about a failure. The log says where to look, and the replay then finds the cause.
+type report struct {
+	kind     *reportKind
+	position engine.Position // of the write that begins it
+	onStdout bool
+	text     string // its start
+	// messages counts the lines that Go's tests had logged, up to the end of that write.
+	messages int
+}
+
+// reportKind is one way in which programs say that they have failed.
+type reportKind struct {
+	clues    []string       // a write holds one of these, which is far quicker to test than the pattern
+	pattern  *regexp.Regexp // matches from the start of the headline
+	statuses []int          // that the process then ends with; nil for any
+	stdout   bool           // it may be there too, rather than on standard error
+	prefix   string         // of the headline
+	lines    int            // in the headline, beyond the first
+	// goesOn reports whether an earlier report would be nearer to the cause. If it is nil the latest one is taken.
+	goesOn func(report) bool
+	// seek takes the replay to the cause. It returns no stop if the report was not a runtime's after all.
+	seek func(context.Context, *cursor.Replay, report) (cursor.Stop, error)
+}
+
+const aborted = 134
+
+func always(report) bool { return true }
+
+// fatalReports are in order of preference: a test also fails by panicking, or by racing.
+var fatalReports = []*reportKind{
+	{clues: []string{"panic: ", "fatal error: "}, pattern: regexp.MustCompile(`^(panic|fatal error): `), statuses: []int{2, aborted}, seek: seekGoPanic},
+	{clues: []string{"Sanitizer", "runtime error: "}, pattern: regexp.MustCompile(`(ERROR|WARNING): \w+Sanitizer|: runtime error: `), seek: seekWriter},
+	{clues: []string{"panicked at "}, pattern: regexp.MustCompile(`panicked at `), statuses: []int{101, aborted}, stdout: true, lines: 1,
+		goesOn: func(r report) bool { return knockOnPanic.MatchString(r.headline()) }, seek: seekRustPanic},
+	{clues: []string{"terminat"}, pattern: regexp.MustCompile(`terminate called after throwing|terminating (due to|with) uncaught`),
+		statuses: []int{aborted}, prefix: "SIGABRT: ", lines: 1, seek: seekThrow},
+	{clues: []string{"Assertion "}, pattern: regexp.MustCompile("Assertion [`'f]"), statuses: []int{aborted}, prefix: "SIGABRT: ", seek: seekAbort},
+	{clues: []string{"DATA RACE"}, pattern: regexp.MustCompile(`WARNING: DATA RACE`), goesOn: always, seek: seekRace},
+	{clues: []string{"--- FAIL: "}, pattern: regexp.MustCompile(`--- FAIL: `), stdout: true, lines: 1, goesOn: always, seek: seekTestError},
+}
+
+var recoveredPanic = &reportKind{
+	clues: []string{"panic", "Panic", "PANIC", "ecovered: ", "runtime error: ", " [running]:"},
+	pattern: regexp.MustCompile(`http2?: panic serving|.panic: |[Rr]ecovered: |(?i:recover(ed|ing)?( from)?( a)? panic|panic recovered)|` +
+		`runtime error: (index out|slice bounds|invalid memory|integer divide)|goroutine \d+ \[running\]:`),
+	stdout: true, prefix: "recovered: ", seek: seekGoPanic,
+}
+
+var (
+	// knockOnPanic matches the panics by which Rust passes on another's.
+	knockOnPanic = regexp.MustCompile(`Any \{|PoisonError|scoped thread panicked|cannot unwind|panic in a destructor`)
+	testMessage  = regexp.MustCompile(`(?m)^ +\S+\.go:\d+: `)
+)
+
+const (
+	// reportWindow is how many of the last events are searched for a report. Go prints a word at a time.
+	reportWindow = 1 << 20
+	// abortWindow is the same before an abort, which follows its report at once.
+	abortWindow = 1 << 14
+
+	maxHeadline = 200
+)
+
+// findReports returns the best report of each kind that fits the way in which a process ended.
+func findReports(ctx context.Context, recording *events.Recording, p events.Process, kinds []*reportKind) ([]report, error) {
+	status, window := shellStatus(p.Status), reportWindow
+	switch {
+	case status == aborted:
+		window = abortWindow
+	case p.Crashed():
+		return nil, nil
+	}
+	kinds = slices.DeleteFunc(slices.Clone(kinds), func(k *reportKind) bool {
+		if k.statuses == nil {
+			return p.Crashed() // a program goes on after a warning, so its crash is another matter
+		}
+		return !slices.Contains(k.statuses, status)
+	})
+	return scanReports(ctx, recording, p.Last().ID, window, kinds)
+}
+
+// scanReports reads back from the end of an image, or if that is 0 of the recording. Its answer is in the order of kinds.
+func scanReports(ctx context.Context, recording *events.Recording, image engine.ImageID, window int, kinds []*reportKind) ([]report, error) {
+	found := make([]report, len(kinds))
+	var later [3][]byte // by descriptor, the start of what was written next
+	for event, err := range recording.Events(ctx, engine.EventRange{Image: image, Backward: true}) {
+		if err != nil {
+			return nil, err
+		}
+		if window--; window < 0 {
+			break
+		}
+		fd, data := standardOutput(event)
+		if fd == 0 {
+			continue
+		}
+		settled := false
+		for n, kind := range kinds {
+			if at := kind.find(fd, data); at >= 0 {
+				found[n] = report{kind: kind, position: event.Position, onStdout: fd == 1, text: string(startOf(data[at:], later[fd]))}
+				settled = settled || kind.goesOn == nil || !kind.goesOn(found[n])
+			}
+			if found[n].kind != nil && bytes.Contains(data, []byte(".go:")) {
+				found[n].messages += len(testMessage.FindAllIndex(data, -1))
+			}
+		}
+		if settled {
+			break
+		}
+		later[fd] = startOf(data, later[fd])
+	}
+	return slices.DeleteFunc(found, func(r report) bool { return r.kind == nil }), nil
+}
+
+func startOf(data, later []byte) []byte {
+	data = data[:min(len(data), maxHeadline)]
+	return slices.Concat(data, later[:min(len(later), maxHeadline-len(data))])
+}
+
+// find returns where a report starts in what was written to a descriptor, or -1.
+func (k *reportKind) find(fd int32, data []byte) int {
+	if fd == 1 && !k.stdout || !slices.ContainsFunc(k.clues, func(clue string) bool { return bytes.Contains(data, []byte(clue)) }) {
+		return -1
+	}
+	if at := k.pattern.FindIndex(data); at != nil {
+		return at[0]
+	}
+	return -1
+}
+
+// standardOutput returns what an event wrote to descriptor 1 or 2, as far as the recording holds it. Otherwise fd is 0.
+func standardOutput(event engine.Event) (fd int32, data []byte) {
+	data, whole := event.Written()
+	if len(data) == 0 {
+		return 0, nil
+	}
+	if !whole {
+		data = slices.Concat(data, []byte("…\n"))
+	}
+	if all := event.Descriptors(); len(all) > 0 && (all[0] == 1 || all[0] == 2) {
+		return all[0], data
+	}
+	return 0, nil
+}
+
+// headline says in one line what went wrong.
+func (r report) headline() string {
+	lines := strings.Split(strings.TrimPrefix(r.text, ": "), "\n")
+	text, _, _ := strings.Cut(lines[0], " at pc 0x")
+	for _, line := range lines[1:min(len(lines), 1+r.kind.lines)] {
+		if !testVerdict.MatchString(line) {
+			text += " " + line
+		}
+	}
+	return r.kind.prefix + strings.Join(strings.Fields(text), " ")
+}
+
+var testVerdict = regexp.MustCompile(`^(FAIL|PASS|===|---)`)
