@@ -88,7 +88,8 @@ func Check(needs Needs) error {
 		return err
 	}
 	if addressSpace.value() != unix.RLIM_INFINITY {
-		if err := addressSpace.require(addressSpaceInUse()+needs.addressSpace, 128<<20); err != nil {
+		const slack = 512 << 20 // the runtime has started a varying number of threads by now
+		if err := addressSpace.require(addressSpaceInUse()+needs.addressSpace, slack); err != nil {
 			return err
 		}
 	}
