@@ -14,6 +14,7 @@ type (
 	Origin = origin.Origin
 	Link   = origin.Link
 	Ending = origin.Ending
+	Input  = origin.Input
 )
 
 // The ways in which an Origin ends.
@@ -31,6 +32,8 @@ const (
 type Place struct {
 	Memory   Span
 	Register string // a general or vector register, or a part that has a name: rax, r8d, ah, xmm0, zmm31
+	// Offset and Size choose some bytes of Register, unless Size is zero.
+	Offset, Size uint64
 }
 
 // Origin follows the value that a place holds at the cursor back through its copies, and does not move.
@@ -45,6 +48,12 @@ func (p *Replayer) Origin(ctx context.Context, tid TID, place Place) (Origin, er
 	register, ok := registerNamed(place.Register)
 	if !ok {
 		return Origin{}, fmt.Errorf("cannot follow $%s: only general and vector registers are followed", place.Register)
+	}
+	if place.Size != 0 {
+		if place.Offset >= register.Len || place.Size > register.Len-place.Offset {
+			return Origin{}, fmt.Errorf("$%s has only %d bytes", place.Register, register.Len)
+		}
+		register.At, register.Len = register.At+place.Offset, place.Size
 	}
 	return origin.Of(ctx, p.timeline, tid, register)
 }

@@ -69,7 +69,7 @@ func (s State) internal() cursor.State {
 	if w := s.Write; w != nil {
 		in.Write = &inspect.Write{
 			At: inspect.At(w.At), Place: w.Place, Span: w.Span, Old: w.Old, New: w.New, Syscall: w.Syscall, Event: w.Event,
-			Own: inspect.Frame(w.Own), Goroutine: w.Goroutine,
+			Own: inspect.Frame(w.Own), Goroutine: w.Goroutine, Holder: w.holder,
 		}
 	}
 	return in

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/analysis"
 	"github.com/ttd/ttd/session/internal/events"
 	"github.com/ttd/ttd/session/internal/inspect"
@@ -18,10 +19,12 @@ type Write struct {
 	Event     string // the kind of event that wrote, if no instruction did
 	Own       Frame  // the innermost in the program's own code, else frame 0
 	Goroutine int64  // that wrote, or 0
+
+	holder engine.Place
 }
 
 func writeOf(w inspect.Write) Write {
-	return Write{At(w.At), w.Place, w.Span, w.Old, w.New, w.Syscall, w.Event, Frame(w.Own), w.Goroutine}
+	return Write{At(w.At), w.Place, w.Span, w.Old, w.New, w.Syscall, w.Event, Frame(w.Own), w.Goroutine, w.Holder}
 }
 
 // SeekWrite moves to just before the nearest write to a place. An empty place means the same bytes as last time.
@@ -90,10 +93,42 @@ type Link struct {
 	Text    string // what happened to the value here
 	Syscall string // the system call that brought it in
 	// End is set in the last link: "computed", "constant", "event", "assembled", "not modelled", "too long" or "start".
-	End string
+	End       string
+	Own       Frame // as in a Write
+	Goroutine int64
+	// Hop marks a link that a reader can do without: a move between registers, a register's being saved and restored,
+	// or a move of a goroutine's stack. The first and last are never hops.
+	Hop bool
+	// Leftover names the function in whose frame the link put the value, if that had returned before the value was used.
+	Leftover string
+
+	operands *[]analysis.Operand // behind a pointer, so that links can be compared
 }
 
-func linkOf(l analysis.Link) Link { return Link{At(l.At), l.Text, l.Syscall, l.End} }
+// Operand is one input of the arithmetic at which a chain ends.
+type Operand analysis.Operand
+
+// Operands lists the inputs of a last link that is arithmetic.
+func (l Link) Operands() []Operand {
+	if l.operands == nil {
+		return nil
+	}
+	return convert(*l.operands, func(o analysis.Operand) Operand { return Operand(o) })
+}
+
+func linkOf(l analysis.Link) Link {
+	link := Link{At(l.At), l.Text, l.Syscall, l.End, Frame(l.Own), l.Goroutine, l.Hop, l.Leftover, nil}
+	if l.Operands != nil {
+		link.operands = &l.Operands
+	}
+	return link
+}
+
+// FollowOperand is Origin for an operand that the latest Origin has listed, or any FollowOperand since.
+func (s *Session) FollowOperand(ctx context.Context, number int) ([]Link, error) {
+	chain, err := s.analyst.FollowOperand(ctx, number)
+	return convert(chain, linkOf), err
+}
 
 // Origin follows the value in a place or "$register" back through its copies, newest first.
 // An empty place means the bad address of the fault at the cursor, or else the value about to be written.

@@ -45,9 +45,10 @@ func merged(pieces []piece) (out []piece) {
 // operation is what one instruction or event writes. Later writes replace earlier ones, and a register that is read is
 // always tid's.
 type operation struct {
-	name    string
-	syscall string
-	event   bool
+	name        string
+	syscall     string
+	event       bool
+	instruction *x86.Inst // nil for an event
 
 	tid    base.TID
 	writes []dataflow.Write // to memory and to tid's registers

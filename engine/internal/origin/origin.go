@@ -24,6 +24,7 @@ type (
 	Origin = timeline.Origin
 	Link   = timeline.Link
 	Ending = timeline.Ending
+	Input  = timeline.Input
 )
 
 // The endings.
@@ -85,10 +86,12 @@ func (m *moment) checkPlace(tid base.TID, place dataflow.Place) error {
 // follower follows one value back in time.
 type follower struct {
 	Origin
-	query  timeline.Query
-	now    base.Position
-	pieces []piece // where the value's bytes are then
-	split  *split  // set while there are several
+	query    timeline.Query
+	now      base.Position
+	pieces   []piece       // where the value's bytes are then
+	split    *split        // set while there are several
+	used     base.Position // what now was before: where they were taken from there
+	restored bool          // the latest link took a register back from where it had been saved
 }
 
 // split is the place in a chain at which the value fell into pieces, and where the chain ends unless they meet again.
@@ -181,7 +184,7 @@ func (f *follower) visit(at base.Position, look func(*moment) error) error {
 	if err != nil {
 		return err
 	}
-	f.now = at
+	f.used, f.now = f.now, at
 	return look(m)
 }
 
@@ -195,7 +198,9 @@ func (f *follower) undoNext(m *moment) error {
 		return f.undoEvent(m, op)
 	}
 	in := instruction(m.Machine)
-	f.undo(m, operation{name: instructionText(&in, m.Position().PC), tid: m.Current().TID, writes: dataflow.Analyze(&in, m.state())})
+	f.undo(m, operation{
+		name: instructionText(&in, m.Position().PC), instruction: &in, tid: m.Current().TID, writes: dataflow.Analyze(&in, m.state()),
+	})
 	return nil
 }
 
@@ -288,6 +293,7 @@ func (f *follower) undo(m *moment, op operation) {
 		writes = slices.DeleteFunc(writes, isFill)
 	}
 	link, next := m.link(op.describe(writes)), kept
+	f.annotate(&link, m, op, writes)
 	if slices.ContainsFunc(writes, is(dataflow.Outside)) {
 		link.Syscall = op.syscall
 	}

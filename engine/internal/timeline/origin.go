@@ -21,6 +21,23 @@ type Link struct {
 	Text     string          // such as "copied from 0x4040a0 to rax"
 	Syscall  string          // the system call that the value came in by, if one
 	Mappings []probe.Mapping // the address space then
+
+	// Stored is the memory that it put the value in, if it did. The value was taken from there at Until.
+	Stored base.Span
+	Until  base.Position
+	// Hop marks a copy between registers, and each half of a register's being saved and restored.
+	Hop    bool
+	Inputs []Input // of arithmetic that ends the chain
+}
+
+// Input is a register or memory that an instruction computes from, and what that holds.
+type Input struct {
+	Text     string // such as "eax"
+	Memory   base.Span
+	Register string // the whole of it, in which Value starts at Offset
+	Offset   uint64
+	Value    []byte
+	Float    bool
 }
 
 // Ending says why a value is followed no further.

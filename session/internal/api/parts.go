@@ -71,6 +71,16 @@ type (
 		Text    Text   `json:"text"`
 		Syscall Text   `json:"syscall,omitempty"`
 		End     string `json:"end,omitempty"`
+		Who
+		Hop      bool      `json:"hop,omitempty"`
+		Leftover Text      `json:"leftover,omitempty"`
+		Operands []Operand `json:"operands,omitempty"`
+	}
+	Operand struct {
+		Number int  `json:"number"`
+		Place  Text `json:"place"`
+		Name   Text `json:"name,omitempty"`
+		Value  Text `json:"value"`
 	}
 	Hit struct {
 		At     At     `json:"at"`

@@ -3,6 +3,7 @@ package command
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ttd/ttd/session/internal/analysis"
@@ -74,13 +75,60 @@ func runLog(c *call) error {
 }
 
 func runOrigin(c *call) error {
-	chain, err := c.Analyst.Origin(c.ctx, c.arguments)
-	c.answer.Origin = chain
-	c.answer.Fields = api.Origin{Chain: replies(chain, func(l analysis.Link) api.Link {
-		return api.Link{At: atReply(l.At), Text: api.Text(l.Text), Syscall: api.Text(l.Syscall), End: l.End}
-	})}
-	c.answer.text = func() string {
-		return table(chain, func(l analysis.Link) []string { return append(whoCells(l.At, l.Own, l.Goroutine), l.Text) })
+	return c.answerChain(c.Analyst.Origin(c.ctx, c.arguments))
+}
+
+func runOperand(c *call) error {
+	number, err := strconv.Atoi(c.arguments)
+	if err != nil {
+		return c.errUsage()
 	}
+	return c.answerChain(c.Analyst.FollowOperand(c.ctx, number))
+}
+
+func (c *call) answerChain(chain []analysis.Link, err error) error {
+	c.answer.Origin = chain
+	c.answer.Fields = api.Origin{Chain: replies(chain, linkReply)}
+	c.answer.text = func() string { return chainText(chain) }
 	return err
+}
+
+func linkReply(l analysis.Link) api.Link {
+	return api.Link{
+		At: atReply(l.At), Text: api.Text(l.Text), Syscall: api.Text(l.Syscall), End: l.End,
+		Who: whoReply(l.At, l.Own, l.Goroutine), Hop: l.Hop, Leftover: api.Text(l.Leftover),
+		Operands: replies(l.Operands, func(o analysis.Operand) api.Operand {
+			return api.Operand{Number: o.Number, Place: api.Text(o.Place), Name: api.Text(o.Name), Value: api.Text(o.Value)}
+		}),
+	}
+}
+
+// chainText folds hops into the link that they lead to.
+func chainText(chain []analysis.Link) string {
+	var rows [][]string
+	var operands []analysis.Operand
+	var hops uint64
+	for _, l := range slices.Backward(chain) {
+		if l.Hop {
+			hops++
+			continue
+		}
+		text := l.Text
+		if hops > 0 {
+			text += ", after " + plural(hops, "hop")
+		}
+		if l.Leftover != "" {
+			text += "; left over from " + l.Leftover + ", which has returned"
+		}
+		rows, hops = append(rows, append(whoCells(l.At, l.Own, l.Goroutine), text)), 0
+		operands = append(operands, l.Operands...)
+	}
+	slices.Reverse(rows)
+	return table(rows, func(cells []string) []string { return cells }) + table(operands, func(o analysis.Operand) []string {
+		text := o.Place + " = " + o.Value
+		if o.Name != "" {
+			text = o.Name + " = " + o.Value + ", in " + o.Place
+		}
+		return []string{fmt.Sprintf("operand %d", o.Number), text}
+	})
 }

@@ -86,7 +86,7 @@ func movingCommands() []Command {
 var breakpointCommands = []Command{
 	{Name: "break", Short: short("b", "br"), Usage: "LOCATION [if EXPR]", Summary: "Stop at a function, file:line or *0xADDR",
 		takes: takesLocation, run: runSetBreakpoint},
-	{Name: "watch", Usage: "PLACE [if EXPR]", Summary: "Stop when the bytes of a place change", takes: takesExpression, run: runSetWatch},
+	{Name: "watch", Usage: "PLACE [if EXPR]", Summary: "Stop when a variable or the bytes of a place change", takes: takesExpression, run: runSetWatch},
 	{Name: "delete", Short: short("d"), Usage: "[ID…]", Summary: "Remove breakpoints and watches; all of them if none is named", run: runDelete},
 	{Name: "breakpoints", Summary: "List the breakpoints and watches", run: runListBreakpoints},
 }
@@ -99,6 +99,7 @@ var questionCommands = []Command{
 	{Name: "history", Usage: "[PLACE]", Summary: "List every write to a place", takes: takesExpression, run: runHistory},
 	{Name: "origin", Usage: "[PLACE | $REGISTER]", Summary: "Follow a value, a pending write or a fault's bad address back through its copies",
 		takes: takesExpression, run: runOrigin},
+	{Name: "operand", Usage: "N", Summary: "Follow an operand of the arithmetic at which an origin has ended", run: runOperand},
 	{Name: "log", Usage: "LOCATION [if EXPR], EXPR[, EXPR…]", Summary: "Print expressions each time the process passes a location",
 		takes: takesLocation, run: runLog},
 	{Name: "printed", Usage: "TEXT", Summary: "Go to where the program produced a text of its output", Moves: true, run: runPrinted},

@@ -83,14 +83,15 @@ const maxValue = 1 << 20
 
 // Write is one write to watched bytes.
 type Write struct {
-	At        At          // just before it
-	Place     string      // as the user named it
-	Span      engine.Span // empty for a variable that has no fixed address
-	Old, New  string      // as print shows them
-	Syscall   string      // the system call that wrote, if one did
-	Event     string      // the kind of event that wrote, if no instruction did
-	Own       Frame       // as in a Site
-	Goroutine int64       // that wrote, or 0
+	At        At           // just before it
+	Place     string       // as the user named it
+	Span      engine.Span  // empty for a variable that has no fixed address
+	Old, New  string       // as print shows them
+	Syscall   string       // the system call that wrote, if one did
+	Event     string       // the kind of event that wrote, if no instruction did
+	Own       Frame        // as in a Site
+	Goroutine int64        // that wrote, or 0
+	Holder    engine.Place // where the new value is afterwards; zero if only the debug information has it
 }
 
 // Change describes the write without its place.
@@ -114,6 +115,7 @@ func (m Moment) DescribeWrite(p *Place, hit engine.Hit) *Write {
 	w := m.WriteBy(&Stack{Program: m.Program(), Thread: thread, calls: m.Program().Stack(thread)}, hit)
 	w.Place, w.Old, w.New = spelling.Escape(p.Text), p.format(m.View(), hit.Old), p.format(m.View(), hit.New)
 	w.Span, _ = p.SpanAt(m.View())
+	w.Holder.Memory = w.Span
 	return w
 }
 

@@ -11,11 +11,12 @@ import (
 
 // sample is the variable at one moment.
 type sample struct {
-	hit   engine.Hit // a breakpoint in the call's own code, or another's write to its slot
-	key   []byte     // the value, in a form that stays the same when a goroutine's stack moves
-	known []bool
-	text  string
-	holds bool // the condition, if there is one
+	hit    engine.Hit // a breakpoint in the call's own code, or another's write to its slot
+	key    []byte     // the value, in a form that stays the same when a goroutine's stack moves
+	known  []bool
+	text   string
+	holder engine.Place
+	holds  bool // the condition, if there is one
 }
 
 func (s *sample) position() engine.Position {
@@ -105,20 +106,21 @@ func (s *sampler) visit(view engine.View, hit engine.Hit) {
 		// The call's own stores are left to its points, since the debug information may lag behind them.
 		k, n := s.call.find(m)
 		if n >= 0 && s.isDescribedAt(k, n) && (n > 0 || hit.ByEvent || engine.TID(k.Thread.ID()) != hit.TID) {
-			s.read(m, k.Frame(n), hit)
+			s.read(m, k, n, hit)
 		}
 		return
 	}
 	if _, isPoint := slices.BinarySearchFunc(s.points, hit.At.PC, comparePoint); isPoint {
 		if k, _ := m.Stack(inspect.Focus{TID: hit.TID}); s.call.holds(k.Frame(0)) {
-			s.read(m, k.Frame(0), hit)
+			s.read(m, k, 0, hit)
 		}
 	}
 }
 
 func comparePoint(p point, pc engine.Addr) int { return int(int64(p.pc - pc)) }
 
-func (s *sampler) read(m inspect.Moment, frame *symbols.Frame, hit engine.Hit) {
+func (s *sampler) read(m inspect.Moment, k *inspect.Stack, n int, hit engine.Hit) {
+	frame := k.Frame(n)
 	reading := s.variable.Read(frame)
 	if reading.Known == nil {
 		return
@@ -131,7 +133,8 @@ func (s *sampler) read(m inspect.Moment, frame *symbols.Frame, hit engine.Hit) {
 		s.idle = 0
 	}
 	s.last = &reading
-	if n := len(s.samples); n == 0 || !now.equals(s.samples[n-1]) {
+	if len(s.samples) == 0 || !now.equals(s.samples[len(s.samples)-1]) {
+		now.holder = HolderOf(s.variable, k, n)
 		now.text, now.holds = reading.Text(), s.condition == nil || s.condition(m, hit.TID)
 		s.samples, s.idle = append(s.samples, now), 0
 	}

@@ -64,7 +64,7 @@ func (v *Variable) newSearch(ctx context.Context, r Replay, direction engine.Dir
 	// A thread may have been switched out just short of a point.
 	if k, n := v.call.find(r.Moment); n == 0 || n > 0 && direction == engine.Forward {
 		now := s.newSampler()
-		now.read(r.Moment, k.Frame(n), engine.Hit{At: from, TID: engine.TID(k.Thread.ID())})
+		now.read(r.Moment, k, n, engine.Hit{At: from, TID: engine.TID(k.Thread.ID())})
 		if len(now.samples) > 0 && v.isDescribedAt(k, n) {
 			s.edge = now.samples[0]
 		}

@@ -200,7 +200,7 @@ func (v *Variable) describe(ctx context.Context, r Replay, changes []change) ([]
 		if n := k.Find(0, v.call.holds); n > 0 && hit.Cause != engine.AtWrite {
 			w.Own = k.Describe(max(k.OwnFrame(n), n))
 		}
-		w.Place, w.Old, w.New = spelling.Escape(v.text), c.old.text, c.new.text
+		w.Place, w.Old, w.New, w.Holder = spelling.Escape(v.text), c.old.text, c.new.text, c.new.holder
 		found[i] = Change{*w, c.new.position()}
 	})
 	return found, err
