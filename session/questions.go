@@ -140,6 +140,14 @@ func (s *Session) Origin(ctx context.Context, place string) ([]Link, error) {
 // OriginSubject names what Origin follows here when it is given no place, or returns "" if there is nothing.
 func (s State) OriginSubject() string { return analysis.Subject(s.internal()) }
 
+// ReportedPlace returns the bytes that a sanitizer's last report in an image is about, as a place, or "".
+// It needs no replay.
+func (s *Session) ReportedPlace(ctx context.Context, image ImageID) (string, error) {
+	return events.WhileOpen(ctx, s.recording, func(ctx context.Context) (string, error) {
+		return analysis.ReportedPlace(ctx, s.recording, image)
+	})
+}
+
 // Failed reports, without replaying, whether a process dumped core or the first one ended badly.
 func (s *Session) Failed() bool { return analysis.Failed(s.recording) }
 

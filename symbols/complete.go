@@ -1,13 +1,16 @@
 package symbols
 
 import (
+	"debug/dwarf"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
+	"github.com/ttd/ttd/symbols/internal/die"
 	"github.com/ttd/ttd/symbols/internal/names"
+	"github.com/ttd/ttd/symbols/internal/object"
 	"github.com/ttd/ttd/symbols/internal/space"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -36,7 +39,7 @@ func (p *Program) Complete(kind NameKind, prefix string, limit int) []string {
 		if kind == FileNames {
 			offerFiles(m, prefix, offer)
 		} else {
-			offerSymbols(m, kind == FunctionNames, offer)
+			offerSymbols(m, kind == FunctionNames, prefix, offer)
 		}
 	}
 	sorted := slices.Sorted(maps.Keys(found))
@@ -56,8 +59,11 @@ func offerFiles(m *space.Module, prefix string, offer func(string)) {
 }
 
 // offerSymbols offers all the names of the program, but only the public ones of a library.
-func offerSymbols(m *space.Module, code bool, offer func(string)) {
+func offerSymbols(m *space.Module, code bool, prefix string, offer func(string)) {
 	for _, symbol := range m.Symbols() {
+		if !code && !isUsableVariable(m, symbol, prefix) {
+			continue
+		}
 		if symbol.IsCode() == code && (symbol.Global || m.Main()) && !symbol.IsFragment() && !strings.HasSuffix(symbol.Raw, "@plt") {
 			offer(names.Demangle(symbol.Raw))
 		}
@@ -70,6 +76,19 @@ func offerSymbols(m *space.Module, code bool, offer func(string)) {
 		kind = debuginfo.Functions
 	}
 	for name := range m.Info().Names(kind) {
-		offer(name)
+		if code || strings.HasPrefix(name, prefix) && slices.ContainsFunc(m.Info().Lookup(kind, name), hasValue) {
+			offer(name)
+		}
 	}
+}
+
+// isUsableVariable leaves out the linker's marks, which have no size, and what the compiler has named with a dot.
+// Names that are reserved for those two and the C library are offered only once their first letter has been typed.
+func isUsableVariable(m *space.Module, symbol object.Symbol, prefix string) bool {
+	reserved := strings.HasPrefix(symbol.Raw, "_") && !strings.HasPrefix(symbol.Raw, "_Z") && !strings.HasPrefix(symbol.Raw, "_R")
+	return symbol.Size > 0 && (!reserved || prefix != "") && (m.IsGo() || !strings.Contains(symbol.Raw, "."))
+}
+
+func hasValue(variable die.Entry) bool {
+	return variable.Has(dwarf.AttrLocation) || variable.Find(dwarf.AttrConstValue).Present()
 }

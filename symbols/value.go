@@ -45,6 +45,13 @@ func (v *Value) Format(data []byte) (text string) {
 	return spelling.Escape(v.content.Format(data))
 }
 
+// Absent reports whether there is no value to be had, as for a variable that is optimised out.
+func (v *Value) Absent() bool {
+	defer v.cache.guard(nil)
+	problem := v.content.problem()
+	return problem != nil && !isFault(problem)
+}
+
 // Truth returns the value as a condition.
 func (v *Value) Truth() (truth bool, err error) {
 	defer v.cache.guard(&err)

@@ -108,7 +108,7 @@ func (in Interpreter) namesInScope(partial string) (names []string) {
 		return members, err
 	})
 	for _, v := range all {
-		if !strings.HasPrefix(v.Name, "[") {
+		if !strings.HasPrefix(v.Name, "[") && !v.Absent {
 			names = append(names, partial[:cut]+v.Name)
 		}
 	}

@@ -16,6 +16,7 @@ type Variable struct {
 	Expression        string // evaluates to it, and names it as a place; empty if nothing does
 	Key               string // names the node from one stop to the next
 	Argument          bool
+	Absent            bool        // it is optimised out, or has no value here for another reason
 	Span              engine.Span // the memory that holds it; empty if none does
 	Pointer           engine.Addr // its value, if that is an address in mapped memory
 	Children          int
@@ -69,7 +70,7 @@ func evaluate(frame *symbols.Frame, text string) (*symbols.Value, error) {
 func (s Scope) variable(value *symbols.Value, path valuePath) Variable {
 	v := Variable{
 		Name: spelling.Escape(value.Name), Type: spelling.Escape(value.Type), Value: spelling.Escape(value.Text()), Expression: value.Expression,
-		Key: path.key(), Argument: value.Argument, Children: value.Len(), path: path,
+		Key: path.key(), Argument: value.Argument, Absent: value.Absent(), Children: value.Len(), path: path,
 	}
 	if address, size, ok := value.Address(); ok {
 		v.Span = engine.Span{Addr: engine.Addr(address), Len: size}

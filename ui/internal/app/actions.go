@@ -125,6 +125,10 @@ func (m *Model) serve(request pane.Request) {
 		m.mover.seekWrite(r.Write)
 	case pane.GoToCall:
 		m.mover.seekCall(r.Call)
+	case pane.GoToSite:
+		m.mover.seekSite(r.Position, r.Frame)
+	case pane.FollowOperand:
+		m.analysis.followOperand(r.Number)
 	case pane.RunTo:
 		m.mover.runTo(r.Location)
 	case pane.Open:

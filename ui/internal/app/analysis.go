@@ -64,7 +64,9 @@ func (a *analysis) findWrite(direction session.Direction, place string) {
 		}
 		return state, err
 	}, func(state session.State) {
-		if state.Write == nil {
+		if state.Write == nil && state.Stop == session.StopDone { // the cursor has stayed
+			a.screen.say("There is " + state.Note)
+		} else if state.Write == nil {
 			a.screen.say(fmt.Sprintf("There is no %s write; %s goes back", other, a.keys.Label(action.Undo)))
 		}
 	})
@@ -125,12 +127,20 @@ func (a *analysis) findOrigin(place string) {
 	}, nil)
 }
 
+func (a *analysis) followOperand(number int) {
+	a.worker.submit(work.Slow, "Following the operand back", func(ctx context.Context) (func(), error) {
+		chain, err := a.session.FollowOperand(ctx, number)
+		links := a.withSource(chain)
+		return func() { a.screen.panes.origin.Open(number, links) }, err
+	}, nil)
+}
+
 func (a *analysis) withSource(chain []session.Link) []pane.Link {
 	links := make([]pane.Link, len(chain))
 	for i, link := range chain {
 		links[i].Link = link
-		if source := a.worker.reader.Source(link.At.File); source.Has(link.At.Line) {
-			line := source.Text.Line(link.At.Line - 1)
+		if source := a.worker.reader.Source(link.Own.File); source.Has(link.Own.Line) {
+			line := source.Text.Line(link.Own.Line - 1)
 			indent := len(line.String()) - len(strings.TrimLeft(line.String(), " "))
 			links[i].Source = line.Cut(indent, line.Width())
 		}

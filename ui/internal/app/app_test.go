@@ -104,6 +104,10 @@ func TestOverrun(t *testing.T) {
 			t.Errorf("asking moved the cursor from %v to %v", write, got)
 		}
 	})
+	t.Run("operands", func(t *testing.T) {
+		d := drive(t, recording).press(":").enter("origin sum").press("z").shows("▸ ", " = ", "!▾")
+		d.press("end enter").shows("▾ ").press("k enter").shows("!▾")
+	})
 	t.Run("running to a line", func(t *testing.T) {
 		d := drive(t, recording).press("o").enter(fmt.Sprintf("account.c:%d", fixture.Line(t, account, "link")))
 		d.press("enter").heads("main", "!breakpoint").shows(at(t, "▶", account, "link"), "99")

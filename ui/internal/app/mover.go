@@ -77,7 +77,10 @@ func (v *mover) seekWrite(write session.Write) {
 			return state, err
 		}
 		state.Stop, state.Write = session.StopWatchpoint, &write
-		return v.session.Restore(ctx, state)
+		if _, err := v.session.Restore(ctx, state); err != nil {
+			return state, err
+		}
+		return v.session.SelectFrame(ctx, write.Own.Number)
 	}, nil)
 	v.axis.predictCursor(write.At.Position)
 }
@@ -86,6 +89,16 @@ func (v *mover) seekCall(call session.Call) {
 	v.move(work.Seek, "Seeking the call", func(ctx context.Context) (session.State, error) { return v.session.SeekCall(ctx, call) }, nil)
 	v.axis.predictCursor(call.During)
 	v.axis.endUnknown = true // it began some time before that
+}
+
+func (v *mover) seekSite(to session.Position, frame int) {
+	v.move(work.Seek, "Seeking", func(ctx context.Context) (session.State, error) {
+		if state, err := v.session.Seek(ctx, to); err != nil {
+			return state, err
+		}
+		return v.session.SelectFrame(ctx, frame)
+	}, nil)
+	v.axis.predictCursor(to)
 }
 
 func (v *mover) goToEdge(direction session.Direction) {

@@ -114,25 +114,29 @@ func (p *prompter) askExpression(label string, accepted func(line string), first
 	return q
 }
 
-// askPlace asks for something in memory, and offers the likeliest first.
+// askPlace asks for something whose writes can be found, and offers the likeliest first.
 func (p *prompter) askPlace(label string, accepted func(place string)) {
 	var first []prompt.Choice
-	if write := p.screen.state.Write; write != nil {
+	if write := p.screen.state.Write; write != nil && write.Span.Len > 0 {
 		first = append(first, prompt.Choice{Line: p.screen.placeOf(*write), Note: "the bytes of " + write.Place})
 	}
 	p.askExpression(label, accepted, first...).Example = "a variable, an expression or 0xADDR:LENGTH"
 }
 
-// suggestions lists the variables in view: a bad pointer, then those of the current line, then the rest.
+// suggestions lists what a sanitizer reported, and the variables in view that have values: a bad pointer,
+// then those of the current line, then the rest.
 func (p *prompter) suggestions() []prompt.Choice {
 	if p.screen.snapshot == nil {
 		return nil
 	}
 	var bad, onLine, others []prompt.Choice
+	if place := p.screen.snapshot.Reported; place != "" {
+		bad = append(bad, prompt.Choice{Line: place, Note: "the address in the sanitizer's report"})
+	}
 	for _, v := range p.screen.snapshot.Variables {
 		choice := prompt.Choice{Line: v.Expression, Note: v.Value}
 		switch {
-		case v.Expression == "" || v.Err != nil:
+		case v.Expression == "" || v.Err != nil || v.Absent:
 		case v.Bad:
 			choice.Note += " ← bad pointer"
 			bad = append(bad, choice)

@@ -30,6 +30,10 @@ long total(struct list *l) {
 }`
 )
 
+func sampleOwn(line int) session.Frame {
+	return session.Frame{Location: session.Location{Function: "total", File: sampleFile, Line: line}}
+}
+
 func sampleAt(event session.EventNumber, tick session.Tick, line int) session.At {
 	return session.At{
 		Position: session.Position{Image: 1, Event: event, Tick: tick, PC: 0x401136},
@@ -170,13 +174,13 @@ func fillWithSample(m *Model) {
 
 	history := session.History{Place: "sum", Count: 1000}
 	for i := range 12 {
-		history.Writes = append(history.Writes, session.Write{At: sampleAt(44, session.Tick(20300+10*i), 7), Old: fmt.Sprint(i * i), New: fmt.Sprint((i + 1) * (i + 1))})
+		history.Writes = append(history.Writes, session.Write{At: sampleAt(44, session.Tick(20300+10*i), 7), Own: sampleOwn(7), Old: fmt.Sprint(i * i), New: fmt.Sprint((i + 1) * (i + 1))})
 	}
 	p.history.End(history)
 	p.history.Follow(now)
 	p.origin.Set("n->item", []pane.Link{
-		{Link: session.Link{At: sampleAt(43, 800, 22), Text: "stored from rax"}, Source: text.New(themes.Text, "n->item = item;")},
-		{Link: session.Link{At: session.At{Function: "read"}, Text: "written by read", Syscall: "read", End: "event"}},
+		{Link: session.Link{At: sampleAt(43, 800, 22), Own: sampleOwn(22), Text: "stored from rax"}, Source: text.New(themes.Text, "n->item = item;")},
+		{Link: session.Link{At: session.At{Function: "read"}, Own: session.Frame{Location: session.Location{Function: "read"}}, Text: "written by read", Syscall: "read", End: "event"}},
 	})
 	p.timeline.SetProcess(25044, nil)
 	p.timeline.SetCursor(0.805)

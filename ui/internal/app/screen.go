@@ -201,7 +201,7 @@ func (s *screen) subject(selected string) string {
 
 // placeOf names the bytes of a write in the selected frame: as before if that means the same here, else by address.
 func (s *screen) placeOf(write session.Write) string {
-	if s.snapshot != nil && slices.ContainsFunc(s.snapshot.Variables, func(v snapshot.Variable) bool {
+	if write.Span.Len == 0 || s.snapshot != nil && slices.ContainsFunc(s.snapshot.Variables, func(v snapshot.Variable) bool {
 		return v.Expression == write.Place && v.Span == write.Span
 	}) {
 		return write.Place

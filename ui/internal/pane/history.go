@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/themes"
@@ -100,7 +101,7 @@ func (p *History) View(focused bool) []text.Line {
 	case p.history.Place == "":
 		return message(p.width, themes.Faint, "Ask for the history of a variable or of some bytes to see every write here.")
 	case p.length == 0 && p.progress == Complete:
-		return message(p.width, themes.Faint, "Nothing writes to "+p.history.Place+".")
+		return message(p.width, themes.Faint, strings.TrimSpace("Nothing writes to "+p.history.Place+" "+p.history.Caveat)+".")
 	}
 	var lines []text.Line
 	if p.fullHeight > p.height {
@@ -118,13 +119,17 @@ func (p *History) View(focused bool) []text.Line {
 			gutter = text.New(themes.Cursor, markNow)
 		}
 		body := change(w).Pad(min(changeWidth, p.width*2/3)).Space(2)
-		if p.ShowThread {
-			body = body.Addf(themes.Address, "thread %d  ", w.At.TID)
+		body = body.Join(whereIn(w.Own.Location))
+		if w.Goroutine != 0 {
+			body = body.Addf(themes.Address, "  goroutine %d", w.Goroutine)
+		} else if p.ShowThread {
+			body = body.Addf(themes.Address, "  thread %d", w.At.TID)
 		}
 		if by := cmp.Or(w.Syscall, w.Event); by != "" {
-			body = body.Add(themes.Keyword, by).Add(themes.Faint, " in ")
+			body = body.Add(themes.Faint, "  by ").Add(themes.Keyword, by)
+		} else if w.Own.Number > 0 && w.At.Function != "" {
+			body = body.Add(themes.Faint, "  in "+w.At.Function)
 		}
-		body = body.Join(whereAt(w.At))
 		return row{gutter.Space(1), body.Add(themes.Faint, "  tick "+text.Count(uint64(w.At.Position.Tick))), w.At.Position == p.now}
 	})...)
 }
@@ -137,7 +142,15 @@ func (p *History) Caption(bool) (title, footer text.Line) {
 	if p.history.Place == "" {
 		return nil, nil
 	}
-	return text.New(themes.Text, p.history.Place), p.progress.summary(p.length, p.history.Count, "write", "writes")
+	title = text.New(themes.Text, p.history.Place)
+	if p.history.More {
+		return title, text.New(themes.Faint, "the "+text.Count(p.length)+" nearest; there may be more")
+	}
+	footer = p.progress.summary(p.length, p.history.Count, "write", "writes")
+	if p.history.Caveat != "" {
+		footer = footer.Add(themes.Faint, " in this call")
+	}
+	return title, footer
 }
 
 func (p *History) Act(a action.Action) Request {
@@ -155,8 +168,8 @@ func (p *History) Act(a action.Action) Request {
 
 func (p *History) Selection() Selection {
 	w, ok := selected(&p.list, p.history.Writes)
-	if !ok {
-		return Selection{}
+	if !ok || w.Span.Len == 0 {
+		return Selection{Text: w.New}
 	}
 	return Selection{Address: fmt.Sprintf("%#x", uint64(w.Span.Addr)), Text: w.New}
 }

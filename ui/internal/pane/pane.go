@@ -60,6 +60,13 @@ type (
 	GoToWrite struct{ Write session.Write }
 	// GoToCall asks to move to the beginning of a call.
 	GoToCall struct{ Call session.Call }
+	// GoToSite asks to move to a moment, and to select a frame there.
+	GoToSite struct {
+		Position session.Position
+		Frame    int
+	}
+	// FollowOperand asks for the chain of an operand that Origin lists.
+	FollowOperand struct{ Number int }
 	// RunTo asks to move to the nearest time at which a location is reached.
 	RunTo struct{ Location string }
 	// Open asks to show a location in Source.
@@ -85,6 +92,8 @@ func (GoToEvent) request()      {}
 func (GoToPrint) request()      {}
 func (GoToWrite) request()      {}
 func (GoToCall) request()       {}
+func (GoToSite) request()       {}
+func (FollowOperand) request()  {}
 func (RunTo) request()          {}
 func (Open) request()           {}
 func (Run) request()            {}

@@ -53,7 +53,7 @@ func (r *Reader) memory(ctx context.Context, s *Snapshot, wants MemoryWants) Mem
 
 func (r *Reader) target(ctx context.Context, s *Snapshot, wants MemoryWants) Memory {
 	image := s.State.Position.Image
-	if write := s.State.Write; write != nil {
+	if write := s.State.Write; write != nil && write.Span.Len > 0 {
 		r.subject = subject{image, write.Place, write.Span}
 	} else if bad, ok := s.BadPointer(); ok {
 		r.subject = subject{image, bad.Expression, bad.Span}

@@ -57,6 +57,7 @@ type Snapshot struct {
 
 	Variables    []Variable
 	VariablesErr error
+	Reported     string // the place that a sanitizer's report in this image is about, if there is one
 
 	Registers Registers
 	Code      Code
@@ -81,14 +82,15 @@ type Code struct {
 
 // Reader takes snapshots of a session, one at a time.
 type Reader struct {
-	session *session.Session
-	sources map[string]*Source
-	subject subject
+	session  *session.Session
+	sources  map[string]*Source
+	subject  subject
+	reported map[session.ImageID]string
 }
 
 // NewReader returns a reader of a session.
 func NewReader(s *session.Session) *Reader {
-	return &Reader{session: s, sources: map[string]*Source{}}
+	return &Reader{session: s, sources: map[string]*Source{}, reported: map[session.ImageID]string{}}
 }
 
 // Take reads the moment at the cursor. If ctx ends meanwhile the result is incomplete and must be dropped.
@@ -113,10 +115,20 @@ func (r *Reader) Take(ctx context.Context, wants Wants) *Snapshot {
 		}
 	}
 	s.Variables, s.VariablesErr = r.variables(ctx, s, wants.Variables)
+	s.Reported = r.reportedIn(ctx, state.Position.Image)
 	s.Registers = r.registers(ctx)
 	s.Code = r.code(ctx, state, wants.Code)
 	s.Memory = r.memory(ctx, s, wants.Memory)
 	return s
+}
+
+func (r *Reader) reportedIn(ctx context.Context, image session.ImageID) string {
+	if _, known := r.reported[image]; !known {
+		if place, err := r.session.ReportedPlace(ctx, image); err == nil { // else there is merely nothing to offer
+			r.reported[image] = place
+		}
+	}
+	return r.reported[image]
 }
 
 // Source reads and colours a file, or returns nil if the name is empty.
