@@ -25,7 +25,7 @@ type Analyst struct {
 
 	lastPlace   *track.Place // of the latest SeekWrite
 	lastPrinted printedMatch
-	operands    []Operand    // by number, from 1
+	operands    []Operand // by number, from 1
 	executables map[engine.ImageID]Executable
 }
 
