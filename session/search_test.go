@@ -111,6 +111,20 @@ func TestASearchByReplayCanBeCancelledAndResumed(t *testing.T) {
 	equal(t, "replay for what the log holds", done, 0)
 }
 
+func TestASearchSaysWhenItsReplayFails(t *testing.T) {
+	path := record(t, "", "sh", "-c", `printf "start%0100dend" 0 >/dev/null`)
+	if err := os.RemoveAll(filepath.Join(path, "blobs")); err != nil {
+		t.Fatal(err)
+	}
+	d := open(t, path, "")
+	equal(t, "in what is logged", namesOf(d.find("name:write start")), "write")
+	equal(t, "its notes", d.notes("name:write start"), "")
+	equal(t, "in the rest", namesOf(d.find("name:write 0end")), "")
+	if notes := d.notes("name:write 0end"); !strings.Contains(notes, "only the first 64 bytes of some calls were searched, as the replay failed") {
+		t.Errorf("the notes are %q", notes)
+	}
+}
+
 func TestDescriptorsAreNamedAsByStrace(t *testing.T) {
 	program, log := fixture.Build(t, "session/descriptors.c"), filepath.Join(t.TempDir(), "log")
 	dir := must(filepath.EvalSymlinks(t.TempDir()))
