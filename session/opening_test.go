@@ -104,6 +104,17 @@ func TestFailureAndPrintedInRust(t *testing.T) {
 	d.prints("row", "1")
 	d.selects("printed open", "partial")
 	d.selects("printed held 7", "buffered")
+
+	// What was made before a recording begins can be followed only as far as its write.
+	trimmed := filepath.Join(t.TempDir(), "trimmed")
+	d.ask("next")
+	if err := d.replayer.Trim(t.Context(), d.State().Position, trimmed); err != nil {
+		t.Fatal(err)
+	}
+	d = open(t, trimmed, panicsSource)
+	equal(t, "the opening with no main", must(d.SeekOpening(t.Context())).Stop, StopStart)
+	d.refuses("goto main", "no start of main")
+	equal(t, "text from before the start", d.ask("printed held 7").At.Position, d.ask("goto event %d", d.State().Position.Event).At.Position)
 }
 
 // goTests builds the suite as plain go test does, with no DWARF, and returns a function that records some of it.

@@ -10,7 +10,7 @@ func (p *Program) IsOwn(l Location) bool {
 	defer p.cache.guard(nil)
 	code := own.Code{Function: l.Function, File: l.File, Module: l.Module}
 	if m := p.space.At(l.PC); m != nil && !own.IsSystemModule(l.Module) {
-		code.GoRoot, code.Mixed = m.GoRoot(), m.Mixed()
+		code.GoRoot, code.Mixed, code.Rust = m.GoRoot(), m.Mixed(), m.Rust()
 	}
 	return p.cache.own.Owns(code)
 }

@@ -133,3 +133,26 @@ func TestServe(t *testing.T) {
 	left, _ := os.ReadDir(u.path("../tmp"))
 	u.equal("temporary files left", len(left), 0)
 }
+
+func TestReplayOpensWhereItIsTold(t *testing.T) {
+	u := newUser(t)
+	u.ttd(0, "record", fixture.Build(t, "session/prints.c"))
+	for pattern, flags := range map[string][]string{"Output that waits": nil, "_exit": {"--at", "end"}} {
+		screen := u.onTerminal(append([]string{binary, "replay"}, flags...)...)
+		screen.press("", pattern)
+		screen.press("q", "")
+		screen.wait(0)
+	}
+	screen := u.onTerminal(binary, "replay", "--at", "nowhere")
+	screen.press("", `--at: cannot go to "nowhere"`)
+	screen.wait(statusFailed)
+}
+
+func TestOwnCodeFollowsTheConfigFileAndThenFlags(t *testing.T) {
+	u := newUser(t)
+	u.ttd(139, "record", fixture.Build(t, "bugs/account.c"))
+	u.check(os.MkdirAll(u.path("../ttd"), 0o700))
+	u.write("../ttd/config.toml", `own = ["!total"]`, 0o600)
+	u.contains(u.ttd(0, "query", "-e", "goto failure", "-e", "frame").out, "#1  main")
+	u.contains(u.ttd(0, "query", "--own", "tot*", "-e", "goto failure", "-e", "frame").out, "#0  total")
+}

@@ -149,6 +149,9 @@ func findProducer(ctx context.Context, r *cursor.Replay, addr engine.Addr) (engi
 	if err != nil {
 		return written, err
 	}
+	if origin.End == engine.FromStart { // that link is where the recording begins, and no copy
+		origin.Chain = origin.Chain[:len(origin.Chain)-1]
+	}
 	for _, link := range origin.Chain {
 		if err := r.Seek(ctx, link.At); err != nil || activityOf(runningStack(r.Moment)) != passing {
 			return link.At, err

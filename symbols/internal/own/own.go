@@ -17,6 +17,8 @@ type Code struct {
 	GoRoot string
 	// Mixed says that a C library, sanitizer or runtime is linked into the module, where only lines tell them from the rest.
 	Mixed bool
+	// Rust says that the module has Rust's runtime, whose C main the compiler wrote.
+	Rust bool
 }
 
 var (
@@ -42,8 +44,10 @@ func (c Code) isOwn() bool {
 	switch {
 	case IsSystemModule(c.Module) || systemFunction.MatchString(c.Function):
 		return false
+	case c.File == "" && c.Function == "main":
+		return !c.Rust
 	case c.File == "":
-		return c.Function == "main" || !c.Mixed && !systemSymbol.MatchString(c.Function)
+		return !c.Mixed && !systemSymbol.MatchString(c.Function)
 	}
 	return !systemFile.MatchString(c.File) && !c.inGoLibrary()
 }

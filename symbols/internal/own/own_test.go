@@ -13,6 +13,7 @@ func TestDefaults(t *testing.T) {
 		{Function: "main.f", File: "/src/runtime/a.go", GoRoot: root}:                       true,
 		{Function: "bank.f", File: "bank/a.go"}:                                             true,
 		{Function: "puts", Mixed: true}:                                                     false,
+		{Function: "main", Rust: true}:                                                      false,
 		{Function: "puts@plt"}:                                                              false,
 		{Function: "_start"}:                                                                false,
 		{Function: "core::option::unwrap_failed"}:                                           false,

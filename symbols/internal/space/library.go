@@ -24,6 +24,7 @@ type File struct {
 	Main    func() bool
 	GoRoot  func() string // where Go's standard library was compiled from, with a final slash; else empty
 	Mixed   func() bool   // the C library, a sanitizer or Go's runtime is linked in
+	Rust    func() bool   // Rust's runtime is
 }
 
 // Library opens each file once. It is safe for concurrent use.
@@ -66,6 +67,7 @@ func (l *Library) Open(copy, path string) *File {
 	f.Mixed = sync.OnceValue(func() bool {
 		return f.IsGo() || len(f.Lookup("__libc_start_main"))+len(f.Lookup("__sanitizer_set_report_path")) > 0
 	})
+	f.Rust = sync.OnceValue(func() bool { return len(f.Lookup("rust_eh_personality")) > 0 })
 	l.files[copy] = f
 	return f
 }
