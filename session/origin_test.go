@@ -41,9 +41,11 @@ func TestOrigins(t *testing.T) {
 	})
 	d.part("hops", func(d driver) {
 		d.reach("billed")
+		restored := d.ask("origin total").Chain // printf has saved and restored its register
+		equal(d, "the first that is no hop", restored[slices.IndexFunc(restored, func(l reply) bool { return !l.Hop })].Own.Line, d.line("subtract"))
 		chain := d.ask("origin each").Chain
 		shown := slices.DeleteFunc(slices.Clone(chain), func(l reply) bool { return l.Hop })
-		if len(shown) != 3 || len(chain) <= 3 || shown[1].Own.Line != d.line("lookup") {
+		if len(shown) > 3 || len(chain) == len(shown) || shown[len(shown)-2].Own.Line != d.line("lookup") {
 			d.Errorf("%d links, of which these are no hops: %+v", len(chain), shown)
 		}
 		equal(d, "rows", strings.Count(d.Execute(d.Context(), "origin each").Text(), "\n")+1, len(shown))

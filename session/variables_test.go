@@ -125,6 +125,14 @@ func TestVariablesInRegisters(t *testing.T) {
 		d.reach("seldom")
 		equal(d, "values", d.values(d.ask("history best").Writes), d.printedValues("seldom"))
 		d.ask("goto start")
+		d.reach("often", "i == 1048570")
+		d.ask("watch best")
+		d.ask("break %s if i < 1048574", d.location("often"))
+		for range 3 {
+			equal(d, "short of the change", d.ask("continue").Stop, "breakpoint")
+		}
+		equal(d, "the change", d.ask("continue").New, strings.Fields(d.printedValues("seldom"))[1])
+		d.ask("delete")
 		d.reach("often", "i == 3000000")
 		equal(d, "the last of millions", d.ask("last-write i").New, "3000000")
 		ctx, cancel := context.WithCancel(d.Context())
@@ -175,6 +183,9 @@ func TestGoLocalsOnAMovingStack(t *testing.T) {
 					t.Errorf("%s: got %s, want %s among them", place, got, want)
 				}
 			}
+			chain := slices.DeleteFunc(d.ask("origin box[1]").Chain, func(l reply) bool { return l.Hop })
+			equal(d, "the origin", chain[len(chain)-1].Own.Line, d.line("add"))
+			equal(d, "copied by memmove", slices.ContainsFunc(chain, func(l reply) bool { return l.At.Function == "runtime.memmove" }), false)
 			boxes := strings.Fields(d.printedValues("2 box"))
 			for n, want := range slices.Backward(boxes) {
 				r := d.ask("last-write %s", map[bool]string{true: "box[1]"}[n == len(boxes)-1])

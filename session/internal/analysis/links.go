@@ -43,7 +43,9 @@ func describeChain(ctx context.Context, r *cursor.Replay, origin engine.Origin) 
 			At: m.At(link.At, link.TID, m.Program().LocationAt(uint64(link.At.PC))), Text: spelling.Escape(link.Text), Syscall: link.Syscall,
 			Own: k.Describe(max(k.OwnFrame(0), 0)), Goroutine: k.Goroutine(),
 		}
-		l.Hop = n != 0 && n != last && (link.Hop || l.Goroutine != 0 && isGoHousekeeping(k))
+		// A move into the register that was asked about is an assignment, but its being restored is not.
+		assigns := n == 0 && n != last && !(origin.Chain[1].Hop && origin.Chain[1].Stored.Len > 0)
+		l.Hop = n != last && (link.Hop && !assigns || l.Goroutine != 0 && isGoHousekeeping(k))
 		for _, input := range link.Inputs {
 			l.Operands = append(l.Operands, operandOf(k, l.At, input))
 		}
@@ -65,8 +67,16 @@ func describeChain(ctx context.Context, r *cursor.Replay, origin engine.Origin) 
 			chain[n].Leftover = call.Function()
 		}
 	}
+	for n := 1; n < last; n++ {
+		chain[n].Hop = chain[n].Hop || chain[n].Leftover == "" && inOneLibraryCall(chain[n], chain[n-1])
+	}
 	chain[last].End = string(origin.End)
 	return chain, nil
+}
+
+// inOneLibraryCall reports whether two links are both below the same call that the program's own code has made.
+func inOneLibraryCall(a, b Link) bool {
+	return a.Own.Number > 0 && b.Own.Number > 0 && a.Own.Location == b.Own.Location && a.At.TID == b.At.TID && a.Goroutine == b.Goroutine
 }
 
 // isGoHousekeeping reports whether the runtime is moving a stack, or is preempting a goroutine.

@@ -23,7 +23,7 @@ type Link struct {
 	Own       inspect.Frame // as in a Site
 	Goroutine int64
 	// Hop marks a link that a reader can do without: a move between registers, a register's being saved and restored,
-	// or a move of a goroutine's stack. The first and last are never hops.
+	// a move of a goroutine's stack, or a library's copy that only leads to its next. The last link is never one.
 	Hop bool
 	// Leftover names the function in whose frame the link put the value, if that had returned before the value was used.
 	Leftover string

@@ -36,7 +36,8 @@ type Variable struct {
 	call     *Call
 	points   []point // by address
 	slots    []slot
-	growth   uint64 // where a Go function's code for growing the stack begins, or 0
+	growth   uint64  // where a Go function's code for growing the stack begins, or 0
+	quiet    stretch // the latest that Nearest has crossed, which saves a watch crossing it again after each other stop
 }
 
 func newVariable(m inspect.Moment, k *inspect.Stack, n int, text string, variable *symbols.Roaming) (*Variable, error) {
@@ -86,12 +87,34 @@ type Query struct {
 	Condition Condition
 }
 
-// Nearest returns the nearest change, or nil. It may move the replay.
+// stretch is the time after one position, up to another.
+type stretch struct{ after, until engine.Position }
+
+func between(a, b engine.Position) stretch {
+	if a.Compare(b) > 0 {
+		return stretch{b, a}
+	}
+	return stretch{a, b}
+}
+
+// cross returns the far end of the stretch from a position in it, and any other position as it is.
+func (s stretch) cross(from engine.Position, direction engine.Direction) engine.Position {
+	switch {
+	case from.Image != s.after.Image || from.Compare(s.after) < 0 || from.Compare(s.until) > 0:
+		return from
+	case direction == engine.Forward:
+		return s.until
+	}
+	return s.after
+}
+
+// Nearest returns the nearest change, or nil. It may move the replay. Every query must have the same Condition.
 func (v *Variable) Nearest(ctx context.Context, r Replay, q Query) (*Change, error) {
 	if q.From.Image != v.call.first.Image {
 		return nil, nil
 	}
-	from, err := v.call.clamp(ctx, r, q.From)
+	start, err := v.call.clamp(ctx, r, q.From)
+	from := v.quiet.cross(start, q.Direction)
 	if err != nil || q.Limit != nil && q.Limit.Compare(from)*int(q.Direction) < 0 {
 		return nil, err
 	}
@@ -99,14 +122,11 @@ func (v *Variable) Nearest(ctx context.Context, r Replay, q Query) (*Change, err
 	if err != nil {
 		return nil, err
 	}
-	if q.Direction == engine.Forward {
+	if q.Direction == engine.Forward && q.Condition == nil {
 		s.stops = 1
-		if q.Condition != nil {
-			s.stops = firstStops
-		}
-		if q.Limit != nil {
-			s.limit = *q.Limit
-		}
+	}
+	if q.Direction == engine.Forward && q.Limit != nil {
+		s.limit = *q.Limit
 	}
 	for !s.done && !s.isPast(q.Limit) {
 		changes, err := s.next(ctx)
@@ -114,16 +134,30 @@ func (v *Variable) Nearest(ctx context.Context, r Replay, q Query) (*Change, err
 			return nil, err
 		}
 		for _, c := range changes {
-			found, err := v.describe(ctx, r, []change{c})
-			switch {
-			case err != nil:
+			all, err := v.describe(ctx, r, []change{c})
+			if err != nil {
 				return nil, err
-			case q.Direction == engine.Backward && q.Limit != nil && found[0].At.Position.Compare(*q.Limit) < 0:
-				return nil, nil
-			case !q.SkipWrite || found[0].At.Position != q.From:
-				return &found[0], nil
+			}
+			found := &all[0]
+			switch {
+			case q.Direction == engine.Backward:
+				v.quiet = between(found.After, start)
+				if q.Limit != nil && found.At.Position.Compare(*q.Limit) < 0 {
+					return nil, nil
+				}
+				return found, nil
+			case q.SkipWrite && found.At.Position == q.From:
+				start = found.After
+			default:
+				if start.Compare(found.At.Position) < 0 {
+					v.quiet = between(start, found.At.Position)
+				}
+				return found, nil
 			}
 		}
+	}
+	if s.done {
+		v.quiet = between(start, s.reached)
 	}
 	return nil, nil
 }

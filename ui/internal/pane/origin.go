@@ -92,6 +92,8 @@ func originRows(chain []Link, depth int) (rows []originRow) {
 	for _, l := range chain {
 		if l.Hop && above >= 0 {
 			rows[above].hops++
+		}
+		if l.Hop {
 			continue
 		}
 		repeats := above >= 0 && rows[above].Own.File == l.Own.File && rows[above].Own.Line == l.Own.Line && rows[above].Goroutine == l.Goroutine
