@@ -17,8 +17,8 @@ type Sample struct {
 // Sample calls visit with the number of each sample and a view of its moment, one at a time. It may be called alongside
 // other calls, stands still while they run, and does not move the cursor. Those in order of time cost least.
 //
-// It waits for the background pass and for room in the memory budget. Where the slack is millions of ticks it uses
-// only moments that the pass has kept, and leaves out a sample that has none, so that a long run is not replayed twice.
+// It waits for the background pass and for room in the memory budget. Where the slack is about a million ticks or
+// more it leaves out samples that are far from all checkpoints, so that a long run is not replayed twice.
 func (p *Replayer) Sample(ctx context.Context, samples []Sample, visit func(n int, view View)) error {
 	if p.timeline == nil {
 		return p.err

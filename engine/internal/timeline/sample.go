@@ -15,9 +15,12 @@ type Sample struct {
 	Slack base.Tick
 }
 
-// ampleSlack is the slack from which only a checkpoint will do. To run from each such sample to the next would be to
-// replay a long run again.
-const ampleSlack base.Tick = 4 << 20
+// To run from each sample to the next would be to replay a long run again. So those with ample slack that have no
+// checkpoint within it share an allowance of ticks, and are left out when they would take too much of it.
+const (
+	ampleSlack base.Tick = 1 << 19
+	allowance  base.Tick = 64 << 20
+)
 
 // Sample shows visit the moments that it can reach cheaply, on a machine of its own. It may run alongside any other call.
 // It follows the background pass rather than repeat its work, so samples come in order only where that has been.
@@ -29,7 +32,7 @@ func (tl *Timeline) Sample(ctx context.Context, samples []Sample, visit func(n i
 	defer cancel()
 	defer context.AfterFunc(tl.alive, cancel)()
 	defer context.AfterFunc(ctx, func() { tl.store.update(func() {}) })()
-	s := &sampler{tl: tl, samples: samples}
+	s := &sampler{tl: tl, samples: samples, allowance: allowance}
 	for n, sample := range samples {
 		if _, err := tl.indexOf(sample.Goal.Image); err != nil {
 			return err
@@ -47,10 +50,11 @@ func (tl *Timeline) Sample(ctx context.Context, samples []Sample, visit func(n i
 
 // sampler is one call of Sample.
 type sampler struct {
-	tl      *Timeline
-	samples []Sample
-	pending []int
-	machine *machine
+	tl        *Timeline
+	samples   []Sample
+	pending   []int
+	machine   *machine
+	allowance base.Tick // what is left of it
 }
 
 func (s *sampler) release() {
@@ -68,7 +72,7 @@ func (s *sampler) run(ctx context.Context, visit func(int, probe.View)) error {
 			s.release()
 			continue
 		}
-		goal, ok := s.tl.store.cheapest(index, s.samples[n])
+		goal, ok := s.cheapest(index, s.samples[n])
 		if !ok {
 			continue
 		}
@@ -117,9 +121,9 @@ func (s *store) ready(sample Sample) bool {
 }
 
 // cheapest returns the checkpoint nearest a sample if one is within its slack, else its own goal if that is worth the run.
-func (s *store) cheapest(index *imageIndex, sample Sample) (goal replay.Goal, ok bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *sampler) cheapest(index *imageIndex, sample Sample) (goal replay.Goal, ok bool) {
+	s.tl.store.mu.Lock()
+	defer s.tl.store.mu.Unlock()
 	goal = sample.Goal
 	if goal.ByTick() && goal.Tick <= index.image.Start.Tick {
 		goal.Position = index.image.Start
@@ -130,7 +134,19 @@ func (s *store) cheapest(index *imageIndex, sample Sample) (goal replay.Goal, ok
 			goal, least = replay.Goal{Position: c.Position}, far
 		}
 	}
-	return goal, least < sample.Slack || sample.Slack < ampleSlack
+	if least < sample.Slack || sample.Slack < ampleSlack {
+		return goal, true
+	}
+	from := index.image.Start
+	if n > 0 {
+		from = index.checkpoints[n-1].Position
+	}
+	run := distance(from.Tick, goal.Tick)
+	if run > s.allowance/4 {
+		return goal, false
+	}
+	s.allowance -= run
+	return goal, true
 }
 
 // reach brings the machine to a goal, and stands still during the user's moves.

@@ -28,6 +28,9 @@ func (l Line) NamesOn(back themes.Role) (names []string) {
 	return names
 }
 
+// longMethod is the width beyond which even the last part of a name is cut.
+const longMethod = 24
+
 // Shorten abbreviates the line's names, the longest first, until it fits a width or only their last parts are left.
 func (l Line) Shorten(to int) Line {
 	excess := l.Width() - to
@@ -44,6 +47,9 @@ func (l Line) Shorten(to int) Line {
 	l = slices.Clone(l)
 	for _, i := range names {
 		short := abbreviate(l[i].text, l[i].width-excess)
+		if room := max(l[i].width-excess, longMethod); width(short) > room {
+			short = cut(short, 0, room-1) + "…"
+		}
 		excess -= l[i].width - width(short)
 		l[i].text, l[i].width = short, width(short)
 	}

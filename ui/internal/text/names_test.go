@@ -47,6 +47,10 @@ func TestANameGivesWayToItsLine(t *testing.T) {
 	if got := line.String(); got != "Cart<…>::total cart.cc:40" {
 		t.Errorf("got %q", got)
 	}
+	long := Line(nil).AddName(themes.Function, "std::__rust_begin_short_backtrace").Add(themes.Faint, " backtrace.rs:9")
+	if got := long.Clip(40).String(); got != "__rust_begin_short_backt… backtrace.rs:9" {
+		t.Errorf("got %q", got)
+	}
 	if got := line.NamesOn(themes.Selection); !slices.Equal(got, []string{name}) {
 		t.Errorf("in full it is %q", got)
 	}
