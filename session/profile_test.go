@@ -108,4 +108,5 @@ func TestGoroutineLanes(t *testing.T) {
 	state := must(d.SeekCall(t.Context(), spins[len(spins)-1]))
 	equal(t, "the goroutine of the last call", state.Goroutine, workers[1].ID)
 	d.prints("rounds", "6000000")
+	equal(t, "a scrub", must(d.Scrub(t.Context(), d.timeline(), (float64(spins[0].From+spins[0].To)/2)/chartColumns, 0.01)).Function, "main.spin")
 }

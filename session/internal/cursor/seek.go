@@ -38,7 +38,7 @@ func (c *Cursor) SeekTime(ctx context.Context, t events.Time) (State, error) {
 		case err != nil:
 			return StopInfo{}, err
 		case byTick:
-			return StopInfo{Stop: StopDone}, r.Engine.SeekTick(ctx, to.Image, to.Tick)
+			return StopInfo{Stop: StopDone}, r.SeekTick(ctx, to.Image, to.Tick)
 		}
 		return StopInfo{Stop: StopDone}, r.Seek(ctx, to)
 	})

@@ -33,8 +33,11 @@ func take(m inspect.Moment) *sample {
 	k, _ := m.Stack(inspect.Focus{}) // a thread's cannot fail
 	s := &sample{at: m.Position(), goroutine: k.Program.GoroutineID(k.Thread)}
 	innermost := k.OwnFrame(0)
+	if innermost >= 0 && k.Frame(innermost).Line == 0 && k.Program.IsGo() {
+		innermost = -1 // all Go code has lines, so this is what lies beyond the scheduler's stack
+	}
 	// Beside own code that has lines, what has none is the start-up code that was linked with it.
-	needsLine := innermost >= 0 && k.Frame(innermost).Line > 0
+	needsLine := innermost < 0 || k.Frame(innermost).Line > 0
 	for n := 0; n < inspect.SearchDepth && k.Frame(n) != nil; n++ {
 		f := k.Frame(n)
 		own := f.IsOwn() && (f.Line > 0 || !needsLine)

@@ -172,7 +172,7 @@ func TestTheTimelineNamesCalls(t *testing.T) {
 	const name = "ui/phases.c"
 	d := drive(t, recordSource(t, name)).shows("┝scan", "┝convert", "‖clock_nanosleep", " ms─", "!┝parse")
 	d.press("< 7 z").shows("┝main", "┝parse", "┝report")
-	d.press("> j j enter").heads("in report").press("> home h h").shows("%  scan").press("l enter").heads("in convert")
+	d.press("g").enter("90%").press("j j enter").heads("in report").press("g").enter("90%").press("home h h").shows("%  scan").press("l enter").heads("in convert")
 	d.press("z 1").shows(at(t, "▶", name, "convert")).press("right").heads("in convert")
 	d.press("+").shows("zoom ×4", "depth 2").press("0").shows("!depth 2")
 	for _, percent := range []string{"1", "33", "50", "99"} {

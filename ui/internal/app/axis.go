@@ -20,6 +20,7 @@ type axis struct {
 	window               pane.Window       // of the strip last asked for
 	profile              *session.Profile  // of that timeline
 	chartWindow          pane.Window
+	chartImage           session.ImageID
 	loader, strip, chart work.Slot
 	matches              []session.Position // a sample of the events that pass the filter
 	// pinned keeps the cursor where the user put it. A scrub lands a little short, and must not drift back each time.
@@ -84,11 +85,12 @@ func (a *axis) loadChart() {
 		a.chartWindow = pane.Window{}
 		return
 	}
-	window := p.Window()
-	if window == a.chartWindow {
+	// Only the cursor's image is indexed, so another may have more to show once the cursor is there.
+	window, image := p.Window(), a.screen.state.Position.Image
+	if window == a.chartWindow && image == a.chartImage {
 		return
 	}
-	a.chartWindow, p.Sampling = window, true
+	a.chartWindow, a.chartImage, p.Sampling = window, image, true
 	a.chart.Start(a.worker.group, func(ctx context.Context, post func(func())) {
 		err := profile.Chart(ctx, window.From, window.To, window.Columns, func(chart session.Chart) {
 			post(func() { p.SetChart(window, chart) })

@@ -125,3 +125,14 @@ func TestTimelineZoomsToSingleTicks(t *testing.T) {
 		t.Errorf("the view stayed at %+v", p.Window())
 	}
 }
+
+func TestPercentInvertsGoto(t *testing.T) {
+	for _, image := range []session.Image{{End: session.Position{Tick: 13_027}}, {Start: session.Position{Tick: 9_000}, End: session.Position{Tick: 9_333}}} {
+		for n := range session.Tick(101) {
+			tick := image.Start.Tick + (image.End.Tick-image.Start.Tick)*n/100
+			if got, before := Percent(tick, image), Percent(tick-min(tick, 1), image); got != int(n) || before != max(int(n)-1, 0) {
+				t.Errorf("%d%% of ticks %d to %d shows as %d%%, and a tick earlier as %d%%", n, image.Start.Tick, image.End.Tick, got, before)
+			}
+		}
+	}
+}
