@@ -12,6 +12,7 @@ type Sample struct {
 	At     Position
 	ByTick bool // only the image and the tick are given
 	Slack  Tick
+	Needed bool // it is never left out
 }
 
 // Sample calls visit with the number of each sample and a view of its moment, one at a time. It may be called alongside
@@ -25,7 +26,7 @@ func (p *Replayer) Sample(ctx context.Context, samples []Sample, visit func(n in
 	}
 	all := make([]timeline.Sample, len(samples))
 	for n, s := range samples {
-		all[n] = timeline.Sample{Goal: replay.Goal{Position: s.At}, Slack: s.Slack}
+		all[n] = timeline.Sample{Goal: replay.Goal{Position: s.At}, Slack: s.Slack, Needed: s.Needed}
 		if s.ByTick {
 			all[n].Goal = replay.AtTick(s.At.Image, s.At.Tick)
 		}

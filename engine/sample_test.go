@@ -35,8 +35,9 @@ func TestSamples(t *testing.T) {
 		const slack = 1 << 30
 		var seen []int
 		asked := []Sample{{At: Position{Image: 1, Tick: 1}, ByTick: true, Slack: slack}, {At: Position{Image: 1, Tick: 4 * slack}, ByTick: true, Slack: slack}}
+		asked = append(asked, Sample{At: asked[1].At, ByTick: true, Slack: slack, Needed: true})
 		check(t, c.Sample(c.ctx, asked, func(n int, _ View) { seen = append(seen, n) }))
-		same(t, "the samples that have one near", seen, []int{0})
+		same(t, "the samples that have one near or are needed", seen, []int{0, 2})
 	})
 	t.Run("of no image fail", func(t *testing.T) {
 		if c.Sample(c.ctx, []Sample{{At: Position{Image: 9}}}, func(int, View) {}) == nil {

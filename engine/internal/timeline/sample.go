@@ -11,8 +11,9 @@ import (
 
 // Sample asks for a look at a goal, or at any moment within some ticks of it.
 type Sample struct {
-	Goal  replay.Goal
-	Slack base.Tick
+	Goal   replay.Goal
+	Slack  base.Tick
+	Needed bool // it is never left out
 }
 
 // To run from each sample to the next would be to replay a long run again. So those with ample slack that have no
@@ -134,7 +135,7 @@ func (s *sampler) cheapest(index *imageIndex, sample Sample) (goal replay.Goal, 
 			goal, least = replay.Goal{Position: c.Position}, far
 		}
 	}
-	if least < sample.Slack || sample.Slack < ampleSlack {
+	if least < sample.Slack || sample.Needed || sample.Slack < ampleSlack {
 		return goal, true
 	}
 	from := index.image.Start

@@ -119,14 +119,16 @@ func (p *Profile) sample(ctx context.Context, w window, taken func()) error {
 	}
 	var wanted []engine.Sample
 	points := append(coarse, fine...)
-	for _, x := range points {
+	// Having zoomed in, the user wants to see that part even if it has to be replayed for it.
+	zoomed := w.to-w.from < 1
+	for n, x := range points {
 		at, byTick, err := p.timeline.Locate(ctx, x)
 		if err != nil {
 			return err
 		}
 		first, last := p.timeline.Around(at.Image, x, w.at(0.5)-w.from)
 		slack := min(at.Tick-min(first, at.Tick), max(last, at.Tick)-at.Tick)
-		wanted = append(wanted, engine.Sample{At: at, ByTick: byTick, Slack: slack})
+		wanted = append(wanted, engine.Sample{At: at, ByTick: byTick, Slack: slack, Needed: zoomed && n < len(coarse)})
 	}
 	return p.replayer.Sample(ctx, wanted, func(n int, view engine.View) {
 		s := take(p.moment.In(view))
