@@ -34,14 +34,14 @@ func (r *recorder) catchSignals() (stop func(), err error) {
 
 // noteStatus sees each wait status before its thread does.
 func (r *recorder) noteStatus(ctx context.Context, id int, status unix.WaitStatus) {
-	const comparedPart = 64
+	const remembered = 64
 	if id == int(r.root.pid) {
 		r.jobs.stoppedBy = 0
 	}
 	switch {
 	case r.relay == nil:
 	case !status.Stopped():
-		r.departed = append(r.departed[max(0, len(r.departed)-comparedPart):], id)
+		r.departed = append(r.departed[max(0, len(r.departed)-remembered):], id)
 	case r.relay.Arrived(), tracee.Event(status) == 0 && status.StopSignal()&^0x80 != unix.SIGTRAP:
 		// ttd may have this signal too. It is judged before the program can act on it, by ending or changing its group.
 		r.forwardSignals(ctx)
