@@ -60,6 +60,9 @@ func TestOpeningAndPrintedInC(t *testing.T) {
 	must(d.SeekPrinted(t.Context(), lines[0]))
 	d.prints("row", "998")
 
+	d.ask("search name:write fd:2")
+	equal(d, "a script's frame", d.State().Frame.Number, 0)
+	d = d.followingSource()
 	d.selects("search name:write fd:2", "constant")
 	d.ask("goto end")
 	d.selects("reverse-search name:write fd:2", "constant")
@@ -144,7 +147,7 @@ func TestGoTests(t *testing.T) {
 	run("Errors", "-test.v").failsAt("error", "--- FAIL: TestErrors")
 	run("Passes|Fatal").failsAt("fatal", "no use")
 
-	d = run("Hangs", "-test.timeout=500ms")
+	d = run("Hangs", "-test.timeout=500ms").followingSource()
 	d.failsAt("hang", "test timed out")
 	hung := d.State().Goroutine
 	d.ask("goroutine 1")

@@ -65,7 +65,11 @@ func TestOrigins(t *testing.T) {
 		d.ask("last-write sink")
 		equal(d, "used while its frame was live", slices.ContainsFunc(d.ask("origin sink").Chain, leftover), false)
 	})
-	d.part("registers are the thread's in any frame", func(d driver) {
+	d.part("on the screen, registers are the thread's in any frame", func(d driver) {
+		d.reach("spend")
+		d.ask("up")
+		d.prints("$rsp > "+d.ask("registers").Registers["rsp"], "true")
+		d = d.followingSource()
 		d.reach("spend")
 		d.ask("up")
 		for _, name := range []string{"rsi", "rbx", "rsp"} {

@@ -42,7 +42,8 @@ type Options struct {
 	SourceMap []PathRule // where source files have moved to
 	Reference bool       // replay with the translator's optimisations off
 	CacheDir  string     // where translated code and the index of a long run are kept, if anywhere
-	// FollowSource makes every move select the innermost frame whose source is at hand, not frame 0.
+	// FollowSource makes every move select the innermost frame whose source is at hand, not frame 0. A register in
+	// an expression is then the thread's, whichever frame that is.
 	FollowSource bool
 	// Preload reads symbols in the background as soon as the cursor is where they are mapped.
 	Preload bool
@@ -76,7 +77,10 @@ func Open(path string, options Options) (*Session, error) {
 	s := &Session{
 		recording: r, timelines: events.NewTimelines(r), warnings: untold,
 		replayer: r.File.Replay(r.ReplayOptions),
-		symbols:  symbols.NewCache(symbols.Options{Locate: r.File.Locate, SourceMap: options.SourceMap, Recorded: r.File.Info().Started, Own: options.Own}),
+		symbols: symbols.NewCache(symbols.Options{
+			Locate: r.File.Locate, SourceMap: options.SourceMap, Recorded: r.File.Info().Started, Own: options.Own,
+			ThreadRegisters: options.FollowSource,
+		}),
 	}
 	s.cursor = cursor.New(r, s.replayer, &inspect.Programs{Cache: s.symbols}, cursor.Options{FollowSource: options.FollowSource, Preload: options.Preload})
 	s.breakpoints = &cursor.Breakpoints{Cursor: s.cursor}

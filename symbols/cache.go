@@ -35,6 +35,8 @@ type Options struct {
 	// Own adjusts what Program.IsOwn reports. In each pattern * stands for any text. It matches a function's name, or
 	// components of the path of a source file or mapped file; after a ! it names what is not own. The last match wins.
 	Own []string
+	// ThreadRegisters makes "$name" the thread's register in every frame, and not what the frame had there.
+	ThreadRegisters bool
 }
 
 // PathRule replaces the leading directories Old of a path by New.

@@ -16,4 +16,7 @@ func (p *Program) IsOwn(l Location) bool {
 }
 
 // IsOwn reports whether the frame is in the program's own code.
-func (f *Frame) IsOwn() bool { return !f.Signal && f.stack.program.IsOwn(f.Location) }
+func (f *Frame) IsOwn() bool {
+	inFile := f.Module != "" // else it is generated code, or where unwinding has gone astray
+	return inFile && !f.Signal && f.stack.program.IsOwn(f.Location)
+}

@@ -156,7 +156,11 @@ func (f *Frame) Returned(entry uint64) *Value {
 	return nil
 }
 
-func (f *Frame) scope() *eval.Scope { return eval.InFrame(f.stack.unwound, f.machine, f.function) }
+func (f *Frame) scope() *eval.Scope {
+	s := eval.InFrame(f.stack.unwound, f.machine, f.function)
+	s.ThreadRegisters = f.stack.program.cache.options.ThreadRegisters
+	return s
+}
 
 // golang returns the frame as Delve sees it, or nil if the program has no Go debug information.
 func (f *Frame) golang() *golang.Frame {

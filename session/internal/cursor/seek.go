@@ -52,11 +52,17 @@ func (c *Cursor) SeekEvent(ctx context.Context, n engine.EventNumber) (State, er
 			return StopInfo{}, err
 		}
 		stop, err := seekEvent(ctx, r, event)
-		if c.options.FollowSource {
-			stop.Focus.Choice = inspect.ByOwnCode
-		}
+		stop.Focus = c.chosen(stop.Focus)
 		return stop, err
 	})
+}
+
+// chosen leads a focus that a person has picked to its own frame. Scripts count on frame 0.
+func (c *Cursor) chosen(f inspect.Focus) inspect.Focus {
+	if c.options.FollowSource {
+		f.Choice = inspect.ByOwnCode
+	}
+	return f
 }
 
 func seekEvent(ctx context.Context, r *Replay, event engine.Event) (StopInfo, error) {
@@ -75,7 +81,7 @@ func (c *Cursor) Search(ctx context.Context, q *events.Query, direction engine.D
 			return StopInfo{}, err
 		}
 		stop, err := seekEvent(ctx, r, *found)
-		stop.Focus.Choice = inspect.ByOwnCode
+		stop.Focus = c.chosen(stop.Focus)
 		return stop, err
 	})
 }
@@ -142,20 +148,18 @@ func (c *Cursor) SelectFrame(ctx context.Context, n int) (State, error) {
 	})
 }
 
-// SelectThread focuses on a live thread, and selects its own frame.
+// SelectThread focuses on a live thread.
 func (c *Cursor) SelectThread(ctx context.Context, tid engine.TID) (State, error) {
 	return c.refocus(ctx, func(m inspect.Moment, _ inspect.Focus) (inspect.Focus, error) {
 		f, err := m.ThreadFocus(tid)
-		f.Choice = inspect.ByOwnCode
-		return f, err
+		return c.chosen(f), err
 	})
 }
 
-// SelectGoroutine focuses on a live goroutine, and selects its own frame.
+// SelectGoroutine focuses on a live goroutine.
 func (c *Cursor) SelectGoroutine(ctx context.Context, id int64) (State, error) {
 	return c.refocus(ctx, func(m inspect.Moment, _ inspect.Focus) (inspect.Focus, error) {
 		f, err := m.GoroutineFocus(id)
-		f.Choice = inspect.ByOwnCode
-		return f, err
+		return c.chosen(f), err
 	})
 }

@@ -58,16 +58,16 @@ func nameRegisters() map[string]namedRegister {
 	return all
 }
 
-var errNotSaved = errors.New("not saved by a goroutine that is on no thread")
+var errNotSaved = errors.New("not saved in this frame")
 
-// Register returns the value of "$name". It is the thread's, whichever frame is selected.
+// Register returns the value of "$name". It is the frame's, unless ThreadRegisters is set.
 func (s *Scope) Register(name string) (value.Value, error) {
 	r, ok := registers[strings.ToLower(name)]
 	if !ok {
 		return value.Value{}, fmt.Errorf("there is no register $%s%s", name, names.Suggest(name, slices.Collect(maps.Keys(registers))))
 	}
 	top := *s
-	if s.stack != nil && s.frame.Index > 0 {
+	if s.ThreadRegisters && s.stack != nil && s.frame.Index > 0 {
 		top.frame = s.stack.Frame(0)
 	}
 	data, err := top.registerBytes(r.number)

@@ -25,6 +25,8 @@ type Scope struct {
 	Function *debuginfo.Function
 	// SkipGo hides Go's variables, for Delve to read instead.
 	SkipGo bool
+	// ThreadRegisters reads registers from the innermost frame.
+	ThreadRegisters bool
 
 	module *space.Module // may be nil
 	site   uint64        // in the module's own addresses
