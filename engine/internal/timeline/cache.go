@@ -20,7 +20,7 @@ const (
 	// cacheSize bounds the snapshots of all recordings together. They also take no more than a tenth of the disk's room.
 	cacheSize = 8 << 30
 	// cacheGap is the least replay time between two of them.
-	cacheGap = 2 * time.Second
+	cacheGap = 3 * time.Second
 )
 
 // diskCache keeps some of a recording's checkpoints as snapshots, for later openings. Whatever goes wrong with it only
@@ -46,6 +46,7 @@ func newDiskCache(options Options, reader *trace.Reader) *diskCache {
 	name := fmt.Sprintf("%v-%x-%x", reader.Header().ID, reader.Fingerprint(), self.ModTime().UnixNano())
 	c := &diskCache{dir: filepath.Join(options.CacheDir, name), gap: cmp.Or(options.CacheGap, cacheGap), limit: cacheSize}
 	c.store = trace.NewSnapshotStore(c.dir, reader.Header().ID)
+	c.store.ShareWith(reader.Snapshots())
 	c.found, _ = c.store.List()
 	_ = os.Chtimes(c.dir, time.Time{}, time.Now()) // most recordings have none
 	return c
@@ -78,7 +79,7 @@ func (c *diskCache) wants(index *imageIndex, at snapshot, size uint64) bool {
 	}
 	ticks, elapsed := at.Tick-last.Tick, at.clock-last.clock
 	if at.Position == image.End { // where failures are
-		return elapsed >= c.gap/2
+		return ticks > 0 && elapsed >= c.gap/2
 	}
 	spread := float64(image.End.Tick-image.Start.Tick) * float64(size) / float64(c.limit)
 	return elapsed >= c.gap && float64(ticks) >= spread && (n == len(index.snapshots) || index.snapshots[n].Tick-at.Tick >= ticks/2)

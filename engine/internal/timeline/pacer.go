@@ -109,7 +109,7 @@ func (p *pacer) wantsConsolidate() bool {
 // affordable reports whether a checkpoint now keeps forks to a sixth of the time, and all that they cause to half.
 func (p *pacer) affordable() bool {
 	// Each checkpoint splits the huge pages that are being written, and looks at all the others.
-	const bytesPerMillisecond = 24 << 20
+	const bytesPerMillisecond = 14 << 20
 	return p.since >= max(spacing, time.Duration(p.now.Filled/bytesPerMillisecond)*time.Millisecond, 5*p.forkCost, 2*p.overhead())
 }
 

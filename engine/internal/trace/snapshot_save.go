@@ -175,6 +175,10 @@ func (s *SnapshotStore) writePiece(piece *Piece) error {
 	if s.isSound(piece.File) {
 		return nil
 	}
+	if s.lender != nil && s.lender.isSound(piece.File) && os.Link(s.lender.FilePath(piece.File), s.FilePath(piece.File)) == nil {
+		s.setSound(piece.File, true)
+		return nil
+	}
 	f, err := os.CreateTemp(s.dir, ".new-")
 	if err != nil {
 		return err

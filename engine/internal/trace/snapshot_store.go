@@ -28,6 +28,7 @@ type SnapshotStore struct {
 	dir       string
 	recording RecordingID
 	size      atomic.Int64
+	lender    *SnapshotStore // or nil
 
 	// changing is held shared while saving and alone while removing, so that no file goes which a new snapshot counts on.
 	changing sync.RWMutex
@@ -47,6 +48,9 @@ type footprint struct {
 func NewSnapshotStore(dir string, recording RecordingID) *SnapshotStore {
 	return &SnapshotStore{dir: dir, recording: recording, sound: map[BlobID]bool{}}
 }
+
+// ShareWith makes Save link to the files that another store has checked, where it can, in place of writing them again.
+func (s *SnapshotStore) ShareWith(lender *SnapshotStore) { s.lender = lender }
 
 func (s *SnapshotStore) path(at base.Position) string { return filepath.Join(s.dir, nameOf(at)) }
 

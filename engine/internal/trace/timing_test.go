@@ -83,7 +83,7 @@ func TestOnlyOptionalEntriesAreSkipped(t *testing.T) {
 }
 
 func TestOnlyOptionalChunksAreSkipped(t *testing.T) {
-	for role, sound := range map[Role]bool{127: false, Time: false, 129: true, 1 << 31: true} {
+	for role, sound := range map[Role]bool{127: false, Time: false, 255: true, 1 << 31: true} {
 		r := record(Syscall, 1).Add(role, 0, []byte("odd"))
 		r.Set(Simple)
 		if _, err := new(scanner).fromDeltas(r, nil); (err == nil) != sound {

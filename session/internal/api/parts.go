@@ -32,7 +32,7 @@ type (
 	}
 	// Who is the place in the program's own code at which something happened, and in Go the goroutine.
 	Who struct {
-		Own       Site  `json:"own"`
+		Own       Site  `json:"own,omitzero"`
 		Goroutine int64 `json:"goroutine,omitempty"`
 	}
 	Frame struct {
