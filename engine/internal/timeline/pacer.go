@@ -32,6 +32,7 @@ type pacer struct {
 	copied      uint64 // bytes since the fork, other than by faults
 	unshared    bool
 	habit       habit
+	parallel    bool // other cores index other segments, so each can afford more
 }
 
 // habit is for how many more intervals a program is taken to rewrite its heap. Then it has to show that again.
@@ -106,11 +107,16 @@ func (p *pacer) wantsConsolidate() bool {
 	return !p.unshared && p.forkCost >= spacing/3 && p.large() && p.faults() >= halfWindow && !p.dominate(p.faults())
 }
 
-// affordable reports whether a checkpoint now keeps forks to a sixth of the time, and all that they cause to half.
+// affordable reports whether a checkpoint now keeps forks to a sixth of the time, and all that they cause to half,
+// or two thirds.
 func (p *pacer) affordable() bool {
 	// Each checkpoint splits the huge pages that are being written, and looks at all the others.
 	const bytesPerMillisecond = 14 << 20
-	return p.since >= max(spacing, time.Duration(p.now.Filled/bytesPerMillisecond)*time.Millisecond, 5*p.forkCost, 2*p.overhead())
+	least := 2 * p.overhead()
+	if p.parallel {
+		least = p.overhead() * 3 / 2
+	}
+	return p.since >= max(spacing, time.Duration(p.now.Filled/bytesPerMillisecond)*time.Millisecond, 5*p.forkCost, least)
 }
 
 // restart begins the wait for the next checkpoint.

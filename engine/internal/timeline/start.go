@@ -33,6 +33,7 @@ func (tl *Timeline) machineBefore(ctx context.Context, from *machine, index *ima
 	}
 
 	m := &machine{tl: tl, index: index, purpose: why}
+	m.pacer.parallel = len(index.segments) > 1 && tl.store.parallelism() > 1
 	var err error
 	switch {
 	case resumes:
