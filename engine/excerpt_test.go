@@ -69,6 +69,16 @@ func TestAFlightRecorderDropsOldEventsFilesAndProcesses(t *testing.T) {
 	k.verifyEnd(t, openRecording(t, packed))
 }
 
+// Freeing the heap takes longer than the time that is kept, as dumping core may.
+func TestAFlightRecorderKeepsACrashHoweverLongTheDeathTakes(t *testing.T) {
+	k := recordHeap(t, keeping(time.Microsecond), 1)
+	c := newCursor(t, k.Recording, 1, ReplayOptions{})
+	c.seek(c.image.End)
+	if pass := c.word(c.symbol("pass").Addr); pass != 1 {
+		t.Errorf("it ends in pass %d", pass)
+	}
+}
+
 func TestACopyOfAFlightRecordingReplays(t *testing.T) {
 	dir := t.TempDir()
 	live, stop := filepath.Join(dir, "live"), filepath.Join(dir, "stop")

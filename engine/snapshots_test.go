@@ -136,6 +136,20 @@ func TestADamagedSnapshotIsReportedAndDoneWithout(t *testing.T) {
 	}
 }
 
+func TestIndexingPassesSnapshotsThatCannotBeUsed(t *testing.T) {
+	path := recordRun(t, RecordOptions{}.WithSnapshots(7), 0, "sh", "-c", "echo 1; echo 2; echo 3; echo 4").Path()
+	for _, file := range filesIn(t, path, "snapshots", snapshotFiles) {
+		flipByte(t, file)
+	}
+	var warnings bytes.Buffer
+	c := newCursor(t, openRecording(t, path), 1, ReplayOptions{Warnings: log.New(&warnings, "", 0)})
+	check(t, c.Index(c.ctx))
+	c.Close()
+	if !strings.Contains(warnings.String(), "checksum does not match") {
+		t.Errorf("the warnings are %q", &warnings)
+	}
+}
+
 func TestASizeLimitDropsSnapshotsBeforeEvents(t *testing.T) {
 	const limit = 16 << 20
 	k := recordRun(t, RecordOptions{MaxSize: limit}.WithSnapshots(5), 0, "sh", "-c", "dd if=/dev/urandom of=/dev/null bs=1M count=10 2>&1")

@@ -136,9 +136,15 @@ func (img *image) snapshotOf(at base.Position, threads []*thread, current, stopp
 	return nil
 }
 
-// save writes a snapshot that is not subject to thinning.
+// save writes a snapshot at which the image may come to start.
 func (img *image) save(at base.Position, threads []*thread, current, stopped *thread) (*trace.Snapshot, error) {
-	return img.capture(at, threads, current, stopped, img.writeNow)
+	img.rec.snapshots.background.wait() // if its save failed, it would remove files that this one counts on
+	unprotect := img.rec.writer.Protect(at)
+	snapshot, err := img.capture(at, threads, current, stopped, img.writeNow)
+	if err != nil {
+		unprotect()
+	}
+	return snapshot, err
 }
 
 // A memoryTaker reads the memory of a snapshot, and says what rate that counts towards.

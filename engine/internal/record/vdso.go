@@ -22,7 +22,6 @@ const vdsoName = "[vdso]"
 type vdso struct {
 	image, original []byte
 	stubs           []base.Span // by offset
-	blob            trace.BlobID
 }
 
 // callStub is mov $number, %eax; syscall; ret.
@@ -102,16 +101,17 @@ func (img *image) installVDSO(a area) trace.MapOp {
 		if err != nil {
 			tracee.Fail("cannot record with this kernel's vDSO: %w", err)
 		}
-		patched.blob, err = r.writer.StorePages(a.Len, func(yield func(uint64, []byte) bool) { yield(0, patched.image) })
-		tracee.Check(err)
 		r.vdso = patched
 	}
 	if _, err := mem.WriteMemory(a.Addr, r.vdso.image); err != nil {
 		mem.Load(a.Addr, make([]byte, 1)) // it unwinds if the process has been killed
 		tracee.Fail("cannot redirect the vDSO: %w", err)
 	}
+	// It is stored each time, as a flight recorder may have dropped it.
+	blob, err := r.writer.StorePages(a.Len, func(yield func(uint64, []byte) bool) { yield(0, r.vdso.image) })
+	tracee.Check(err)
 	img.vdsoAt = a.Span
 	op := change(trace.Map, a.Span)
-	op.Prot, op.Attrs, op.Blob, op.Name = a.prot, trace.WholeFile, r.vdso.blob, vdsoName
+	op.Prot, op.Attrs, op.Blob, op.Name = a.prot, trace.WholeFile, blob, vdsoName
 	return op
 }

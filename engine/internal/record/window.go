@@ -34,7 +34,7 @@ func (w *window) due(now, keep time.Duration) bool {
 // slideWindow is called from the loop, before each flush.
 func (r *recorder) slideWindow() {
 	w, now := &r.window, time.Since(r.started)
-	if r.Last == 0 || r.killing || r.leaving {
+	if r.Last == 0 || !r.anyImageLives() || r.killing || r.leaving {
 		return
 	}
 	old := 0
@@ -60,6 +60,16 @@ func (r *recorder) slideWindow() {
 		}
 	}
 	r.finishCut()
+}
+
+// anyImageLives is false while the last process dumps core, which may take longer than the time that is kept.
+func (r *recorder) anyImageLives() bool {
+	for img := range r.images {
+		if !img.ended {
+			return true
+		}
+	}
+	return false
 }
 
 // cutGroup adds a group's images to the open cut. No thread may have the turn but stopped, which can be nil.

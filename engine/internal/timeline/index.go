@@ -43,7 +43,7 @@ func (tl *Timeline) indexSegments() {
 
 // indexFurther does a bounded piece of work, with m if that is at the segment's frontier.
 func (tl *Timeline) indexFurther(m *machine, work assignment) (*machine, error) {
-	if m == nil || m.index != work.index || m.segment != work.segment || m.Position().Compare(work.from) < 0 {
+	if m == nil || m.index != work.index || m.index.segmentAt(m.Position()) != work.segment || m.Position().Compare(work.from) < 0 {
 		// The cursor may have taken checkpoints beyond the worker, or gone elsewhere.
 		next, err := tl.machineBefore(tl.alive, m, work.index, replay.Goal{Position: work.from}, forIndex)
 		if next != m {
@@ -55,12 +55,15 @@ func (tl *Timeline) indexFurther(m *machine, work assignment) (*machine, error) 
 		m = next
 	}
 	end := replay.Goal{Position: work.segment.to}
+	if !m.Reached(end) {
+		if _, err := m.advance(end); err != nil {
+			return m, err
+		}
+	}
 	if m.Reached(end) {
 		m.cover()
-		return m, nil
 	}
-	_, err := m.advance(end)
-	return m, err
+	return m, nil
 }
 
 // awaitWork returns when a worker can go on, has to let go of its machine, or the timeline closes.

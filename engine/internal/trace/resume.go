@@ -26,6 +26,12 @@ func (w *Writer) SaveSnapshot(snapshot *Snapshot, changes []Changes, mem base.Me
 	return s.snapshots.Save(snapshot, changes, mem, cores)
 }
 
+// Protect keeps a full disk from taking a snapshot that an image is to start at. Call it before saving that.
+func (w *Writer) Protect(at base.Position) (undo func()) {
+	w.spool.starts.Store(at, true)
+	return func() { w.spool.starts.Delete(at) }
+}
+
 // reclaim drops the oldest snapshot that the recording can do without, and reports whether there was one.
 func (s *spool) reclaim() bool {
 	whole, _ := s.snapshots.List()
@@ -49,10 +55,9 @@ func (s *spool) withRoom(write func() error) error {
 	}
 }
 
-// Resume makes a snapshot that has been saved the image's start. It comes before any record, and there is no Start record.
+// Resume makes a protected snapshot the image's start. It comes before any record, and there is no Start record.
 func (s *Stream) Resume(snapshot *Snapshot) {
 	entry := newResumeEntry(snapshot)
-	s.w.spool.starts.Store(snapshot.Position, true)
 	s.written = entry.before()
 	s.w.spool.put(job{entry: entry})
 }

@@ -29,10 +29,9 @@ func (w *Writer) BeginCut() *Cut {
 // EndFrame makes the next record the first of a frame. A snapshot can join a Cut only there.
 func (s *Stream) EndFrame() { s.submit() }
 
-// AddToCut adds a snapshot that has been saved.
+// AddToCut adds a snapshot that has been protected and saved.
 func (w *Writer) AddToCut(cut *Cut, snapshot *Snapshot) {
 	cut.starts[snapshot.Position.Image], cut.floor = newResumeEntry(snapshot), max(cut.floor, snapshot.Position.Event)
-	w.spool.starts.Store(snapshot.Position, true)
 	for _, id := range snapshot.Blobs() {
 		w.reuse(id)
 	}
