@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	// shortRun is how long an image must have run to get a snapshot, and snapshotGap how long from one to the next.
-	shortRun    = 2 * time.Second
-	snapshotGap = time.Second
+	// snapshotGap is how long an image runs before its first snapshot, and at least from one to the next.
+	snapshotGap = 2 * time.Second
 	// snapshotShare is the most of the recording's time that the program waits for snapshots before a failure.
 	snapshotShare = 0.03
 	// snapshotsOnDisk is their room, as a multiple of the program's memory.
@@ -28,14 +27,9 @@ type imageSnapshots struct {
 	size   uint64        // of the last
 }
 
-// overdue reports whether so much running since the last snapshot calls for another.
-func (s *imageSnapshots) overdue(ran time.Duration) bool {
-	return ran >= shortRun || s.taken && ran >= snapshotGap
-}
-
 // worthAtFailure reports whether a snapshot saves several times its cost. Most runs do not fail, so it has no other limit.
 func (s *imageSnapshots) worthAtFailure(ran time.Duration, cost func() time.Duration) bool {
-	return (s.taken || ran >= shortRun) && (ran >= 4*cost() || s.taken && ran >= cost())
+	return (s.taken || ran >= snapshotGap) && (ran >= 4*cost() || s.taken && ran >= cost())
 }
 
 // keptSnapshot is one that is on disk.

@@ -20,7 +20,7 @@ const (
 	// cacheSize bounds the snapshots of all recordings together. They also take no more than a tenth of the disk's room.
 	cacheSize = 8 << 30
 	// cacheGap is the least replay time between two of them.
-	cacheGap = 3 * time.Second
+	cacheGap = 2 * time.Second
 )
 
 // diskCache keeps some of a recording's checkpoints as snapshots, for later openings. Whatever goes wrong with it only
