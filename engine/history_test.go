@@ -189,7 +189,7 @@ func (h *history) holds(m *moment, c Condition, hit Hit) bool {
 			return false
 		}
 	}
-	return (c.Thread == 0 || c.Thread == hit.TID) && (!c.Ask || acceptSome(nil, hit))
+	return c.If.Holds(m) && (c.Thread == 0 || c.Thread == hit.TID) && (!c.Ask || acceptSome(nil, hit))
 }
 
 func acceptSome(_ View, hit Hit) bool { return hit.At.Tick%3 != 0 }

@@ -58,6 +58,9 @@ func (tr *trial) condition(m *moment, rarity int) (c Condition) {
 		c.Thread = m.tid
 	}
 	c.Ask = tr.IntN(6*rarity) == 0
+	if tr.IntN(3*rarity) == 0 {
+		c.If = tr.term(3)
+	}
 	for tr.IntN(rarity+1) == 0 && len(c.When) < 2 {
 		o := pick(tr.Rand,
 			Operand{Register: Register(tr.IntN(16))}, Operand{Register: Register(tr.IntN(5))}, Operand{Register: x86.RSP, InMemory: true},
@@ -231,6 +234,7 @@ func (h *history) tryAll(t *testing.T, r *Recording, seed uint64, sets int) {
 			all := h.hits(probes)
 			tr.trySeek()
 			tr.tryScan(probes, text, all)
+			tr.tryLog()
 			for range 10 {
 				run := func() { tr.tryRun(probes, text, all) }
 				pick(tr.Rand, run, run, run, tr.tryStep, tr.tryStep, tr.trySeek)()

@@ -24,7 +24,7 @@ var order = map[string]string{
 	"session":     "gdbserver > . > command > analysis > step > cursor profile > track > inspect > events > api",
 	"themes":      ".",
 	"engine": ". > origin > timeline > record replay > fastpath relay runner > translate tracee > shadow space trace/tracetest > " +
-		"layout probe syscalls trace > x86/asm x86/dataflow x86/disasm x86/objdump > x86 > base",
+		"layout probe syscalls trace > term > x86/asm x86/dataflow x86/disasm x86/objdump > x86 > base",
 	"symbols": ". > golang > eval > syntax unwind value > dwarfexpr space > cfi goruntime > types > debuginfo > " +
 		"die machine object > pclntab > names own wire > spelling",
 	"testdata": "fixture",

@@ -50,6 +50,8 @@ const (
 
 	Scratch     = Buffer + BufferSize // results of calls that block
 	ScratchSize = 0xc0_0000
+	Log         = Scratch // the entries of taps. Only a replay has them, and it makes no calls
+	LogSize     = 0x10_0000
 
 	DataSize = 0x100_0000
 
@@ -131,6 +133,8 @@ const (
 	ListCursor                   // how much of StoreList is filled
 	StackFloor                   // code that does not list stores to the stack leaves when rsp is set below it
 	Unlisted                     // not zero after a store whose place is not known
+	LogCursor                    // the end of the entries in Log
+	LogLimit                     // and of the room for them
 	OnBreak                      // the routine that a breakpoint site calls
 	OnStore                      // the routine that a store calls once it is done
 	OnMayStore                   // the routine that a store of uncertain extent calls first

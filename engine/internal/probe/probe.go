@@ -2,7 +2,11 @@
 package probe
 
 import (
+	"fmt"
+	"go/token"
+
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/term"
 	"github.com/ttd/ttd/engine/internal/x86"
 )
 
@@ -66,10 +70,31 @@ type Comparison struct {
 	Constant uint64
 }
 
+var operators = map[Relation]token.Token{
+	Equal: token.EQL, NotEqual: token.NEQ, Less: token.LSS, LessOrEqual: token.LEQ, Greater: token.GTR, GreaterOrEqual: token.GEQ,
+}
+
+// Term returns the comparison as a term.
+func (c Comparison) Term() (*term.Term, error) {
+	o := c.Operand
+	value := &term.Term{Kind: term.Extend, Size: o.Size, Signed: o.Signed, X: term.Reg(o.Register)}
+	if o.InMemory && o.Register == x86.NoReg {
+		value.Kind, value.X = term.Load, term.Number(uint64(o.Offset))
+	} else if o.InMemory {
+		value.Kind, value.X = term.Load, value.X.Plus(o.Offset)
+	}
+	t := &term.Term{Kind: term.Binary, Op: operators[c.Relation], Signed: o.Signed, X: value, Y: term.Number(c.Constant)}
+	if t.Check() != nil {
+		return nil, fmt.Errorf("the comparison %+v has no such size, register or relation", c)
+	}
+	return t, nil
+}
+
 // Condition narrows a breakpoint or a watch.
 type Condition struct {
 	Thread base.TID     // if not zero, only this thread
 	When   []Comparison // all must hold; tested inside the replayed program, at full speed
+	If     *term.Term   // likewise, if not nil: it must have a value other than zero
 	Ask    bool         // Set.Accept has the last word, at the cost of a stop for each hit
 }
 

@@ -117,8 +117,12 @@ func (m *Machine) runToBudget(records []byte, budget runner.Budget) *probe.Hit {
 	stop := m.passOwnFaults(m.run.Run(m.host, &t.regs, budget))
 	m.probes.afterRun()
 
-	if used := int(ctx.Get(layout.Cursor) - layout.Buffer); used > 0 {
+	used := int(ctx.Get(layout.Cursor) - layout.Buffer)
+	if used > 0 {
 		m.skipReplayed(records, used)
+	}
+	if m.probes != nil && m.probes.tapper != nil {
+		m.probes.tapper.drain(records[:used], m.next.Event())
 	}
 	// Translated code has looked at a breakpoint before any exit of the instruction's own.
 	m.examined = stop.Kind != translate.Reached && stop.Kind != translate.AtBreak && stop.Kind != translate.Stored

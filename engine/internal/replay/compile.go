@@ -4,6 +4,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/probe"
+	"github.com/ttd/ttd/engine/internal/term"
 	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/translate"
 	"github.com/ttd/ttd/engine/internal/x86"
@@ -31,6 +32,7 @@ type compiler struct {
 	p                *probes
 	pass, hit, leave asm.Label
 	faults           map[uint64]*asm.Label
+	terms            term.Emitter
 	afterStore       bool // conditions are about the state just after a store
 }
 
@@ -38,6 +40,7 @@ func (p *probes) compile(addrs []base.Addr) {
 	ctx := &p.m.run.Context
 	err := p.m.run.Code.SetRoutines(func(a *asm.Asm) {
 		c := compiler{Asm: a, p: p, faults: map[uint64]*asm.Label{}}
+		c.terms = term.Emitter{Asm: a, Register: c.emitRegister, ThreadBase: asm.Abs(layout.FSBase), Faults: c.faults}
 		c.emitEndings()
 		ctx.Set(layout.OnBreak, c.emitPrologue())
 		c.emitSearch(addrs)
@@ -95,6 +98,9 @@ func (c *compiler) emitSearch(addrs []base.Addr) {
 		return
 	}
 	for _, addr := range addrs {
+		if c.p.tapper != nil {
+			c.p.tapper.emit(c, addr)
+		}
 		for _, b := range c.p.breakpoints[addr] {
 			fails := new(asm.Label)
 			c.emitCondition(&b.Condition, fails)
@@ -105,52 +111,27 @@ func (c *compiler) emitSearch(addrs []base.Addr) {
 	c.Goto(&c.pass)
 }
 
-// failsOn gives the jump that is taken when a relation does not hold, for unsigned and for signed operands.
-var failsOn = map[probe.Relation][2]x86.Cond{
-	probe.Equal: {x86.NotEqual, x86.NotEqual}, probe.NotEqual: {x86.Equal, x86.Equal},
-	probe.Less: {x86.AboveOrEqual, x86.GreaterOrEqual}, probe.LessOrEqual: {x86.Above, x86.Greater},
-	probe.Greater: {x86.BelowOrEqual, x86.LessOrEqual}, probe.GreaterOrEqual: {x86.Below, x86.Less},
-}
-
 func (c *compiler) emitCondition(condition *probe.Condition, fails *asm.Label) {
 	if condition.Thread != 0 {
 		c.DoMemImm(asm.Cmp, asm.Abs(layout.Thread), int32(condition.Thread))
 		c.GotoIf(x86.NotEqual, fails)
 	}
-	for _, comparison := range condition.When {
-		c.emitOperand(comparison.Operand, fails)
-		c.MovImm(rdx, comparison.Constant)
-		c.Do(asm.Cmp, rax, rdx)
-		jump := failsOn[comparison.Relation][0]
-		if comparison.Operand.Signed {
-			jump = failsOn[comparison.Relation][1]
-		}
-		c.GotoIf(jump, fails)
+	c.terms.Require(condition.If, fails)
+}
+
+// emitRegister loads one of the program's registers into rax.
+func (c *compiler) emitRegister(r x86.Reg) {
+	if r == x86.RSP && c.afterStore {
+		c.emitStackAfterStore()
+	} else if word, moved := programReg[r]; moved {
+		c.Load(rax, asm.Abs(word))
+	} else {
+		c.Mov(rax, r)
 	}
 }
 
-// emitOperand loads an operand into rax.
-func (c *compiler) emitOperand(o probe.Operand, unreadable *asm.Label) {
-	home := asm.Abs(layout.Next)
-	if o.Register == x86.RSP && c.afterStore {
-		c.emitStackAfterStore(home)
-	} else if word, moved := programReg[o.Register]; moved {
-		home = asm.Abs(word)
-	} else if o.Register != x86.NoReg {
-		c.Store(home, o.Register)
-	}
-	if o.InMemory {
-		c.MovImm(rax, uint64(o.Offset))
-		if o.Register != x86.NoReg {
-			c.DoMem(asm.Add, rax, home)
-		}
-		home, c.faults[c.Here()] = asm.At(rax, 0), unreadable
-	}
-	c.LoadSized(rax, home, o.Size, o.Signed)
-}
-
-// emitStackAfterStore stores the program's rsp. Of a call only the write is done so far, and rsp has yet to move.
-func (c *compiler) emitStackAfterStore(to x86.Mem) {
+// emitStackAfterStore loads the program's rsp into rax. Of a call only the write is done so far, and rsp has yet to move.
+func (c *compiler) emitStackAfterStore() {
 	c.MovImm(rax, layout.Code)
 	c.Load32(rdx, asm.Abs(layout.From))
 	c.Load8(rdx, asm.Indexed(rax, rdx, 0, 0)) // the kind of the site's exit
@@ -159,7 +140,6 @@ func (c *compiler) emitStackAfterStore(to x86.Mem) {
 	whole := c.SkipIf(x86.NotEqual)
 	c.Lea(rax, asm.At(rax, -8))
 	c.Land(whole)
-	c.Store(to, rax)
 }
 
 // emitOverlap sets the flags to Below if the rcx bytes at the store's address touch a span.

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"encoding/binary"
 	"maps"
 	"slices"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/probe"
 	"github.com/ttd/ttd/engine/internal/trace"
-	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/translate"
 	"github.com/ttd/ttd/engine/internal/x86"
 )
@@ -23,9 +21,10 @@ type probes struct {
 	m           *Machine
 	breakpoints map[base.Addr][]probe.Breakpoint
 	armed       []*watch
-	outdated    bool // the mappings have changed under it
-	unsynced    bool // the program's copies of small watches are stale
-	exact       bool // the routines' verdict is final, so they can count
+	tapper      *Tapper // or nil
+	outdated    bool    // the mappings have changed under it
+	unsynced    bool    // the program's copies of small watches are stale
+	exact       bool    // the routines' verdict is final, so they can count
 
 	skip, delegated uint64            // hits to pass over; of those, how many the routines may
 	onFault         map[uint64]uint64 // where a routine goes on if a load faults
@@ -45,33 +44,27 @@ func (p *probes) resolve() {
 	p.breakpoints, p.armed, p.outdated, p.unsynced, p.exact = map[base.Addr][]probe.Breakpoint{}, nil, false, true, true
 	if p.Breakpoints != nil {
 		for _, b := range p.Breakpoints(m.Mappings()) {
-			checkCondition(b.Condition)
+			b.Condition = simplify(b.Condition)
 			p.breakpoints[b.Addr] = append(p.breakpoints[b.Addr], b)
 			p.exact = p.exact && !b.Ask
 		}
 	}
 	for _, w := range p.Watches {
-		checkCondition(w.Condition)
+		w.Condition = simplify(w.Condition)
 		if w.Span.Len > 0 {
 			added := p.newWatch(w)
 			p.armed = append(p.armed, added)
-			p.exact = p.exact && !w.Ask && (added.small || !w.Changes && w.Thread == 0 && len(w.When) == 0)
+			p.exact = p.exact && !w.Ask && (added.small || !w.Changes && w.Thread == 0 && w.If == nil)
 		}
+	}
+	if p.tapper != nil {
+		p.tapper.resolve(p.breakpoints)
 	}
 	addrs := slices.Sorted(maps.Keys(p.breakpoints))
 	m.run.Code.SetVariant(translate.Variant{Breakpoints: addrs, Stores: len(p.armed) > 0})
 	p.compile(addrs)
 	if len(p.armed) > 0 {
 		m.run.Mem.Store(layout.Filters, p.filters())
-	}
-}
-
-func checkCondition(condition probe.Condition) {
-	for _, c := range condition.When {
-		o := c.Operand
-		if !slices.Contains([]int{1, 2, 4, 8}, o.Size) || c.Relation > probe.GreaterOrEqual || o.Register > x86.NoReg || o.Register == x86.NoReg && !o.InMemory {
-			tracee.Fail("the comparison %+v has no such size, register or relation", c)
-		}
 	}
 }
 
@@ -99,6 +92,9 @@ func (p *probes) beforeRun() {
 	p.m.run.Context.Set(layout.Skip, p.delegated)
 	if p.unsynced {
 		p.syncSmall()
+	}
+	if p.tapper != nil {
+		p.tapper.beforeRun()
 	}
 }
 
@@ -147,6 +143,9 @@ func (m *Machine) examine() *probe.Hit {
 	} else if m.due() && (comesBetween(r) || r.Kind() == trace.Signal && !r.Has(trace.Fault)) {
 		return nil // the instruction does not run now
 	}
+	if p.tapper != nil {
+		p.tapper.examine(hit)
+	}
 	for _, b := range p.breakpoints[hit.At.PC] {
 		hit.Cause, hit.ID = probe.AtBreakpoint, b.ID
 		if p.holds(&b.Condition, &hit) {
@@ -157,46 +156,10 @@ func (m *Machine) examine() *probe.Hit {
 }
 
 func (p *probes) holds(c *probe.Condition, hit *probe.Hit) bool {
-	if c.Thread != 0 && c.Thread != hit.TID {
+	if c.Thread != 0 && c.Thread != hit.TID || !c.If.Holds(termState{p.m}) {
 		return false
 	}
-	for _, comparison := range c.When {
-		if value, ok := p.value(comparison.Operand); !ok || !compare(comparison, value) {
-			return false
-		}
-	}
 	return !c.Ask || p.Accept == nil || p.Accept(p.m, *hit)
-}
-
-func (p *probes) value(o probe.Operand) (uint64, bool) {
-	var value uint64
-	if o.Register != x86.NoReg {
-		value = *p.m.current.regs.At(o.Register)
-	}
-	if o.InMemory {
-		var word [8]byte
-		if _, err := p.m.ReadMemory(base.Addr(value+uint64(o.Offset)), word[:o.Size]); err != nil {
-			return 0, false
-		}
-		value = binary.LittleEndian.Uint64(word[:])
-	}
-	unused := 64 - 8*o.Size
-	if o.Signed {
-		return uint64(int64(value<<unused) >> unused), true
-	}
-	return value << unused >> unused, true
-}
-
-func compare(c probe.Comparison, value uint64) bool {
-	less := value < c.Constant
-	if c.Operand.Signed {
-		less = int64(value) < int64(c.Constant)
-	}
-	equal := value == c.Constant
-	return [...]bool{
-		probe.Equal: equal, probe.NotEqual: !equal, probe.Less: less, probe.LessOrEqual: less || equal,
-		probe.Greater: !less && !equal, probe.GreaterOrEqual: !less,
-	}[c.Relation]
 }
 
 // Counts reports whether hits can be skipped at full speed.

@@ -173,6 +173,47 @@ func (a *Asm) ShiftRightSigned(r x86.Reg, bits uint8) {
 	a.Bytes(bits)
 }
 
+// ShiftLeftByCL shifts by the low six bits of rcx.
+func (a *Asm) ShiftLeftByCL(r x86.Reg) { a.regs(w64, 0xd3, 4, r) }
+
+// ShiftRightByCL shifts by the low six bits of rcx.
+func (a *Asm) ShiftRightByCL(r x86.Reg, signed bool) {
+	if signed {
+		a.regs(w64, 0xd3, 7, r)
+	} else {
+		a.regs(w64, 0xd3, 5, r)
+	}
+}
+
+// Mul keeps the low half of a product.
+func (a *Asm) Mul(dst, src x86.Reg) { a.regs(w64, 0x0faf, dst, src) }
+
+// Divide divides rax, and leaves the quotient there and the remainder in rdx.
+func (a *Asm) Divide(by x86.Mem, signed bool) {
+	if signed {
+		a.Bytes(0x48, 0x99) // cqo
+		a.mem(w64, 0xf7, 7, by)
+	} else {
+		a.MovImm(x86.RDX, 0)
+		a.mem(w64, 0xf7, 6, by)
+	}
+}
+
+// Extend extends the low 1, 2, 4 or 8 bytes of rax, rcx, rdx or rbx.
+func (a *Asm) Extend(r x86.Reg, size int, signed bool) {
+	form := widen[size][0]
+	if signed {
+		form = widen[size][1]
+	}
+	a.regs(form.w, form.op, r, r)
+}
+
+// MovFromVector copies the low word of one of the first 16 xmm registers.
+func (a *Asm) MovFromVector(dst x86.Reg, xmm uint8) {
+	a.Bytes(0x66)
+	a.regs(w64, 0x0f7e, x86.Reg(xmm), dst)
+}
+
 // FetchAdd is lock xadd.
 func (a *Asm) FetchAdd(m x86.Mem, r x86.Reg) {
 	a.Bytes(0xf0)
