@@ -10,6 +10,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/golang"
 	"github.com/ttd/ttd/symbols/internal/space"
 	"github.com/ttd/ttd/symbols/internal/unwind"
+	"github.com/ttd/ttd/symbols/internal/value"
 )
 
 // Stack is the call stack of a thread or goroutine, unwound as far as it is asked for.
@@ -64,6 +65,7 @@ type Frame struct {
 	machine  *unwind.Frame
 	function *debuginfo.Function
 	delve    *golang.Frame
+	results  []value.Value
 }
 
 // FrameID tells one live call from another.
@@ -145,20 +147,10 @@ func (s *Stack) ensureFrame() {
 	}
 }
 
-// Returned gives the result of the function at entry, which has just returned to this innermost frame. It is named
-// after the function. It is nil unless it is a C or C++ scalar that the compiler must have left where the ABI says.
-func (f *Frame) Returned(entry uint64) *Value {
-	cache := f.stack.program.cache
-	defer cache.guard(nil)
-	if v, name, ok := f.scope().Returned(entry); ok {
-		return cache.nativeValue(v, name, "")
-	}
-	return nil
-}
-
 func (f *Frame) scope() *eval.Scope {
 	s := eval.InFrame(f.stack.unwound, f.machine, f.function)
 	s.ThreadRegisters = f.stack.program.cache.options.ThreadRegisters
+	s.Results = f.results
 	return s
 }
 

@@ -25,7 +25,7 @@ var order = map[string]string{
 	"themes":      ".",
 	"engine": ". > origin > timeline > record replay > fastpath relay runner > translate tracee > shadow space trace/tracetest > " +
 		"layout probe syscalls trace > term > x86/asm x86/dataflow x86/disasm x86/objdump > x86 > base",
-	"symbols": ". > golang > eval > syntax unwind value > dwarfexpr space > cfi goruntime > types > debuginfo > " +
+	"symbols": ". > golang > eval > abi syntax unwind value > dwarfexpr space > cfi goruntime > types > debuginfo > " +
 		"die machine object > pclntab > names own wire > spelling",
 	"testdata": "fixture",
 }

@@ -62,6 +62,9 @@ var errNotSaved = errors.New("not saved in this frame")
 
 // Register returns the value of "$name". It is the frame's, unless ThreadRegisters is set.
 func (s *Scope) Register(name string) (value.Value, error) {
+	if i, ok := s.ResultIndex(name); ok {
+		return s.Results[i], nil
+	}
 	r, ok := registers[strings.ToLower(name)]
 	if !ok {
 		return value.Value{}, fmt.Errorf("there is no register $%s%s", name, names.Suggest(name, slices.Collect(maps.Keys(registers))))

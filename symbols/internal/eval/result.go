@@ -1,45 +1,56 @@
 package eval
 
 import (
-	"debug/dwarf"
+	"fmt"
+	"strconv"
 	"strings"
 
-	"github.com/ttd/ttd/symbols/internal/debuginfo"
+	"github.com/ttd/ttd/symbols/internal/abi"
 	"github.com/ttd/ttd/symbols/internal/machine"
-	"github.com/ttd/ttd/symbols/internal/types"
 	"github.com/ttd/ttd/symbols/internal/value"
+	"github.com/ttd/ttd/symbols/internal/wire"
 )
 
-// resultRegisters says where the ABI puts a result of up to 8 bytes.
-var resultRegisters = map[types.Kind]machine.Register{
-	types.Bool: machine.RAX, types.Integer: machine.RAX, types.Character: machine.RAX, types.Enum: machine.RAX,
-	types.Pointer: machine.RAX, types.Float: machine.XMM0,
+// Returned reads a result from a thread that stands just after the return.
+func Returned(p *value.Process, thread *machine.Thread, place abi.Place) value.Value {
+	if place.Indirect {
+		address, _ := thread.Registers.Get(place.Pieces[0].Register)
+		return p.At(place.Type, address)
+	} else if place.Type.Size() > value.MaxBytes {
+		return p.Failed(place.Type, fmt.Errorf("%d bytes are too many to read at once", place.Type.Size()))
+	}
+	data := make([]byte, place.Type.Size())
+	for _, piece := range place.Pieces {
+		if err := readPiece(thread, piece, data[piece.Offset:][:piece.Size]); err != nil {
+			return p.Failed(place.Type, err)
+		}
+	}
+	return p.Of(place.Type, data)
 }
 
-// Returned reads the result of the function at entry, which has just returned to the scope's frame, and gives its name.
-func (s *Scope) Returned(entry uint64) (result value.Value, name string, ok bool) {
-	callee := AtCode(s.Space, entry)
-	if callee.Function == nil || !callee.keepsToABI() {
-		return result, "", false
+func readPiece(thread *machine.Thread, piece abi.Piece, into []byte) error {
+	if piece.OnStack {
+		return machine.Read(thread, thread.Registers.SP()+piece.At, into)
 	}
-	f := callee.Function.Outermost()
-	t := callee.module.Types().Of(f.DIE)
-	register, scalar := resultRegisters[t.Underlying().Kind]
-	if !scalar || t.Size() > 8 {
-		return result, "", false
+	if word, ok := thread.Registers.Get(piece.Register); ok {
+		if piece.Bit {
+			word &= 1
+		}
+		copy(into, wire.Word(word))
+		return nil
 	}
-	data, err := s.registerBytes(register)
-	return s.Of(t, data), f.Name(), err == nil
+	floats, err := thread.Floats()
+	if piece.Register >= machine.ST0 {
+		copy(into, floats.ST[piece.Register-machine.ST0][:])
+	} else {
+		copy(into, floats.XMM[piece.Register-machine.XMM0][:])
+	}
+	return err
 }
 
-// keepsToABI reports whether the scope's function is sure to. An optimiser that sees every caller may drop a result:
-// GCC then gives the function a name with a dot in it, and LLVM may leave no sign unless the function is external.
-func (s *Scope) keepsToABI() bool {
-	f := s.Function.Outermost()
-	symbol, _, named := s.Space.SymbolAt(f.Entry + s.module.Bias)
-	if language := s.Language(); language != debuginfo.C && language != debuginfo.CPlusPlus {
-		return false
-	}
-	return named && !strings.Contains(symbol.Raw, ".") && !f.DIE.Find(dwarf.AttrCalling).Present() &&
-		(symbol.Global || strings.HasPrefix(f.Unit.Root.Attr(dwarf.AttrProducer).Text(), "GNU "))
+// ResultIndex says which of the scope's results "$name" is. The first is $result or $result0, and the next $result1.
+func (s *Scope) ResultIndex(name string) (int, bool) {
+	digits, ok := strings.CutPrefix(name, "result")
+	n, err := strconv.ParseUint("0"+digits, 10, 16)
+	return int(n), ok && err == nil && int(n) < len(s.Results)
 }

@@ -27,6 +27,8 @@ type Scope struct {
 	SkipGo bool
 	// ThreadRegisters reads registers from the innermost frame.
 	ThreadRegisters bool
+	// Results are what $result stands for.
+	Results []value.Value
 
 	module *space.Module // may be nil
 	site   uint64        // in the module's own addresses

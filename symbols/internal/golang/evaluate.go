@@ -81,6 +81,9 @@ func (f *Frame) ownLocals() map[string]value.Value {
 // rewrite replaces a register by its content, and puts a global of package main within reach of other frames.
 func (f *Frame) rewrite(word string, locals map[string]value.Value) (string, error) {
 	if name, ok := strings.CutPrefix(word, "$"); ok {
+		if i, ok := f.own.ResultIndex(name); ok {
+			return f.resultExpression(i)
+		}
 		v, err := f.own.Register(name)
 		if err != nil {
 			return word, err

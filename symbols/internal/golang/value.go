@@ -50,7 +50,7 @@ func (v *Value) textOf(variable *proc.Variable, from machine.Memory) string {
 }
 
 func inMemory(v *proc.Variable) bool {
-	const firstFake = 1 << 63 // Delve gives registers addresses that no program has
+	firstFake := resultAddress(0) // Delve's addresses for registers are higher still
 	return v.Addr != 0 && v.Addr < firstFake && v.RealType != nil && v.Flags&(proc.VariableFakeAddress|proc.VariableCPURegister|proc.VariableConstant) == 0
 }
 

@@ -64,7 +64,7 @@ var keywords = map[dwarf.Tag]string{
 func (r *Reader) build(e die.Entry, depth int) *Type {
 	tag := e.Tag()
 	t := &Type{Name: debuginfo.QualifiedName(e), Language: debuginfo.LanguageOf(e), size: e.Attr(dwarf.AttrByteSize).Number, keyword: keywords[tag]}
-	t.align = e.Attr(dwarf.AttrAlignment).Number
+	t.Entry, t.align = e, e.Attr(dwarf.AttrAlignment).Number
 	switch tag {
 	case dwarf.TagBaseType:
 		t.setEncoding(e.Attr(dwarf.AttrEncoding).Number)
@@ -129,7 +129,7 @@ func (r *Reader) array(e die.Entry, depth int) *Type {
 	t := r.of(e, depth)
 	for _, dimension := range slices.Backward(slices.Collect(e.Children())) {
 		t = ArrayOf(t, -1)
-		t.Language = debuginfo.LanguageOf(e)
+		t.Entry, t.Language = e, debuginfo.LanguageOf(e)
 		bound := Bound{Value: dimension.Attr(dwarf.AttrCount)}
 		if !bound.Present() {
 			bound = Bound{dimension.Attr(dwarf.AttrUpperBound), 1}

@@ -44,6 +44,7 @@ type Type struct {
 	Bound       Bound
 	Enumerators []Enumerator
 	Parameters  []*Type
+	Entry       die.Entry // what it was read from, if anything
 
 	size     uint64
 	align    uint64 // only if the source asked for one

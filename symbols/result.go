@@ -1,0 +1,213 @@
+package symbols
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/symbols/internal/abi"
+	"github.com/ttd/ttd/symbols/internal/debuginfo"
+	"github.com/ttd/ttd/symbols/internal/eval"
+	"github.com/ttd/ttd/symbols/internal/golang"
+	"github.com/ttd/ttd/symbols/internal/machine"
+	"github.com/ttd/ttd/symbols/internal/types"
+	"github.com/ttd/ttd/symbols/internal/value"
+	"github.com/ttd/ttd/symbols/spelling"
+)
+
+// Result says where a function leaves what it returns.
+type Result struct {
+	program  *Program
+	function abi.Function
+	places   []abi.Place
+}
+
+// ErrNoResult is the error for a function that returns nothing.
+var ErrNoResult = errors.New("it returns nothing")
+
+// ResultOf describes the result of the function, not inlined, that holds pc. It fails, and says why, unless the place is certain.
+func (p *Program) ResultOf(pc uint64) (r *Result, err error) {
+	defer p.cache.guard(&err)
+	function, ok := abi.FunctionAt(p.space, pc)
+	if !ok {
+		return nil, errors.New("it has no debug information")
+	}
+	places, err := function.Results()
+	if err != nil {
+		return nil, err
+	} else if len(places) == 0 {
+		return nil, ErrNoResult
+	}
+	return &Result{p, function, places}, nil
+}
+
+// Storage says where a ResultPiece is.
+type Storage uint8
+
+// The kinds of storage.
+const (
+	InGeneral Storage = iota // in the low bytes of the Register with that Number
+	InXMM                      // in the low bytes of the xmm register with that Number
+	InX87                      // in st(Number)
+	InMemory                   // At bytes above where the Register with that Number points
+)
+
+// ResultPiece is some bytes of a result, just after the return.
+type ResultPiece struct {
+	Kind         Storage
+	Number       uint8
+	At           uint64
+	Result       int    // which one, for Go has several
+	Offset, Size uint64 // within that
+}
+
+// Pieces lists all that holds the result. What it points to is not included.
+func (r *Result) Pieces() (all []ResultPiece) {
+	defer r.program.cache.guard(nil)
+	for i, place := range r.places {
+		for _, p := range place.Pieces {
+			piece := ResultPiece{Result: i, Offset: p.Offset, Size: p.Size}
+			switch {
+			case place.Indirect:
+				piece.Kind, piece.Number, piece.Size = InMemory, uint8(RAX), place.Type.Size()
+			case p.OnStack:
+				piece.Kind, piece.Number, piece.At = InMemory, uint8(RSP), p.At
+			case p.Register >= machine.ST0:
+				piece.Kind, piece.Number = InX87, uint8(p.Register-machine.ST0)
+			case p.Register >= machine.XMM0:
+				piece.Kind, piece.Number = InXMM, uint8(p.Register-machine.XMM0)
+			default:
+				piece.Number = uint8(slices.Index(machine.Encoded[:], p.Register))
+			}
+			all = append(all, piece)
+		}
+	}
+	return all
+}
+
+// Operand gives one of the results, or a member of it, if that is an integer or pointer that an Operand can describe.
+func (r *Result) Operand(result int, members ...string) (o Operand, ok bool) {
+	defer r.program.cache.guard(nil)
+	if result < 0 || result >= len(r.places) {
+		return o, false
+	}
+	place := r.places[result]
+	part := (&value.Process{Memory: machine.Nowhere{}}).At(place.Type, 0)
+	for _, name := range members {
+		if part, ok = part.Member(name); !ok || part.Err != nil || part.Bits() != 0 {
+			return o, false
+		}
+	}
+	offset, size := part.Address, part.Size()
+	isBit := slices.ContainsFunc(place.Pieces, func(p abi.Piece) bool { return p.Bit && p.Offset == offset && len(place.Pieces) > 1 })
+	if !part.Type.IsInteger() && !part.Type.Is(types.Pointer) || size > 8 || isBit {
+		return o, false
+	}
+	for _, p := range r.Pieces() {
+		o = Operand{Kind: InRegister, Register: Register(p.Number), Size: int(size), Signed: part.Type.Underlying().Signed}
+		if p.Result == result && p.Kind == InMemory {
+			o.Kind, o.Offset = AtRegister, int64(p.At+offset)
+			return o, true
+		} else if p.Result == result && p.Kind == InGeneral && p.Offset == offset {
+			return o, true
+		}
+	}
+	return Operand{}, false
+}
+
+func (r *Result) read(thread Thread) (values []value.Value, err error) {
+	t, err := snapshot(thread)
+	if err != nil {
+		return nil, err
+	}
+	process := &value.Process{Memory: t, Space: r.program.space}
+	for _, place := range r.places {
+		values = append(values, eval.Returned(process, t, place))
+	}
+	return values, nil
+}
+
+// Read gives the result, named after the function, from a thread that stands just after the return. Several are the
+// children of one value. It needs the thread's Pieces, and the memory that they point to.
+func (r *Result) Read(thread Thread) (v *Value, err error) {
+	cache := r.program.cache
+	defer cache.guard(&err)
+	values, err := r.read(thread)
+	if err != nil {
+		return nil, err
+	} else if r.function.Unit.Language != debuginfo.Go {
+		return cache.nativeValue(values[0], r.function.Name(), ""), nil
+	}
+	frame := r.program.Stack(thread).Frame(0).withResults(values).golang()
+	if frame == nil {
+		return nil, errors.New("the debug information for Go cannot be read")
+	}
+	var all tuple
+	for i, place := range r.places {
+		result, err := frame.Result(i)
+		if err != nil {
+			return nil, fmt.Errorf("the result of type %s: %w", place.Type, err)
+		}
+		result.Name = place.Name
+		all = append(all, cache.goValue(result))
+	}
+	if v = all[0]; len(all) > 1 {
+		v = &Value{Type: all.join(func(v *Value) string { return v.Type }), cache: cache, content: all}
+	}
+	v.Name = spelling.Escape(r.function.Name())
+	return v, nil
+}
+
+// WithResult returns the frame with $result in scope, as read from a thread that stands just after the return.
+// Go's further results are $result1, $result2 and so on.
+func (f *Frame) WithResult(r *Result, thread Thread) (with *Frame, err error) {
+	defer r.program.cache.guard(&err)
+	values, err := r.read(thread)
+	if err != nil {
+		return nil, err
+	}
+	return f.withResults(values), nil
+}
+
+func (f *Frame) withResults(values []value.Value) *Frame {
+	with, stack, unwound := *f, *f.stack, *f.stack.unwound
+	unwound.Thread = golang.WithResults(unwound.Thread, values)
+	stack.unwound = &unwound
+	with.stack, with.results, with.delve = &stack, values, nil
+	return &with
+}
+
+// Returned gives the result of the function at entry, which has just returned to this innermost frame. It is named
+// after the function. It is nil if there is none, or if its place is not certain.
+func (f *Frame) Returned(entry uint64) *Value {
+	r, err := f.stack.program.ResultOf(entry)
+	if err != nil {
+		return nil
+	}
+	v, _ := r.Read(f.stack.thread)
+	return v
+}
+
+// tuple is the results of a Go function that has several.
+type tuple []*Value
+
+var errSeveral = errors.New("it is several values")
+
+func (t tuple) join(show func(*Value) string) string {
+	parts := make([]string, len(t))
+	for i, v := range t {
+		parts[i] = show(v)
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
+}
+
+func (t tuple) Text() string                             { return t.join(func(v *Value) string { return v.content.Text() }) }
+func (t tuple) Address() (address, size uint64, ok bool) { return 0, 0, false }
+func (t tuple) Format([]byte) string                     { return t.Text() }
+func (t tuple) Truth() (bool, error)                     { return false, errSeveral }
+func (t tuple) Uint() (uint64, error)                    { return 0, errSeveral }
+func (t tuple) Len() int                                 { return len(t) }
+func (t tuple) problem() error                           { return nil }
+
+func (t tuple) children(_ *Cache, first, count int) []*Value { return t[first:][:count] }
