@@ -48,9 +48,9 @@ type Storage uint8
 // The kinds of storage.
 const (
 	InGeneral Storage = iota // in the low bytes of the Register with that Number
-	InXMM                      // in the low bytes of the xmm register with that Number
-	InX87                      // in st(Number)
-	InMemory                   // At bytes above where the Register with that Number points
+	InXMM                    // in the low bytes of the xmm register with that Number
+	InX87                    // in st(Number)
+	InMemory                 // At bytes above where the Register with that Number points
 )
 
 // ResultPiece is some bytes of a result, just after the return.

@@ -30,10 +30,17 @@ func (t *stepper) finish(ctx context.Context, sc *scope) (*cursor.StopInfo, erro
 
 // result says what a scope's call has returned, if it has just done so and that can be told.
 func (t *stepper) result(sc *scope) string {
-	if t.runner.direction == engine.Backward || t.pc() != sc.ret || int64(t.registers().Rsp) != sc.id.Base || sc.unwinding != nil {
+	if t.runner.direction == engine.Backward || t.pc() != sc.ret || sc.unwinding != nil {
 		return ""
 	}
-	if v := t.stackHere().Frame(0).Returned(sc.Entry); v != nil {
+	caller, base := t.stackHere().Frame(0), t.registers().Rsp
+	if g := caller.GoStack(); g != nil && sc.id.Goroutine != 0 {
+		base -= g.End
+	}
+	if int64(base) != sc.id.Base {
+		return ""
+	}
+	if v := caller.Returned(sc.Entry); v != nil {
 		return v.Name + " returned " + v.Text()
 	}
 	return ""

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -27,7 +28,7 @@ func (f *Frame) resultExpression(index int) (string, error) {
 	for t.Kind == types.Typedef && strings.HasPrefix(t.Name, ".param") {
 		t = t.Elem
 	}
-	return fmt.Sprintf("(*(*%q)(%#x))", t.Name, resultAddress(index)), v.Err
+	return fmt.Sprintf("(*(*%q)(%#x))", cmp.Or(t.Name, t.Entry.Name()), resultAddress(index)), v.Err
 }
 
 // Result returns one of the scope's results. The frame's thread must be from WithResults.
