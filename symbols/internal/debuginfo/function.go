@@ -20,6 +20,7 @@ type Function struct {
 
 	name    func() string
 	body    func() uint64
+	calls   func() []Call
 	inlined func() spans[*Function] // the calls directly inside
 }
 
@@ -37,6 +38,7 @@ func (u *Unit) newFunction(e die.Entry, caller *Function) *Function {
 	}
 	f.name = sync.OnceValue(func() string { return functionName(e) })
 	f.body = sync.OnceValue(f.findBody)
+	f.calls = sync.OnceValue(f.readCalls)
 	f.inlined = sync.OnceValue(func() spans[*Function] {
 		calls := f.collectInlined(e, nil, 0)
 		calls.sort()
@@ -184,42 +186,6 @@ func (f *Function) setsFramePointer() bool {
 	const endbr64, pushAndMove = "\xf3\x0f\x1e\xfa", "\x55\x48\x89\xe5"
 	code := strings.TrimPrefix(string(f.Unit.info.file.Read(f.Entry, 8)), endbr64)
 	return strings.HasPrefix(code, pushAndMove) || strings.Contains(f.Unit.Root.Attr(dwarf.AttrProducer).Text(), " -")
-}
-
-// Variables returns the parameters and the variables in scope at an address, outermost scope first.
-func (f *Function) Variables(address uint64) []die.Entry {
-	return variablesIn(f.DIE, address, nil, 0)
-}
-
-func variablesIn(scope die.Entry, address uint64, found []die.Entry, depth int) []die.Entry {
-	var inner []die.Entry
-	described := map[die.Entry]bool{}
-	for e := range scope.Children() {
-		switch tag := e.Tag(); {
-		case isVariable(e):
-			found, described[e.Origin()] = append(found, e), true
-		case tag == tagParameterPack:
-			found = variablesIn(e, address, found, maxNesting)
-		case tag == dwarf.TagLexDwarfBlock && depth < maxNesting && (!hasCode(e) || e.Covers(address)):
-			inner = append(inner, e)
-		}
-	}
-	// Static variables, and those of which nothing is left, are only in the abstract instance.
-	for e := range scope.Attr(dwarf.AttrAbstractOrigin).Entry().Children() {
-		if isVariable(e) && !described[e] {
-			found = append(found, e)
-		}
-	}
-	for _, block := range inner {
-		found = variablesIn(block, address, found, depth+1)
-	}
-	return found
-}
-
-const tagParameterPack dwarf.Tag = 0x4108
-
-func isVariable(e die.Entry) bool {
-	return (e.Tag() == dwarf.TagVariable || e.Tag() == dwarf.TagFormalParameter) && !e.Has(dwarf.AttrDeclaration)
 }
 
 // File returns the source file in which the function is written.

@@ -129,6 +129,11 @@ func (u *Unit) readForm(c *wire.Cursor, f field, offsetSize int) Value {
 	return v
 }
 
+// ReadReference reads the offset of an entry in the section, as an expression's operand gives it.
+func (u *Unit) ReadReference(c *wire.Cursor) Value {
+	return u.readForm(c, field{form: formRefAddr}, u.offsetSize)
+}
+
 // Present reports whether the attribute exists.
 func (v Value) Present() bool { return v.Class != Absent }
 

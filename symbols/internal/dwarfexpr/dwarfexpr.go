@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ttd/ttd/symbols/internal/die"
 	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/wire"
 )
@@ -16,14 +17,18 @@ var errDamaged = errors.New("damaged location expression")
 
 // Context is what an expression may ask about. Asking for something that is nil fails.
 type Context struct {
-	Memory         machine.Memory
-	Registers      *machine.Registers
-	Bias           uint64
-	CFA            uint64
-	FrameBase      func() (uint64, error)
-	ThreadLocal    func(offset uint64) (uint64, error)
-	EntryValue     func(machine.Register) (uint64, error)
-	IndexedAddress func(index uint64) uint64
+	Memory      machine.Memory
+	Registers   *machine.Registers
+	Bias        uint64
+	CFA         uint64
+	FrameBase   func() (uint64, error)
+	ThreadLocal func(offset uint64) (uint64, error)
+	// Unit is the one that holds the expression.
+	Unit *die.Unit
+	// OtherRegister reads a register that is not one of Registers.
+	OtherRegister func(machine.Register) ([]byte, error)
+	Argument      func(Argument) ([]byte, error)
+	Variable      func(die.Entry) (uint64, error)
 }
 
 // Kind says where a Piece is.
@@ -35,6 +40,7 @@ const (
 	InMemory
 	InRegister
 	Computed
+	Implicit // a pointer to something that has no address: Address bytes into Target
 )
 
 // Piece is a value or a part of one.
@@ -42,6 +48,7 @@ type Piece struct {
 	Kind      Kind
 	Address   uint64
 	Register  machine.Register
+	Target    die.Entry
 	Bytes     []byte // of a Computed piece
 	Bits      uint64 // 0 if the piece is the whole value
 	BitOffset uint64
@@ -52,21 +59,28 @@ type Piece struct {
 type run struct {
 	*Context
 	code   wire.Cursor
-	stack  []uint64
+	stack  []item
 	piece  Piece
+	result item // what was on top at the end of the last piece
 	pieces []Piece
 	err    error
 	read   uint64 // a bit for each register that has been
 }
 
 func (c *Context) newRun(code []byte, pushed []uint64) run {
-	return run{Context: c, code: wire.At(code, 0), stack: pushed}
+	r := run{Context: c, code: wire.At(code, 0)}
+	r.push(pushed...)
+	return r
 }
 
 // Locate runs an expression that describes a place, with some values already pushed.
 func (c *Context) Locate(code []byte, pushed ...uint64) []Piece {
-	const maxSteps = 10_000
 	r := c.newRun(code, pushed)
+	return r.locate()
+}
+
+func (r *run) locate() []Piece {
+	const maxSteps = 10_000
 	for steps := 0; r.code.More(); steps++ {
 		op := r.code.Byte()
 		if steps == maxSteps {
@@ -101,6 +115,20 @@ func (c *Context) Number(code []byte, pushed ...uint64) (uint64, error) {
 	}
 }
 
+// Bytes is Number for a value of any type.
+func (c *Context) Bytes(code []byte) ([]byte, error) {
+	r := c.newRun(code, nil)
+	switch p := r.locate()[0]; p.Kind {
+	case InMemory:
+		return r.result.bytes(), nil
+	case InRegister:
+		content := r.registerBytes(p.Register)
+		return content, r.err
+	default:
+		return p.Bytes, p.Why
+	}
+}
+
 func (r *run) endPiece(bits, offset uint64) {
 	switch {
 	case r.err != nil:
@@ -108,7 +136,8 @@ func (r *run) endPiece(bits, offset uint64) {
 	case r.piece.Kind == Missing && len(r.stack) == 0:
 		r.piece.Why = ErrOptimisedOut
 	case r.piece.Kind == Missing:
-		r.piece = Piece{Kind: InMemory, Address: r.pop()}
+		r.result = r.popItem()
+		r.piece = Piece{Kind: InMemory, Address: r.result.low}
 	}
 	r.piece.Bits, r.piece.BitOffset = bits, offset
 	r.pieces, r.piece, r.stack, r.err = append(r.pieces, r.piece), Piece{}, nil, nil
@@ -120,22 +149,30 @@ func (r *run) fail(err error) {
 	}
 }
 
-func (r *run) push(values ...uint64) { r.stack = append(r.stack, values...) }
+func (r *run) push(values ...uint64) {
+	for _, n := range values {
+		r.pushItem(item{low: n})
+	}
+}
+
+func (r *run) pushItem(items ...item) { r.stack = append(r.stack, items...) }
 
 func (r *run) pushResult(value uint64, err error) {
 	r.fail(err)
 	r.push(value)
 }
 
-func (r *run) peek(depth int) uint64 {
+func (r *run) peek(depth int) item {
 	if depth >= len(r.stack) {
 		r.fail(errDamaged)
-		return 0
+		return item{}
 	}
 	return r.stack[len(r.stack)-1-depth]
 }
 
-func (r *run) pop() uint64 {
+func (r *run) pop() uint64 { return r.popItem().low }
+
+func (r *run) popItem() item {
 	top := r.peek(0)
 	r.stack = r.stack[:max(len(r.stack)-1, 0)]
 	return top
@@ -148,8 +185,25 @@ func (r *run) register(n machine.Register) uint64 {
 			return value
 		}
 	}
-	r.fail(ErrOptimisedOut)
-	return 0
+	if n <= machine.RIP {
+		r.fail(ErrOptimisedOut)
+		return 0
+	}
+	return wire.Uint(r.registerBytes(n))
+}
+
+func (r *run) registerBytes(n machine.Register) []byte {
+	if n <= machine.RIP {
+		return wire.Word(r.register(n))
+	}
+	r.read |= 1 << n
+	if r.OtherRegister == nil {
+		r.fail(ErrOptimisedOut)
+		return nil
+	}
+	data, err := r.OtherRegister(n)
+	r.fail(err)
+	return data
 }
 
 // Simple is a location of one operation, which can be used without running anything.

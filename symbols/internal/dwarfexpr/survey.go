@@ -1,6 +1,9 @@
 package dwarfexpr
 
-import "github.com/ttd/ttd/symbols/internal/machine"
+import (
+	"github.com/ttd/ttd/symbols/internal/die"
+	"github.com/ttd/ttd/symbols/internal/machine"
+)
 
 // Inputs is what a piece may be made from. Bit n of Registers stands for the register that DWARF numbers n.
 type Inputs struct {
@@ -17,20 +20,24 @@ type Outline struct {
 }
 
 // Survey outlines the pieces of a location. A Computed one with no Inputs has its Bytes.
-func Survey(code []byte, bias uint64, indexed func(uint64) uint64) []Outline {
+func Survey(code []byte, bias uint64, unit *die.Unit) []Outline {
 	var inputs Inputs
-	c := &Context{Memory: spy{&inputs}, Registers: new(machine.Registers), Bias: bias, CFA: 1, IndexedAddress: indexed}
+	c := &Context{Memory: spy{&inputs}, Registers: new(machine.Registers), Bias: bias, CFA: 1, Unit: unit}
 	for n := range machine.RIP + 1 {
 		c.Registers.Set(n, 1)
 	}
 	c.FrameBase = func() (uint64, error) { inputs.Memory = true; return 1, nil }
-	c.EntryValue = func(machine.Register) (uint64, error) { inputs.Entry = true; return 1, nil }
+	anything := item{low: 1, baseType: baseType{bits: maxBits}}.bytes()
+	c.OtherRegister = func(machine.Register) ([]byte, error) { return anything, nil }
+	c.Argument = func(Argument) ([]byte, error) { inputs.Entry = true; return anything, nil }
 	r, start := c.newRun(code, nil), 0
 	var all []Outline
 	note := func(end int) {
 		p := r.pieces[len(all)]
 		inputs.Registers |= r.read
 		switch {
+		case p.Kind == Implicit:
+			p.Kind = Missing
 		case p.Kind == InMemory:
 			inputs.Memory = true
 		case p.Kind == InRegister:

@@ -3,91 +3,129 @@ package eval
 import (
 	"cmp"
 	"debug/dwarf"
+	"slices"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/die"
 	"github.com/ttd/ttd/symbols/internal/dwarfexpr"
-	"github.com/ttd/ttd/symbols/internal/machine"
+	"github.com/ttd/ttd/symbols/internal/object"
+	"github.com/ttd/ttd/symbols/internal/space"
 )
 
-// What GCC used before DWARF 5 gave call sites their own numbers.
-const (
-	tagOldCallSite   dwarf.Tag  = 0x4109
-	attrOldCallValue dwarf.Attr = 0x2111
-	attrOldTarget    dwarf.Attr = 0x2113
-	attrOldTailCall  dwarf.Attr = 0x2115
-)
-
-// entryValue returns what a register held when the function was entered, from the caller's note of what it passed.
+// argument returns what the function was given when it was entered, from the caller's note of what it passed.
 // That note is about this call only if no tail call came in between, so anything doubtful is optimised out.
-func (s *Scope) entryValue(register machine.Register) (uint64, error) {
-	const maxNested = 8
+func (s *Scope) argument(a dwarfexpr.Argument) ([]byte, error) {
 	if s.Function == nil {
-		return 0, dwarfexpr.ErrOptimisedOut
+		return nil, dwarfexpr.ErrOptimisedOut
 	}
-	callee := s.Function.Outermost()
-	if n, ok := s.frame.Registers.Get(register); ok && s.frame.Exact && s.site == callee.Entry {
-		return n, nil
+	callee := routine{s.module, s.Function.Outermost()}
+	if s.frame.Exact && s.site == callee.Entry && !a.Pointee && !a.Parameter.Valid() {
+		return s.registerBytes(a.Register)
 	}
 	frame := s.stack.Frame(s.frame.Index + 1)
-	if frame == nil || frame.Module == nil || frame.Exact || s.nested == maxNested || makesTailCalls(callee) {
-		return 0, dwarfexpr.ErrOptimisedOut
+	if frame == nil || frame.Module == nil || frame.Exact || s.nested >= maxNested {
+		return nil, dwarfexpr.ErrOptimisedOut
 	}
 	caller := InFrame(s.stack, frame, frame.Module.Info().FunctionAt(frame.Site()-frame.Module.Bias))
 	caller.nested = s.nested + 1
-	site := caller.callSite()
-	if !calls(site, callee) && caller.indirectTarget(site) != callee.Entry+s.module.Bias {
-		return 0, dwarfexpr.ErrOptimisedOut
+	call, ok := caller.currentCall()
+	if !ok || !caller.calls(call, callee) || callee.mayReenter(s.Space) {
+		return nil, dwarfexpr.ErrOptimisedOut
 	}
-	for parameter := range site.Children() {
-		where := dwarfexpr.Classify(parameter.Attr(dwarf.AttrLocation).Bytes)
-		if where.Kind == dwarfexpr.IsRegister && where.Register == register {
-			code := append(parameter.Attr(dwarf.AttrCallValue).Bytes, parameter.Attr(attrOldCallValue).Bytes...)
-			return caller.context(frame.Module, site.Unit).Number(code)
+	for parameter := range call.Children() {
+		if passes(parameter, a) {
+			return caller.context(frame.Module, call.Unit).Bytes(debuginfo.Passed(parameter, a.Pointee))
 		}
 	}
-	return 0, dwarfexpr.ErrOptimisedOut
+	return nil, dwarfexpr.ErrOptimisedOut
 }
 
-func makesTailCalls(f *debuginfo.Function) bool {
-	for e := range f.DIE.Descendants() {
-		if e.Has(dwarf.AttrCallTailCall) || e.Has(attrOldTailCall) {
-			return true
-		}
+func passes(parameter die.Entry, a dwarfexpr.Argument) bool {
+	if a.Parameter.Valid() {
+		named := cmp.Or(parameter.Attr(dwarf.AttrCallParameter).Entry(), parameter.Origin())
+		return named.Declaration() == a.Parameter.Declaration()
 	}
-	return false
+	where := dwarfexpr.Classify(parameter.Attr(dwarf.AttrLocation).Bytes)
+	return where.Kind == dwarfexpr.IsRegister && where.Register == a.Register
 }
 
-// callSite returns the entry for the call that the frame is in.
-func (s *Scope) callSite() die.Entry {
-	if s.Function == nil {
-		return die.Entry{}
-	}
-	for e := range s.Function.DIE.Descendants() {
-		if tag := e.Tag(); tag == dwarf.TagCallSite || tag == tagOldCallSite {
-			if cmp.Or(e.Attr(dwarf.AttrCallReturnPC).Address(), e.Attr(dwarf.AttrLowpc).Address()) == s.site+1 {
-				return e
+// currentCall returns the call that the frame is in.
+func (s *Scope) currentCall() (debuginfo.Call, bool) {
+	if s.Function != nil {
+		for _, call := range s.Function.Calls() {
+			if call.Return == s.site+1 {
+				return call, true
 			}
 		}
 	}
-	return die.Entry{}
+	return debuginfo.Call{}, false
 }
 
-// indirectTarget returns where a call through a pointer went, or 0.
-func (s *Scope) indirectTarget(site die.Entry) uint64 {
-	code := append(site.Attr(dwarf.AttrCallTarget).Bytes, site.Attr(attrOldTarget).Bytes...)
-	if len(code) == 0 {
-		return 0
+// calls reports whether the frame's call went straight to a function.
+func (s *Scope) calls(call debuginfo.Call, callee routine) bool {
+	if code := call.Target(); len(code) > 0 {
+		target, err := s.context(s.module, call.Unit).Number(code)
+		return err == nil && target == callee.Entry+callee.module.Bias
 	}
-	target, _ := s.context(s.module, site.Unit).Number(code)
-	return target
+	return slices.Contains(callees(s.Space, s.module, call), callee)
 }
 
-func calls(site die.Entry, callee *debuginfo.Function) bool {
-	target := cmp.Or(site.Attr(dwarf.AttrCallOrigin).Entry(), site.Origin())
-	if target.Has(dwarf.AttrLowpc) || target.Has(dwarf.AttrRanges) {
-		return target == callee.DIE
+// routine is a function as it is loaded. Its Function is nil if it has no debug information.
+type routine struct {
+	module *space.Module
+	*debuginfo.Function
+}
+
+// callees returns the functions that a direct call can mean: one, unless several have the name that it gives.
+func callees(in *space.Space, from *space.Module, call debuginfo.Call) (found []routine) {
+	e := call.Callee()
+	if ranges := e.Ranges(); len(ranges) > 0 && from.IsCode(ranges[0].Start) {
+		return []routine{{from, from.Info().FunctionAt(ranges[0].Start)}}
 	}
-	linkerName := func(e die.Entry) string { return cmp.Or(e.Find(dwarf.AttrLinkageName).Text(), e.Name()) }
-	return target.Valid() && linkerName(target) == linkerName(callee.DIE)
+	name := cmp.Or(e.Find(dwarf.AttrLinkageName).Text(), e.Find(attrOldLinkageName).Text(), e.Name())
+	if name == "" {
+		return nil
+	}
+	for _, m := range append([]*space.Module{from}, in.Modules()...) {
+		for _, symbol := range m.LookupRaw(name) {
+			if symbol.Kind == object.Indirect {
+				return nil
+			}
+			if symbol.Kind == object.Function && (symbol.Global || m == from) {
+				found = append(found, routine{m, m.Info().FunctionAt(symbol.Address)})
+			}
+		}
+		if len(found) > 0 {
+			break
+		}
+	}
+	return found
+}
+
+const attrOldLinkageName dwarf.Attr = 0x2007
+
+// mayReenter reports whether a chain of tail calls might lead from a function back to it, with other arguments.
+func (r routine) mayReenter(in *space.Space) bool {
+	const maxFollowed = 64
+	reached := []routine{r}
+	for i := 0; i < len(reached); i++ {
+		if reached[i].Function == nil || i == maxFollowed {
+			return true
+		}
+		for _, call := range reached[i].Calls() {
+			if !call.Tail {
+				continue
+			}
+			next := callees(in, reached[i].module, call)
+			if len(next) == 0 || slices.Contains(next, r) {
+				return true
+			}
+			for _, callee := range next {
+				if !slices.Contains(reached, callee) {
+					reached = append(reached, callee)
+				}
+			}
+		}
+	}
+	return false
 }

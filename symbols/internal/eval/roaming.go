@@ -93,7 +93,7 @@ func (s *Scope) hasFixedAddress(e die.Entry) bool {
 	if location.Class != die.Block {
 		return false
 	}
-	pieces := dwarfexpr.Survey(location.Bytes, s.module.Bias, location.Unit.IndexedAddress)
+	pieces := dwarfexpr.Survey(location.Bytes, s.module.Bias, location.Unit)
 	// What cannot be surveyed, such as the address of a thread's own variable, is left to the evaluator.
 	return len(pieces) == 0 || len(pieces) == 1 && pieces[0].Kind != dwarfexpr.InRegister && pieces[0].Kind != dwarfexpr.Computed
 }
@@ -161,7 +161,7 @@ func (r *Roaming) At(pc uint64) (pieces []Piece) {
 		return nil
 	}
 	first, end, at := r.Part.Address, r.Part.Address+r.Part.Size(), uint64(0)
-	for _, outline := range dwarfexpr.Survey(code, r.module.Bias, r.location.Unit.IndexedAddress) {
+	for _, outline := range dwarfexpr.Survey(code, r.module.Bias, r.location.Unit) {
 		bits := outline.Bits
 		if bits == 0 {
 			bits = end * 8

@@ -34,7 +34,7 @@ type Scope struct {
 	site   uint64        // in the module's own addresses
 	stack  *unwind.Stack // nil if there is only code, and no thread
 	frame  *unwind.Frame
-	nested int // how many callees asked for this frame's values
+	nested int // how many other values are waiting for this scope's
 }
 
 // InFrame returns the scope of a function in a frame.
@@ -131,7 +131,40 @@ func (s *Scope) variable(m *space.Module, e die.Entry) value.Value {
 	if len(code) == 0 {
 		return s.Failed(t, dwarfexpr.ErrOptimisedOut)
 	}
-	return s.assemble(t, s.context(m, location.Unit).Locate(code))
+	return s.assemble(m, t, s.context(m, location.Unit).Locate(code))
+}
+
+// maxNested bounds how many values may wait for one another. Only damage and deep recursion reach it.
+const maxNested = 8
+
+// referred returns a variable that an expression or a type names. That is the abstract one when the function was
+// inlined or cloned, and it may belong to a function that this one is inlined in.
+func (s *Scope) referred(m *space.Module, e die.Entry) value.Value {
+	inner := *s
+	inner.nested++
+	if inner.nested > maxNested {
+		return s.Failed(types.VoidType, dwarfexpr.ErrOptimisedOut)
+	}
+	for f := s.Function; f != nil && !e.Has(dwarf.AttrLocation); f = f.Caller {
+		for _, concrete := range f.Variables(s.site) {
+			if concrete.Origin() == e {
+				return inner.variable(m, concrete)
+			}
+		}
+	}
+	if !e.Type().Valid() { // a string literal has only its bytes
+		code := s.expression(e.Attr(dwarf.AttrLocation))
+		p := inner.context(m, e.Unit).Locate(code)[0]
+		v := s.Of(types.Raw(uint64(len(p.Bytes))), p.Bytes)
+		v.Err = p.Why
+		return v
+	}
+	return inner.variable(m, e)
+}
+
+// pointee returns the reason why an implicit pointer has no bytes, which leads to what it points to.
+func (s *Scope) pointee(m *space.Module, p dwarfexpr.Piece) *value.Pointee {
+	return &value.Pointee{Offset: p.Address, Whole: func() value.Value { return s.referred(m, p.Target) }}
 }
 
 func (s *Scope) inPrologue() bool {
@@ -183,13 +216,7 @@ func (s *Scope) withBounds(t *types.Type) *types.Type {
 
 func (s *Scope) bound(b die.Value) (uint64, error) {
 	if holder := b.Entry(); holder.Valid() && s.module != nil && s.module.Types().Of(holder).IsInteger() {
-		// The bound names the abstract variable when the function was inlined or cloned.
-		for _, e := range s.variables() {
-			if e.Origin() == holder {
-				holder = e
-			}
-		}
-		return s.variable(s.module, holder).Uint()
+		return s.referred(s.module, holder).Uint()
 	}
 	if b.Class != die.Block || s.module == nil {
 		return 0, dwarfexpr.ErrOptimisedOut
@@ -198,11 +225,13 @@ func (s *Scope) bound(b die.Value) (uint64, error) {
 }
 
 func (s *Scope) context(m *space.Module, unit *die.Unit) *dwarfexpr.Context {
-	c := &dwarfexpr.Context{Memory: s.Memory, Bias: m.Bias, IndexedAddress: unit.IndexedAddress}
+	c := &dwarfexpr.Context{Memory: s.Memory, Bias: m.Bias, Unit: unit}
 	if s.stack == nil {
 		return c
 	}
-	c.Registers, c.CFA, c.EntryValue = &s.frame.Registers, s.frame.CFA, s.entryValue
+	c.Registers, c.CFA, c.OtherRegister = &s.frame.Registers, s.frame.CFA, s.registerBytes
+	c.Argument = s.argument
+	c.Variable = func(e die.Entry) (uint64, error) { return s.referred(m, e).Uint() }
 	c.ThreadLocal = func(offset uint64) (uint64, error) { return s.threadLocal(m, offset) }
 	if s.Function != nil {
 		plain := *c
@@ -239,10 +268,13 @@ func (s *Scope) threadLocal(m *space.Module, offset uint64) (uint64, error) {
 }
 
 // assemble makes one value of the pieces of a location.
-func (s *Scope) assemble(t *types.Type, pieces []dwarfexpr.Piece) value.Value {
+func (s *Scope) assemble(m *space.Module, t *types.Type, pieces []dwarfexpr.Piece) value.Value {
 	if p := pieces[0]; len(pieces) == 1 && (p.Bits == 0 || p.Bits == t.Size()*8 && p.BitOffset == 0) {
 		if p.Kind == dwarfexpr.InMemory {
 			return s.At(t, p.Address)
+		}
+		if p.Kind == dwarfexpr.Implicit {
+			return s.Synthetic(t, s.pointee(m, p))
 		}
 		data, err := s.pieceBytes(p, 0)
 		v := s.Of(t, data)
@@ -258,6 +290,9 @@ func (s *Scope) assemble(t *types.Type, pieces []dwarfexpr.Piece) value.Value {
 	for _, p := range append(pieces, dwarfexpr.Piece{Bits: end, Why: dwarfexpr.ErrOptimisedOut}) {
 		bits := min(p.Bits, end-at)
 		data, err := s.pieceBytes(p, min((p.BitOffset+bits+7)/8, value.MaxBytes))
+		if p.Kind == dwarfexpr.Implicit {
+			err = s.pointee(m, p)
+		}
 		for from := p.BitOffset; from < p.BitOffset+bits; from, at = from+1, at+1 {
 			if err != nil {
 				v.Lost[at/8] = err

@@ -149,13 +149,19 @@ func (f *File) SymbolAt(address uint64) (Symbol, bool) {
 	return table[i-1], true
 }
 
-// Lookup returns the symbols with exactly this name, mangled or not: current global ones first.
-func (f *File) Lookup(name string) []Symbol {
+// LookupRaw returns the symbols that have a name as the linker spells it.
+func (f *File) LookupRaw(name string) []Symbol {
 	t := f.symbols()
 	var found []Symbol
 	for _, i := range t.byName[name] {
 		found = append(found, t.all[i])
 	}
+	return found
+}
+
+// Lookup returns the symbols with exactly this name, mangled or not: current global ones first.
+func (f *File) Lookup(name string) []Symbol {
+	found := f.LookupRaw(name)
 	if len(found) == 0 {
 		found = slices.DeleteFunc(f.Match(name), func(s Symbol) bool { return s.Name() != name })
 	}

@@ -49,7 +49,7 @@ func (v Value) Children(path string) (uint64, func(i uint64) Child) {
 	v, dot := v.Referent().Unwrap(), "."
 	if v.Type.Is(types.Pointer) {
 		target := v.Target()
-		if target.Err != nil || target.Address == 0 || target.Size() == 0 {
+		if target.Err != nil || target.InMemory && target.Address == 0 || target.Size() == 0 {
 			return 0, nil
 		}
 		if !target.Type.Is(types.Struct) || target.Container() != nil {

@@ -202,6 +202,9 @@ func (v Value) Variant() Value {
 // Target returns what a pointer or reference refers to.
 func (v Value) Target() Value {
 	address, err := v.Uint()
+	if pointee, ok := err.(*Pointee); ok {
+		return pointee.as(cmp.Or(v.Type.Underlying().Elem, types.VoidType))
+	}
 	target := v.Process.At(cmp.Or(v.Type.Underlying().Elem, types.VoidType), address)
 	target.Err = err
 	return target

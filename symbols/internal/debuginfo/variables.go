@@ -1,0 +1,71 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+
+	"github.com/ttd/ttd/symbols/internal/die"
+)
+
+// Variables returns the parameters and the variables in scope at an address, each once, outermost scope first.
+func (f *Function) Variables(address uint64) []die.Entry {
+	list := variableList{address: address, places: map[die.Entry]int{}}
+	list.addScope(f.DIE, 0)
+	return list.entries
+}
+
+// variableList has a place for each variable of the source. An optimised function can describe one several times:
+// in its abstract instance, and in any block of the concrete one, since GCC wraps a split-off body in a block of its own.
+type variableList struct {
+	address uint64
+	entries []die.Entry
+	places  map[die.Entry]int // by declaration
+}
+
+func (l *variableList) addScope(scope die.Entry, depth int) {
+	// The abstract instance has the source's order, the static variables, and those of which nothing is left.
+	l.addChildren(scope.Attr(dwarf.AttrAbstractOrigin).Entry())
+	l.addChildren(scope)
+	for e := range scope.Children() {
+		if e.Tag() == dwarf.TagLexDwarfBlock && depth < maxNesting && (!hasCode(e) || e.Covers(l.address)) {
+			l.addScope(e, depth+1)
+		}
+	}
+}
+
+const tagParameterPack dwarf.Tag = 0x4108
+
+func (l *variableList) addChildren(scope die.Entry) {
+	for e := range scope.Children() {
+		if e.Tag() != tagParameterPack {
+			l.add(e)
+			continue
+		}
+		for parameter := range e.Children() {
+			l.add(parameter)
+		}
+	}
+}
+
+func (l *variableList) add(e die.Entry) {
+	if e.Tag() != dwarf.TagVariable && e.Tag() != dwarf.TagFormalParameter || e.Has(dwarf.AttrDeclaration) {
+		return
+	}
+	declaration := e.Declaration()
+	if place, seen := l.places[declaration]; !seen {
+		l.places[declaration] = len(l.entries)
+		l.entries = append(l.entries, e)
+	} else if l.worth(e) >= l.worth(l.entries[place]) {
+		l.entries[place] = e
+	}
+}
+
+// worth ranks the descriptions of one variable.
+func (l *variableList) worth(e die.Entry) int {
+	switch location := e.Attr(dwarf.AttrLocation); {
+	case e.Has(dwarf.AttrConstValue) || len(location.Expression(l.address, false)) > 0:
+		return 2
+	case location.Present():
+		return 1
+	}
+	return 0
+}
