@@ -124,7 +124,11 @@ func (e Event) exitName() string {
 func (e Event) exitText(names descriptorNames) string {
 	if !e.record.Has(trace.Killed) {
 		call := e.call()
-		return syscalls.Lookup(call).CallText(call, 0, loggedMemory(e.record), names)
+		text := syscalls.Lookup(call).CallText(call, syscalls.NoResult, loggedMemory(e.record), names)
+		if syscall.WaitStatus(e.record.Result()).Signaled() {
+			text += " is forbidden by seccomp, which kills the thread"
+		}
+		return text
 	}
 	if syscall.WaitStatus(e.record.Result()).CoreDump() {
 		return "killed by " + e.signalName() + " (core dumped)"

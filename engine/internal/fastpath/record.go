@@ -87,6 +87,8 @@ func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links) uint64 {
 	r.GotoIf(x86.Equal, &r.slow)
 	r.DoImm(asm.Cmp, rax, int32(len(stubs)))
 	r.GotoIf(x86.AboveOrEqual, &r.slow)
+	r.BitTest(asm.Abs(layout.Judged), rax)
+	r.GotoIf(x86.Below, &r.slow)
 	r.Load(record, asm.Abs(layout.Cursor))
 	r.Lea(chunk, asm.At(record, trace.TimedHeadSize))
 	r.DoImm(asm.Cmp, record, layout.Buffer+layout.BufferSize-headroom)

@@ -11,6 +11,7 @@ import "github.com/ttd/ttd/engine/internal/base"
 const (
 	Data = 0x7000_0000
 
+	Judged    = Data + 0x1c0 // a bit for each of 512 calls: set if the program's seccomp filters may forbid it
 	SavedRegs = Data + 0x200 // 16 words: the fast path's copy of the general registers
 	Watched   = Data + 0x300 // MaxWatched pairs of words: a small watch's present and previous value
 	CallBegan = Data + 0x5f8 // the time-stamp counter before the fast path's last call

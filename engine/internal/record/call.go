@@ -46,7 +46,7 @@ func init() {
 		syscalls.Exit: (*thread).exit, syscalls.ExitGroup: (*thread).exit,
 		syscalls.SigReturn: (*thread).sigreturn, syscalls.SetSegment: (*thread).setSegment,
 		syscalls.SetTIDAddress: (*thread).setTIDAddress, syscalls.Dumpable: (*thread).dumpable,
-		syscalls.Confinement: (*thread).confinement,
+		syscalls.Confinement: confinement, syscalls.Seccomp: setSeccomp,
 	}
 }
 
@@ -70,9 +70,15 @@ func (t *thread) syscall() {
 		t.sliceEnd -= callCost
 	}
 	c := t.newCall()
+	if !enforce(t, c) {
+		return
+	}
 	if c.Number == unix.SYS_RSEQ && t.rec.attached() {
 		t.registerRseq(c)
 		return
+	}
+	if t.rec.attached() {
+		c.row = c.row.WhenAttached()
 	}
 	handlers[c.row.Policy](t, c)
 	if c.row.Policy != syscalls.Emulate {
@@ -235,18 +241,4 @@ func (t *thread) dumpable(c *call) {
 		img.undumpable = c.Args[1] == 0
 		t.answer(c, 0)
 	}
-}
-
-// confinement hides the seccomp filter that ttd has added, and the no_new_privs that it took. What ttd itself is under shows.
-func (t *thread) confinement(c *call) {
-	t.perform(c)
-	switch request := int(uint32(c.Args[0])); {
-	case c.failed():
-	case request == unix.PR_SET_NO_NEW_PRIVS:
-		t.noNewPrivs = true
-	case request == unix.PR_GET_SECCOMP || !t.noNewPrivs:
-		own, _ := unix.PrctlRetInt(request, 0, 0, 0, 0) // it has just worked for the program
-		c.result = int64(own)
-	}
-	t.beginCall(c).commit()
 }

@@ -89,7 +89,7 @@ func (t *thread) adoptChild(id int, args cloneArgs) *thread {
 		_, status, err = tracee.WaitFor(id, 0)
 	}
 	child := r.newThread(&tracee.Thread{ID: id}, p)
-	child.noNewPrivs = t.noNewPrivs
+	child.sandbox = t.sandbox
 	if !args.has(unix.CLONE_VM) {
 		child.rseq = t.rseq
 	}

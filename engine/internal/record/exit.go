@@ -32,17 +32,20 @@ func (t *thread) logLeaving(e *event, whole bool) *event {
 // exit records exit and exit_group.
 func (t *thread) exit(c *call) {
 	head := trace.Head{Kind: trace.Exit, Number: uint16(c.Number), Args: c.Args, Result: int64(c.Args[0] & 0xff << 8)}
-	t.exitWrites, t.unlogged = t.writtenAtExit(), nil
-	others := slices.ContainsFunc(t.image.threads, func(o *thread) bool { return o != t && o.process == t.process })
-	if c.row.Policy == syscalls.ExitGroup || !others {
-		head.Flags = trace.Group
-		t.commitEnd(t.begin(head), head.Result != 0)
-		t.enterCall(c)
-		t.Next()
-		return
+	t.unlogged = nil
+	if c.row.Policy != syscalls.ExitGroup && len(t.siblings()) > 1 {
+		t.exitAlone(c, head)
 	}
+	t.exitWrites, head.Flags = t.writtenAtExit(), trace.Group
+	t.commitEnd(t.begin(head), head.Result != 0)
+	t.enterCall(c)
+	t.Next()
+}
 
+// exitAlone ends a thread whose process lives on, and unwinds.
+func (t *thread) exitAlone(c *call, head trace.Head) {
 	// The kernel clears the thread's id and releases its robust futexes. The turn is kept until it has.
+	t.exitWrites = t.writtenAtExit()
 	t.enterCall(c)
 	_ = tracee.Catch(func() { t.Next() }) // it ends at the stop before death
 	t.finishExit()

@@ -29,6 +29,7 @@ const (
 	ranTranslated attempt = iota
 	ranInPlace            // by raise; a call may have pushed a word
 	builtFrame            // for another signal, and it did not fit
+	trappedCall           // by the program's seccomp filter
 )
 
 // partialWork is what has been done on the way to a signal, although the instruction at pc has not completed.

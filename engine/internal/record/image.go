@@ -7,6 +7,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/runner"
+	"github.com/ttd/ttd/engine/internal/seccomp"
 	"github.com/ttd/ttd/engine/internal/space"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
@@ -47,7 +48,8 @@ type image struct {
 	snapshots      imageSnapshots
 	uncut          bool // the open cut needs a snapshot of it
 	scratch        scratch
-	listedWritable []base.Span // what the fast path has been told is writable
+	listedWritable []base.Span      // what the fast path has been told is writable
+	boundBy        *seccomp.Filters // those that the fast path obeys
 	brk            base.Addr
 	undumpable     bool
 	uses           map[trace.ObjectID]*user

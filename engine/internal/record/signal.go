@@ -126,6 +126,8 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 	regs.OrigRax = restartAs
 	if after == ranInPlace && signal == unix.SIGTRAP {
 		t.Regs(&regs) // a trap is reported after its instruction
+	} else if after == trappedCall {
+		runner.FinishCall(&regs, int64(regs.Rax))
 	} else if info.IsFault() {
 		t.describeFault(&info, &regs)
 	}
@@ -134,12 +136,7 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 	}
 	t.SetRegs(&regs)
 	partial := t.partialWork(&info, after)
-	head := trace.Head{Kind: trace.Signal, Number: uint16(signal), Hash: trace.HashRegs(&t.regs), Args: [6]uint64{uint64(info.Code), 0, 0}}
-	if info.IsFault() {
-		head.Flags, head.Args[1], head.Args[3] = trace.Fault, uint64(info.Addr), t.regs.Rcx
-	} else {
-		head.Args[2] = uint64(uint32(info.Addr))
-	}
+	head := signalHead(&info, &t.regs)
 	if action == kills {
 		t.dieOf(head, signal, partial)
 	}
@@ -174,6 +171,18 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 	e.addRegisters(&t.regs)
 	e.commit()
 	t.releaseDeferred()
+}
+
+func signalHead(info *tracee.SigInfo, regs *x86.Regs) trace.Head {
+	head := trace.Head{Kind: trace.Signal, Number: uint16(info.Signal), Hash: trace.HashRegs(regs), Args: [6]uint64{uint64(info.Code)}}
+	if number, forbidden := info.BadCall(); forbidden {
+		head.Args[2] = uint64(number)
+	} else if info.IsFault() {
+		head.Flags, head.Args[1], head.Args[3] = trace.Fault, uint64(info.Addr), regs.Rcx
+	} else {
+		head.Args[2] = uint64(uint32(info.Addr))
+	}
+	return head
 }
 
 func (t *thread) nextInOrder(info tracee.SigInfo) tracee.SigInfo {

@@ -53,7 +53,7 @@ type thread struct {
 
 	deferredTraps
 	attachment
-	noNewPrivs bool // the program has asked for it
+	sandbox
 	clearTID   base.Addr
 	dying      bool
 	exitWrites []base.Span // what the kernel may write at its death, once it has called exit
@@ -160,6 +160,7 @@ func (t *thread) advance() {
 	img.Context.Set(layout.Thread, uint64(t.tid))
 	img.Context.Set(layout.Spins, maxSpins)
 	img.rewind()
+	img.bindFastPath(t.filters)
 	img.followStores(base.Addr(t.regs.Rsp))
 
 	var stop runner.Stop

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/syscalls"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
@@ -40,6 +41,15 @@ var vdsoStubs = map[string][]byte{
 		[]byte{0x49, 0x83, 0xf8, 0xff, 0x74, 0x08}, // cmp $-1, %r8; je past the stub
 		callStub(unix.SYS_GETRANDOM),
 		[]byte{0x48, 0xc7, 0xc0, 0xda, 0xff, 0xff, 0xff, 0xc3}), // mov $-ENOSYS, %rax; ret
+}
+
+// vdsoAnswers reports whether the kernel's vDSO would have spared the call that a stub makes.
+func vdsoAnswers(c syscalls.Call) bool {
+	if c.Number != unix.SYS_CLOCK_GETTIME && c.Number != unix.SYS_CLOCK_GETRES {
+		return true
+	}
+	return slices.Contains([]int32{unix.CLOCK_REALTIME, unix.CLOCK_MONOTONIC, unix.CLOCK_MONOTONIC_RAW, unix.CLOCK_REALTIME_COARSE,
+		unix.CLOCK_MONOTONIC_COARSE, unix.CLOCK_BOOTTIME, unix.CLOCK_TAI}, int32(c.Args[0]))
 }
 
 // patchVDSO returns a copy of a vDSO that has the stubs. Its file offsets are its addresses.

@@ -107,7 +107,7 @@ func (m *Machine) applyEvent() {
 	r, t := m.next, m.current
 	switch r.Kind() {
 	case trace.Syscall:
-		if r.Number() == unix.SYS_RT_SIGRETURN {
+		if _, restores := r.Find(trace.Registers); restores && r.Number() == unix.SYS_RT_SIGRETURN { // a seccomp filter may fail it
 			m.setVectors(m.savedVectors())
 		}
 		runner.FinishCall(&t.regs, r.Result())

@@ -21,7 +21,7 @@ func prctlRequests() []*Row {
 		on(15, "PR_SET_NAME", name),
 		on(16, "PR_GET_NAME", out(chars(nameLen+1))),
 		on(21, "PR_GET_SECCOMP").as(Confinement),
-		on(22, "PR_SET_SECCOMP", long, pointer).refuse(unix.EINVAL, breaksTracer),
+		on(22, "PR_SET_SECCOMP", enum("SECCOMP_MODE_", "DISABLED STRICT FILTER"), pointer).as(Seccomp).with(livesInRecorder),
 		on(23, "PR_CAPBSET_READ", long),
 		on(24, "PR_CAPBSET_DROP", long),
 		on(25, "PR_GET_TSC", out(intBox)),
@@ -64,6 +64,17 @@ func prctlRequests() []*Row {
 		on(0x41555856, "PR_GET_AUXV", outBytes(2).shown(showPointer), size),
 		on(0x53564d41, "PR_SET_VMA", long, pointer, size, plainStr),
 		on(0x59616d61, "PR_SET_PTRACER", long),
+	}
+}
+
+func seccompRequests() []*Row {
+	how := flags("SECCOMP_FILTER_FLAG_", "TSYNC LOG SPEC_ALLOW NEW_LISTENER TSYNC_ESRCH WAIT_KILLABLE_RECV")
+	filter := record(16, field{"len", 0, scalar(2, unsigned)}, field{"filter", 8, address})
+	return []*Row{
+		on(0, "SECCOMP_SET_MODE_STRICT", hex, pointer).as(Seccomp).with(livesInRecorder),
+		on(1, "SECCOMP_SET_MODE_FILTER", how, in(filter)).as(Seccomp).with(livesInRecorder),
+		on(2, "SECCOMP_GET_ACTION_AVAIL", hex, in(boxed(4, hex))),
+		on(3, "SECCOMP_GET_NOTIF_SIZES", hex, outCompared(upTo(6))),
 	}
 }
 

@@ -57,7 +57,7 @@ func processCalls() []*Row {
 		call(302, "prlimit64", integer, resource, in(rlimit), out(rlimit)).fast(),
 		call(308, "setns", fd, arg{show: cloneBits.showSet}),
 		call(312, "kcmp", integer, integer, integer, hex, hex),
-		call(317, "seccomp", unsigned, hex, pointer).refuse(unix.ENOSYS, breaksTracer),
+		call(317, "seccomp", request, hex, pointer).requests(allBits, unix.EINVAL, seccompRequests()...),
 		call(322, "execveat", dirFD, str, argv, pointer, atFlags).as(Exec),
 		call(334, "rseq", pointer, hex, hex, hex).refuse(unix.ENOSYS, writesLater).quietly(),
 		call(434, "pidfd_open", integer, hex).causes(creates("pidfd")),

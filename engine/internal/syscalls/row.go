@@ -48,6 +48,7 @@ const (
 	SetTIDAddress
 	Dumpable    // PR_SET_DUMPABLE, PR_GET_DUMPABLE
 	Confinement // the requests of prctl that would show ttd's seccomp filter and no_new_privs
+	Seccomp     // the program's own filters, and strict mode
 )
 
 // Wait says whether a call waits for another thread or process, or for the disk to be flushed.
@@ -90,8 +91,9 @@ const (
 	runsFast trait = 1 << iota
 	truncates
 	changesDescriptors
-	changesFirst // a request that changes the content of the descriptor it is made on
-	shortcut     // a variant that differs from its call only in never waiting
+	changesFirst    // a request that changes the content of the descriptor it is made on
+	livesInRecorder // what it sets up would be lost when ttd lets go of a process
+	shortcut        // a variant that differs from its call only in never waiting
 )
 
 type family struct {
@@ -144,6 +146,18 @@ func Name(number uint64) string {
 		return table[number].Name
 	}
 	return fmt.Sprintf("syscall_%#x", number)
+}
+
+// WhenAttached returns the row for a process that will outlive the recording.
+func (r *Row) WhenAttached() *Row {
+	if r.traits&livesInRecorder == 0 {
+		return r
+	}
+	refused, errno := *r, unix.ENOSYS
+	if r.number == unix.SYS_PRCTL {
+		errno = unix.EINVAL
+	}
+	return refused.refuse(errno, "ttd has attached, and could not hand it to the kernel when it lets go")
 }
 
 // Refusal tells the user, in one line, what was refused and what the program was told.

@@ -28,14 +28,17 @@ func SignalName(n int) string {
 }
 
 var (
-	senderCodes = values("SI_", `USER KERNEL=0x80 ASYNCNL=0xffffffc4 DETHREAD=0xfffffff9 TKILL SIGIO ASYNCIO MESGQ TIMER QUEUE`)
-	signalCodes = map[unix.Signal]constants{
+	senderCodes   = values("SI_", `USER KERNEL=0x80 ASYNCNL=0xffffffc4 DETHREAD=0xfffffff9 TKILL SIGIO ASYNCIO MESGQ TIMER QUEUE`)
+	forbiddenCall = values("SYS_", "SECCOMP=1")
+	signalCodes   = map[unix.Signal]constants{
 		unix.SIGILL:  values("ILL_", "ILLOPC=1 ILLOPN ILLADR ILLTRP PRVOPC PRVREG COPROC BADSTK"),
 		unix.SIGFPE:  values("FPE_", "INTDIV=1 INTOVF FLTDIV FLTOVF FLTUND FLTRES FLTINV FLTSUB"),
 		unix.SIGSEGV: values("SEGV_", "MAPERR=1 ACCERR BNDERR PKUERR CPERR=10"),
 		unix.SIGBUS:  values("BUS_", "ADRALN=1 ADRERR OBJERR MCEERR_AR MCEERR_AO"),
 		unix.SIGTRAP: values("TRAP_", "BRKPT=1 TRACE BRANCH HWBKPT UNK PERF"),
 		unix.SIGCHLD: values("CLD_", "EXITED=1 KILLED DUMPED TRAPPED STOPPED CONTINUED"),
+		unix.SIGSYS:  forbiddenCall,
+		unix.SIGKILL: forbiddenCall, // in strict mode
 		unix.SIGIO:   values("POLL_", "IN=1 OUT MSG ERR PRI HUP"),
 	}
 	faults = map[unix.Signal]bool{
@@ -53,12 +56,15 @@ func signalCode(n int, code int32) string {
 	return strconv.Itoa(int(code))
 }
 
-// SignalText shows a signal with the fields of its siginfo that its code gives a meaning.
+// SignalText shows a signal with the fields of its siginfo that its code gives a meaning. For a call that seccomp
+// forbids, pid is the call's number.
 func SignalText(n int, code int32, addr uint64, pid int32) string {
 	name, detail := signalCode(n, code), ""
 	switch {
 	case code > 0 && faults[unix.Signal(n)]:
 		detail = fmt.Sprintf(", addr=%#x", addr)
+	case name == forbiddenCall[0].name:
+		detail = ", syscall=" + Name(uint64(uint32(pid)))
 	case codesWithSender[name] || strings.HasPrefix(name, "CLD_"):
 		detail = fmt.Sprintf(", pid=%d", pid)
 	}

@@ -121,7 +121,7 @@ func TestRefusals(t *testing.T) {
 		"ioctl request 0x1234abcd is not supported (*); the program got ENOTTY":      makeCall(unix.SYS_IOCTL, 1, 0x1234abcd),
 		"io_uring_setup is not supported (*); the program got ENOSYS":                makeCall(unix.SYS_IO_URING_SETUP),
 		"madvise MADV_FREE is not supported (*); the program got EINVAL":             makeCall(unix.SYS_MADVISE, 0, 0, unix.MADV_FREE),
-		"prctl PR_SET_SECCOMP is not supported (*); the program got EINVAL":          makeCall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP),
+		"prctl PR_SET_TSC is not supported (*); the program got EINVAL":              makeCall(unix.SYS_PRCTL, unix.PR_SET_TSC),
 		"personality READ_IMPLIES_EXEC is not supported (*); the program got EINVAL": makeCall(unix.SYS_PERSONALITY, 0x440000),
 	} {
 		if row := Lookup(c); row.Policy != Refuse || !matches(want, row.Refusal(c)) {
