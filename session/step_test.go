@@ -74,13 +74,7 @@ func TestReverseStepsMirrorForwardOnes(t *testing.T) {
 				for stops[len(stops)-1].Line != d.line("last") && len(stops) < 200 {
 					stops = append(stops, d.ask("%s", command).At)
 				}
-				// Entering an inlined call takes a step but no time.
-				stops = slices.CompactFunc(stops, func(a, b replyAt) bool { return a.Position == b.Position })
-				for n, want := range slices.Backward(stops[:len(stops)-1]) {
-					if got := d.ask("reverse-%s", command).At; got.Position != want.Position {
-						d.Fatalf("back from %+v:\n got %+v\nwant %+v", stops[n+1], got, want)
-					}
-				}
+				d.retraces(command, stops)
 			})
 		}
 	}

@@ -1,6 +1,8 @@
 package symbols
 
 import (
+	"strings"
+
 	"errors"
 
 	"github.com/ttd/ttd/symbols/internal/object"
@@ -62,6 +64,21 @@ func (p *Program) LookupSymbol(name string) (Symbol, bool) {
 		}
 	}
 	return Symbol{}, false
+}
+
+// FunctionsWithPrefix returns the symbols of code, in the module that holds pc, whose linker's names begin so.
+func (p *Program) FunctionsWithPrefix(pc uint64, prefix string) (found []Symbol) {
+	defer p.cache.guard(nil)
+	m := p.space.At(pc)
+	if m == nil {
+		return nil
+	}
+	for _, symbol := range m.Symbols() {
+		if strings.HasPrefix(symbol.Raw, prefix) && symbol.IsCode() {
+			found = append(found, exportSymbol(symbol, symbol.Address+m.Bias))
+		}
+	}
+	return found
 }
 
 // Location is a place in the code. What is unknown is zero.

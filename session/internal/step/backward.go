@@ -11,16 +11,32 @@ import (
 // previousLine goes backwards to the moment at which a line began: the current line, unless the cursor is at that
 // moment already. Those are the moments at which steps forwards end.
 func (l *lineStepper) previousLine(ctx context.Context, sc *scope) (*cursor.StopInfo, error) {
+	sc, stop, err := l.previousStatement(ctx, sc)
+	if stop != nil || err != nil {
+		return stop, err
+	}
+	return l.previousLineFrom(ctx, sc)
+}
+
+// previousLineFrom is previousLine for an owner that has moved already, so that a statement where it is counts.
+func (l *lineStepper) previousLineFrom(ctx context.Context, sc *scope) (*cursor.StopInfo, error) {
 	for {
 		var stop *cursor.StopInfo
 		var err error
-		if sc, stop, err = l.previousStatement(ctx, sc); stop != nil || err != nil {
-			return stop, err
+		if !l.atStatement(sc) {
+			if sc, stop, err = l.previousStatement(ctx, sc); stop != nil || err != nil {
+				return stop, err
+			}
 		}
 		if sc, stop, err = l.startOfLine(ctx, sc); stop != nil || err != nil {
 			return stop, err
 		}
 	}
+}
+
+func (l *lineStepper) atStatement(sc *scope) bool {
+	row, ok := sc.statementAt(l.stepper.pc())
+	return ok && sc.inside() && (l.into || !sc.relate(row, row.Start).iterator)
 }
 
 // previousStatement goes back to the nearest statement: in the scope, in its caller, or for a step in a callee.
@@ -31,19 +47,22 @@ func (l *lineStepper) previousStatement(ctx context.Context, sc *scope) (*scope,
 			return nil, stop, err
 		}
 		if moved == nil {
-			where, stop, err := l.stepper.runScope(ctx, sc, l.backwardTraps(sc, func(relation) bool { return true }))
+			where, stop, err := l.run(ctx, sc, l.backwardTraps(sc, func(v relation) bool { return l.into || !v.iterator }))
 			if stop != nil || err != nil {
 				return nil, stop, err
 			}
 			moved = sc
-			if where == outOfScope {
-				if moved = l.stepper.scopeHere(); !moved.Trampoline && !l.stepper.shouldEnter(moved.code, sc) {
+			switch where {
+			case inGuest:
+				moved = l.shownScope(nil)
+			case outOfScope:
+				if moved = l.shownScope(sc); !moved.Trampoline && !moved.open && !l.stepper.shouldEnter(moved.code, sc) {
 					return nil, done(0), nil
 				}
 			}
 		}
 		sc = moved
-		if _, ok := sc.statementAt(l.stepper.pc()); ok && sc.inside() {
+		if l.atStatement(sc) {
 			return sc, nil, nil
 		}
 	}
@@ -72,8 +91,12 @@ func (l *lineStepper) crossBack(ctx context.Context, sc *scope) (*scope, *cursor
 	switch {
 	case other.id == sc.id && other.code == sc.code:
 		return sc, nil, nil // it came by a jump
+	case atEntry && other.isVeiled():
+		return l.shownScope(nil), nil, nil
 	case atEntry && other.id != sc.id || other.Trampoline && other.HasLines || l.stepper.shouldEnter(other.code, sc):
 		return other, nil, nil
+	case other.isVeiled():
+		l.opaque[call.PC], sc.open = true, true
 	case !atEntry:
 		l.opaque[call.PC] = call.Target != 0
 	}
@@ -127,8 +150,11 @@ func (l *lineStepper) startOfLine(ctx context.Context, sc *scope) (*scope, *curs
 func (l *lineStepper) adoptLine(sc *scope) {
 	pc := uint64(l.stepper.pc())
 	calls := sc.program.InlinedAt(pc)
-	if !l.into {
-		calls = calls[:len(calls)-len(sc.relateAt(pc).calls)]
+	if v := sc.relateAt(pc); l.into {
+		row, _ := sc.program.RowAt(pc)
+		calls, _ = sc.unveiled(sc.program, row.File, calls)
+	} else {
+		calls = calls[:len(calls)-len(v.calls)+v.body]
 	}
 	sc.inlined = calls
 	sc.line = sc.relateAt(pc).line
@@ -143,7 +169,7 @@ type pendingStop struct {
 // leaveLine goes back until the owner is no longer on the scope's line, or is at what must be its first statement.
 func (l *lineStepper) leaveLine(ctx context.Context, sc *scope) (callee *scope, early *pendingStop, err error) {
 	defer func() { l.runner.ignoreStops = false }()
-	other := func(v relation) bool { return sc.elsewhere(v) || l.into && len(v.calls) > 0 }
+	other := func(v relation) bool { _, ends := l.ends(sc, v); return ends }
 	// Stopping at the return from another line's call saves going back through that call.
 	returns := map[engine.Addr]bool{}
 	for ret, call := range sc.returns {
@@ -151,9 +177,13 @@ func (l *lineStepper) leaveLine(ctx context.Context, sc *scope) (callee *scope, 
 			returns[ret] = true
 		}
 	}
+	inCall := len(sc.relateAt(uint64(l.stepper.pc())).calls) > 0
 	for {
 		pc, before := l.stepper.pc(), l.replay.Position()
 		row, isStatement := sc.statementAt(pc)
+		if isStatement && inCall && !l.into && sc.inside() && sc.relate(row, row.Start).body > 0 {
+			return sc, early, nil // what was taken for the line is an inlined iterator, going on after the loop's body
+		}
 		if sc.inside() && (returns[pc] || pc == engine.Addr(sc.Entry) || isStatement && other(sc.relate(row, row.Start))) {
 			return nil, early, nil
 		}
@@ -170,7 +200,10 @@ func (l *lineStepper) leaveLine(ctx context.Context, sc *scope) (callee *scope, 
 			for ret := range returns {
 				traps = append(traps, ret)
 			}
-			where, stop, err = l.stepper.runScope(ctx, sc, traps)
+			where, stop, err = l.run(ctx, sc, traps)
+		}
+		if where == inGuest {
+			return l.shownScope(nil), early, nil
 		}
 		if err != nil || where == outOfScope || stop != nil && stop.Stop == cursor.StopStart {
 			return nil, early, err
@@ -203,7 +236,8 @@ func (l *lineStepper) relocateOwner(sc *scope) (left bool) {
 func (l *lineStepper) returnToLine(ctx context.Context, sc *scope, limit engine.Position) error {
 	var own []engine.Addr
 	for _, row := range sc.statements {
-		if v := sc.relate(row, row.Start); !sc.elsewhere(v) && (!l.into || len(v.calls) == 0) {
+		v := sc.relate(row, row.Start)
+		if _, ends := l.ends(sc, v); !ends && !v.left {
 			own = append(own, engine.Addr(row.Start))
 			if id, _, _ := sc.program.FrameID(inspect.ThreadOf(l.replay.View(), l.stepper.owner.tid)); id == sc.id && engine.Addr(row.Start) == l.stepper.pc() {
 				return nil

@@ -2,6 +2,7 @@ package step
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
@@ -16,6 +17,10 @@ type code struct {
 	exits map[engine.Addr]engine.Instruction
 	// returns holds the calls again, by the address that follows them.
 	returns map[engine.Addr]engine.Instruction
+
+	veiled      map[string]bool // by file
+	callsVeiled bool
+	bodies      map[engine.Addr]bool // statements of the bodies of its loops over functions, once needed
 }
 
 type codeKey struct {
@@ -29,6 +34,7 @@ const maxDecoded = 256
 type codeCache struct {
 	decoded   map[codeKey]*code
 	unwinding unwinders
+	own       ownStatements
 }
 
 // codeAt returns the function that holds pc. Of code with no lines it knows no more than the name.
@@ -44,13 +50,19 @@ func (cache *codeCache) codeAt(m inspect.Moment, pc uint64) *code {
 			cache.decoded = map[codeKey]*code{}
 		}
 		c := &code{Function: function, exits: map[engine.Addr]engine.Instruction{}, returns: map[engine.Addr]engine.Instruction{}}
+		c.veiled = map[string]bool{}
 		if !function.Trampoline {
 			c.setStatements(program.Statements(pc))
+			c.dropVeiled(program)
 		}
 		for _, r := range function.Ranges {
 			instructions := inspect.Decode(m.View(), engine.Addr(r.Start), engine.Addr(r.End))
 			c.addExits(instructions)
 			c.dropStackGrowth(instructions)
+			c.addLoopHeads(program, instructions)
+		}
+		for _, in := range c.exits {
+			c.callsVeiled = c.callsVeiled || c.leadsToVeiled(program, in)
 		}
 		cache.decoded[key] = c
 	}
@@ -87,14 +99,38 @@ func (c *code) dropStackGrowth(instructions []engine.Instruction) {
 	}
 }
 
+// addLoopHeads makes a statement of where a loop in Rust goes round. The compiler marks only the way into it, so a
+// body of one line would be a single step.
+func (c *code) addLoopHeads(program *symbols.Program, instructions []engine.Instruction) {
+	for _, in := range instructions {
+		head := uint64(in.Target)
+		if !in.Jump || in.Target > in.PC || !c.contains(head) {
+			continue
+		}
+		row, _ := program.RowAt(head)
+		n, marked := c.searchStatements(in.Target)
+		if marked || !strings.HasSuffix(row.File, ".rs") || c.veils(program, row.File) || len(program.InlinedAt(head)) > 0 {
+			continue
+		}
+		if from, _ := program.RowAt(uint64(in.PC)); from.Line > row.Line && from.File == row.File {
+			row.Start, row.Depth = head, 0
+			c.statements = slices.Insert(c.statements, n, row)
+		}
+	}
+}
+
 func (c *code) contains(pc uint64) bool {
 	return slices.ContainsFunc(c.Ranges, func(r symbols.Range) bool { return r.Contains(pc) })
 }
 
-func (c *code) statementAt(pc engine.Addr) (symbols.Row, bool) {
-	n, found := slices.BinarySearchFunc(c.statements, uint64(pc), func(row symbols.Row, pc uint64) int {
+func (c *code) searchStatements(pc engine.Addr) (int, bool) {
+	return slices.BinarySearchFunc(c.statements, uint64(pc), func(row symbols.Row, pc uint64) int {
 		return int(int64(row.Start - pc))
 	})
+}
+
+func (c *code) statementAt(pc engine.Addr) (symbols.Row, bool) {
+	n, found := c.searchStatements(pc)
 	if !found {
 		return symbols.Row{}, false
 	}

@@ -54,7 +54,7 @@ func (t *stepper) unenteredCalls() int {
 		return 0
 	}
 	pc := uint64(t.pc())
-	caller := scope{program: t.replay.Program(), inlined: t.replay.Program().InlinedAt(pc - 1)}
+	caller := scope{code: &code{}, program: t.replay.Program(), inlined: t.replay.Program().InlinedAt(pc - 1)}
 	return len(caller.relateAt(pc).calls)
 }
 

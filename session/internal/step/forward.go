@@ -21,6 +21,28 @@ type lineStepper struct {
 // goexit is what a goroutine's first function returns to.
 const goexit = "runtime.goexit"
 
+// move makes the step from frame n.
+func (l *lineStepper) move(ctx context.Context, n int) (stop *cursor.StopInfo, err error) {
+	t, backward := l.stepper, l.runner.direction == engine.Backward
+	if l.into && !backward && n == 0 && t.from.Hidden > 0 {
+		if hidden, ok := shownWithin(t.stackHere(), t.from.Hidden-1); ok {
+			return &cursor.StopInfo{Stop: cursor.StopDone, Focus: inspect.Focus{TID: t.from.TID, Hidden: hidden}}, nil
+		}
+	}
+	switch sc := t.unveil(t.start, n); {
+	case backward && t.isAstray():
+		stop, err = l.backFromAstray(ctx)
+	case len(sc.statements) == 0 && sc.ret == 0 && sc.Name != goexit:
+		return t.overInstruction(ctx)
+	case backward:
+		stop, err = l.retrace(ctx, sc)
+	default:
+		stop, err = l.nextLine(ctx, sc)
+	}
+	l.skipVeiled(stop)
+	return stop, err
+}
+
 // nextLine goes forwards to the start of another line.
 func (l *lineStepper) nextLine(ctx context.Context, sc *scope) (*cursor.StopInfo, error) {
 	for {
@@ -43,9 +65,13 @@ func (l *lineStepper) nextLine(ctx context.Context, sc *scope) (*cursor.StopInfo
 				}
 			}
 		}
-		where, stop, err := l.stepper.runScope(ctx, sc, l.forwardTraps(sc))
+		where, stop, err := l.run(ctx, sc, l.forwardTraps(sc))
 		if stop != nil || err != nil {
 			return stop, err
+		}
+		if where == inGuest {
+			sc = l.stepper.adopt(l.stepper.stackHere(), 0)
+			sc.line, sc.inlined = line{}, nil // so that its first statement ends the step
 		}
 		if where == outOfScope {
 			if sc, stop = l.returned(sc); stop != nil {
@@ -74,10 +100,15 @@ func (l *lineStepper) forwardTraps(sc *scope) []engine.Addr {
 
 // ends reports whether a step ends at a statement, and how many of the inlined calls there it has not entered.
 func (l *lineStepper) ends(sc *scope, v relation) (hidden int, ok bool) {
-	if sc.elsewhere(v) {
+	switch {
+	case !l.into && v.iterator:
+		return 0, false
+	case !l.into && v.body > 0:
+		return len(v.calls) - v.body, true
+	case sc.elsewhere(v):
 		return len(v.calls), true
 	}
-	return len(v.calls) - 1, l.into && len(v.calls) > 0
+	return len(v.calls) - 1, l.into && v.shown > 0
 }
 
 // stopHere ends the step if the owner is at a statement that should.
@@ -92,12 +123,15 @@ func (l *lineStepper) stopHere(sc *scope) *cursor.StopInfo {
 
 // returned carries a step on in the caller, which as a rule is in the middle of a line.
 func (l *lineStepper) returned(from *scope) (*scope, *cursor.StopInfo) {
-	sc := l.stepper.scopeHere()
+	sc := l.shownScope(from)
+	if sc.open || !sc.inside() {
+		return sc, nil
+	}
 	enterable := l.stepper.shouldEnter(sc.code, from)
 	if sc.Name == goexit || !enterable && (from.handler || sc.Trampoline) {
 		return sc, nil
 	}
-	if _, ok := sc.statementAt(l.stepper.pc()); ok || !enterable {
+	if row, ok := sc.statementAt(l.stepper.pc()); ok && !sc.veils(sc.program, row.File) || !enterable {
 		return nil, done(l.stepper.unenteredCalls())
 	}
 	return sc, nil
@@ -122,7 +156,10 @@ func (l *lineStepper) enter(ctx context.Context, sc *scope, in engine.Instructio
 		callee.line, callee.inlined = line{}, nil // so that its first statement ends the step
 		return callee, nil, nil
 	}
-	if in.Target != 0 && !callee.handler {
+	if callee.isVeiled() {
+		sc.open = true
+	}
+	if (in.Target != 0 || callee.isVeiled()) && !callee.handler {
 		l.opaque[in.PC] = true
 	}
 	sc.resume = in.PC + engine.Addr(in.Len)

@@ -29,6 +29,9 @@ type scope struct {
 	resume engine.Addr
 	// unwinding is set once an exception or a longjmp may leave the call without a return.
 	unwinding []trap
+	// open says that veiled code may call own code, in which the step is to end.
+	open   bool
+	guests guests // of the current run
 }
 
 // trap is an address at which to stop, at or above a floor.
@@ -53,6 +56,18 @@ type relation struct {
 	line  line                  // within an inlined call, that of the call
 	left  bool                  // it is outside an inlined call that the scope is in
 	calls []symbols.InlinedCall // that hold it and not the scope, outermost first
+	shown int                   // how many of those lead to code that is not veiled
+	body  int                   // how many of them lead to the body of a loop of the scope's
+	// iterator says that the scope is the inlined body of a loop, and the address is in the function that calls it.
+	iterator bool
+}
+
+// function returns the name of the function, inlined or not, that the scope is in.
+func (sc *scope) function() string {
+	if len(sc.inlined) > 0 {
+		return sc.inlined[len(sc.inlined)-1].Function
+	}
+	return sc.Name
 }
 
 func (sc *scope) relate(row symbols.Row, pc uint64) relation {
@@ -65,6 +80,9 @@ func (sc *scope) relate(row symbols.Row, pc uint64) relation {
 		shared++
 	}
 	v := relation{line: line{row.File, row.Line}, left: shared < len(sc.inlined), calls: calls[shared:]}
+	shown, _ := sc.unveiled(sc.program, row.File, v.calls)
+	v.shown, v.body = len(shown), sc.throughLoops(v.calls)
+	v.iterator = v.left && v.body == 0 && sc.inIterator(calls[:shared])
 	if len(v.calls) > 0 {
 		v.line = line{v.calls[0].CallFile, v.calls[0].CallLine}
 	}
@@ -88,9 +106,12 @@ func (sc *scope) mayLeadToSource(in engine.Instruction) bool {
 	if in.Target == 0 {
 		return true
 	}
+	if sc.callsVeiled && sc.leadsToVeiled(sc.program, in) {
+		return false // the guests see to that
+	}
 	function, _ := sc.program.FunctionAt(uint64(in.Target))
 	return function.Trampoline || function.HasLines && !goInternals.MatchString(function.Name)
 }
 
 // goInternals matches the functions that the Go compiler calls behind the programmer's back.
-var goInternals = regexp.MustCompile(`^(runtime\.[^A-Z]|internal/runtime/|type:|gcWriteBarrier|gogo$)`)
+var goInternals = regexp.MustCompile(`^(runtime\.[^A-Z]|internal/runtime/|type:|gcWriteBarrier|gogo$|_cgo_topofstack$)`)

@@ -41,26 +41,34 @@ func (t *stepper) move(ctx context.Context, motion Motion) (*cursor.StopInfo, er
 		return t.instruction(ctx)
 	}
 	sc := t.begin(first)
-	lines := lineStepper{stepper: t, runner: t.runner, replay: t.replay, into: motion == Step, opaque: map[engine.Addr]bool{}}
 	switch {
 	case motion == Finish:
 		return t.finish(ctx, sc)
-	case motion == NextInstruction || len(sc.statements) == 0 && sc.ret == 0 && sc.Name != goexit:
+	case motion == NextInstruction:
 		return t.overInstruction(ctx)
-	case t.runner.direction == engine.Backward:
-		return lines.previousLine(ctx, sc)
-	case lines.into && first == 0 && t.from.Hidden > 0:
-		return &cursor.StopInfo{Stop: cursor.StopDone, Focus: inspect.Focus{TID: t.from.TID, Hidden: t.from.Hidden - 1}}, nil
 	}
-	return lines.nextLine(ctx, sc)
+	lines := lineStepper{stepper: t, runner: t.runner, replay: t.replay, into: motion == Step, opaque: map[engine.Addr]bool{}}
+	return lines.move(ctx, first)
 }
 
 // begin takes the owner and the scope from frame n of the stack at the start.
 func (t *stepper) begin(n int) *scope {
-	sc := t.scopeOf(t.start, n)
-	t.owner = owner{goroutine: sc.id.Goroutine}
+	t.owner = owner{}
 	if t.from.Parked == 0 {
-		t.owner.observe(t.replay.View(), sc.program, t.from.TID)
+		t.owner.tid = t.from.TID
+	}
+	return t.adopt(t.start, n)
+}
+
+// adopt returns the scope of frame n of the owner's stack. Between Go and C the owner changes from the goroutine to
+// its thread, or back.
+func (t *stepper) adopt(stack *inspect.Stack, n int) *scope {
+	sc := t.scopeOf(stack, n)
+	if sc.id.Goroutine != t.owner.goroutine {
+		t.owner = owner{tid: t.owner.tid, goroutine: sc.id.Goroutine}
+	}
+	if t.owner.tid != 0 {
+		t.owner.observe(t.replay.View(), sc.program, t.owner.tid)
 	}
 	return sc
 }
@@ -149,6 +157,7 @@ type runEnd uint8
 const (
 	inScope runEnd = iota
 	outOfScope
+	inGuest
 )
 
 // runScope runs until the owner is at one of the addresses in the scope's own frame, or has left that frame.
@@ -167,12 +176,17 @@ func (t *stepper) runScope(ctx context.Context, sc *scope, addresses []engine.Ad
 		pc := t.pc()
 		id, _, err := t.replay.Program().FrameID(inspect.ThreadOf(t.replay.View(), t.owner.tid))
 		switch {
-		case err == nil && id.Goroutine != sc.id.Goroutine:
-			// The runtime is at work on the goroutine's behalf, on a stack of its own.
 		case err == nil && id == sc.id && sc.contains(uint64(pc)):
 			sc.floor, sc.resume = anyDepth, 0
 			if wanted[pc] {
 				return inScope, nil, nil
+			}
+		case t.atGuest(sc):
+			return inGuest, nil, nil
+		case err == nil && id.Goroutine != sc.id.Goroutine:
+			// Unless the caller is on another stack, as between Go and C, the runtime is at work on the goroutine's behalf.
+			if t.atCall(sc) {
+				return outOfScope, nil, nil
 			}
 		case t.runner.direction == engine.Forward && sc.unwinding == nil && slices.Contains(t.runner.code.unwinders(t.replay.Program()), pc):
 			sc.unwinding = t.outerTraps(sc)
@@ -180,6 +194,15 @@ func (t *stepper) runScope(ctx context.Context, sc *scope, addresses []engine.Ad
 			return outOfScope, nil, nil
 		}
 	}
+}
+
+// atCall reports whether the owner is about to make the scope's call, or has just returned from it.
+func (t *stepper) atCall(sc *scope) bool {
+	sp := t.registers().Rsp
+	if stack := t.stackHere().Frame(0).GoStack(); stack != nil && sc.id.Goroutine != 0 {
+		sp -= stack.End
+	}
+	return int64(sp) == sc.id.Base && (t.pc() == sc.ret || slices.Contains(t.callSites(sc), t.pc()))
 }
 
 // hasLeft decides about a trap that was hit in another frame. If that is a deeper one, it has the scope skip it.
@@ -215,6 +238,12 @@ func (t *stepper) trapsFor(sc *scope, addresses []engine.Addr) traps {
 	var all []trap
 	for _, pc := range addresses {
 		all = append(all, trap{pc, sc.floor})
+	}
+	for pc := range sc.guests.addresses {
+		// The scope's own line would stop at each pass through a loop.
+		if !sc.contains(uint64(pc)) || !sc.inside() {
+			all = append(all, trap{pc, anyDepth})
+		}
 	}
 	if t.runner.direction == engine.Forward {
 		all = append(all, t.exitsForward(sc)...)

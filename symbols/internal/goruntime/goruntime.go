@@ -4,6 +4,7 @@
 package goruntime
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,7 +27,7 @@ type Runtime struct {
 
 var wantedFields = []string{
 	"g.goid", "g.stack.lo", "g.stack.hi", "g.m", "g.sched.sp", "g.sched.pc", "g.atomicstatus", "g.waitreason",
-	"g.startpc", "m.curg",
+	"g.startpc", "g.lockedm", "m.curg", "m.g0",
 }
 
 // layout is that of a struct.
@@ -101,11 +102,20 @@ type G struct {
 
 	status     uint32
 	waitReason uint8
-	m          uint64
+	m, lockedM uint64
+	runtime    *Runtime
 }
 
 // Owns reports whether a stack pointer is on the goroutine's stack.
 func (g *G) Owns(sp uint64) bool { return g != nil && g.Low <= sp && sp <= g.High }
+
+// SystemSP returns where the runtime would start on the system stack of the goroutine's thread, or 0.
+// A goroutine that C has called keeps its thread while it waits.
+func (g *G) SystemSP(memory machine.Memory) uint64 {
+	system, _ := machine.Word(memory, cmp.Or(g.m, g.lockedM)+g.runtime.offsets["m.g0"])
+	sp, _ := machine.Word(memory, system+g.runtime.offsets["g.sched.sp"])
+	return sp
+}
 
 func (r *Runtime) read(memory machine.Memory, address uint64) (*G, error) {
 	data := make([]byte, r.size)
@@ -117,6 +127,7 @@ func (r *Runtime) read(memory machine.Memory, address uint64) (*G, error) {
 	g := &G{ID: int64(word("g.goid")), Low: word("g.stack.lo"), High: word("g.stack.hi"), m: word("g.m"),
 		Saved: Context{word("g.sched.pc"), word("g.sched.sp")}, Start: word("g.startpc"),
 		status: uint32(word("g.atomicstatus")) &^ beingScanned, waitReason: uint8(word("g.waitreason"))}
+	g.lockedM, g.runtime = word("g.lockedm"), r
 	g.Address, g.IDAt = address, address+r.offsets["g.goid"]
 	g.LowAt, g.HighAt = address+r.offsets["g.stack.lo"], address+r.offsets["g.stack.hi"]
 	return g, nil

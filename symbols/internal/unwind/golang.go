@@ -18,12 +18,16 @@ const (
 	borrower       // moves to the system stack for a while, so only its frame pointer leads back
 	leaver         // moves to the system stack for good, having saved its caller
 	injected       // a signal handler made it look as if the interrupted instruction had called it
+	callsC         // a borrower that notes how deep the goroutine's stack was
+	callback       // moves from the system stack to the goroutine's, for C to call Go
+	crosscall      // is called by C
 )
 
 var roles = map[string]role{
 	"runtime.goexit": outermost, "runtime.mstart": outermost, "runtime.rt0_go": outermost,
 	"_rt0_amd64_linux": outermost, "_rt0_amd64": outermost,
-	"runtime.systemstack": borrower, "runtime.asmcgocall": borrower,
+	"runtime.systemstack": borrower, "runtime.asmcgocall": callsC,
+	"runtime.cgocallback": callback, "crosscall2": crosscall,
 	"runtime.mcall": leaver, "runtime.morestack": leaver,
 	"runtime.nanotime1": borrower, "time.now": borrower, "runtime.vgetrandom1": borrower,
 	"runtime.sigpanic": injected, "runtime.sigpanic0": injected, "runtime.asyncPreempt": injected,
@@ -41,14 +45,23 @@ func (s *Stack) unwindGo(f *Frame, row *cfi.Row) (*Frame, error) {
 	symbol, _, _ := s.Space.SymbolAt(f.Site())
 	role := roles[strings.TrimSuffix(symbol.Raw, ".abi0")]
 	left := role == leaver && !s.G.Owns(f.Registers.SP())
+	if role == callsC && row != nil {
+		if sp, ok := s.leftForC(f); ok {
+			return s.byCallToC(f, row, sp)
+		}
+	}
 	switch {
+	case role == callback && row != nil && s.G != nil:
+		return s.byCallback(f, row)
+	case role == crosscall && row != nil && (!f.Exact || s.followsCall(f.PC())):
+		return s.byCrosscall(f, row)
 	case role == outermost || left && s.G == nil:
 		f.CFA = f.Registers.SP() + 8
 		return nil, nil
 	case left:
 		f.CFA = f.Registers.SP() + 8
 		return resume(s.G.Saved), nil
-	case role == borrower && s.hasFramePointer(f, row):
+	case (role == borrower || role == callsC) && s.hasFramePointer(f, row):
 		return s.byFramePointer(f)
 	}
 	caller, err := s.byRow(f, row)

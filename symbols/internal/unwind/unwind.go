@@ -48,6 +48,7 @@ type Stack struct {
 	frames   []*Frame
 	next     *Frame // has its registers, but has not been unwound
 	switches map[uint64]bool
+	callback uint64 // where the next callback from C has its frame on the system stack, once known
 }
 
 // New returns a thread's stack.
@@ -95,7 +96,7 @@ func (s *Stack) check(f, caller *Frame) error {
 		return nil
 	}
 	// A signal, longjmp or Go runtime frame may lead to a lower stack, but not to the same place twice.
-	mayDescend := f.Signal || f.Exact || s.G.Owns(sp) && !s.G.Owns(f.Registers.SP())
+	mayDescend := f.Signal || f.Exact || s.G.Owns(sp) != s.G.Owns(f.Registers.SP())
 	if !mayDescend || s.switches[sp] {
 		return fmt.Errorf("the caller's frame at %#x is not above this one (was the stack overwritten?)", sp)
 	}
