@@ -155,7 +155,7 @@ func (r Reading) Text() (text string) {
 			return spelling.Escape(shown)
 		}
 	}
-	return spelling.Escape(r.value.Text())
+	return spelling.Escape(r.value.Show(value.Style{Shallow: true}))
 }
 
 // FrameRule says that a frame which is about to run pc has its CFA at an offset from where a register points.

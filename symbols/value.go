@@ -110,12 +110,14 @@ func (g goContent) children(c *Cache, first, count int) (all []*Value) {
 }
 
 type nativeContent struct {
-	value value.Value
-	path  string
+	value  value.Value
+	static value.Value // what path evaluates to: value, or one of its bases
+	path   string
 }
 
 func (c *Cache) nativeValue(v value.Value, name, path string) *Value {
-	return &Value{Name: spelling.Escape(name), Expression: path, Type: spelling.Escape(v.Type.String()), cache: c, content: nativeContent{v, path}}
+	whole := v.Dynamic()
+	return &Value{Name: spelling.Escape(name), Expression: path, Type: spelling.Escape(whole.Type.String()), cache: c, content: nativeContent{whole, v, path}}
 }
 
 func (n nativeContent) Text() string          { return n.value.Text() }
@@ -139,16 +141,16 @@ func (n nativeContent) Address() (address, size uint64, ok bool) {
 func (n nativeContent) Format(data []byte) string {
 	v := n.value.Referent()
 	v.Process = &value.Process{Memory: machine.Overlay{Under: v.Process.Memory, Address: v.Address, Data: data}, Space: v.Process.Space}
-	return v.Text()
+	return v.Show(value.Style{Shallow: true})
 }
 
 func (n nativeContent) Len() int {
-	count, _ := n.value.Children(n.path)
+	count, _ := n.static.Children(n.path)
 	return int(min(count, math.MaxInt))
 }
 
 func (n nativeContent) children(c *Cache, first, count int) (all []*Value) {
-	_, at := n.value.Children(n.path)
+	_, at := n.static.Children(n.path)
 	for i := range count {
 		child := at(uint64(first + i))
 		v := c.nativeValue(child.Value, child.Name, child.Path)

@@ -175,7 +175,7 @@ func TestCPlusPlus(t *testing.T) {
 			*unique => 8
 			shared => 0x…
 			shared->legs => 4
-			lion => {<zoo::Animal> = {legs = 4}, <zoo::Tagged> = {tag = 77}, diet = Meat}
+			lion => {<zoo::Animal> = {_vptr = 0x…, legs = 4}, <zoo::Tagged> = {tag = 77}, _vptr = 0x… <vtable for zoo::Lion+…>, diet = Meat}
 			lion.diet == zoo::Diet::Meat => true
 			lion.born + zoo::Animal::born => 18
 			((zoo::Tagged *)&both)->tag => 77

@@ -22,7 +22,7 @@ func shapeOf(t *types.Type, depth int) shape {
 	case depth > maxDepth || t.Kind == types.Array:
 		return nil
 	case t.Kind == types.Enum:
-		zeroOrOne := !slices.ContainsFunc(t.Enumerators, func(e types.Enumerator) bool { return e.Value > 1 })
+		zeroOrOne := !slices.ContainsFunc(t.Enumerators, func(e types.Enumerator) bool { return wire.Uint(e.Value[:]) > 1 })
 		return shape{{size: t.Size(), bit: t.Size() == 1 && zeroOrOne}}
 	case t.Kind != types.Struct:
 		return shape{{size: t.Size(), float: t.Kind == types.Float, bit: t.Kind == types.Bool}}

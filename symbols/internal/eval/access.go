@@ -21,7 +21,7 @@ const maxIndirection = 8
 // inward takes one step from a pointer or wrapper towards what it holds.
 func inward(v value.Value) (value.Value, bool) {
 	if v.Type.Is(types.Pointer) {
-		return v.Target(), true
+		return v.Live().Target(), true
 	}
 	inner := v.Unwrap()
 	return inner, inner.Type != v.Type || inner.Err != v.Err
@@ -48,9 +48,12 @@ func (s *Scope) member(n *syntax.Member) (value.Value, error) {
 		if member, ok := v.Member(n.Name); ok {
 			return member, nil
 		}
+		if member, ok := v.Dynamic().Member(n.Name); ok {
+			return member, nil
+		}
 		v, more = inward(v)
 	}
-	return s.noMember(v, n.Name)
+	return s.noMember(v.Dynamic(), n.Name)
 }
 
 // noMember tries a static member, and otherwise explains.
@@ -76,6 +79,9 @@ func (s *Scope) collection(n syntax.Node) (value.Value, *value.Container, error)
 	for range maxIndirection {
 		v = v.Unwrap()
 		t := v.Type.Underlying()
+		if c := v.Container(); c != nil && c.Shape == value.Wrapper {
+			continue
+		}
 		if t.Kind != types.Pointer || t.Language != debuginfo.Rust || !t.Elem.Is(types.Array) && v.Target().Container() == nil {
 			break
 		}
@@ -165,6 +171,9 @@ func (s *Scope) slice(n *syntax.Slice) (value.Value, error) {
 
 // call answers the few calls that need no code to run.
 func (s *Scope) call(n *syntax.Call) (value.Value, error) {
+	if v, ok := s.accessor(n); ok {
+		return v, nil
+	}
 	var name string
 	var subject syntax.Node
 	if method, ok := n.X.(*syntax.Member); ok && len(n.Arguments) == 0 {

@@ -101,7 +101,7 @@ func fits(n *big.Int, t *types.Type) bool {
 
 // Decay turns an array or function into a pointer, and a smart pointer or atomic into what it holds.
 func Decay(v value.Value) value.Value {
-	v = v.Referent().Unwrap()
+	v = v.Referent().Unwrap().Live()
 	t := v.Type
 	if t.Is(types.Array) {
 		t = t.Underlying().Elem
@@ -120,7 +120,7 @@ var errNoAddress = errors.New("it is not in memory, so it has no address")
 
 // Truth returns a value as a condition.
 func Truth(v value.Value) (bool, error) {
-	if c := v.Container(); c != nil && c.Err == nil && c.Shape == value.Wrapper && strings.HasPrefix(v.Type.Underlying().Name, "std::optional") {
+	if c := v.Container(); c != nil && c.Optional {
 		return c.Len != 0, nil
 	}
 	x, err := Decay(v).Float()

@@ -62,6 +62,25 @@ func isOperator(name string, at int) bool {
 	return ok && (at == 0 || name[at-1] == ':') && rest != "" && strings.IndexByte(" <>=!+-*/%&|^~([,", rest[0]) >= 0
 }
 
+// Arguments returns those of the first template in a name.
+func Arguments(name string) (arguments []string) {
+	start, depth := strings.IndexByte(name, '<')+1, 0
+	for i := start; start > 0 && i < len(name); i++ {
+		closes := name[i] == '>' && name[i-1] != '-' || strings.IndexByte(")]}", name[i]) >= 0
+		switch {
+		case strings.IndexByte("<([{", name[i]) >= 0:
+			depth++
+		case closes && depth > 0:
+			depth--
+		case closes:
+			return append(arguments, strings.TrimSpace(name[start:i]))
+		case name[i] == ',' && depth == 0:
+			arguments, start = append(arguments, strings.TrimSpace(name[start:i])), i+1
+		}
+	}
+	return nil
+}
+
 // Base returns the last part of a qualified name, in its Plain form.
 func Base(name string) string {
 	name = Plain(name)

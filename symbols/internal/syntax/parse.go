@@ -206,10 +206,11 @@ func (p *parser) postfix(first int, x Node) Node {
 	for {
 		switch {
 		case p.accept(".") || p.accept("->"):
+			arrow := p.tokens[p.next-1].text == "->"
 			if kind := p.peek().kind; kind != word && kind != number {
 				p.expected("a member's name")
 			}
-			x = &Member{X: x, Name: p.take().text}
+			x = &Member{X: x, Name: p.take().text, Arrow: arrow}
 		case p.accept("["):
 			x = p.subscript(x)
 			p.expect("]")

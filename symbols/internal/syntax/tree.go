@@ -75,8 +75,9 @@ type (
 	// Member is "X.Name" or "X->Name".
 	Member struct {
 		span
-		X    Node
-		Name string
+		X     Node
+		Name  string
+		Arrow bool
 	}
 	// Index is "X[At]".
 	Index struct {

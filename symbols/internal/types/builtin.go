@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,9 @@ func init() {
 	for _, t := range rust {
 		t.Language = debuginfo.Rust
 	}
+	for name, size := range map[string]uint64{"_Float16": 2, "__bf16": 2, "_Float128": 16, "__float128": 16} {
+		builtin(name, Float, size, true)
+	}
 	builtins["_Bool"] = BoolType
 }
 
@@ -78,4 +82,11 @@ func Raw(size uint64) *Type {
 		return builtins[fmt.Sprintf("uint%d_t", size*8)]
 	}
 	return &Type{Kind: Bytes, Name: fmt.Sprintf("uint8_t [%d]", size), size: size}
+}
+
+// Opaque returns a Rust type of which only the size is known, and perhaps the name.
+func Opaque(name string, size uint64) *Type {
+	t := &Type{Kind: Struct, Name: cmp.Or(name, "?"), Language: debuginfo.Rust, size: size}
+	t.complete = func() *Type { return t }
+	return t
 }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/die"
+	"github.com/ttd/ttd/symbols/internal/names"
 	"github.com/ttd/ttd/symbols/internal/wire"
 )
 
@@ -16,10 +18,16 @@ import (
 type Reader struct {
 	info  *debuginfo.Info
 	known sync.Map // die.Entry to *Type
+	// vtables gives the type that each of Rust's is for, by its address.
+	vtables func() map[uint64]die.Entry
 }
 
 // NewReader returns a reader for a file's debug information.
-func NewReader(info *debuginfo.Info) *Reader { return &Reader{info: info} }
+func NewReader(info *debuginfo.Info) *Reader {
+	r := &Reader{info: info}
+	r.vtables = sync.OnceValue(r.findVtables)
+	return r
+}
 
 var unknown = &Type{Name: "?"}
 
@@ -99,6 +107,7 @@ func (r *Reader) build(e die.Entry, depth int) *Type {
 		return unknown
 	}
 	if e.Has(dwarf.AttrDeclaration) && (t.Kind == Struct || t.Kind == Enum && t.size == 0) {
+		t.size = cmp.Or(t.size, sizeByABI(t.Name))
 		t.complete = sync.OnceValue(func() *Type {
 			if whole := r.Read(r.info.Definition(e)); whole.Kind == t.Kind {
 				return whole
@@ -107,6 +116,15 @@ func (r *Reader) build(e die.Entry, depth int) *Type {
 		})
 	}
 	return t
+}
+
+// sizeByABI knows std::string, whose definition compilers leave to the library's own debug information.
+func sizeByABI(name string) uint64 {
+	template, _, _ := strings.Cut(name, "<char, std::")
+	if allocator := names.Arguments(name); len(allocator) != 3 || names.Base(allocator[2]) != "allocator" {
+		return 0
+	}
+	return map[string]uint64{"std::__cxx11::basic_string": 32, "std::__1::basic_string": 24}[template]
 }
 
 // setEncoding applies a DW_ATE code.
@@ -147,9 +165,9 @@ func (r *Reader) enum(t *Type, e die.Entry, depth int) {
 	base := r.of(e, depth).Underlying()
 	t.Kind, t.Signed, t.size = Enum, base.Signed, min(cmp.Or(t.size, base.size), 16)
 	for child := range e.Children() {
-		if v := child.Attr(dwarf.AttrConstValue); child.Tag() == dwarf.TagEnumerator && v.IsNumber() {
+		if v := child.Attr(dwarf.AttrConstValue); child.Tag() == dwarf.TagEnumerator && (v.IsNumber() || v.Class == die.Block) {
 			t.Signed = t.Signed || base.Kind == Void && v.Class == die.Signed && int64(v.Number) < 0
-			t.Enumerators = append(t.Enumerators, Enumerator{child.Name(), v.Number})
+			t.Enumerators = append(t.Enumerators, Enumerator{child.Name(), [16]byte(child.Wide(dwarf.AttrConstValue, false))})
 		}
 	}
 }
@@ -164,6 +182,8 @@ func (r *Reader) layout(e die.Entry) *Layout {
 			l.Fields = append(l.Fields, r.field(child))
 		case tag == dwarf.TagTemplateTypeParameter:
 			l.Arguments = append(l.Arguments, r.Of(child))
+		case tag == dwarf.TagTemplateValueParameter:
+			l.Numbers = append(l.Numbers, child.Attr(dwarf.AttrConstValue).Number)
 		case tag == dwarf.TagVariantPart:
 			r.variants(l, child)
 		}
@@ -174,6 +194,9 @@ func (r *Reader) layout(e die.Entry) *Layout {
 func (r *Reader) field(e die.Entry) Field {
 	f := Field{Name: e.Name(), Type: r.Of(e), Bits: min(e.Attr(dwarf.AttrBitSize).Number, 128),
 		Base: e.Tag() == dwarf.TagInheritance, Artificial: e.Attr(dwarf.AttrArtificial).True()}
+	if f.Artificial && strings.HasPrefix(f.Name, Vptr) {
+		f.Name, f.Type = Vptr, PointerTo(PointerTo(VoidType))
+	}
 	location := e.Attr(dwarf.AttrDataMemberLoc)
 	const opPlusUconst = 0x23
 	c := wire.At(location.Bytes, 0)
@@ -193,16 +216,15 @@ func (r *Reader) field(e die.Entry) Field {
 }
 
 func (r *Reader) variants(l *Layout, part die.Entry) {
+	l.Tagged = true
+	signed := false
 	if member := part.Attr(dwarf.AttrDiscr).Entry(); member.Valid() {
 		l.Discriminant = new(r.field(member))
+		signed = l.Discriminant.Type.Underlying().Signed
 	}
 	for variant := range part.Children() {
 		for member := range variant.Children() {
-			tag := variant.Attr(dwarf.AttrDiscrValue)
-			if tag.IsNumber() {
-				tag.Bytes = wire.Word(tag.Number)
-			}
-			l.Variants = append(l.Variants, Variant{r.field(member), tag.Bytes})
+			l.Variants = append(l.Variants, Variant{r.field(member), variant.Wide(dwarf.AttrDiscrValue, signed)})
 		}
 	}
 }

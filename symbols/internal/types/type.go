@@ -62,15 +62,17 @@ type Bound struct {
 // Enumerator is a named value of an enum.
 type Enumerator struct {
 	Name  string
-	Value uint64
+	Value [16]byte
 }
 
 // Layout is the inside of a Struct.
 type Layout struct {
 	Fields    []Field
 	Statics   []die.Entry
-	Arguments []*Type // of its template
+	Arguments []*Type  // of its template
+	Numbers   []uint64 // the arguments that are no types
 	// A Rust enum is whichever of the Variants the Discriminant selects.
+	Tagged       bool
 	Variants     []Variant
 	Discriminant *Field
 }
@@ -85,6 +87,23 @@ type Field struct {
 	Bits       uint64 // 0 unless it is a bitfield
 	Base       bool
 	Artificial bool
+}
+
+// Vptr is the name given to a C++ object's pointer to its vtable, for which each compiler has another.
+const Vptr = "_vptr"
+
+// IsVptr reports whether the field points to a vtable.
+func (f Field) IsVptr() bool { return f.Artificial && f.Name == Vptr }
+
+// Label returns the field's name as it is shown: a base's in angle brackets, and a Rust tuple's as its number.
+func (f Field) Label() string {
+	if f.Base {
+		return "<" + f.Type.String() + ">"
+	}
+	if number, ok := strings.CutPrefix(f.Name, "__"); ok && strings.Trim(number, "0123456789") == "" {
+		return number
+	}
+	return f.Name
 }
 
 // Variant is one form of a Rust enum.
@@ -143,6 +162,9 @@ func (t *Type) Layout() *Layout {
 	}
 	return t.layout()
 }
+
+// IsUnion reports whether the members share their bytes.
+func (t *Type) IsUnion() bool { return t.Underlying().keyword == "union" }
 
 // IsInteger reports whether values of the type are whole numbers, pointers apart.
 func (t *Type) IsInteger() bool {

@@ -46,7 +46,14 @@ func Extend(prefix, path, suffix string) string {
 
 // Children returns how many parts a value has, and a way to get each. Path is the value's own expression.
 func (v Value) Children(path string) (uint64, func(i uint64) Child) {
-	v, dot := v.Referent().Unwrap(), "."
+	v, dot := v.Referent(), "."
+	for range maxNesting {
+		inner := v.Unwrap()
+		if inner.Type == v.Type && inner.Err == v.Err {
+			break
+		}
+		v = inner
+	}
 	if v.Type.Is(types.Pointer) {
 		target := v.Target()
 		if target.Err != nil || target.InMemory && target.Address == 0 || target.Size() == 0 {
@@ -57,6 +64,8 @@ func (v Value) Children(path string) (uint64, func(i uint64) Child) {
 		}
 		v, dot = target, "->"
 	}
+	static := v
+	v = v.Dynamic()
 	switch c := v.Container(); {
 	case v.Err != nil || c != nil && c.Err != nil:
 		return 0, nil
@@ -72,7 +81,7 @@ func (v Value) Children(path string) (uint64, func(i uint64) Child) {
 		v = v.Variant()
 	}
 	fields := shownFields(v.Type)
-	return uint64(len(fields)), func(i uint64) Child { return v.fieldChild(fields[i], path, dot) }
+	return uint64(len(fields)), func(i uint64) Child { return v.fieldChild(fields[i], static, path, dot) }
 }
 
 func elementChild(element Value, i uint64, path string) Child {
@@ -98,17 +107,30 @@ func entryChild(c *Container, i uint64, path string) Child {
 	return child
 }
 
-func (v Value) fieldChild(f types.Field, path, dot string) Child {
-	c := Child{Value: v.Field(f), Name: fieldName(f), Partial: isTransparent(f)}
-	if !c.Partial {
-		c.Path = Extend("", path, dot+c.Name)
+// fieldChild returns a field of an object. The path leads to static, which is the object or one of its bases.
+func (v Value) fieldChild(f types.Field, static Value, path, dot string) Child {
+	c := Child{Value: v.Field(f), Name: f.Label(), Partial: isTransparent(f)}
+	reaches := func(name string, member Value) bool {
+		found, ok := static.Member(name)
+		if !ok {
+			found, _ = v.Member(name)
+		}
+		return found.Address == member.Address
+	}
+	switch {
+	case f.IsVptr() && c.InMemory: // an object may have several
+		c.Path = fmt.Sprintf("*(void ***)%#x", c.Address)
+		return c
+	case !c.Partial:
+		if static.Type == v.Type || reaches(f.Name, c.Value) {
+			c.Path = Extend("", path, dot+c.Name)
+		}
 		return c
 	}
 	// Through the whole object, a name reaches the part's member only if nothing hides it.
 	hidden := slices.ContainsFunc(c.MemberNames(), func(name string) bool {
-		whole, _ := v.Member(name)
 		part, _ := c.Member(name)
-		return name != "" && !strings.HasPrefix(name, "_vptr") && whole.Address != part.Address
+		return name != "" && name != types.Vptr && !reaches(name, part)
 	})
 	if !hidden {
 		c.Path = path

@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
-	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/machine"
-	"github.com/ttd/ttd/symbols/internal/names"
 	"github.com/ttd/ttd/symbols/internal/types"
 )
 
@@ -32,10 +30,22 @@ type Container struct {
 	// Contiguous means that the elements are an array in memory.
 	Contiguous bool
 	Err        error
+
+	// The rest is about a Wrapper.
+	Label    string  // is shown before the element
+	Owner    bool    // the element is a pointer whose target is shown with it
+	Optional bool    // as a condition it says whether there is an element
+	Index    *uint64 // which alternative of a variant the element is
+
+	item    func(i uint64) Value // set for a Map that keeps its values apart; At then gives the keys
+	adapted *Value               // set by a reader whose type has the content of this member
 }
 
 // Entry returns a Map's ith key and value.
 func (c *Container) Entry(i uint64) (key, item Value) {
+	if c.item != nil {
+		return c.At(i), c.item(i)
+	}
 	pair := c.At(i)
 	fields := shownFields(pair.Type)
 	if len(fields) != 2 {
@@ -56,18 +66,11 @@ type probe struct {
 }
 
 // Container returns the content of a standard library type, or nil for other types and unknown versions.
-func (v Value) Container() *Container {
-	t := v.Type.Underlying()
-	if t.Kind != types.Struct {
-		return nil
-	}
-	var open func(*probe) *Container
-	if t.Language == debuginfo.Rust {
-		open = rustReader(t)
-	} else if strings.HasPrefix(t.Name, "std::") {
-		open = cppReaders[strings.Replace(names.Plain(t.Name), "__cxx11::", "", 1)]
-	}
-	if open == nil {
+func (v Value) Container() *Container { return v.container(0) }
+
+func (v Value) container(depth int) *Container {
+	open := readerOf(v.Type.Underlying())
+	if open == nil || depth > maxNesting {
 		return nil
 	}
 	p := &probe{Value: v}
@@ -76,6 +79,12 @@ func (v Value) Container() *Container {
 		return nil
 	} else if p.err != nil {
 		return &Container{Err: p.err}
+	}
+	if c.adapted != nil {
+		return c.adapted.container(depth + 1)
+	}
+	if c.Shape == Text && c.At(0).Size() != 1 {
+		c.Shape = List
 	}
 	return c
 }
@@ -99,17 +108,26 @@ func (p *probe) unknown() Value {
 
 // first returns the first member, at any depth, that is wanted.
 func (p *probe) first(in Value, wanted func(types.Field) bool) Value {
-	if found, ok := in.search(wanted, func(types.Field) bool { return true }); ok {
+	if found, ok := in.search(wanted, anyField); ok {
 		return found
 	}
 	return p.unknown()
 }
 
+func anyField(types.Field) bool { return true }
+
+func named(names []string) func(types.Field) bool {
+	return func(f types.Field) bool { return slices.Contains(names, f.Name) }
+}
+
+// either returns the first member, at any depth, that has one of some names.
+func (p *probe) either(in Value, names ...string) Value { return p.first(in, named(names)) }
+
 // find follows a path of members, each at any depth inside the one before.
 func (p *probe) find(path ...string) Value {
 	v := p.Value
 	for _, name := range path {
-		v = p.first(v, func(f types.Field) bool { return f.Name == name })
+		v = p.either(v, name)
 	}
 	return v
 }
@@ -148,28 +166,38 @@ func (p *probe) array(shape Shape, elem *types.Type, start, count uint64) *Conta
 	if count > 0 && size > 0 && p.err == nil {
 		p.require(p.Process.At(elem, start).Check() == nil && p.Process.At(elem, start+(count-1)*size).Check() == nil)
 	}
-	if shape == Text && size != 1 {
-		shape = List
-	}
 	return &Container{Shape: shape, Len: count, Contiguous: true, At: func(i uint64) Value { return p.Process.At(elem, start+i*size) }}
 }
 
 // linked returns a container whose elements are found one after another. Next returns the next one's address.
 func (p *probe) linked(shape Shape, elem *types.Type, count uint64, next func() uint64) *Container {
 	p.require(count < maxPlausible)
-	var found []uint64
+	address := remember(p, next)
 	return &Container{Shape: shape, Len: count, At: func(i uint64) Value {
+		if at, ok := address(i); ok {
+			return p.Process.At(elem, at)
+		}
+		return p.Process.Failed(elem, p.err)
+	}}
+}
+
+// remember gives access by number to the places that a walk finds. One that comes twice ends the walk as damaged.
+func remember[Place comparable](p *probe, next func() Place) func(i uint64) (Place, bool) {
+	var found []Place
+	seen := map[Place]bool{}
+	return func(i uint64) (none Place, ok bool) {
 		for uint64(len(found)) <= i && p.err == nil {
-			address := next()
+			place := next()
+			p.require(!seen[place])
 			if p.err == nil {
-				found = append(found, address)
+				found, seen[place] = append(found, place), true
 			}
 		}
 		if i >= uint64(len(found)) {
-			return p.Process.Failed(elem, p.err)
+			return none, false
 		}
-		return p.Process.At(elem, found[i])
-	}}
+		return found[i], true
+	}
 }
 
 func (p *probe) word(address uint64) uint64 {
@@ -180,6 +208,12 @@ func (p *probe) word(address uint64) uint64 {
 
 func wrap(inner Value) *Container {
 	return &Container{Shape: Wrapper, Len: 1, At: func(uint64) Value { return inner }}
+}
+
+func own(pointer Value) *Container {
+	c := wrap(pointer)
+	c.Owner = true
+	return c
 }
 
 // Unwrap returns what a smart pointer, optional or atomic holds, and any other value itself.

@@ -1,152 +1,182 @@
 package value
 
 import (
-	"slices"
+	"fmt"
+	"regexp"
+	"strconv"
 
+	"github.com/ttd/ttd/symbols/internal/names"
 	"github.com/ttd/ttd/symbols/internal/types"
 )
 
-// cppReaders knows the layouts of libstdc++, by the name of the template.
-var cppReaders = map[string]func(*probe) *Container{
-	"std::basic_string":       cppString,
-	"std::basic_string_view":  cppStringView,
-	"std::vector":             cppVector,
-	"std::deque":              cppDeque,
-	"std::list":               cppList,
-	"std::map":                cppTree(Map),
-	"std::multimap":           cppTree(Map),
-	"std::set":                cppTree(List),
-	"std::multiset":           cppTree(List),
-	"std::unordered_map":      cppHashTable(Map),
-	"std::unordered_multimap": cppHashTable(Map),
-	"std::unordered_set":      cppHashTable(List),
-	"std::unordered_multiset": cppHashTable(List),
-	"std::array":              cppArray,
-	"std::unique_ptr":         cppPointer("_M_head_impl"),
-	"std::shared_ptr":         cppPointer("_M_ptr"),
-	"std::weak_ptr":           cppPointer("_M_ptr"),
-	"std::optional":           cppOptional,
-	"std::atomic":             cppAtomic,
-}
-
-// cppString takes the pointer from the word before the length, as clang leaves out the type of the member that holds it.
-func cppString(p *probe) *Container {
-	fields := p.Type.Layout().Fields
-	i := slices.IndexFunc(fields, func(f types.Field) bool { return f.Name == "_M_string_length" && f.Offset >= 8 })
-	if i < 0 {
-		p.unknown()
-		return nil
-	}
-	start := p.Part(fields[i].Type, fields[i].Offset-8)
-	return p.array(Text, p.argument(p.Value, 0), p.uint(start), p.uint(p.Field(fields[i])))
-}
+// The readers here serve both libstdc++, whose members start with _M_, and libc++, whose members start with __.
 
 func cppStringView(p *probe) *Container {
-	start := p.find("_M_str")
-	return p.array(Text, p.pointee(start), p.uint(start), p.number("_M_len"))
+	start := p.either(p.Value, "_M_str", "__data", "__data_")
+	return p.array(Text, p.pointee(start), p.uint(start), p.uint(p.either(p.Value, "_M_len", "__size", "__size_")))
 }
 
-func cppVector(p *probe) *Container {
-	first := p.find("_M_start")
-	if first.Type.Is(types.Struct) {
-		return cppBits(p)
+func cppArray(p *probe) *Container {
+	elements := p.either(p.Value, "_M_elems", "__elems_")
+	count := uint64(max(elements.Type.Underlying().Count, 0))
+	if numbers := p.Type.Layout().Numbers; len(numbers) == 1 && numbers[0] == 0 {
+		count = 0 // libc++ keeps room for one all the same
+	} else if !elements.Type.Is(types.Array) {
+		p.unknown()
 	}
-	elem, start, finish := p.pointee(first), p.uint(first), p.number("_M_finish")
-	size := max(elem.Size(), 1)
-	p.require(start <= finish && (finish-start)%size == 0)
-	return p.array(List, elem, start, (finish-start)/size)
+	return &Container{Len: count, Contiguous: p.InMemory, At: elements.Element}
 }
 
-func cppBits(p *probe) *Container {
-	start := p.number("_M_start", "_M_p")
-	count := (p.number("_M_finish", "_M_p")-start)*8 + p.number("_M_finish", "_M_offset")
+func cppSpan(p *probe) *Container {
+	const dynamic = ^uint64(0)
+	start, extent := p.either(p.Value, "_M_ptr", "__data", "__data_"), p.Type.Layout().Numbers
+	if len(extent) == 1 && extent[0] != dynamic {
+		return p.array(List, p.pointee(start), p.uint(start), extent[0])
+	}
+	return p.array(List, p.pointee(start), p.uint(start), p.uint(p.either(p.Value, "_M_extent_value", "__size", "__size_")))
+}
+
+// bits returns the content of a vector<bool>.
+func (p *probe) bits(start, count uint64) *Container {
 	p.require(count < maxPlausible)
 	return &Container{Len: count, At: func(i uint64) Value {
 		return p.Process.At(types.BoolType, start).Field(types.Field{Type: types.BoolType, Offset: i / 8, BitOffset: i % 8, Bits: 1})
 	}}
 }
 
-func cppDeque(p *probe) *Container {
-	elem := p.pointee(p.find("_M_start", "_M_cur"))
-	size, blocks := max(elem.Size(), 1), p.number("_M_start", "_M_node")
-	used := func(end string) uint64 { return (p.number(end, "_M_cur") - p.number(end, "_M_first")) / size }
-	perBlock := max((p.number("_M_start", "_M_last")-p.number("_M_start", "_M_first"))/size, 1)
-	next := used("_M_start")
-	count := (p.number("_M_finish", "_M_node")-blocks)/8*perBlock + used("_M_finish") - next
-	return p.linked(List, elem, count, func() uint64 {
-		next++
-		return p.word(blocks+(next-1)/perBlock*8) + (next-1)%perBlock*size
-	})
+// chain walks nodes that have a pointer to the next at one offset and an element at another.
+func (p *probe) chain(node, link, element uint64) func() uint64 {
+	return func() uint64 {
+		current := node
+		node = p.word(current + link)
+		return current + element
+	}
+}
+
+// inOrder walks a binary tree whose nodes have their left link at an offset, and the right one after it.
+func (p *probe) inOrder(node, left, element uint64) func() uint64 {
+	const maxHeight = 128
+	var pending []uint64
+	return func() uint64 {
+		for ; node != 0 && len(pending) < maxHeight; node = p.word(node + left) {
+			pending = append(pending, node)
+		}
+		p.require(node == 0 && len(pending) > 0)
+		if p.err != nil {
+			return 0
+		}
+		current := pending[len(pending)-1]
+		pending, node = pending[:len(pending)-1], p.word(current+left+8)
+		return current + element
+	}
 }
 
 // after returns where a node keeps its element, given the size of its links.
-func after(links uint64, elem *types.Type) uint64 { return max(links, elem.Align()) }
+func after(links uint64, elem *types.Type) uint64 { return types.AlignUp(links, elem.Align()) }
 
-func cppList(p *probe) *Container {
-	elem, next := p.argument(p.Value, 0), p.number("_M_next")
-	return p.linked(List, elem, p.number("_M_size"), chain(p, next, after(16, elem)))
+// cppForwardList has to count the nodes, since the list does not.
+func cppForwardList(p *probe) *Container {
+	const maxCounted = 1 << 20
+	elem, first := p.argument(p.Value, 0), p.uint(p.either(p.Value, "_M_next", "__next_"))
+	seen := map[uint64]bool{}
+	for node := first; node != 0 && p.err == nil; node = p.word(node) {
+		p.require(!seen[node])
+		seen[node] = true
+		if len(seen) > maxCounted {
+			p.fail(fmt.Errorf("a list of more than %d elements", maxCounted))
+		}
+	}
+	return p.linked(List, elem, uint64(len(seen)), p.chain(first, 0, after(8, elem)))
 }
 
-func cppHashTable(shape Shape) func(*probe) *Container {
-	return func(p *probe) *Container {
-		elem, next := p.argument(p.find("_M_h"), 1), p.number("_M_before_begin", "_M_nxt")
-		return p.linked(shape, elem, p.number("_M_element_count"), chain(p, next, after(8, elem)))
+// tupleLeaf matches the base class that holds one element of a tuple, and gives the element's number.
+var tupleLeaf = regexp.MustCompile(`^std::(?:_Head_base|\w+::__tuple_leaf)<(\d+)`)
+
+func cppTuple(p *probe) *Container {
+	elements := map[uint64]Value{}
+	budget := maxSearched
+	var collect func(Value)
+	collect = func(v Value) {
+		budget--
+		fields := v.Type.Layout().Fields
+		if leaf := tupleLeaf.FindStringSubmatch(v.Type.Underlying().Name); leaf != nil && len(fields) == 1 {
+			i, _ := strconv.ParseUint(leaf[1], 10, 64)
+			elements[i] = v.Field(fields[0])
+			return
+		} else if leaf != nil || v.Type.Incomplete() || budget < 0 {
+			p.unknown()
+			return
+		}
+		for _, f := range fields {
+			collect(v.Field(f))
+		}
 	}
+	collect(p.Value)
+	for i := range uint64(len(elements)) {
+		if elements[i].Type == nil {
+			p.unknown()
+		}
+	}
+	return &Container{Len: uint64(len(elements)), At: func(i uint64) Value { return elements[i] }}
 }
 
-// chain walks nodes that start with a pointer to the next.
-func chain(p *probe, node, offset uint64) func() uint64 {
-	return func() uint64 {
-		current := node
-		node = p.word(current)
-		return current + offset
+// alternative reads a variant, which is a chain of unions, each of one alternative and of the rest.
+func (p *probe) alternative(index, union Value, rest string, held func(union Value) Value) *Container {
+	n := p.uint(index)
+	if p.err != nil || n == ^uint64(0)>>(64-8*min(index.Size(), 8)) {
+		return &Container{Shape: Wrapper} // an exception left it with no value
 	}
-}
-
-func cppTree(shape Shape) func(*probe) *Container {
-	const left, right, links, maxHeight = 16, 24, 32, 128
-	return func(p *probe) *Container {
-		elem, node := p.argument(p.find("_M_t"), 1), p.number("_M_header", "_M_parent")
-		var pending []uint64
-		return p.linked(shape, elem, p.number("_M_node_count"), func() uint64 {
-			for ; node != 0 && len(pending) < maxHeight; node = p.word(node + left) {
-				pending = append(pending, node)
-			}
-			p.require(node == 0 && len(pending) > 0)
-			if p.err != nil {
-				return 0
-			}
-			current := pending[len(pending)-1]
-			pending, node = pending[:len(pending)-1], p.word(current+right)
-			return current + after(links, elem)
-		})
+	for i := uint64(0); i < n && p.err == nil; i++ {
+		union = p.either(union, rest)
+		p.require(len(union.Type.Layout().Fields) > 0 && i < maxSearched)
 	}
-}
-
-func cppArray(p *probe) *Container {
-	elements := p.find("_M_elems")
-	if !elements.Type.Is(types.Array) {
-		p.unknown()
+	if p.err != nil {
+		return nil
 	}
-	return &Container{Len: uint64(max(elements.Type.Underlying().Count, 0)), Contiguous: p.InMemory, At: elements.Element}
-}
-
-func cppPointer(member string) func(*probe) *Container {
-	return func(p *probe) *Container {
-		// A deleter may be a pointer with the same name, but to a function.
-		return wrap(p.first(p.Value, func(f types.Field) bool {
-			return f.Name == member && f.Type.Is(types.Pointer) && !f.Type.Underlying().Elem.Is(types.Function)
-		}))
-	}
+	c := wrap(held(union))
+	c.Label, c.Index = fmt.Sprintf("[index %d]", n), &n
+	return c
 }
 
 func cppOptional(p *probe) *Container {
-	c := wrap(p.find("_M_value"))
-	c.Len = p.number("_M_engaged")
+	c := wrap(p.either(p.Value, "_M_value", "__val_"))
+	c.Len, c.Optional = p.uint(p.either(p.Value, "_M_engaged", "__engaged_")), true
 	p.require(c.Len <= 1)
 	return c
 }
 
 func cppAtomic(p *probe) *Container {
-	return wrap(p.first(p.Value, func(f types.Field) bool { return f.Name == "_M_i" || f.Name == "_M_p" || f.Name == "_M_fp" }))
+	return wrap(p.either(p.Value, "_M_i", "_M_p", "_M_fp", "__a_value"))
+}
+
+func cppReference(p *probe) *Container { return wrap(p.either(p.Value, "_M_data", "__f_").Target()) }
+
+// objectPointer finds a smart pointer's own. A deleter may be a pointer with the same name, but to a function.
+func (p *probe) objectPointer(member ...string) Value {
+	return p.first(p.Value, func(f types.Field) bool {
+		return named(member)(f) && f.Type.Is(types.Pointer) && !f.Type.Underlying().Elem.Is(types.Function)
+	})
+}
+
+func cppOwner(member ...string) reader {
+	return func(p *probe) *Container { return own(p.objectPointer(member...)) }
+}
+
+// weak presents a weak pointer. It is not followed, since it usually leads back to its owner.
+func weak(pointer Value, expired bool) *Container {
+	c := wrap(pointer)
+	if expired {
+		c.Label = "expired"
+	}
+	return c
+}
+
+// callable presents what a std::function holds. Its type is named by an argument of the template that a symbol is in.
+func callable(held Value, symbol string, argument int) *Container {
+	c := wrap(held)
+	c.Optional = true
+	if arguments := names.Arguments(symbol); !held.Type.Is(types.Pointer) && len(arguments) > 0 {
+		c.Label = arguments[min(argument, len(arguments)-1)]
+	}
+	return c
 }

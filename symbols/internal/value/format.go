@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -19,7 +20,7 @@ const (
 	MaxElements = 200
 	MaxString   = 1024
 	MaxText     = 2000
-	maxDepth    = 8
+	maxDepth    = 20
 	maxRawBytes = 4096
 )
 
@@ -44,15 +45,33 @@ func (p *Process) Pointer(address uint64) string {
 }
 
 // Text shows the value on one line.
-func (v Value) Text() string {
-	var p printer
+func (v Value) Text() string { return v.Show(Style{}) }
+
+// Style says how to show a value.
+type Style struct {
+	Format Format
+	// Shallow leaves out what references and smart pointers lead to, for bytes of another moment than the memory's.
+	Shallow bool
+}
+
+// Show is Text in a style.
+func (v Value) Show(style Style) string {
+	p := printer{Style: style}
 	p.value(v)
 	return p.String()
 }
 
 type printer struct {
 	strings.Builder
-	depth int
+	Style
+	depth  int
+	within []object // the targets that are being shown
+}
+
+// object tells a struct from its first member.
+type object struct {
+	address uint64
+	name    string
 }
 
 func (p *printer) value(v Value) {
@@ -69,8 +88,17 @@ func (p *printer) byKind(v Value) error {
 	if v.Err != nil {
 		return v.Err
 	}
+	if !p.Shallow {
+		v = v.Dynamic()
+	}
+	if c := v.Container(); c != nil {
+		return p.container(v, c)
+	}
 	if v.Type.Incomplete() {
 		return fmt.Errorf("incomplete type %s", v.Type)
+	}
+	if p.Format.Numeric() && isScalar(v.Type) {
+		return p.write(v.formatted(p.Format))
 	}
 	switch v.Type.Underlying().Kind {
 	case types.Reference:
@@ -80,7 +108,8 @@ func (p *printer) byKind(v Value) error {
 	case types.Struct:
 		return p.structure(v)
 	case types.Pointer:
-		return p.pointer(v)
+		_, alive := pointsTo(v.Type)
+		return p.pointer(v, alive)
 	case types.Function:
 		p.WriteString(v.Process.Pointer(v.Address))
 	case types.Void:
@@ -141,19 +170,59 @@ func integerText(v Value) (string, error) {
 	return n.String(), nil
 }
 
-func isChar(t *types.Type) bool { return t.Is(types.Character) && t.Size() == 1 }
+// isChar reports whether an array of the type is shown as text.
+func (p *printer) isChar(t *types.Type) bool {
+	return t.Size() == 1 && (t.Is(types.Character) && p.Format == Natural || t.IsInteger() && p.Format == asString)
+}
 
-func (p *printer) pointer(v Value) error {
+// pointer shows an address, and its target too if that is text or is sure to be alive.
+func (p *printer) pointer(v Value, alive bool) error {
 	address, err := v.Uint()
-	if err != nil {
+	target := v.Target()
+	switch {
+	case err != nil && (!alive || target.Err != nil):
 		return err
+	case err != nil:
+		p.WriteString(Placeholder(err))
+	default:
+		p.WriteString(v.Process.Pointer(address))
 	}
-	p.WriteString(v.Process.Pointer(address))
-	if address != 0 && isChar(v.Type.Underlying().Elem) {
+	switch {
+	case err == nil && address == 0:
+	case !alive && p.isChar(target.Type):
 		p.WriteByte(' ')
 		return p.text(v)
+	case p.Shallow || target.Type == types.VoidType:
+	case alive:
+		p.WriteString(arrow)
+		p.follow(target)
+	default:
+		p.WriteString(derivedName(target))
 	}
 	return nil
+}
+
+const arrow = " -> "
+
+// derivedName names the class of the object that a base is part of, even if that has no debug information.
+func derivedName(base Value) string {
+	if class, ok := base.derivedClass(); ok {
+		return arrow + class.name
+	}
+	return ""
+}
+
+// follow shows a pointer's target, unless that leads round in a circle or far away.
+func (p *printer) follow(target Value) {
+	const maxFollowed = 4
+	here := object{target.Address, target.Type.Underlying().Name}
+	if len(p.within) == maxFollowed || slices.Contains(p.within, here) {
+		p.WriteString("...")
+		return
+	}
+	p.within = append(p.within, here)
+	p.value(target)
+	p.within = p.within[:len(p.within)-1]
 }
 
 func (p *printer) text(v Value) error {
@@ -166,7 +235,7 @@ func (p *printer) array(v Value) error {
 	switch {
 	case t.Count < 0 && v.InMemory:
 		p.WriteString(v.Process.Pointer(v.Address))
-	case isChar(t.Elem) && v.Check() == nil && v.Lost == nil:
+	case p.isChar(t.Elem) && v.Check() == nil && v.Lost == nil:
 		// Bytes after the first zero count too, or a write to them would seem to change nothing.
 		data, err := v.read(min(v.Size(), MaxBytes))
 		text := strings.TrimRight(string(data), "\x00")
@@ -195,10 +264,7 @@ func (p *printer) list(open, close string, count uint64, item func(i uint64)) {
 }
 
 func (p *printer) structure(v Value) error {
-	if c := v.Container(); c != nil {
-		return p.container(v, c)
-	}
-	if len(v.Type.Layout().Variants) > 0 {
+	if v.Type.Layout().Tagged {
 		if v = v.Variant(); v.Err != nil {
 			return v.Err
 		}
@@ -209,7 +275,7 @@ func (p *printer) structure(v Value) error {
 		open, close, equals = rustBrackets(t, fields)
 	}
 	p.list(open, close, uint64(len(fields)), func(i uint64) {
-		if name := fieldName(fields[i]); name != "" && equals != "" {
+		if name := fields[i].Label(); name != "" && equals != "" {
 			p.WriteString(name + equals)
 		}
 		p.value(v.Field(fields[i]))
@@ -230,37 +296,30 @@ func rustBrackets(t *types.Type, fields []types.Field) (open, close, equals stri
 	return name + " {", "}", ": "
 }
 
-// shownFields leaves out what only the compiler cares about: virtual table pointers and empty bases.
+// shownFields leaves out what only the compiler cares about: empty bases.
 func shownFields(t *types.Type) (fields []types.Field) {
 	for _, f := range t.Layout().Fields {
 		empty := f.Base && len(f.Type.Layout().Fields) == 0 && !f.Type.Incomplete()
-		if !empty && !(f.Artificial && strings.HasPrefix(f.Name, "_vptr")) {
+		if !empty {
 			fields = append(fields, f)
 		}
 	}
 	return fields
 }
 
-func fieldName(f types.Field) string {
-	if f.Base {
-		return "<" + f.Type.String() + ">"
-	}
-	if number, ok := strings.CutPrefix(f.Name, "__"); ok && strings.Trim(number, "0123456789") == "" {
-		return number
-	}
-	return f.Name
-}
-
 func (p *printer) container(v Value, c *Container) error {
 	switch {
 	case c.Err != nil:
 		return c.Err
-	case c.Shape == Text:
+	case c.Shape == Text && !p.Format.Numeric():
 		return p.text(v)
+	case c.Shape == List && c.Contiguous && c.Len > 0 && p.Format == asString && p.isChar(c.At(0).Type):
+		data, err := c.At(0).read(min(c.Len, MaxString))
+		return p.write(strconv.Quote(string(data))+ellipsis(c.Len > MaxString), err)
 	case c.Shape == Wrapper && c.Len == 0:
 		p.WriteString("empty")
 	case c.Shape == Wrapper:
-		p.value(c.At(0))
+		return p.wrapper(c)
 	case c.Shape == Map:
 		p.list("{", "}", c.Len, func(i uint64) {
 			key, item := c.Entry(i)
@@ -274,5 +333,16 @@ func (p *printer) container(v Value, c *Container) error {
 	default:
 		p.list("{", "}", c.Len, func(i uint64) { p.value(c.At(i)) })
 	}
+	return nil
+}
+
+func (p *printer) wrapper(c *Container) error {
+	if c.Label != "" {
+		p.WriteString(c.Label + " ")
+	}
+	if c.Owner && !p.Format.Numeric() {
+		return p.pointer(c.At(0), true)
+	}
+	p.value(c.At(0))
 	return nil
 }

@@ -12,12 +12,6 @@ import (
 	"github.com/ttd/ttd/symbols/internal/wire"
 )
 
-func littleEndian(data []byte) *big.Int {
-	data = slices.Clone(data)
-	slices.Reverse(data)
-	return new(big.Int).SetBytes(data)
-}
-
 // Wrap reduces a number to what an integer of some bits would hold.
 func Wrap(n *big.Int, bits uint64, signed bool) *big.Int {
 	modulus := new(big.Int).Lsh(big.NewInt(1), uint(bits))
@@ -43,9 +37,11 @@ func (p *Process) Integer(t *types.Type, n *big.Int) Value {
 	return p.Of(t, data)
 }
 
-// Float returns a number as a float if that is the type, and otherwise as a double.
+// Float returns a number as a float of some type, or as a double if that type is wider.
 func (p *Process) Float(t *types.Type, x float64) Value {
 	switch t.Size() {
+	case 2:
+		return p.Word(t, uint64(halfOf(t).encode(x)))
 	case 4:
 		return p.Word(t, uint64(math.Float32bits(float32(x))))
 	case 8:
@@ -71,7 +67,7 @@ func (v Value) Int() (*big.Int, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, bits := littleEndian(data), uint64(len(data))*8
+	n, bits := wire.Big(data, false), uint64(len(data))*8
 	if v.bits != 0 {
 		n, bits = n.Rsh(n, uint(v.bitOffset)), v.bits
 	}
@@ -108,17 +104,23 @@ func (v Value) Float() (float64, error) {
 // decodeFloat returns a float's value, and its exact value too if that is finite and wider than a double.
 func decodeFloat(t *types.Type, data []byte) (float64, *big.Float, error) {
 	switch len(data) {
+	case 2:
+		return halfOf(t).decode(uint16(wire.Uint(data))), nil, nil
 	case 4:
 		return float64(math.Float32frombits(uint32(wire.Uint(data)))), nil, nil
 	case 8:
 		return math.Float64frombits(wire.Uint(data)), nil, nil
 	case 16:
-		name := t.Underlying().Name
-		x, exact := decodeWide(data, strings.Contains(name, "128"))
+		x, exact := decodeWide(data, isQuad(t))
 		return x, exact, nil
 	}
 	return 0, nil, fmt.Errorf("unsupported type %s", t)
 }
+
+func isQuad(t *types.Type) bool { return strings.Contains(t.Underlying().Name, "128") }
+
+// isExtended reports whether a type is x87's.
+func isExtended(t *types.Type) bool { return t.Is(types.Float) && t.Size() == 16 && !isQuad(t) }
 
 // decodeWide decodes x87's 80-bit format or IEEE's 128-bit one. They differ only in the significand.
 func decodeWide(data []byte, quad bool) (float64, *big.Float) {
@@ -127,7 +129,7 @@ func decodeWide(data []byte, quad bool) (float64, *big.Float) {
 	if quad {
 		length, fractionBits = 14, 112
 	}
-	significand, top := littleEndian(data[:length]), int(wire.Uint(data[length:length+2]))
+	significand, top := wire.Big(data[:length], false), int(wire.Uint(data[length:length+2]))
 	exponent, sign := top&special, 1-2*(top>>15)
 	switch {
 	case exponent == special && significand.SetBit(significand, fractionBits, 0).Sign() == 0:
@@ -168,26 +170,29 @@ func floatText(t *types.Type, data []byte) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
+	if len(data) == 2 {
+		return FormatFloat(halfOf(t).shortest(x), 8), nil
+	}
 	return FormatFloat(x, min(len(data), 8)), nil
 }
 
 // enumText names an enum's value, as a set of flags if need be.
 func enumText(t *types.Type, n *big.Int) string {
-	mask := ^uint64(0) >> (64 - min(t.Size(), 8)*8)
-	rest, allFlags := Low(n)&mask, true
+	size := t.Size()
+	rest, allFlags := Low(Wrap(n, size*8, false)), size <= 8
 	var set []string
 	for _, e := range t.Enumerators {
-		bits := e.Value & mask
-		if bits == Low(n)&mask {
+		if wire.Big(e.Value[:size], t.Signed).Cmp(n) == 0 {
 			return e.Name
 		}
+		bits := wire.Uint(e.Value[:size])
 		allFlags = allFlags && bits&(bits-1) == 0
 		if rest&bits != 0 {
 			set, rest = append(set, e.Name), rest&^bits
 		}
 	}
 	// Three plain enumerators are 0, 1 and 2, which only look like flags.
-	if allFlags && rest == 0 && len(set) > 1 && slices.ContainsFunc(t.Enumerators, func(e types.Enumerator) bool { return e.Value > 2 }) {
+	if allFlags && rest == 0 && len(set) > 1 && slices.ContainsFunc(t.Enumerators, func(e types.Enumerator) bool { return wire.Uint(e.Value[:]) > 2 }) {
 		return strings.Join(set, " | ")
 	}
 	return n.String()

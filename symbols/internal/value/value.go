@@ -22,6 +22,8 @@ import (
 type Process struct {
 	Memory machine.Memory
 	Space  *space.Space
+
+	present *Process // set if Memory is that of a kept value
 }
 
 // Value is an object of the program, or the result of a computation.
@@ -36,6 +38,7 @@ type Value struct {
 	Lost     []error // for each byte of Data, why it is unavailable; may be nil
 
 	bitOffset, bits uint64 // of a bitfield
+	indirect        bool   // it is the target of a pointer or reference, so it may be part of a derived object
 }
 
 // MaxBytes is the most that is read or assembled at once.
@@ -86,7 +89,7 @@ func (v Value) read(size uint64) ([]byte, error) {
 
 // Part returns what lies at an offset in the value, as some type.
 func (v Value) Part(t *types.Type, offset uint64) Value {
-	v.Type, v.bitOffset, v.bits = t, 0, 0
+	v.Type, v.bitOffset, v.bits, v.indirect = t, 0, 0, false
 	v.Address += offset
 	v.Data = v.Data[min(offset, uint64(len(v.Data))):]
 	v.Lost = v.Lost[min(offset, uint64(len(v.Lost))):]
@@ -112,6 +115,9 @@ func (v Value) Field(f types.Field) Value {
 // maxNesting bounds walks through members and bases, which only damage makes deeper.
 const maxNesting = 24
 
+// maxSearched bounds how many members one walk looks at.
+const maxSearched = 10_000
+
 // Member finds a member by name, in anonymous members and bases too. In a Rust enum it looks in the current variant.
 func (v Value) Member(name string) (Value, bool) {
 	if name != "" && name[0] >= '0' && name[0] <= '9' {
@@ -135,7 +141,7 @@ func (v Value) Base(class *types.Type) (Value, bool) {
 
 // search returns the first wanted field: its own before any inside those that may be entered.
 func (v Value) search(wanted, enter func(types.Field) bool) (Value, bool) {
-	budget := 10_000
+	budget := maxSearched
 	var in func(Value, int) (Value, bool)
 	in = func(v Value, depth int) (Value, bool) {
 		fields := v.Type.Layout().Fields
@@ -190,10 +196,12 @@ func (v Value) Variant() Value {
 	chosen := v.Process.Failed(v.Type, errors.New("not a valid variant"))
 	for _, variant := range layout.Variants {
 		n := min(len(tag), len(variant.Tag))
-		if variant.Tag == nil {
-			chosen = v.Field(variant.Field)
-		} else if slices.Equal(tag[:n], variant.Tag[:n]) {
-			return v.Field(variant.Field)
+		// A variant that cannot exist is listed all the same, with no tag or with one that another variant uses.
+		if !slices.Equal(tag[:n], variant.Tag[:n]) || variant.Type.Uninhabited() {
+			continue
+		}
+		if chosen = v.Field(variant.Field); variant.Tag != nil {
+			break
 		}
 	}
 	return chosen
@@ -206,7 +214,7 @@ func (v Value) Target() Value {
 		return pointee.as(cmp.Or(v.Type.Underlying().Elem, types.VoidType))
 	}
 	target := v.Process.At(cmp.Or(v.Type.Underlying().Elem, types.VoidType), address)
-	target.Err = err
+	target.Err, target.indirect = err, true
 	return target
 }
 

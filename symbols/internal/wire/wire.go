@@ -4,6 +4,8 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
+	"math/big"
+	"slices"
 )
 
 // Cursor is a position in a section. A read past the end returns zeros and sets Bad, so callers check once.
@@ -100,6 +102,17 @@ func Uint(data []byte) uint64 {
 	var word [8]byte
 	copy(word[:], data)
 	return binary.LittleEndian.Uint64(word[:])
+}
+
+// Big decodes a number of any size.
+func Big(data []byte, signed bool) *big.Int {
+	data = slices.Clone(data)
+	slices.Reverse(data)
+	n := new(big.Int).SetBytes(data)
+	if signed && len(data) > 0 && data[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(len(data))*8))
+	}
+	return n
 }
 
 // Word encodes a number as 8 bytes.

@@ -1,0 +1,128 @@
+package symbols_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/ttd/ttd/testdata/fixture"
+)
+
+func TestRustLibrary(t *testing.T) {
+	const source = "symbols/library.rs"
+	t.Parallel()
+	program := fixture.Build(t, source)
+	printed, err := exec.Command(program).Output()
+	check(t, err)
+	d := launch(t, source, program)
+	d.do("tbreak library::stop", "run")
+	main := d.stack.Frame(1)
+	// The program says what its variables are, but has braces around a set.
+	expect(t, main, strings.NewReplacer("=> {}", "=> {}", "{", "[", "}", "]").Replace(string(printed)))
+	expect(t, main, `
+		ordered => {[1] = 100, [2] = 200, …, [100] = 10000, … more}
+		ordered[137] + ordered.len() => 13849
+		words => {["a"] = [], ["b"] = [2]}
+		words["b"][0] => 2
+		shape => 0x… -> Square {side: 4321}
+		shape.side => 4321
+		*lent => 17
+		aligned => 0x… -> Aligned(5)
+		inner => 0x… -> Aligned(6)
+		reference => 0x… -> 0x… -> Ok(7)
+		locked => 0x… -> 5
+		guarded => 6
+		*weak => 1
+		dead => expired 0x…
+		never => empty
+		ring => 0x… -> Ring {id: 1, next: Some(0x… -> ...)}
+		packet => 0x… -> Packet {kind: 1, body: [2, 3]}
+		packet.body[1] + slice[2] => 6
+		path == "/etc/hosts" && shared == "shared text" => true`)
+	if raw := mustEvaluate(t, main, "raw").Text(); strings.Contains(raw, "Ok") {
+		t.Errorf("a raw pointer was followed: %s", raw)
+	}
+	expectTree(t, main, main.Locals(), 3)
+}
+
+func TestCPlusPlusLibraries(t *testing.T) {
+	for _, flags := range []string{"-O2", "-stdlib=libc++ clang"} {
+		t.Run(flags, func(t *testing.T) {
+			t.Parallel()
+			if strings.Contains(flags, "libc++") {
+				fixture.NeedFile(t, "/usr/include/c++/v1")
+			}
+			d := stopped(t, "symbols/library.cc", "stop", strings.Fields(flags)...)
+			const rectangle = "{<Shape> = {_vptr = 0x… <vtable for Rectangle+16>}, <Named> = {_vptr = 0x…, id = 3}, width = 6, height = 7}"
+			expect(t, d.top(), `
+				*shape => `+rectangle+`
+				*named => `+rectangle+`
+				reference => `+rectangle+`
+				unique => 0x… -> `+rectangle+`
+				named => 0x… -> Rectangle
+				named->width + shape->id => 9
+				sizeof(*named) => 16
+				&*named == named => true
+				*local => {<Shape> = {…}, own = 5}
+				*tile => {<Named> = {…, id = 3}, …sides = {1, 2}}
+				*plain => {_vptr = 0x… <vtable for Shape+16>}
+				unique.get()->height => 7
+				null => 0x0
+				shared => 0x… -> 8
+				*shared.get() + *weak => 16
+				expired => expired 0x…
+				brief => "hi"
+				lengthy => "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"
+				wide => {119 'w', 233 'é'}
+				view => "hi"
+				words => {"a", "b"}
+				bits => {true, false, true}
+				queue => {1, 2, 3}
+				line => {1, 2, 3}
+				chain => {1.5, 2.5}
+				forward => {4, 5}
+				primes => {2, 3, 5, 7, 11, 13}
+				letters => {97 'a'}
+				groups => {["even"] = {2}, ["odd"] = {1, 3}}
+				ages["ann"] => 31
+				seen => {9}
+				triple => {1, 2, 3}
+				some.value() + ticket.load() => 10
+				none => empty
+				none.has_value() => false
+				first => [index 0] 1
+				second => [index 1] "two"
+				third.index() + third => 5.5
+				tuple => {1, "b", {}, {3, 4}}
+				tuple[3][1] => 4
+				pair => {first = 1, second = 99 'c'}
+				span => {1, 2, 3}
+				fixed => {1, 2, 3}
+				pointer => 0x… <twice>
+				lambda => main::… {…offset = 40}
+				large => main::… {…lengthy = "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"}
+				unset => empty
+				wrapped => 40`)
+			expectTree(t, d.top(), d.top().Locals(), 3)
+			if got := mustEvaluate(t, d.top(), "*named").Type; got != "Rectangle" {
+				t.Errorf("*named has type %s", got)
+			}
+			if address, size, _ := place(t, d.top(), "plain->_vptr").Address(); size != 8 || address != mustUint(t, d, "plain") {
+				t.Errorf("the vtable pointer has %d bytes at %#x", size, address)
+			}
+			d.do("tbreak "+d.at("damaged"), "continue")
+			expect(t, d.top(), `
+				*plain => {_vptr = 0x…}
+				forward => <not initialised, or damaged>
+				chain => {1.5, <not initialised, or damaged>}
+				third => <not initialised, or damaged>`)
+		})
+	}
+}
+
+func mustUint(t *testing.T, d *debuggee, expression string) uint64 {
+	t.Helper()
+	n, err := mustEvaluate(t, d.top(), expression).Uint()
+	check(t, err)
+	return n
+}
