@@ -24,6 +24,7 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"log"
 
 	"github.com/ttd/ttd/engine"
@@ -49,6 +50,8 @@ type Options struct {
 	Preload bool
 	// Own adjusts what counts as the program's own code, as symbols.Options.Own describes.
 	Own []string
+	// Debuginfod lets missing debug files and sources be downloaded from the servers in DEBUGINFOD_URLS, if it names any.
+	Debuginfod bool
 }
 
 // Session is one open recording.
@@ -79,7 +82,7 @@ func Open(path string, options Options) (*Session, error) {
 		replayer: r.File.Replay(r.ReplayOptions),
 		symbols: symbols.NewCache(symbols.Options{
 			Locate: r.File.Locate, SourceMap: options.SourceMap, Recorded: r.File.Info().Started, Own: options.Own,
-			ThreadRegisters: options.FollowSource,
+			ThreadRegisters: options.FollowSource, Debuginfod: options.Debuginfod,
 		}),
 	}
 	s.cursor = cursor.New(r, s.replayer, &inspect.Programs{Cache: s.symbols}, cursor.Options{FollowSource: options.FollowSource, Preload: options.Preload})
@@ -93,6 +96,7 @@ func Open(path string, options Options) (*Session, error) {
 
 // Close cancels the running calls, ends the replay and closes the recording.
 func (s *Session) Close() error {
+	s.symbols.StopDownloads()
 	return s.recording.Close(func() {
 		s.replayer.Close()
 		s.symbols.Close()
@@ -115,6 +119,17 @@ func (s *Session) Progress() Progress {
 		progress.Move = done
 	}
 	return progress
+}
+
+// Downloading describes a download from a debuginfod server that is under way, or is "".
+func (s *Session) Downloading() string { return s.symbols.Downloading() }
+
+// AbandonDownload ends a download that is under way, which a call's context does not. The session then makes no others.
+func (s *Session) AbandonDownload() {
+	if s.Downloading() != "" {
+		s.symbols.StopDownloads()
+		fmt.Fprintln(s.warnings, "debuginfod: interrupted; nothing more is downloaded until ttd is started again")
+	}
 }
 
 // Trim writes a recording that starts at the cursor into a new directory. Positions and event numbers stay as they are.

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ttd/ttd/symbols/internal/debuginfod"
 	"github.com/ttd/ttd/symbols/internal/golang"
 	"github.com/ttd/ttd/symbols/internal/object"
 	"github.com/ttd/ttd/symbols/internal/own"
@@ -37,6 +38,8 @@ type Options struct {
 	Own []string
 	// ThreadRegisters makes "$name" the thread's register in every frame, and not what the frame had there.
 	ThreadRegisters bool
+	// Debuginfod lets missing debug files and sources be downloaded from the servers in DEBUGINFOD_URLS, if it names any.
+	Debuginfod bool
 }
 
 // PathRule replaces the leading directories Old of a path by New.
@@ -47,6 +50,7 @@ type Cache struct {
 	options Options
 	library *space.Library
 	own     own.Rules
+	servers *debuginfod.Client // may be nil
 
 	mu         sync.Mutex
 	warnings   []string
@@ -59,12 +63,16 @@ type Cache struct {
 // NewCache returns an empty cache.
 func NewCache(options Options) *Cache {
 	c := &Cache{options: options, own: own.NewRules(options.Own), targets: map[space.Module]*golang.Target{}, preloaded: map[*space.File]bool{}}
-	c.library = space.NewLibrary(object.Host{Locate: c.locate, Warn: c.warn})
+	if options.Debuginfod {
+		c.servers = debuginfod.FromEnvironment(c.warn)
+	}
+	c.library = space.NewLibrary(object.Host{Locate: c.locate, Warn: c.warn, Servers: c.servers})
 	return c
 }
 
 // Close releases the cache's files. Nothing made from it may be used afterwards.
 func (c *Cache) Close() {
+	c.StopDownloads()
 	c.library.Close()
 	c.mu.Lock()
 	defer c.mu.Unlock()

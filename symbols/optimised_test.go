@@ -12,12 +12,12 @@ func TestComputedVariables(t *testing.T) {
 	for _, flags := range []string{"-gdwarf-5", "-gdwarf-4"} {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
-			expectComputed(t, stopped(t, optimisedSource, "typed", strings.Fields(flags)...))
+			expectComputed(t, stopped(t, optimisedSource, "typed", flags), true)
 		})
 	}
 }
 
-func expectComputed(t *testing.T, d *debuggee) {
+func expectComputed(t *testing.T, d *debuggee, hasPointers bool) {
 	for name := range strings.FieldsSeq("scaled widened loaded magnitude narrowed third truncated bits quotient product") {
 		expect(t, d.top(), name+" => "+mustEvaluate(t, d.top(), "truth."+name).Text())
 	}
@@ -30,11 +30,15 @@ func expectComputed(t *testing.T, d *debuggee) {
 		unused => 21
 		twice => 42`)
 	d.do("tbreak "+d.at("pointed"), "continue")
-	expect(t, d.top(), `
-		pair => <synthetic pointer>
-		*pair => {left = 5, right = 99}
-		pair->right + *right => 198
-		text[2] => 99 'c'`)
+	if hasPointers {
+		expect(t, d.top(), `
+			pair => <synthetic pointer>
+			*pair => {left = 5, right = 99}
+			pair->right + *right => 198
+			text[2] => 99 'c'`)
+	} else {
+		expect(t, d.top(), `pair => <optimised out>`)
+	}
 	expectTree(t, d.top(), d.top().Locals(), 2)
 	d.do("tbreak "+d.at("split"), "continue")
 	expect(t, d.top(), `more => 4`)

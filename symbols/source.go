@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ttd/ttd/symbols/internal/space"
 	"github.com/ttd/ttd/symbols/spelling"
 )
 
@@ -23,7 +24,7 @@ type Source struct {
 func (p *Program) Source(file string) (source *Source, err error) {
 	defer p.cache.guard(&err)
 	const maxSize = 64 << 20
-	path, info := p.cache.findSource(file)
+	path, info := p.findSource(file, true)
 	if info == nil {
 		return nil, notFound(func() string { return file + " is not on this machine; if it has moved, use --source-map" })
 	} else if info.Size() > maxSize {
@@ -49,8 +50,10 @@ func (p *Program) Source(file string) (source *Source, err error) {
 }
 
 // HasSource reports whether Source would find the file, without reading it.
+// Of the files that only a server has, it downloads the program's own, and denies the others until Source has.
 func (p *Program) HasSource(file string) bool {
-	_, info := p.cache.findSource(file)
+	defer p.cache.guard(nil)
+	_, info := p.findSource(file, false)
 	return info != nil
 }
 
@@ -71,7 +74,7 @@ func DebugFiles(copy, path string) []string {
 	if shared := f.Debug().Supplement(); shared != nil {
 		paths = append(paths, shared.Path)
 	}
-	return paths
+	return append(paths, f.Info().SplitFiles()...)
 }
 
 // SourceFiles lists the source paths in an ELF file's debug information, whether they exist or not.
@@ -91,8 +94,17 @@ func SourceFiles(copy, path string) []string {
 	return paths
 }
 
-// findSource tries the source map, then the stand-in, then the recorded path.
-func (c *Cache) findSource(file string) (string, os.FileInfo) {
+func (p *Program) findSource(file string, wanted bool) (string, os.FileInfo) {
+	if path, info := p.cache.findLocalSource(file); info != nil {
+		return path, info
+	}
+	path := p.servedSource(file, wanted)
+	info, _ := os.Stat(path)
+	return path, info
+}
+
+// findLocalSource tries the source map, then the stand-in, then the recorded path.
+func (c *Cache) findLocalSource(file string) (string, os.FileInfo) {
 	var paths []string
 	for _, rule := range c.options.SourceMap {
 		old := strings.TrimSuffix(filepath.Clean(rule.Old), "/")
@@ -112,7 +124,9 @@ func (c *Cache) findSource(file string) (string, os.FileInfo) {
 
 // checksumOf returns the MD5 that the compiler noted for a source file, or nil.
 func (p *Program) checksumOf(file string) []byte {
-	for _, m := range p.space.Modules() {
+	modules := p.space.Modules()
+	named := slices.IndexFunc(modules, func(m *space.Module) bool { return m.InfoIfRead() != nil && m.Info().HasNamed(file) })
+	for _, m := range modules[max(named, 0):] {
 		for _, f := range m.Info().Files() {
 			if f.Path == file && len(bytes.Trim(f.MD5, "\x00")) > 0 {
 				return f.MD5

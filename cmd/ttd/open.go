@@ -106,6 +106,7 @@ func (f sessionFlags) with(path string, work func(context.Context, *session.Sess
 			say("%v", err)
 		}
 		f.CacheDir, f.Own = store.CacheDir(), append(configured, f.Own...)
+		f.Debuginfod = true
 		s, err := session.Open(path, f.Options)
 		if err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 func (in *Info) FunctionsNamed(name string) []*Function {
 	var found []*Function
 	for _, e := range in.Lookup(Functions, name) {
-		if u := in.byRaw[e.Unit]; u != nil {
+		if u := in.unitOf(e.Unit); u != nil {
 			if f := u.find(e); f != nil {
 				found = append(found, f)
 			}
@@ -95,7 +95,7 @@ func (u *Unit) statementsFrom(file string, line int) (rows []die.LineRow, known 
 	if len(wanted) == 0 {
 		return nil, false
 	}
-	for _, row := range u.lines().raw {
+	for _, row := range u.opened().lines().raw {
 		if !row.Statement || int(row.Line) < line || len(rows) > 0 && row.Line > rows[0].Line || !wanted[row.File] {
 			continue
 		}

@@ -191,7 +191,7 @@ func (f *Function) setsFramePointer() bool {
 // File returns the source file in which the function is written.
 func (f *Function) File() string {
 	index := f.DIE.Find(dwarf.AttrDeclFile)
-	if u := f.Unit.info.byRaw[index.Unit]; u != nil {
+	if u := f.Unit.info.unitOf(index.Unit); u != nil {
 		return u.fileName(index.Number)
 	}
 	row, _ := f.Unit.info.RowAt(f.Entry)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ttd/ttd/symbols/internal/die"
 	"github.com/ttd/ttd/symbols/internal/names"
+	"github.com/ttd/ttd/symbols/internal/wire"
 )
 
 // Kind is a class of things that can be found by name.
@@ -32,7 +33,11 @@ func (in *Info) buildIndex() *index {
 	for kind := range x {
 		x[kind] = map[string][]die.Entry{}
 	}
-	units := slices.Concat(in.data.Units, in.data.TypeUnits)
+	var units []*die.Unit
+	for _, u := range in.units {
+		units = append(units, u.opened().Root.Unit)
+	}
+	units = slices.Concat(units, in.data.TypeUnits, in.split.typeUnits())
 	if in.data.Supplement != nil {
 		units = append(units, in.data.Supplement.Units...)
 	}
@@ -76,9 +81,17 @@ func IsLocal(e die.Entry) bool {
 }
 
 func isStatic(e die.Entry) bool {
-	const opAddr, length = 0x03, 9
-	location := e.Attr(dwarf.AttrLocation).Bytes
-	return len(location) == length && location[0] == opAddr
+	const opAddr, opAddrx, opOldAddrx = 0x03, 0xa1, 0xfb
+	c := wire.At(e.Attr(dwarf.AttrLocation).Bytes, 0)
+	switch c.Byte() {
+	case opAddr:
+		c.Uint(8)
+	case opAddrx, opOldAddrx:
+		c.ULEB()
+	default:
+		return false
+	}
+	return !c.More() && !c.Bad
 }
 
 // Index does now the work that the first lookup by name would do.

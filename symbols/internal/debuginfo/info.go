@@ -49,9 +49,11 @@ type Info struct {
 	byRaw map[*die.Unit]*Unit
 	code  spans[*Unit]
 	index func() *index
+	split *splitFiles
+	named sync.Map // the source paths in the line tables that have been read
 }
 
-// Unit is a compilation unit.
+// Unit is a compilation unit. Only its line program can be used before it is opened.
 type Unit struct {
 	Root     die.Entry
 	Language Language
@@ -59,6 +61,7 @@ type Unit struct {
 	tracked bool
 
 	info      *Info
+	open      func()
 	program   func() *die.LineProgram
 	lines     func() *lineTable
 	functions func() spans[*Function]
@@ -66,7 +69,7 @@ type Unit struct {
 
 // Load opens a file's DWARF, wherever it is kept. A file without any gives an Info that knows nothing.
 func Load(file *object.File) *Info {
-	in := &Info{file: file, data: &die.Data{}, byRaw: map[*die.Unit]*Unit{}}
+	in := &Info{file: file, data: &die.Data{}, byRaw: map[*die.Unit]*Unit{}, split: newSplitFiles(file)}
 	in.index = sync.OnceValue(in.buildIndex)
 	debug := cmp.Or(file.Debug(), file)
 	var supplement *die.Data
@@ -82,20 +85,51 @@ func Load(file *object.File) *Info {
 }
 
 func (in *Info) addUnit(raw *die.Unit) {
-	root := raw.Root()
-	if root.Tag() == dwarf.TagSkeletonUnit {
-		in.file.Warn("split DWARF (.dwo) is not supported: there are lines but no variables")
-	}
-	u := &Unit{Root: root, Language: LanguageOf(root), info: in}
-	u.tracked = optimisedByGCC(root.Attr(dwarf.AttrProducer).Text())
-	u.program = sync.OnceValue(raw.LineProgram)
+	u := &Unit{info: in}
+	u.open = sync.OnceFunc(func() { u.readRoot(raw) })
+	u.program = sync.OnceValue(func() *die.LineProgram { return in.readProgram(raw) })
 	u.lines = sync.OnceValue(u.readLines)
 	u.functions = sync.OnceValue(u.readFunctions)
 	in.units, in.byRaw[raw] = append(in.units, u), u
-	for _, r := range in.liveRanges(root) {
+	for _, r := range in.liveRanges(raw.Root()) {
 		in.code = append(in.code, span[*Unit]{Range: r, item: u})
 	}
 }
+
+// readRoot is put off, because for split DWARF it reads another file.
+func (u *Unit) readRoot(raw *die.Unit) {
+	if raw.SplitName() != "" {
+		raw = u.info.split.find(raw)
+	}
+	u.Root = raw.Root()
+	u.Language = LanguageOf(u.Root)
+	u.tracked = optimisedByGCC(u.Root.Attr(dwarf.AttrProducer).Text())
+}
+
+func (in *Info) readProgram(raw *die.Unit) *die.LineProgram {
+	program := raw.LineProgram()
+	for _, f := range program.Files {
+		in.named.LoadOrStore(f.Path, true)
+	}
+	return program
+}
+
+// HasNamed reports whether a source path can have been in one of the answers so far. It reads nothing.
+func (in *Info) HasNamed(path string) bool {
+	_, ok := in.named.Load(path)
+	return ok
+}
+
+// opened returns a unit, or nil, ready for use.
+func (u *Unit) opened() *Unit {
+	if u != nil {
+		u.open()
+	}
+	return u
+}
+
+// unitOf returns the compilation unit that has some entries, or nil.
+func (in *Info) unitOf(raw *die.Unit) *Unit { return in.byRaw[raw.Skeleton()].opened() }
 
 func optimisedByGCC(producer string) bool {
 	last := strings.LastIndex(producer, " -O")
@@ -111,7 +145,7 @@ func (in *Info) liveRanges(e die.Entry) []die.Range {
 func (in *Info) Empty() bool { return len(in.units) == 0 }
 
 // UnitAt returns the unit whose code includes an address, or nil.
-func (in *Info) UnitAt(address uint64) *Unit { return in.code.find(address) }
+func (in *Info) UnitAt(address uint64) *Unit { return in.code.find(address).opened() }
 
 // Files returns the source files of all units, each once.
 func (in *Info) Files() []die.SourceFile {

@@ -6,10 +6,12 @@ import "github.com/ttd/ttd/symbols/internal/wire"
 type form uint16
 
 const (
-	formIndirect      form = 0x16
-	formImplicitConst form = 0x21
-	formAltReference  form = 0x1f20
-	formAltString     form = 0x1f21
+	formIndirect        form = 0x16
+	formImplicitConst   form = 0x21
+	formOldAddressIndex form = 0x1f01
+	formOldStringIndex  form = 0x1f02
+	formAltReference    form = 0x1f20
+	formAltString       form = 0x1f21
 )
 
 // Class says what an attribute's value means.
@@ -71,6 +73,10 @@ func (f form) encoding() encoding {
 	switch {
 	case int(f) < len(encodings):
 		return encodings[f]
+	case f == formOldAddressIndex:
+		return encoding{addressIndex, widthULEB}
+	case f == formOldStringIndex:
+		return encoding{indexedString, widthULEB}
 	case f == formAltReference:
 		return encoding{altReference, widthOffset}
 	case f == formAltString:
@@ -185,7 +191,7 @@ func (v Value) Entry() Entry {
 	case altReference:
 		return v.Unit.Data.Supplement.entryAt(v.Number)
 	case signature:
-		if u := v.Unit.Data.signatures[v.Number]; u != nil {
+		if u := v.Unit.Data.typeUnit(v.Number); u != nil {
 			return u.EntryAt(u.typeOffset)
 		}
 	}

@@ -67,16 +67,27 @@ func (v Value) Expression(address uint64, atEntry bool) []byte {
 var everywhere = Range{0, math.MaxUint64}
 
 // items yields the ranges of a list, each with its expression if it is a location list.
-func (v Value) items(locations bool) iter.Seq2[Range, []byte] {
+type items = iter.Seq2[Range, []byte]
+
+func (v Value) items(locations bool) items {
 	u := v.Unit
 	old, current, base := ".debug_ranges", ".debug_rnglists", u.rangeBase
 	if locations {
 		old, current, base = ".debug_loc", ".debug_loclists", u.locationBase
 	}
-	if u.Version < 5 {
+	switch skeleton := u.Skeleton(); {
+	case u.Version >= 5:
+	case skeleton != u && locations:
+		return u.oldSplitItems(wire.At(u.Data.file.Section(old), v.Number))
+	case skeleton != u: // ranges stay in the program
+		return u.oldItems(wire.At(skeleton.Data.file.Section(old), skeleton.Root().Attr(attrOldRangesBase).Number+v.Number), false)
+	default:
 		return u.oldItems(wire.At(u.Data.file.Section(old), v.Number), locations)
 	}
 	section, offset := u.Data.file.Section(current), v.Number
+	if skeleton := u.Skeleton(); len(section) == 0 && !locations { // as they did in GCC 10's DWARF 5
+		section, base = skeleton.Data.file.Section(current), skeleton.rangeBase
+	}
 	if v.Class == ListIndex {
 		c := wire.At(section, base+v.Number*uint64(u.offsetSize))
 		offset = base + c.Uint(u.offsetSize)
@@ -84,7 +95,7 @@ func (v Value) items(locations bool) iter.Seq2[Range, []byte] {
 	return u.items(wire.At(section, offset), locations)
 }
 
-func (u *Unit) oldItems(c wire.Cursor, locations bool) iter.Seq2[Range, []byte] {
+func (u *Unit) oldItems(c wire.Cursor, locations bool) items {
 	return func(yield func(Range, []byte) bool) {
 		for base := u.base; ; {
 			start, end := c.Uint(8), c.Uint(8)
@@ -113,9 +124,10 @@ const (
 	itemBase
 	itemAddresses
 	itemAddressLength
+	itemViews // GNU's
 )
 
-func (u *Unit) items(c wire.Cursor, locations bool) iter.Seq2[Range, []byte] {
+func (u *Unit) items(c wire.Cursor, locations bool) items {
 	return func(yield func(Range, []byte) bool) {
 		for base := u.base; ; {
 			kind := c.Byte()
@@ -129,6 +141,10 @@ func (u *Unit) items(c wire.Cursor, locations bool) iter.Seq2[Range, []byte] {
 				continue
 			case itemBase:
 				base = c.Uint(8)
+				continue
+			case itemViews:
+				c.ULEB()
+				c.ULEB()
 				continue
 			case itemIndexes:
 				r = Range{u.IndexedAddress(c.ULEB()), u.IndexedAddress(c.ULEB())}

@@ -6,8 +6,10 @@
 package die
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"fmt"
+	"slices"
 	"sort"
 	"sync"
 
@@ -26,6 +28,10 @@ type Data struct {
 	TypeUnits  []*Unit // in .debug_types
 	Supplement *Data   // the dwz file, or nil
 
+	split    bool  // it is a .dwo file, or the like in a package
+	skeleton *Unit // that led to a split one
+	within   *Package
+
 	file       Sections
 	strings    func() []byte
 	signatures map[uint64]*Unit
@@ -42,7 +48,9 @@ type Unit struct {
 	start, body uint64 // offsets of the header and of the root entry
 	offsetSize  int
 	abbrevStart uint64
+	holdsType   bool
 	typeOffset  uint64
+	id          uint64 // shared by a skeleton and its split unit
 
 	prepared, laidOut sync.Once
 	abbrevs           []abbrev
@@ -74,18 +82,35 @@ type field struct {
 
 // Unit types of DWARF 5 whose headers have more fields.
 const (
-	unitType     = 2
-	unitSkeleton = 4
-	unitSplit    = 5
+	unitType      = 2
+	unitSkeleton  = 4
+	unitSplit     = 5
+	unitSplitType = 6
 )
 
 // Open finds the units of a file.
 func Open(file Sections, supplement *Data) *Data {
-	d := &Data{file: file, Supplement: supplement, signatures: map[uint64]*Unit{}}
-	d.strings = sync.OnceValue(func() []byte { return file.Section(".debug_str") })
+	return open(&Data{file: file, Supplement: supplement})
+}
+
+func open(d *Data) *Data {
+	d.signatures = map[uint64]*Unit{}
+	d.strings = sync.OnceValue(func() []byte { return d.file.Section(".debug_str") })
 	d.Units = d.readUnits(".debug_info")
 	d.TypeUnits = d.readUnits(".debug_types")
 	return d
+}
+
+// TypesApart returns the units that hold one type each, in either section.
+func (d *Data) TypesApart() []*Unit {
+	return slices.DeleteFunc(slices.Concat(d.Units, d.TypeUnits), func(u *Unit) bool { return !u.holdsType })
+}
+
+func (d *Data) typeUnit(signature uint64) *Unit {
+	if u := d.signatures[signature]; u != nil {
+		return u
+	}
+	return d.within.typeUnit(signature)
 }
 
 // damage warns of the first fault only: one bad byte usually spoils much that follows.
@@ -116,11 +141,12 @@ func (u *Unit) readHeader(section *wire.Cursor, holdsType bool) bool {
 		u.abbrevStart, addressSize = c.Uint(offsetSize), c.Byte()
 	}
 	switch {
-	case holdsType || kind == unitType:
+	case holdsType || kind == unitType || kind == unitSplitType:
+		u.holdsType = true
 		u.Data.signatures[c.Uint(8)] = u
 		u.typeOffset = c.Uint(offsetSize)
 	case kind == unitSkeleton || kind == unitSplit:
-		c.Uint(8)
+		u.id = c.Uint(8)
 	}
 	u.body = uint64(c.Pos)
 	return !c.Bad && u.Version >= 2 && u.Version <= 5 && addressSize == 8
@@ -175,7 +201,11 @@ func (u *Unit) prepare() {
 	if root.Tag() == 0 {
 		u.Data.damage("bad entry at %#x", u.body)
 	}
-	u.addressBase = root.Attr(dwarf.AttrAddrBase).Number
+	if u.Data.split {
+		u.prepareSplit()
+		return
+	}
+	u.addressBase = cmp.Or(root.Attr(dwarf.AttrAddrBase).Number, root.Attr(attrOldAddressBase).Number)
 	u.stringBase = root.Attr(dwarf.AttrStrOffsetsBase).Number
 	u.rangeBase = root.Attr(dwarf.AttrRnglistsBase).Number
 	u.locationBase = root.Attr(dwarf.AttrLoclistsBase).Number
@@ -248,6 +278,7 @@ func (d *Data) entryAt(offset uint64) Entry {
 
 // IndexedAddress returns an address from the unit's part of .debug_addr.
 func (u *Unit) IndexedAddress(index uint64) uint64 {
+	u = u.Skeleton()
 	c := wire.At(u.Data.file.Section(".debug_addr"), u.addressBase+index*8)
 	return c.Uint(8)
 }

@@ -83,10 +83,16 @@ func (r *run) parameterRef() {
 
 // reference reads an operand that is an entry's offset in the section.
 func (r *run) reference() die.Entry {
-	var e die.Entry
-	if r.Unit != nil {
-		e = r.Unit.ReadReference(&r.code).Entry()
+	if r.Unit == nil {
+		r.fail(errDamaged)
+		return die.Entry{}
 	}
+	offset := r.Unit.ReadReference(&r.code)
+	if offset.Number == 0 { // GCC leaves it to a relocation, which a .dwo file loses
+		r.fail(ErrOptimisedOut)
+		return die.Entry{}
+	}
+	e := offset.Entry()
 	if !e.Valid() {
 		r.fail(errDamaged)
 	}

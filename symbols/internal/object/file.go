@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/ttd/ttd/symbols/internal/debuginfod"
 	"github.com/ttd/ttd/symbols/internal/pclntab"
 )
 
@@ -25,6 +27,8 @@ type Host struct {
 	Locate func(path string) string
 	// Warn reports damage.
 	Warn func(message string)
+	// Servers have the debug files that this machine lacks. It may be nil.
+	Servers *debuginfod.Client
 }
 
 // File is an open ELF file. It is safe for concurrent use.
@@ -39,6 +43,7 @@ type File struct {
 	host Host
 	os   *os.File
 	elf  *elf.File
+	size uint64
 	isGo bool
 
 	warned   atomic.Bool
@@ -46,17 +51,18 @@ type File struct {
 	sections map[string]func() []byte
 	helpers  []*File // the debug files opened on its behalf
 
-	debug, supplement func() *File
-	symbols           func() *symbolTable
-	relocations       func() []Relocation
-	goTable           func() *goTable
-	pclntab           func() *pclntab.Table
-	derived           func() map[string][]byte
+	debug, localDebug, supplement func() *File
+	symbols                       func() *symbolTable
+	relocations                   func() []Relocation
+	goTable                       func() *goTable
+	pclntab                       func() *pclntab.Table
+	derived                       func() map[string][]byte
 }
 
 // Open reads the headers of the file at copy.
 func Open(copy, path string, host Host) (*File, error) {
-	if info, err := os.Stat(copy); err != nil {
+	info, err := os.Stat(copy)
+	if err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
 		return nil, ErrNotELF
@@ -65,13 +71,14 @@ func Open(copy, path string, host Host) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{Path: path, Copy: copy, host: host, os: handle, sections: map[string]func() []byte{}}
+	f := &File{Path: path, Copy: copy, host: host, os: handle, size: uint64(info.Size()), sections: map[string]func() []byte{}}
 	if err := f.readHeaders(); err != nil {
 		handle.Close()
 		return nil, err
 	}
 	f.isGo = f.Has(".go.buildinfo") || f.Has(".gopclntab")
 	f.debug = sync.OnceValue(f.findDebug)
+	f.localDebug = sync.OnceValue(f.findLocalDebug)
 	f.supplement = sync.OnceValue(f.findSupplement)
 	f.symbols = sync.OnceValue(f.readSymbols)
 	f.relocations = sync.OnceValue(f.readRelocations)
@@ -172,19 +179,34 @@ func (f *File) readSection(name string) []byte {
 	} else if s == nil {
 		return nil
 	}
-	// Section.Data stops at the stated size, just short of the checksum of a compressed section.
-	const maxTrusted = 1 << 28
-	content := s.Open()
-	data := bytes.NewBuffer(make([]byte, 0, min(s.Size, maxTrusted)+bytes.MinRead))
-	_, err := data.ReadFrom(io.LimitReader(content, int64(s.Size)+1))
-	if err == nil && uint64(data.Len()) != s.Size {
-		err = errors.New("its size is wrong")
+	data, err := f.appendSection(nil, s)
+	// In a .dwo file GCC gives each type unit a section of its own.
+	for _, other := range f.elf.Sections {
+		if other != s && other.Name == s.Name && err == nil && (name == ".debug_info.dwo" || name == ".debug_types.dwo") {
+			data, err = f.appendSection(data, other)
+		}
 	}
 	if err != nil {
 		f.Warn("damaged %s: %v", name, err)
 		return nil
 	}
-	return data.Bytes()
+	return data
+}
+
+func (f *File) appendSection(data []byte, s *elf.Section) ([]byte, error) {
+	// A size is believed as far as usual compression would explain it, and is refused past what zlib can do.
+	const usualRatio, maxRatio, slack = 16, 1032, 1 << 20
+	content := s.Open() // this is what finds the size of a .zdebug section
+	if s.Size > f.size*maxRatio+slack || uint64(len(data)) > f.size*maxRatio+slack-s.Size {
+		return nil, errors.New("its size is wrong")
+	}
+	// Section.Data stops at the stated size, just short of the checksum of a compressed section.
+	buffer := bytes.NewBuffer(slices.Grow(data, int(min(s.Size, f.size*usualRatio))+bytes.MinRead))
+	n, err := buffer.ReadFrom(io.LimitReader(content, int64(s.Size)+1))
+	if err == nil && uint64(n) != s.Size {
+		err = errors.New("its size is wrong")
+	}
+	return buffer.Bytes(), err
 }
 
 // Sound reports whether all the debug sections can be read, and nothing has been found wrong with the file.

@@ -51,12 +51,12 @@ type symbolTable struct {
 
 func (f *File) readSymbols() *symbolTable {
 	t := &symbolTable{byName: map[string][]int{}}
-	t.all = append(f.convert(f.elf.DynamicSymbols()), f.convert(f.elf.Symbols())...)
+	t.all = append(f.convert(f.elf, f.elf.DynamicSymbols), f.convert(f.elf, f.elf.Symbols)...)
 	if !f.Has(".symtab") {
-		if debug := f.Debug(); debug != nil && debug != f {
-			t.all = append(t.all, debug.convert(debug.elf.Symbols())...)
+		if debug := f.debugForSymbols(); debug != nil && debug != f {
+			t.all = append(t.all, debug.convert(debug.elf, debug.elf.Symbols)...)
 		} else {
-			t.all = append(t.all, f.goFunctions()...)
+			t.all = slices.Concat(t.all, f.miniSymbols(), f.goFunctions())
 		}
 	}
 	t.all = append(t.all, f.stubs(t.all)...)
@@ -102,17 +102,18 @@ func aliasRank(s Symbol) int {
 	return rank
 }
 
-func (f *File) convert(symbols []elf.Symbol, err error) []Symbol {
+func (f *File) convert(from *elf.File, read func() ([]elf.Symbol, error)) []Symbol {
+	symbols, err := read()
 	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
 		f.Warn("damaged symbol table: %v", err)
 	}
 	out := make([]Symbol, 0, len(symbols))
 	for _, s := range symbols {
 		kind := elf.ST_TYPE(s.Info)
-		if s.Name == "" || s.Section == elf.SHN_UNDEF || int(s.Section) >= len(f.elf.Sections) || kind == elf.STT_SECTION {
+		if s.Name == "" || s.Section == elf.SHN_UNDEF || int(s.Section) >= len(from.Sections) || kind == elf.STT_SECTION {
 			continue
 		}
-		section := f.elf.Sections[s.Section]
+		section := from.Sections[s.Section]
 		if section.Flags&elf.SHF_ALLOC == 0 {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ttd/ttd/symbols/internal/cfi"
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
@@ -25,6 +26,8 @@ type File struct {
 	GoRoot  func() string // where Go's standard library was compiled from, with a final slash; else empty
 	Mixed   func() bool   // the C library, a sanitizer or Go's runtime is linked in
 	Rust    func() bool   // Rust's runtime is
+
+	info atomic.Pointer[debuginfo.Info]
 }
 
 // Library opens each file once. It is safe for concurrent use.
@@ -55,7 +58,10 @@ func (l *Library) Open(copy, path string) *File {
 		return nil
 	}
 	f := &File{File: file, Frames: cfi.New(file), Main: sync.OnceValue(file.IsProgram)}
-	f.Info = sync.OnceValue(func() *debuginfo.Info { return debuginfo.Load(file) })
+	f.Info = sync.OnceValue(func() *debuginfo.Info {
+		f.info.Store(debuginfo.Load(file))
+		return f.info.Load()
+	})
 	f.Types = sync.OnceValue(func() *types.Reader { return types.NewReader(f.Info()) })
 	f.Runtime = sync.OnceValue(func() *goruntime.Runtime {
 		if !file.IsGo() {
@@ -71,6 +77,9 @@ func (l *Library) Open(copy, path string) *File {
 	l.files[copy] = f
 	return f
 }
+
+// InfoIfRead returns Info if it has been asked for before, and otherwise nil.
+func (f *File) InfoIfRead() *debuginfo.Info { return f.info.Load() }
 
 // HasGoValues reports whether the file is Go with DWARF of its own, which alone describes variables.
 func (f *File) HasGoValues() bool { return f.IsGo() && f.Debug() != nil && f.Runtime() != nil }

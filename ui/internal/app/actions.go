@@ -149,6 +149,7 @@ func (m *Model) serve(request pane.Request) {
 
 // cancel undoes the most pressing of: running work, sampling, a maximised pane, the filter on events.
 func (m *Model) cancel() {
+	m.session.AbandonDownload()
 	switch {
 	case m.worker.queue.Cancel():
 		m.axis.pinned, m.screen.sameBytes = false, false

@@ -136,6 +136,7 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case frameMsg:
 		m.axis.followJump()
 		m.status.nextFrame(m.session.Progress(), m.worker.queue.Label())
+		m.status.download = m.session.Downloading()
 	case tea.WindowSizeMsg:
 		m.screen.width, m.screen.height = msg.Width, msg.Height
 		m.screen.arrange()

@@ -30,7 +30,8 @@ type statusBar struct {
 	keys     *action.Keymap
 	screen   *screen
 	label    string
-	frames   int // of the spinner, for which work has been going on
+	download string // what the work is waiting for
+	frames   int    // of the spinner, for which work has been going on
 	timerSet bool
 }
 
@@ -76,6 +77,9 @@ func (b *statusBar) bottomRow(inHelp, filtered bool) text.Line {
 
 func (b *statusBar) progressRow() text.Line {
 	line := text.New(themes.Accent, " "+string(spinner[b.frames%len(spinner)])+" ")
+	if b.download != "" {
+		return line.Add(themes.Text, "debuginfod: "+b.download).Space(2).Join(b.hint(pane.Hint{Action: action.Cancel}))
+	}
 	if b.label == "" {
 		return line.Add(themes.Text, "Reading the program's state")
 	}

@@ -4,6 +4,7 @@ package script
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -129,7 +130,8 @@ func readLines(ctx context.Context, in io.Reader) (<-chan string, <-chan error) 
 func (r *Runner) execute(ctx context.Context, s *session.Session, line string) session.Answer {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer progress.Show(progress.Percent("replaying", func() float64 { return s.Progress().Move })).End()
+	replaying := progress.Percent("replaying", func() float64 { return s.Progress().Move })
+	defer progress.Show(func() string { return cmp.Or(s.Downloading(), replaying()) }).End()
 	answers := make(chan session.Answer)
 	go func() { answers <- s.Execute(ctx, line) }()
 	select {
@@ -138,6 +140,7 @@ func (r *Runner) execute(ctx context.Context, s *session.Session, line string) s
 	case <-r.ctrlC:
 	}
 	cancel()
+	s.AbandonDownload()
 	fmt.Fprintln(os.Stderr)
 	answer := <-answers
 	if errors.Is(answer.Err, context.Canceled) {
