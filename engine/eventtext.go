@@ -133,6 +133,9 @@ func (e Event) exitText(names descriptorNames) string {
 	if syscall.WaitStatus(e.record.Result()).CoreDump() {
 		return "killed by " + e.signalName() + " (core dumped)"
 	}
+	if limit := e.Timeout(); limit > 0 {
+		return fmt.Sprintf("killed by %s (timed out after %v)", e.signalName(), limit)
+	}
 	return "killed by " + e.signalName()
 }
 

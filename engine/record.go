@@ -33,6 +33,8 @@ type RecordOptions struct {
 	// Last, if not zero, keeps at least that much of the end of the run, and drops what is older.
 	Last      time.Duration
 	Reference bool // turn the translator's optimisations and the fast path off
+	// Timeout, if not zero, kills a program that runs for longer. The status is then StatusTimedOut. It is not used with PID.
+	Timeout time.Duration
 	// CacheDir, if set, is where translated code is kept for later recordings and replays. It is made if need be.
 	CacheDir string
 
@@ -72,7 +74,7 @@ func Record(ctx context.Context, options RecordOptions) (status int, err error) 
 	job := record.Options{
 		Dir: options.Dir, CPU: cpu, CPUName: options.CPU, CacheDir: options.CacheDir, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
 		Last: options.Last, Compared: options.compared, SnapshotEvery: options.snapshotEvery, Reference: options.Reference,
-		MaxSize: options.MaxSize, Warn: options.Warn, Outlived: options.Outlived,
+		MaxSize: options.MaxSize, Timeout: options.Timeout, Warn: options.Warn, Outlived: options.Outlived,
 	}
 	if options.PID != 0 {
 		return attach(ctx, options, job)

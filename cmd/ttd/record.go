@@ -39,7 +39,7 @@ With --pid it records a process that is already running, until Ctrl-C or for the
 Then the process runs on, and the exit status is 0.
 
 The exit status is the program's own, or 128+N for signal N. It is 127 if PROG is not found, 126 if it
-cannot be run or recorded, and 125 if ttd failed.`,
+cannot be run or recorded, 125 if ttd failed, and 124 if --timeout ended it.`,
 		Example: `  ttd record ./server --port 8080
   ttd record -o crash -- python3 script.py
   ttd record --last 5m -o flight ./server
@@ -71,6 +71,7 @@ func (f *recordFlags) addTo(command *cobra.Command) {
 	set.Uint64Var(&options.Seed, "seed", 0, "fix chaos mode's choices with seed `N` (implies --chaos)")
 	set.BoolVar(&f.untilFail, "until-fail", false, "rerun with new seeds until a run fails, and keep only that one (implies --chaos)")
 	set.Uint64Var(&f.maxRuns, "max-runs", 0, "give up --until-fail after `N` runs")
+	set.DurationVar(&options.Timeout, "timeout", 0, "end a run that takes longer than `DURATION`, with status 124")
 	set.Var((*text.Size)(&options.MaxSize), "max-size", "stop when the recording reaches `SIZE`, such as 500M")
 	set.DurationVar(&options.Last, "last", 0, "keep only about the last `DURATION` of the run, such as 30s or 5m")
 	set.StringVar(&options.CPU, "cpu", "", "hide CPU features newer than `LEVEL`: "+strings.Join(cpuLevels, ", "))
@@ -99,6 +100,10 @@ func (f *recordFlags) check(command *cobra.Command, args []string) error {
 		return errors.New("--for needs --pid")
 	case given("for") && f.options.For <= 0:
 		return errors.New("--for must be more than zero")
+	case given("timeout") && given("pid"):
+		return errors.New("--timeout would kill the process that --pid names; --for lets go of it")
+	case given("timeout") && f.options.Timeout <= 0:
+		return errors.New("--timeout must be more than zero")
 	case given("output") && f.options.Dir == "":
 		return errors.New("-o needs the name of a folder")
 	case given("max-runs") && !f.untilFail:

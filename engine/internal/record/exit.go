@@ -209,6 +209,9 @@ func (t *thread) logKilled() {
 		Kind: trace.Exit, Flags: trace.Killed | trace.Group, Number: uint16(signal), Result: int64(signal),
 		Tick: img.known.tick, PC: img.known.pc, TID: img.current.tid, Args: [6]uint64{uint64(t.process.pid)},
 	}
+	if t.rec.overdue && signal == unix.SIGKILL {
+		head.Args[1], t.rec.timedOut = uint64(t.rec.Timeout), true
+	}
 	if img.running != nil && img.running.process == t.process {
 		img.Tick = img.known.tick
 	}

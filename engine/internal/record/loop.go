@@ -70,6 +70,7 @@ func (r *recorder) run(ctx context.Context) {
 		if r.woken.Swap(false) {
 			r.forwardSignals(ctx)
 			if ctx.Err() != nil {
+				r.noteOverdue(ctx)
 				r.stop()
 			}
 			r.hurryLeavers()

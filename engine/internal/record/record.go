@@ -50,6 +50,7 @@ type Options struct {
 	Compared *uint64
 	// Last, if not zero, is how much of the run's end to keep.
 	Last      time.Duration
+	Timeout   time.Duration // if not zero, when to kill the program
 	MaxSize   uint64
 	Warn      func(string)
 	Outlived  func()
@@ -75,6 +76,7 @@ type recorder struct {
 	loop
 	forwarding
 	departure
+	timeLimit
 	writer    *trace.Writer
 	cache     *translate.Cache
 	landmarks fastpath.Landmarks
@@ -145,6 +147,8 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 		ctx, cancel = context.WithTimeout(ctx, r.For)
 		defer cancel()
 	}
+	ctx, lift := r.limitTime(ctx)
+	defer lift()
 	r.run(ctx)
 	r.snapshots.background.wait()
 	r.staging.close()
@@ -159,6 +163,9 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 	status := r.root.status.ExitStatus()
 	if r.root.status.Signaled() {
 		status = 128 + int(r.root.status.Signal())
+	}
+	if r.timedOut {
+		status = StatusTimedOut
 	}
 	fate := "the program was ended"
 	if r.attached() {
