@@ -30,18 +30,36 @@ func (p *Program) IsGo() bool {
 
 // Goroutines lists the live goroutines by id. It needs all the threads of the process.
 func (p *Program) Goroutines(threads []Thread) (list []Goroutine, err error) {
+	details, err := p.GoroutineDetails(threads)
+	for _, g := range details {
+		list = append(list, g.Goroutine)
+	}
+	return list, err
+}
+
+// GoroutineDetail is a goroutine, with its stack and what it waits for.
+type GoroutineDetail struct {
+	Goroutine
+	Calls   *Stack
+	Waiting bool     // it is parked until something wakes it
+	InCall  bool     // it is in a system call, or in C
+	Awaited []uint64 // the channels that it waits on or, since Go 1.26, its semaphore
+}
+
+// GoroutineDetails is Goroutines with more about each.
+func (p *Program) GoroutineDetails(threads []Thread) (list []GoroutineDetail, err error) {
 	defer p.cache.guard(&err)
 	stacks, err := p.goroutineStacks(threads)
 	m := p.space.Go()
 	for _, stack := range stacks {
-		start := p.LocationAt(stack.G.Start).Function
+		start, calls := p.LocationAt(stack.G.Start).Function, &Stack{program: p, unwound: stack}
 		g := Goroutine{ID: stack.G.ID, State: spelling.Escape(m.Runtime().State(stack.Thread, m.Bias, stack.G)),
-			Location: userLocation(&Stack{program: p, unwound: stack}),
+			Location: userLocation(calls),
 			System:   start != "runtime.main" && names.GoPackage(start) == "runtime"}
 		if !stack.Parked {
 			g.Thread = stack.Thread.ID
 		}
-		list = append(list, g)
+		list = append(list, GoroutineDetail{g, calls, stack.G.Waiting(), stack.G.InCall(), m.Runtime().Awaited(stack.Thread, stack.G)})
 	}
 	return list, err
 }

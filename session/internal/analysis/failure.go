@@ -16,9 +16,9 @@ import (
 	"github.com/ttd/ttd/symbols"
 )
 
-// Failed reports whether a process dumped core or the first one ended badly.
+// Failed reports whether a process dumped core, the first one ended badly, or the time ran out.
 func Failed(recording *events.Recording) bool {
-	return recording.Processes[0].Failed() || slices.ContainsFunc(recording.Processes, events.Process.Crashed)
+	return recording.Processes[0].Failed() || slices.ContainsFunc(recording.Processes, events.Process.Crashed) || TimedOut(recording)
 }
 
 // SeekFailure moves to what went wrong, else to the end of the first process, and selects the program's own frame.
@@ -29,6 +29,9 @@ func (a *Analyst) SeekFailure(ctx context.Context) (cursor.State, error) {
 }
 
 func seekFailure(ctx context.Context, r *cursor.Replay) (cursor.StopInfo, error) {
+	if TimedOut(r.Recording) {
+		return seekTimeout(ctx, r)
+	}
 	culprit := findCulprit(r.Recording.Processes)
 	for _, p := range suspects(r.Recording.Processes, culprit) {
 		reports, err := findReports(ctx, r.Recording, p, fatalReports)

@@ -27,7 +27,10 @@ func (h history[T]) before(event engine.EventNumber) (value T, known bool) {
 }
 
 // openFile is what a call opened. Copies of a descriptor, in any process, have the same one.
-type openFile struct{ names history[fileName] }
+type openFile struct {
+	names history[fileName]
+	other *openFile // the other end of a pipe or a pair of sockets
+}
 
 // fileName is what is known of an open file.
 type fileName struct {
@@ -52,7 +55,7 @@ func (f *openFile) name(before engine.EventNumber) (name fileName) {
 	return name
 }
 
-func newFile(name fileName) *openFile { return &openFile{history[fileName]{{0, name}}} }
+func newFile(name fileName) *openFile { return &openFile{names: history[fileName]{{0, name}}} }
 
 // brief shows a connection by its peer alone, if that is known.
 func (n fileName) brief() string {
@@ -203,6 +206,9 @@ func (f *fileTables) apply(event engine.Event) bool {
 		default:
 			f.set(event, effect.FD, newFile(f.nameOf(event, effect)))
 		}
+	}
+	if len(effects) == 2 && effects[0].Paired {
+		f.pair(event.PID, effects[0].FD, effects[1].FD, n+1)
 	}
 	return len(effects) > 0
 }

@@ -23,6 +23,7 @@ type Runtime struct {
 	size    uint64            // of a g
 	list    uint64            // the address of runtime.allgs, or 0
 	slot    uint64            // from the thread pointer, if no symbol says
+	waiter  waiterLayout
 }
 
 var wantedFields = []string{
@@ -49,6 +50,7 @@ func Load(file *object.File, info *debuginfo.Info, reader *types.Reader) *Runtim
 		}
 	}
 	r := &Runtime{file: file, offsets: map[string]uint64{}, size: layouts["g"].Size(), list: findList(file), slot: findSlot(file)}
+	r.waiter = findWaiterLayout(layouts["g"], findLayout(file, info, reader, "runtime.sudog"))
 	for _, path := range wantedFields {
 		steps := strings.Split(path, ".")
 		t := layouts[steps[0]]
@@ -65,7 +67,9 @@ func Load(file *object.File, info *debuginfo.Info, reader *types.Reader) *Runtim
 func findLayout(file *object.File, info *debuginfo.Info, reader *types.Reader, name string) layout {
 	if file.Debug() != nil {
 		for _, entry := range info.Lookup(debuginfo.Types, "::"+name) {
-			return dwarfLayout{reader.Read(entry)}
+			if entry.Name() == name { // a slice of it matches too
+				return dwarfLayout{reader.Read(entry)}
+			}
 		}
 	} else if table := file.GoTable(); table != nil {
 		if described, ok := table.Struct(name); ok {

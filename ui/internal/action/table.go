@@ -41,6 +41,7 @@ const (
 	NextWrite     Action = "next-write"
 	History       Action = "history"
 	Origin        Action = "origin"
+	Waits         Action = "waits"
 	Log           Action = "log"
 	Search        Action = "search"
 	NextMatch     Action = "next-match"
@@ -132,6 +133,7 @@ var Table = []Group{
 		{"last write", "Last write, next write of the selection", []Binding{{LastWrite, "w"}, {NextWrite, "W"}}},
 		{"history", "History: every write of the selection", []Binding{{History, "H"}}},
 		{"origin", "Origin of the selection or a bad address", []Binding{{Origin, "O"}}},
+		{"waits", "Waits: who is blocked, and by whom", []Binding{{Waits, "B"}}},
 		{"log", "Log: add a print statement afterwards", []Binding{{Log, "L"}}},
 		{"search", "Search events and their data as you type", []Binding{{Search, "/"}}},
 		{"match", "Next, previous match", []Binding{{NextMatch, "ctrl+n"}, {PreviousMatch, "ctrl+p"}}},

@@ -57,6 +57,7 @@ func (m *Model) actions() map[action.Action]handler {
 		action.NextWrite:     func(place string) { m.analysis.findWrite(forward, place) },
 		action.History:       m.analysis.findHistory,
 		action.Origin:        m.analysis.findOrigin,
+		action.Waits:         plain(m.analysis.findWaits),
 		action.Log:           m.analysis.addLog,
 		action.Search:        m.search.start,
 		action.EventData:     plain(m.search.showData),
@@ -127,6 +128,8 @@ func (m *Model) serve(request pane.Request) {
 		m.mover.seekCall(r.Call)
 	case pane.GoToSite:
 		m.mover.seekSite(r.Position, r.Frame)
+	case pane.GoToSighting:
+		m.mover.seekSighting(r.Sighting)
 	case pane.FollowOperand:
 		m.analysis.followOperand(r.Number)
 	case pane.RunTo:

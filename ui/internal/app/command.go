@@ -21,7 +21,7 @@ type commandLine struct {
 // ownCommands are the session's commands that the screen runs as actions, so that their answers come in a pane.
 var ownCommands = []action.Action{
 	action.LastWrite, action.NextWrite, action.History, action.Origin, action.Log, action.Search,
-	action.Undo, action.Redo, action.Help, action.Quit,
+	action.Undo, action.Redo, action.Help, action.Quit, action.Waits,
 }
 
 // run runs a command of the session's language, or an action by its name.

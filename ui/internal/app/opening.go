@@ -29,9 +29,14 @@ func (m *Model) open() {
 			return func() { m.fail(fmt.Errorf("--at: %w", err)) }, nil
 		}
 		// A failure with a cause of its own is enough to be going on with.
-		var then func()
-		if !m.session.Failed() || m.session.State().Stop == session.StopEnd {
-			then = m.offerRecovered
+		noCause := !m.session.Failed() || m.session.State().Stop == session.StopEnd
+		then := func() {
+			if noCause {
+				m.offerRecovered()
+			}
+			if m.At == "" && m.session.Failed() {
+				m.analysis.offerWaits()
+			}
 		}
 		return then, m.session.ForgetMoves(context.WithoutCancel(ctx))
 	}, nil)

@@ -23,6 +23,7 @@ const (
 	Output
 	History
 	Origin
+	Waits
 	Console
 	Memory
 	Timeline
@@ -37,6 +38,7 @@ var panes = [Count]struct {
 	Threads: {"Threads", "Thr", 2}, Breakpoints: {"Breakpoints", "Brk", 2}, Disassembly: {"Disassembly", "Asm", 3},
 	Registers: {"Registers", "Regs", 4}, Events: {"Events", "Evt", 5}, Output: {"Output", "Out", 5},
 	Data: {"Data", "Data", 5}, History: {"History", "Hist", 5}, Origin: {"Origin", "Orig", 5}, Console: {"Console", "Con", 5},
+	Waits:  {"Waits", "Wait", 5},
 	Memory: {"Memory", "Mem", 6}, Timeline: {"Timeline", "Time", 7},
 }
 
