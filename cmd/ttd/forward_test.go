@@ -140,10 +140,11 @@ func TestTermReachesADaemon(t *testing.T) {
 func TestTermEndsAHuntGently(t *testing.T) {
 	u := newUser(t)
 	u.ttd(0, "record", "--until-fail", "--max-runs", "2", "sh", "-c", "trap '' TERM; kill 0")
-	j := u.start("record", "-o", "t", "--until-fail", "sh", "-c", `trap 'echo saved; exit 0' TERM; echo up; while :; do sleep 0.05; done`)
-	j.out.await(u, "up")
+	j := u.start("record", "-o", "t", "--until-fail", "sh", "-c", `trap ': >saved; exit 0' TERM; : >up; while :; do sleep 0.05; done`)
+	u.eventually(func() bool { return u.exists("up") }, "the program has not started")
 	j.signal(syscall.SIGTERM)
-	u.equal("output", j.wait(143).out, "up\nsaved\n")
+	j.wait(143)
+	u.equal("the program has saved", u.exists("saved"), true)
 	u.equal("a recording is left", u.exists("t"), false)
 }
 

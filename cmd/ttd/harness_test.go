@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -53,6 +54,7 @@ type user struct {
 	wrapper    []string // a command that ttd is run under
 	stdin      *os.File
 	as         *syscall.Credential
+	patience   time.Duration // if not the usual
 }
 
 func newUser(t *testing.T) *user {
@@ -102,7 +104,7 @@ func (u *user) exists(name string) bool {
 }
 
 func (u *user) program(argv ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(u.Context(), patience)
+	ctx, cancel := context.WithTimeout(u.Context(), cmp.Or(u.patience, patience))
 	u.Cleanup(cancel)
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	command.Dir, command.Env, command.WaitDelay = u.dir, u.env, 5*time.Second
@@ -179,12 +181,12 @@ func (u *user) contains(text string, wanted ...string) {
 
 // summary is a part of what info and ls print as JSON.
 type summary struct {
-	Name      string
-	Command   []string
-	Status    *int
-	Processes int
-	Seed      *uint64
-	Error     string
+	Name, Path string
+	Command    []string
+	Status     *int
+	Processes  int
+	Seed       *uint64
+	Error      string
 }
 
 func jsonLines[T any](u *user, text string) (values []T) {

@@ -17,13 +17,18 @@ import (
 	"github.com/ttd/ttd/engine"
 )
 
+// maxJobs is far more than any machine gains from, and far fewer than would exhaust its threads.
+const maxJobs = 256
+
 var cpuLevels = []string{"x86-64-v2", "x86-64-v3", "x86-64-v4"}
 
 // recordFlags are the flags that record and run share.
 type recordFlags struct {
-	options   engine.RecordOptions
-	untilFail bool
-	maxRuns   uint64
+	options     engine.RecordOptions
+	untilFail   bool
+	hunt        capture.HuntOptions
+	onlyFailure bool
+	listIn      string // a file to add the recording's path to, in place of saying it
 }
 
 func recordCommand() *cobra.Command {
@@ -45,7 +50,7 @@ cannot be run or recorded, 125 if ttd failed, and 124 if --timeout ended it.`,
   ttd record --last 5m -o flight ./server
   ttd record --until-fail --max-runs 500 ./flaky_test
   ttd record --pid 4242 --for 10s
-  go test -exec 'ttd record' ./pkg`,
+  ttd record --until-fail --jobs 4 --timeout 30s ./hanging_test`,
 		RunE: action(func(_ *cobra.Command, args []string) error {
 			result, err := flags.record(args)
 			if err != nil {
@@ -57,6 +62,8 @@ cannot be run or recorded, 125 if ttd failed, and 124 if --timeout ended it.`,
 	flags.addTo(command)
 	command.Flags().IntVar(&flags.options.PID, "pid", 0, "record the running process `PID` in place of a new program")
 	command.Flags().DurationVar(&flags.options.For, "for", 0, "let go of --pid after `DURATION`, such as 10s")
+	command.Flags().StringVar(&flags.listIn, "list-in", "", "for ttd test")
+	_ = command.Flags().MarkHidden("list-in") // it exists
 	return command
 }
 
@@ -70,7 +77,9 @@ func (f *recordFlags) addTo(command *cobra.Command) {
 	set.BoolVar(&options.Chaos, "chaos", false, "schedule threads at random, to bring out races")
 	set.Uint64Var(&options.Seed, "seed", 0, "fix chaos mode's choices with seed `N` (implies --chaos)")
 	set.BoolVar(&f.untilFail, "until-fail", false, "rerun with new seeds until a run fails, and keep only that one (implies --chaos)")
-	set.Uint64Var(&f.maxRuns, "max-runs", 0, "give up --until-fail after `N` runs")
+	set.Uint64Var(&f.hunt.MaxRuns, "max-runs", 0, "give up --until-fail after `N` runs")
+	set.IntVar(&f.hunt.Jobs, "jobs", 1, "let --until-fail try `N` seeds at a time, if the runs can share a folder")
+	set.BoolVar(&f.onlyFailure, "only-failure", false, "delete the recording if the status is 0")
 	set.DurationVar(&options.Timeout, "timeout", 0, "end a run that takes longer than `DURATION`, with status 124")
 	set.Var((*text.Size)(&options.MaxSize), "max-size", "stop when the recording reaches `SIZE`, such as 500M")
 	set.DurationVar(&options.Last, "last", 0, "keep only about the last `DURATION` of the run, such as 30s or 5m")
@@ -108,8 +117,12 @@ func (f *recordFlags) check(command *cobra.Command, args []string) error {
 		return errors.New("-o needs the name of a folder")
 	case given("max-runs") && !f.untilFail:
 		return errors.New("--max-runs needs --until-fail")
-	case given("max-runs") && f.maxRuns == 0:
+	case given("max-runs") && f.hunt.MaxRuns == 0:
 		return errors.New("--max-runs must be at least 1")
+	case given("jobs") && !f.untilFail:
+		return errors.New("--jobs needs --until-fail")
+	case f.hunt.Jobs < 1 || f.hunt.Jobs > maxJobs:
+		return fmt.Errorf("--jobs must be from 1 to %d", maxJobs)
 	case given("last") && f.options.Last <= 0:
 		return errors.New("--last must be more than zero")
 	case given("cpu") && !slices.Contains(cpuLevels, f.options.CPU):
@@ -133,16 +146,44 @@ func (f *recordFlags) record(argv []string) (result capture.Result, err error) {
 	}
 	switch {
 	case f.untilFail:
-		result, err = capture.Hunt(options, f.maxRuns, say)
+		result, err = capture.Hunt(options, f.hunt, say)
 	case options.PID != 0:
 		result, err = capture.Attach(options, say)
 	default:
 		result, err = capture.Once(options, say)
 	}
-	if err == nil && result.Dir != "" && f.options.Dir == "" {
-		say("recorded in %s", result.Dir)
+	switch {
+	case err != nil || result.Dir == "":
+	case f.onlyFailure && result.Status == 0:
+		err, result.Dir = os.RemoveAll(result.Dir), ""
+	default:
+		err = f.announce(result)
 	}
 	return result, recordStatuses.exit(err)
+}
+
+// announce tells of a recording that has been kept.
+func (f *recordFlags) announce(result capture.Result) error {
+	timedOut := f.options.Timeout > 0 && result.Status == engine.StatusTimedOut
+	if timedOut && !f.untilFail {
+		say("timed out after %v", f.options.Timeout)
+	}
+	switch {
+	case f.listIn != "":
+		return appendTo(f.listIn, result.Dir)
+	case f.untilFail || f.onlyFailure || timedOut:
+		say("%s", howToOpen(result.Dir))
+	case f.options.Dir == "":
+		say("recorded in %s", result.Dir)
+	}
+	return nil
+}
+
+func howToOpen(dir string) string {
+	if strings.HasPrefix(dir, "-") {
+		dir = "./" + dir
+	}
+	return "open it with: " + text.ShellWords("ttd", "replay", dir)
 }
 
 func programName(options engine.RecordOptions) string {

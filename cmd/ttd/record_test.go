@@ -115,12 +115,3 @@ func TestMaxSize(t *testing.T) {
 	u.awaitDeath(pid)
 	u.equal("replay", u.ttd(statusCutShort, "replay", "-a", "t").out, pid+"\n")
 }
-
-func TestGoTestExec(t *testing.T) {
-	u := newUser(t)
-	u.write("go.mod", "module m\ngo 1.22\n", 0o600)
-	u.write("m_test.go", "package m\nimport \"testing\"\nfunc TestA(t *testing.T) { t.Fatal(\"it broke\") }\n", 0o600)
-	out, _ := u.program("go", "test", "-exec", binary+" record").CombinedOutput()
-	u.contains(string(out), "it broke", "FAIL")
-	u.contains(u.ttd(0, "replay", "-a").out, "it broke")
-}

@@ -89,7 +89,7 @@ type runFunc = func(*cobra.Command, []string) error
 
 // needs has the commands that do more than read recordings.
 var needs = map[string]limits.Needs{
-	"record": limits.ToRecord, "run": limits.ToReplay, "demo": limits.ToReplay, "doctor": limits.ToReplay,
+	"record": limits.ToRecord, "test": limits.ToRecord, "run": limits.ToReplay, "demo": limits.ToReplay, "doctor": limits.ToReplay,
 	"replay": limits.ToReplay, "query": limits.ToReplay, "gdb": limits.ToReplay, "serve": limits.ToReplay,
 }
 

@@ -17,12 +17,13 @@ type input interface {
 	open() (stdin *os.File, done func() error, err error)
 }
 
-func repeatInput(source *os.File) (input, error) {
+// repeatInput saves a file too if runs go side by side, since they would share its offset.
+func repeatInput(source *os.File, sideBySide bool) (input, error) {
 	stat, err := source.Stat()
 	if err != nil {
 		return nil, err
 	}
-	if stat.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+	if stat.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 || sideBySide && stat.Mode().IsRegular() {
 		return newSpool(source)
 	}
 	start, err := source.Seek(0, io.SeekCurrent)

@@ -20,7 +20,7 @@ func TestPipeIsRepeatedHoweverMuchEachRunReads(t *testing.T) {
 		defer writer.Close()
 		_, _ = writer.Write(data)
 	}()
-	in, err := repeatInput(reader)
+	in, err := repeatInput(reader, false)
 	if err != nil {
 		t.Fatal(err)
 	}

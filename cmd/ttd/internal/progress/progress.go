@@ -72,6 +72,14 @@ func (l *Line) End() {
 	l.clear()
 }
 
+// Above makes room for print, which writes whole lines.
+func (l *Line) Above(print func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.clear()
+	print()
+}
+
 // Around returns a writer to f that keeps out of the line's way.
 func (l *Line) Around(f *os.File) io.Writer {
 	if !text.IsTerminal(f) {
