@@ -66,7 +66,7 @@ func TestWhatCannotBeRecordedGivesAWarning(t *testing.T) {
 		source, warning string
 		status          int
 	}{
-		{"engine/own_memory.c", "/proc/PID/mem", int(syscall.EINVAL)},
+		{"engine/own_memory.c", "pwrite64 at 0x70000000 was refused", int(syscall.EFAULT)},
 		{"engine/mixed_sharing.c", "both shared and private", 0},
 		{"engine/fixed_mapping.c", "at 0x70000000 was refused", int(syscall.EEXIST)},
 	} {

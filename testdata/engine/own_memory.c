@@ -1,8 +1,6 @@
-// Writes to its own memory through /proc. Its status is the error, or 0.
+// Writes through /proc/self/mem to where the recorder keeps its data, and exits with the error.
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-static volatile char byte;
-
-int main(void) { return pwrite(open("/proc/self/mem", O_RDWR), "x", 1, (long)&byte) < 0 ? errno : 0; }
+int main(void) { return pwrite(open("/proc/self/mem", O_RDWR), "x", 1, 0x70000000) < 0 ? errno : 0; }

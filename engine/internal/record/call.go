@@ -46,7 +46,7 @@ func init() {
 		syscalls.Exit: (*thread).exit, syscalls.ExitGroup: (*thread).exit,
 		syscalls.SigReturn: (*thread).sigreturn, syscalls.SetSegment: (*thread).setSegment,
 		syscalls.SetTIDAddress: (*thread).setTIDAddress, syscalls.Dumpable: (*thread).dumpable,
-		syscalls.Confinement: confinement, syscalls.Seccomp: setSeccomp,
+		syscalls.Confinement: confinement, syscalls.Seccomp: setSeccomp, syscalls.WriteProcess: writeProcess,
 	}
 }
 
@@ -100,6 +100,10 @@ func (t *thread) afterCall(c *call) {
 func (t *thread) emulate(c *call) {
 	if !t.findTarget(c) {
 		t.refuse(c, unix.EINVAL)
+		return
+	}
+	if c.memory != nil {
+		writeMemoryFile(t, c)
 		return
 	}
 	t.planCall(c)
@@ -173,13 +177,13 @@ func (t *thread) finish(c *call) {
 	for _, span := range written {
 		e.addMemory(trace.Write, span)
 	}
+	e.addPending() // first, since the call may have written over what it sent
 	for _, span := range c.row.Sent(c.Call, c.result, t.image.Mem) {
 		e.addSent(span, c.stream)
 	}
 	if data := t.bypassed(c); len(data) > 0 {
 		e.addOutput(c.stream, data)
 	}
-	e.addPending()
 	e.commit()
 	t.unlockOutput()
 	if c.row.ChangesDescriptors() {

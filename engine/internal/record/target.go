@@ -20,7 +20,7 @@ type target struct {
 	stream int     // 1 or 2 if it is the program's output
 	object *object // if it is mapped
 	source *os.File
-	memory bool // it is /proc/PID/mem
+	memory *addressee // if it is /proc/PID/mem
 	// mappable is for a regular file. A write to one keeps the turn, or a mapping would show it half done.
 	mappable bool
 }
@@ -57,8 +57,7 @@ func (t *thread) identifyTarget(c *call) *outputFile {
 	c.fd, c.object = fd, t.rec.objects.byFile[idOf(&st)]
 	c.mappable = c.object != nil || st.Mode&unix.S_IFMT == unix.S_IFREG && st.Blksize != fastpath.ProcBlockSize
 	if st.Blksize == fastpath.ProcBlockSize {
-		name, _ := os.Readlink(t.fdPath(fd))
-		c.memory = strings.HasPrefix(name, "/proc/") && filepath.Base(name) == "mem"
+		c.memory = memoryOwner(t.fdPath(fd), &st)
 	}
 	file, stream := t.rec.outputs.match(t, fd, &st)
 	c.stream = stream
@@ -72,10 +71,6 @@ func (t *thread) findTarget(c *call) bool {
 			return false
 		}
 		t.lockOutput(file)
-	}
-	if c.memory {
-		t.rec.warn("%s to /proc/PID/mem was refused with EINVAL: it writes memory in a way that is not recorded", c.row.Name)
-		return false
 	}
 	if c.object != nil {
 		t.join(c.object)

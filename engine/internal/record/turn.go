@@ -139,14 +139,23 @@ func (g *group) merge(other *group) {
 
 // join makes the thread's image take turns with all that map an object, and returns when none of them runs.
 func (t *thread) join(o *object) {
-	merged := false
-	for _, user := range o.users {
-		if g := t.image.group; user.image.group != g {
-			g.merge(user.image.group)
+	images := make([]*image, len(o.users))
+	for i, user := range o.users {
+		images[i] = user.image
+	}
+	t.joinImages(images)
+}
+
+// joinImages is join for any images. It reports whether the thread had to give up the turn meanwhile.
+func (t *thread) joinImages(images []*image) (merged bool) {
+	for _, img := range images {
+		if g := t.image.group; img.group != g {
+			g.merge(img.group)
 			merged = true
 		}
 	}
 	if merged {
 		t.passTurn(true)
 	}
+	return merged
 }

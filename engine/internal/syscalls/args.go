@@ -93,7 +93,7 @@ var (
 		show: showVector,
 		note: noteVector,
 		sent: func(r reader, args [6]uint64, at int, result uint64) []base.Span {
-			return firstBytes(r.iovecs(args[at], uint64(uint32(args[at+1]))), result)
+			return FirstBytes(r.iovecs(args[at], uint64(uint32(args[at+1]))), result)
 		},
 	}
 	// inData is followed by its length, and is not output of the program.

@@ -37,8 +37,7 @@ func memoryCalls() []*Row {
 		call(279, "move_pages", integer, size, pointer, pointer,
 			outCompared(func(p *planner, _ int) uint64 { return min(p.args[1], maxIO) * 4 }), hex),
 		call(310, "process_vm_readv", integer, outVector, size, pointer, size, hex),
-		call(311, "process_vm_writev", integer, pointer, size, pointer, size, hex).
-			refuse(unix.ENOSYS, "it writes the memory of a process that is not at an event"),
+		call(311, "process_vm_writev", integer, sentVector, size, inArray(remoteIovec), size, hex).as(WriteProcess),
 		call(319, "memfd_create", plainStr, flags("MFD_", "CLOEXEC ALLOW_SEALING HUGETLB NOEXEC_SEAL EXEC")).causes(opens("memfd:", 0)),
 		call(323, "userfaultfd", hex).refuse(unix.ENOSYS, writesLater),
 		call(324, "membarrier", hex, hex, integer),
@@ -54,6 +53,17 @@ func memoryCalls() []*Row {
 		call(453, "map_shadow_stack", pointer, size, hex).refuse(unix.ENOSYS, changesCPU).quietly(),
 		call(462, "mseal", pointer, size, hex).refuse(unix.ENOSYS, changesSpace).quietly(),
 	}
+}
+
+var remoteIovec = record(iovecSize, field{"iov_base", 0, address}, field{"iov_len", 8, u64})
+
+// RemoteSpans returns where process_vm_writev is asked to write.
+func RemoteSpans(c Call, mem base.Memory) []base.Span {
+	var total uint64
+	for _, local := range (reader{mem}).iovecs(c.Args[1], uint64(uint32(c.Args[2]))) {
+		total += min(local.Len, maxIO)
+	}
+	return FirstBytes(reader{mem}.iovecs(c.Args[3], c.Args[4]), min(total, maxIO))
 }
 
 func adviceRequests() []*Row {

@@ -24,14 +24,14 @@ func (a arg) holding(data dataFunc) arg { a.data = data; return a }
 // resultBytes is a buffer that the result counts the bytes of, after a header. A datagram's count may exceed the room.
 func resultBytes(header uint64, sizeAt int) dataFunc {
 	return func(_ reader, args [6]uint64, at int, result uint64) ([]base.Span, bool) {
-		return firstBytes([]base.Span{span(args[at]+header, args[sizeAt])}, result), true
+		return FirstBytes([]base.Span{span(args[at]+header, args[sizeAt])}, result), true
 	}
 }
 
 // allBytes is a buffer that is sent whole or not at all, after a header. Its length follows it.
 func allBytes(header uint64) dataFunc {
 	return func(_ reader, args [6]uint64, at int, _ uint64) ([]base.Span, bool) {
-		return firstBytes([]base.Span{span(args[at]+header, args[at+1])}, maxIO), true
+		return FirstBytes([]base.Span{span(args[at]+header, args[at+1])}, maxIO), true
 	}
 }
 
@@ -40,7 +40,7 @@ func (r reader) filled(addr, count, n uint64) ([]base.Span, bool) {
 	if n == 0 {
 		return nil, true
 	}
-	spans, total := firstBytes(r.iovecs(addr, min(count, maxElements)), n), uint64(0)
+	spans, total := FirstBytes(r.iovecs(addr, min(count, maxElements)), n), uint64(0)
 	for _, s := range spans {
 		total += s.Len
 	}
@@ -48,7 +48,7 @@ func (r reader) filled(addr, count, n uint64) ([]base.Span, bool) {
 		return spans, true
 	}
 	all := r.iovecs(addr, count)
-	return firstBytes(all, n), len(all) > 0 || count == 0
+	return FirstBytes(all, n), len(all) > 0 || count == 0
 }
 
 func vectorData(r reader, args [6]uint64, at int, result uint64) ([]base.Span, bool) {

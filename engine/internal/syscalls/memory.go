@@ -86,8 +86,8 @@ func (r reader) iovecs(addr, count uint64) []base.Span {
 	return spans
 }
 
-// firstBytes cuts spans down to their first n bytes and drops the empty ones.
-func firstBytes(spans []base.Span, n uint64) []base.Span {
+// FirstBytes cuts spans down to their first n bytes and drops the empty ones.
+func FirstBytes(spans []base.Span, n uint64) []base.Span {
 	var kept []base.Span
 	for _, s := range spans {
 		s.Len = min(s.Len, n)

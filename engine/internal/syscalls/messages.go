@@ -70,7 +70,7 @@ var (
 
 func (r reader) sentIn(header, n uint64) []base.Span {
 	m, _ := r.msghdr(header)
-	return firstBytes(r.iovecs(m.iov, m.iovLen), n)
+	return FirstBytes(r.iovecs(m.iov, m.iovLen), n)
 }
 
 func sentInEach(r reader, args [6]uint64, at int, result uint64) []base.Span {

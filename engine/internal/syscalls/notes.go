@@ -20,7 +20,7 @@ func (r *Row) Notes(c Call, result int64, mem base.Memory) []base.Span {
 			note(n, at)
 		}
 	}
-	return append(n.spans, firstBytes(r.Sent(c, result, mem), NoteLimit)...)
+	return append(n.spans, FirstBytes(r.Sent(c, result, mem), NoteLimit)...)
 }
 
 // Sent returns the bytes that a call of the write or send family wrote out.

@@ -46,9 +46,10 @@ const (
 	SigReturn
 	SetSegment // ARCH_SET_FS, ARCH_SET_GS
 	SetTIDAddress
-	Dumpable    // PR_SET_DUMPABLE, PR_GET_DUMPABLE
-	Confinement // the requests of prctl that would show ttd's seccomp filter and no_new_privs
-	Seccomp     // the program's own filters, and strict mode
+	Dumpable     // PR_SET_DUMPABLE, PR_GET_DUMPABLE
+	Confinement  // the requests of prctl that would show ttd's seccomp filter and no_new_privs
+	Seccomp      // the program's own filters, and strict mode
+	WriteProcess // process_vm_writev
 )
 
 // Wait says whether a call waits for another thread or process, or for the disk to be flushed.

@@ -164,7 +164,7 @@ func totalLen(spans []base.Span) (n uint64) {
 // putIovecs stores an array for the bytes of another from start up to end.
 func putIovecs(work Workspace, spans []base.Span, start, end uint64) (addr, count uint64) {
 	var b []byte
-	for _, s := range firstBytes(spans, min(end, maxIO)) {
+	for _, s := range FirstBytes(spans, min(end, maxIO)) {
 		skipped := min(s.Len, start)
 		start -= skipped
 		if skipped < s.Len {
