@@ -1,10 +1,9 @@
 package symbols
 
 import (
-	"slices"
+	"go/token"
 
-	"github.com/ttd/ttd/symbols/internal/eval"
-	"github.com/ttd/ttd/symbols/internal/machine"
+	"github.com/ttd/ttd/symbols/internal/formula"
 )
 
 // Comparison is a test of one integer against a constant.
@@ -48,34 +47,59 @@ type Operand struct {
 }
 
 // Simple returns a condition as comparisons that must all hold, for a thread about to execute pc,
-// or false if it has no such form.
+// or false if it has no such form. Compile takes many more.
 func (p *Program) Simple(pc uint64, e *Expression) ([]Comparison, bool) {
-	defer p.cache.guard(nil)
-	scope := eval.AtCode(p.space, pc)
-	tree, err := e.tree(scope)
-	if err != nil {
-		return nil, false
+	if f := p.Compile(pc, 0, e); f != nil {
+		return comparisons(f)
 	}
-	tests, ok := scope.Simple(tree.Root)
+	return nil, false
+}
+
+// relations gives each operator's relation, and the one that holds with the operands swapped.
+var relations = map[token.Token][2]Relation{
+	token.EQL: {Equal, Equal}, token.NEQ: {NotEqual, NotEqual}, token.LSS: {Less, Greater},
+	token.LEQ: {LessOrEqual, GreaterOrEqual}, token.GTR: {Greater, Less}, token.GEQ: {GreaterOrEqual, LessOrEqual},
+}
+
+func comparisons(f *Formula) ([]Comparison, bool) {
+	if f.Op == token.LAND {
+		left, ok := comparisons(f.X)
+		right, also := comparisons(f.Y)
+		return append(left, right...), ok && also
+	}
+	relation, ok := relations[f.Op]
 	if !ok {
 		return nil, false
 	}
-	comparisons := make([]Comparison, len(tests))
-	for i, t := range tests {
-		comparisons[i] = Comparison{exportOperand(t.Operand), relations[t.Op], t.Constant}
+	x, constant := f.X, f.Y
+	if x.Kind == formula.Constant {
+		x, constant, relation[0] = f.Y, f.X, relation[1]
 	}
-	return comparisons, true
+	o, ok := operandOf(x)
+	if !ok || constant.Kind != formula.Constant || constant.Extend(o.Size, o.Signed).Number != constant.Number {
+		return nil, false
+	}
+	sameOrder := o.Signed == f.Signed || !o.Signed && o.Size < 8 || relation[0] <= NotEqual
+	return []Comparison{{o, relation[0], constant.Number}}, sameOrder
 }
 
-var relations = map[string]Relation{"==": Equal, "!=": NotEqual, "<": Less, "<=": LessOrEqual, ">": Greater, ">=": GreaterOrEqual}
-
-func exportOperand(o eval.Operand) Operand {
-	out := Operand{Offset: int64(o.Address), Size: int(o.Size()), Signed: o.Type.Underlying().Signed}
-	if o.HasRegister {
-		out.Kind, out.Register = InRegister, Register(slices.Index(machine.Encoded[:], o.Register))
-		if o.InMemory {
-			out.Kind = AtRegister
-		}
+func operandOf(f *Formula) (Operand, bool) {
+	if f.Kind != formula.Extend && f.Kind != formula.Load {
+		return Operand{}, false
 	}
-	return out
+	o, base := Operand{Kind: AtRegister, Size: f.Size, Signed: f.Signed}, f.X
+	switch {
+	case f.Kind == formula.Extend:
+		o.Kind = InRegister
+	case base.Kind == formula.Constant:
+		o.Kind, o.Offset = AtAddress, int64(base.Number)
+		return o, true
+	case base.Op == token.ADD && base.Y.Kind == formula.Constant:
+		o.Offset, base = int64(base.Y.Number), base.X
+	}
+	for base.Kind == formula.Extend && base.Size == 8 {
+		base = base.X
+	}
+	o.Register = Register(base.Number)
+	return o, base.Kind == formula.Register
 }
