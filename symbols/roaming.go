@@ -88,9 +88,8 @@ func exportPiece(p eval.Piece) Piece {
 	if p.Registers>>machine.ST0 != 0 { // writes to the x87's registers cannot be told
 		out.Rule = ""
 	}
-	switch {
-	case p.Simple:
-		o := exportOperand(p.Operand)
+	switch o, simple := operandOf(p.Word); {
+	case simple:
 		out.Kind, out.Register = PieceInRegister, o.Register
 		if o.Kind == AtRegister {
 			out.Kind, out.At = PieceInMemory, out.At+o.Offset

@@ -84,7 +84,7 @@ func comparisons(f *Formula) ([]Comparison, bool) {
 }
 
 func operandOf(f *Formula) (Operand, bool) {
-	if f.Kind != formula.Extend && f.Kind != formula.Load {
+	if f == nil || f.Kind != formula.Extend && f.Kind != formula.Load {
 		return Operand{}, false
 	}
 	o, base := Operand{Kind: AtRegister, Size: f.Size, Signed: f.Signed}, f.X

@@ -21,12 +21,12 @@ var order = map[string]string{
 	"cmd/ttd":     ". > demo doctor extras gdb report script > capture limits store > limits/early text",
 	"cmd/devtool": ". > bench gotest soak > workspace",
 	"ui":          ". > app > config > help layout pane prompt work > action snapshot > syntax > text",
-	"session":     "gdbserver > . > command > analysis > step waits > cursor profile > track > inspect > events > api",
+	"session":     "gdbserver > . > command > analysis calls > step waits > cursor profile sweep > track > inspect > events > api",
 	"themes":      ".",
 	"engine": ". > origin > timeline > record replay > fastpath relay runner > translate tracee > seccomp shadow space trace/tracetest > " +
 		"layout probe syscalls trace > term > x86/asm x86/dataflow x86/disasm x86/objdump > x86 > base",
 	"symbols": ". > golang > eval > abi syntax unwind value > dwarfexpr space > cfi goruntime > types > debuginfo > " +
-		"die machine object > debuginfod pclntab > names own wire > spelling",
+		"die machine object > debuginfod pclntab > formula names own wire > spelling",
 	"testdata": "fixture",
 }
 

@@ -3,6 +3,7 @@ package cursor
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -41,7 +42,8 @@ type Breakpoint struct {
 // Site is one address of a breakpoint.
 type Site struct {
 	symbols.Location
-	Test engine.Condition
+	Hidden int // how many inlined calls begin at the address but lie within the line or function that was named
+	Test   engine.Condition
 }
 
 // NewBreakpoint returns a breakpoint that has no id yet. The replay must be at the cursor.
@@ -104,7 +106,8 @@ func (b *Breakpoint) Sites(program *symbols.Program) []Site {
 	if !known {
 		locations, _ := program.Resolve(b.text)
 		for _, l := range locations {
-			sites = append(sites, Site{l, inspect.CompileCondition(program, l.PC, b.Condition)})
+			hidden := b.hidden(program, l)
+			sites = append(sites, Site{l, hidden, inspect.CompileCondition(program, l.PC, hidden, b.Condition)})
 		}
 		if b.resolved == nil || len(b.resolved) >= inspect.RecentPrograms {
 			b.resolved = map[*symbols.Program][]Site{}
@@ -133,7 +136,7 @@ func (b *Breakpoint) Holds(m inspect.Moment, tid engine.TID) (bool, error) {
 		return true, nil
 	}
 	if b.Place != nil && !b.Test.Ask {
-		return inspect.Compare(m.View(), b.Test.When), nil
+		return b.Test.If.Holds(m.TermState(tid)), nil
 	}
 	stack, err := m.Stack(inspect.Focus{TID: tid})
 	if err != nil {
@@ -141,46 +144,30 @@ func (b *Breakpoint) Holds(m inspect.Moment, tid engine.TID) (bool, error) {
 	}
 	if b.Place == nil {
 		stack.Hidden = b.HiddenAt(stack)
-		return truth(stack.Frame(0), b.Condition)
+		return stack.Frame(0).Holds(b.Condition)
 	}
 	// The names are most likely those of the frame in which the watch was set; failing that, of the nearest that has them.
 	if n := stack.Find(0, b.Place.MadeIn); n >= 0 {
-		return truth(stack.Frame(n), b.Condition)
+		return stack.Frame(n).Holds(b.Condition)
 	}
 	var holds bool
-	if stack.Find(0, func(f *symbols.Frame) bool { holds, err = truth(f, b.Condition); return err == nil }) < 0 {
-		return truth(stack.Frame(0), b.Condition)
+	if stack.Find(0, func(f *symbols.Frame) bool { holds, err = f.Holds(b.Condition); return err == nil }) < 0 {
+		return stack.Frame(0).Holds(b.Condition)
 	}
 	return holds, nil
 }
 
-func truth(frame *symbols.Frame, condition *symbols.Expression) (bool, error) {
-	value, err := frame.Evaluate(condition)
-	if err != nil {
-		return false, err
-	}
-	return value.Truth()
-}
-
-// HiddenAt counts the inlined calls that begin at a breakpoint's address but lie within the line or function it names.
-// The stack must hide none yet.
+// HiddenAt returns Site.Hidden for a stack that stands at the breakpoint, and hides nothing yet.
 func (b *Breakpoint) HiddenAt(stack *inspect.Stack) int {
 	site, _ := b.SiteAt(stack.Program, engine.Addr(stack.Frame(0).PC))
-	for n := 0; ; n++ {
-		f := stack.Frame(n)
-		if f == nil {
-			return 0
-		}
-		if b.names(site, f) {
-			return n
-		}
-		if !f.Inlined {
-			return 0
-		}
-	}
+	return site.Hidden
 }
 
-func (b *Breakpoint) names(site Site, f *symbols.Frame) bool {
+func (b *Breakpoint) hidden(program *symbols.Program, site symbols.Location) int {
+	return max(slices.IndexFunc(inspect.FramesAt(program, site.PC), func(f symbols.Location) bool { return b.names(site, f) }), 0)
+}
+
+func (b *Breakpoint) names(site, f symbols.Location) bool {
 	if strings.HasPrefix(b.text, "*") {
 		return true
 	}

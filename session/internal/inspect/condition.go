@@ -72,37 +72,13 @@ func ParseCondition(text string) (*symbols.Expression, error) {
 	return symbols.Parse(text)
 }
 
-// CompileCondition has the replayed program test a breakpoint's condition itself, if the condition is simple enough.
-func CompileCondition(program *symbols.Program, pc uint64, condition *symbols.Expression) engine.Condition {
+// CompileCondition has the replayed program test a breakpoint's condition itself, if that needs no debugger.
+func CompileCondition(program *symbols.Program, pc uint64, hidden int, condition *symbols.Expression) engine.Condition {
 	if condition == nil {
 		return engine.Condition{}
 	}
-	simple, ok := program.Simple(pc, condition)
-	if !ok {
-		return engine.Condition{Ask: true}
-	}
-	return engine.Condition{When: comparisons(simple)}
-}
-
-var relations = map[symbols.Relation]engine.Relation{
-	symbols.Equal: engine.Equal, symbols.NotEqual: engine.NotEqual,
-	symbols.Less: engine.Less, symbols.LessOrEqual: engine.LessOrEqual,
-	symbols.Greater: engine.Greater, symbols.GreaterOrEqual: engine.GreaterOrEqual,
-}
-
-func comparisons(simple []symbols.Comparison) []engine.Comparison {
-	var out []engine.Comparison
-	for _, c := range simple {
-		operand := engine.Operand{
-			Register: engine.Register(c.Operand.Register), InMemory: c.Operand.Kind != symbols.InRegister,
-			Offset: c.Operand.Offset, Size: c.Operand.Size, Signed: c.Operand.Signed,
-		}
-		if c.Operand.Kind == symbols.AtAddress {
-			operand.Register = engine.NoRegister
-		}
-		out = append(out, engine.Comparison{Operand: operand, Relation: relations[c.Relation], Constant: c.Constant})
-	}
-	return out
+	t := TermOf(program.Compile(pc, hidden, condition))
+	return engine.Condition{If: t, Ask: t == nil}
 }
 
 // CompileCondition does the same for a watch. The writer may be any code, so only fixed addresses will do.
@@ -114,14 +90,14 @@ func (p *Place) CompileCondition(condition *symbols.Expression) (engine.Conditio
 		return engine.Condition{Ask: true}, nil
 	}
 	if own, ok := p.ownComparison(condition.String()); ok {
-		return engine.Condition{When: []engine.Comparison{own}}, nil
+		t, err := own.Term()
+		return engine.Condition{If: t}, err
 	}
-	simple, ok := p.program.Simple(p.pc, condition)
-	moving := func(c symbols.Comparison) bool { return c.Operand.Kind != symbols.AtAddress }
-	if !ok || slices.ContainsFunc(simple, moving) {
-		return engine.Condition{Ask: true}, nil
+	if f := p.program.Compile(p.pc, 0, condition); !Uses(f, isRegister) {
+		t := TermOf(f)
+		return engine.Condition{If: t, Ask: t == nil}, nil
 	}
-	return engine.Condition{When: comparisons(simple)}, nil
+	return engine.Condition{Ask: true}, nil
 }
 
 var (
@@ -175,32 +151,4 @@ func (p *Place) integer() (signed, ok bool) {
 	data[size-1] = 0x7f // tells a whole integer from a bitfield
 	value, err := strconv.ParseUint(shown(data), 0, 64)
 	return signed, err == nil && value == 1<<(8*size-1)-1
-}
-
-// Compare makes the comparisons of a watch as the replayed program would.
-func Compare(view engine.View, all []engine.Comparison) bool {
-	for _, c := range all {
-		data := make([]byte, c.Operand.Size)
-		if _, err := view.ReadMemory(engine.Addr(c.Operand.Offset), data); err != nil {
-			return false
-		}
-		var value uint64
-		for _, b := range slices.Backward(data) {
-			value = value<<8 | uint64(b)
-		}
-		less := value < c.Constant
-		if c.Operand.Signed {
-			spare := 64 - 8*len(data)
-			value = uint64(int64(value<<spare) >> spare)
-			less = int64(value) < int64(c.Constant)
-		}
-		equal := value == c.Constant
-		if !map[engine.Relation]bool{
-			engine.Equal: equal, engine.NotEqual: !equal, engine.Less: less, engine.LessOrEqual: less || equal,
-			engine.Greater: !less && !equal, engine.GreaterOrEqual: !less,
-		}[c.Relation] {
-			return false
-		}
-	}
-	return true
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/die"
 	"github.com/ttd/ttd/symbols/internal/dwarfexpr"
+	"github.com/ttd/ttd/symbols/internal/formula"
 	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/space"
 	"github.com/ttd/ttd/symbols/internal/syntax"
@@ -149,8 +150,8 @@ type Piece struct {
 	dwarfexpr.Outline
 	Offset, Size uint64 // within the Roaming
 	Skip         uint64 // how far into the register or constant it starts
-	Operand      Operand
-	Simple       bool // Operand is where it is
+	// Word reads the piece's first word, if that is in a general register or at a fixed distance from one.
+	Word *formula.Formula
 }
 
 // At returns the pieces that hold any of the part before the instruction at pc runs.
@@ -173,13 +174,22 @@ func (r *Roaming) At(pc uint64) (pieces []Piece) {
 			if (at|bits|outline.BitOffset)%8 != 0 || outline.BitOffset != 0 {
 				p.Kind, p.Entry = dwarfexpr.Computed, true // not whole bytes, so only reading it will do
 			} else {
-				p.Operand, p.Simple = s.operandAt(r.Part.Type, outline.Code)
+				p.Word = s.wordAt(dwarfexpr.Classify(outline.Code))
 			}
 			pieces = append(pieces, p)
 		}
 		at += bits
 	}
 	return pieces
+}
+
+func (s *Scope) wordAt(where dwarfexpr.Simple) *formula.Formula {
+	if where.Kind == dwarfexpr.IsRegister && where.Register < machine.RIP {
+		return registerFormula(where.Register).Extend(8, false)
+	} else if address := s.addressAt(where); address != nil {
+		return address.Load(8, false)
+	}
+	return nil
 }
 
 // Read returns the part in a frame of its function. Bytes that are not to be had are Lost.

@@ -153,10 +153,10 @@ func (s *Scope) CFA() *formula.Formula {
 	}
 	if row := s.module.Frames.At(s.site); row != nil && row.CFA.How == cfi.FromRegister {
 		return offsetFrom(row.CFA.Register, row.CFA.Offset)
-	} else if row != nil && row.CFA.How == cfi.IsExpression && len(row.CFA.Code) > 0 { // a function that realigns its stack
+	} else if row != nil && row.CFA.How == cfi.IsExpression && len(row.CFA.Expression) > 0 { // a function that realigns its stack
 		const opDeref = 0x06
-		last := len(row.CFA.Code) - 1
-		if from := dwarfexpr.Classify(row.CFA.Code[:last]); from.Kind == dwarfexpr.FromRegister && from.Register < machine.RIP && row.CFA.Code[last] == opDeref {
+		last := len(row.CFA.Expression) - 1
+		if from := dwarfexpr.Classify(row.CFA.Expression[:last]); from.Kind == dwarfexpr.FromRegister && from.Register < machine.RIP && row.CFA.Expression[last] == opDeref {
 			return offsetFrom(from.Register, from.Offset).Load(8, false)
 		}
 	}

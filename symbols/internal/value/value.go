@@ -69,6 +69,9 @@ func (v Value) Size() uint64 {
 // Bits returns the width of a bitfield, and 0 for any other value.
 func (v Value) Bits() uint64 { return v.bits }
 
+// BitOffset returns how far into its first byte a bitfield begins.
+func (v Value) BitOffset() uint64 { return v.bitOffset }
+
 // Bytes reads the bytes that the value touches.
 func (v Value) Bytes() ([]byte, error) { return v.read(v.Size()) }
 
