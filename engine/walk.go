@@ -31,6 +31,14 @@ func (p *Replayer) Visit(ctx context.Context, positions []Position, visit func(i
 	return p.timeline.Visit(ctx, positions, visit)
 }
 
+// VisitAll is Visit on all cores, for positions that are in order of time. visit is called on several goroutines at once.
+func (p *Replayer) VisitAll(ctx context.Context, positions []Position, visit func(int, View)) error {
+	if p.err != nil {
+		return p.err
+	}
+	return p.timeline.VisitAll(ctx, positions, visit)
+}
+
 // StepsInto returns for each hit the position of its thread's last step before it. The cursor stays.
 func (p *Replayer) StepsInto(ctx context.Context, hits []Hit) ([]Position, error) {
 	if p.err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -150,4 +151,9 @@ func (f *Frame) evaluate(e *Expression) (*Value, error) {
 	}
 	name := strings.TrimPrefix(err.Error(), golang.ErrUndefined.Error()+": ")
 	return nil, scope.Undefined(name)
+}
+
+// Arguments returns the part of Locals that the caller passed.
+func (f *Frame) Arguments() []*Value {
+	return slices.DeleteFunc(f.Locals(), func(v *Value) bool { return !v.Argument })
 }

@@ -55,17 +55,29 @@ func (m *machine) walk(ctx context.Context, walk probe.Walk) (err error) {
 
 // Visit shows each of some positions, in the order given. It is quickest if they are in order of time.
 func (tl *Timeline) Visit(ctx context.Context, positions []base.Position, visit func(int, probe.View)) error {
+	return tl.do(true, func() error { return tl.visit(ctx, positions, 0, visit) })
+}
+
+// VisitAll is Visit on all cores.
+func (tl *Timeline) VisitAll(ctx context.Context, positions []base.Position, visit func(int, probe.View)) error {
+	size := max(len(positions)/(4*tl.store.parallelism()), 64) // each part costs a fork
 	return tl.do(true, func() error {
-		var m *machine
-		defer func() { m.close() }()
-		for i, position := range positions {
-			if err := tl.bring(ctx, &m, replay.Goal{Position: position}); err != nil {
-				return err
-			}
-			visit(i, m.Machine)
-		}
-		return nil
+		return tl.inParallel(ctx, 0, (len(positions)+size-1)/size, func(ctx context.Context, i int) (bool, error) {
+			return false, tl.visit(ctx, positions[:min((i+1)*size, len(positions))], i*size, visit)
+		})
 	})
+}
+
+func (tl *Timeline) visit(ctx context.Context, positions []base.Position, first int, visit func(int, probe.View)) error {
+	var m *machine
+	defer func() { m.close() }()
+	for i := first; i < len(positions); i++ {
+		if err := tl.bring(ctx, &m, replay.Goal{Position: positions[i]}); err != nil {
+			return err
+		}
+		visit(i, m.Machine)
+	}
+	return nil
 }
 
 // bring takes a machine, which may be nil, to a goal, or replaces it by one that is there.

@@ -3,11 +3,13 @@ package analysis
 import (
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/inspect"
-	"github.com/ttd/ttd/session/internal/step"
+	"github.com/ttd/ttd/session/internal/sweep"
 	"github.com/ttd/ttd/symbols"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -47,7 +49,7 @@ func (a *Analyst) Log(ctx context.Context, location string, expressions []string
 		if l.point, err = cursor.NewBreakpoint(ctx, r, from, location, condition); err != nil {
 			return Log{}, err
 		}
-		l.point.ID, l.failures = 1, make([]failures, len(expressions))
+		l.failures = make([]failures, len(expressions))
 		if err := l.scanProcess(ctx); err != nil {
 			return Log{}, err
 		}
@@ -63,6 +65,14 @@ type logger struct {
 	failures    []failures // for each expression
 	each        func(LogHit)
 	log         Log
+
+	mu   sync.Mutex
+	seen map[engine.Position]evaluated
+}
+
+type evaluated struct {
+	LogHit
+	errors []error // for each expression
 }
 
 type failures struct {
@@ -70,53 +80,90 @@ type failures struct {
 	latest error
 }
 
-// scanProcess scans the cursor's image, then the others of its process, nearest first and from their nearer end.
+// scanProcess logs the passes through the location, nearest first. The first are evaluated on the way, which saves a
+// second replay if there are few. Those that turn out to be nearer are visited afterwards.
 func (l *logger) scanProcess(ctx context.Context) error {
 	here := l.replay.Position()
-	p := l.replay.Recording.ProcessOf(here.Image)
-	own := p.IndexOf(here.Image)
-	starts := []engine.Position{here}
-	for distance := 1; distance < len(p.Images); distance++ {
-		if n := own + distance; n < len(p.Images) {
-			starts = append(starts, p.Images[n].Start)
+	nearest := sweep.Nearest[engine.Position]{Here: here, Room: inspect.MaxListed, At: func(p *engine.Position) engine.Position { return *p }}
+	var looks atomic.Int64
+	looks.Store(inspect.MaxListed)
+	for _, ring := range sweep.Plan(l.replay.Recording, here) {
+		l.seen = map[engine.Position]evaluated{}
+		for _, window := range ring {
+			log, found := window.Log(), nearest.Gather()
+			log.Taps, log.Accept = l.taps, l.accept
+			log.Look, log.Looks = func(view engine.View, _ *engine.Entry) { l.evaluate(view) }, &looks
+			log.Read = func(e *engine.Entry) bool {
+				if place := found.Add(e.At); place != nil {
+					*place = e.At
+				}
+				return true
+			}
+			if err := l.replay.Engine.Log(ctx, log); err != nil {
+				return err
+			}
+			found.Close()
 		}
-		if n := own - distance; n >= 0 {
-			starts = append(starts, p.Images[n].End)
+		if err := l.list(ctx, nearest.Take()); err != nil {
+			return err
 		}
 	}
-	probes := step.Probes(l.replay, l.point)
-	for _, start := range starts {
-		if err := l.replay.Seek(ctx, start); err != nil {
-			return err
+	l.log.Count = nearest.Count
+	return nil
+}
+
+func (l *logger) taps(mappings []engine.Mapping) (taps []engine.Tap) {
+	for _, site := range l.point.Sites(l.replay.Programs.Of(mappings)) {
+		taps = append(taps, engine.Tap{Breakpoint: engine.Breakpoint{Addr: engine.Addr(site.PC), Condition: site.Test}})
+	}
+	return taps
+}
+
+// accept counts a condition that cannot be tested as true, as a breakpoint does.
+func (l *logger) accept(view engine.View, hit engine.Hit) bool {
+	holds, err := l.point.Holds(l.replay.In(view), hit.TID)
+	return holds || err != nil
+}
+
+func (l *logger) list(ctx context.Context, positions []engine.Position) error {
+	unseen := slices.DeleteFunc(slices.Clone(positions), func(p engine.Position) bool { return l.seen[p].Values != nil })
+	if err := l.replay.Engine.VisitAll(ctx, unseen, func(_ int, view engine.View) { l.evaluate(view) }); err != nil {
+		return err
+	}
+	for _, position := range positions {
+		hit := l.seen[position]
+		for n, err := range hit.errors {
+			if err != nil {
+				l.failures[n] = failures{l.failures[n].count + 1, err}
+			}
 		}
-		count, err := l.replay.Engine.Scan(ctx, probes, inspect.MaxListed-len(l.log.Hits), l.visit)
-		if err != nil {
-			return err
+		l.log.Hits = append(l.log.Hits, hit.LogHit)
+		if l.each != nil {
+			l.each(hit.LogHit)
 		}
-		l.log.Count += count
 	}
 	return nil
 }
 
-func (l *logger) visit(view engine.View, hit engine.Hit) {
+// evaluate is called by several of the engine's workers at once.
+func (l *logger) evaluate(view engine.View) {
 	m := l.replay.In(view)
-	stack, _ := m.Stack(inspect.Focus{TID: hit.TID}) // only a parked goroutine's can fail
+	stack, _ := m.Stack(inspect.Focus{}) // only a parked goroutine's can fail
 	stack.Hidden = l.point.HiddenAt(stack)
-	out := LogHit{At: m.At(hit.At, hit.TID, stack.Frame(0).Location), Values: []string{}}
+	out := evaluated{LogHit: LogHit{At: m.At(m.Position(), view.Current().TID, stack.Frame(0).Location), Values: []string{}}}
 	out.Own, out.Goroutine = stack.Describe(max(stack.OwnFrame(0), 0)), stack.Goroutine()
-	for n, expression := range l.expressions {
+	for _, expression := range l.expressions {
 		value, err := stack.Frame(0).Evaluate(expression)
+		out.errors = append(out.errors, err)
 		if err != nil {
-			l.failures[n] = failures{l.failures[n].count + 1, err}
 			out.Values = append(out.Values, "<"+spelling.Escape(err.Error())+">")
-			continue
+		} else {
+			out.Values = append(out.Values, value.Text())
 		}
-		out.Values = append(out.Values, value.Text())
 	}
-	l.log.Hits = append(l.log.Hits, out)
-	if l.each != nil {
-		l.each(out)
-	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.seen[m.Position()] = out
 }
 
 // evaluationError returns the error of an expression that could not be evaluated at any hit.

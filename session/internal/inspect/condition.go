@@ -93,7 +93,7 @@ func (p *Place) CompileCondition(condition *symbols.Expression) (engine.Conditio
 		t, err := own.Term()
 		return engine.Condition{If: t}, err
 	}
-	if f := p.program.Compile(p.pc, 0, condition); !Uses(f, isRegister) {
+	if f := p.program.Compile(p.pc, 0, condition); !Uses(f, IsRegister) {
 		t := TermOf(f)
 		return engine.Condition{If: t, Ask: t == nil}, nil
 	}

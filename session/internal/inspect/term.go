@@ -53,7 +53,8 @@ func Uses(f *symbols.Formula, test func(*symbols.Formula) bool) bool {
 	return uses(f)
 }
 
-func isRegister(f *symbols.Formula) bool {
+// IsRegister reports whether a formula is a register of any kind.
+func IsRegister(f *symbols.Formula) bool {
 	return f.Kind == symbols.FormulaRegister || f.Kind == symbols.FormulaVector || f.Kind == symbols.FormulaThreadBase
 }
 

@@ -3,6 +3,7 @@ package eval
 import (
 	"go/token"
 
+	"github.com/ttd/ttd/symbols/internal/abi"
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/formula"
 	"github.com/ttd/ttd/symbols/internal/machine"
@@ -14,11 +15,13 @@ import (
 // where in doubt it gives nil.
 type compiler struct {
 	*Scope
-	result *symbolic // of the function, as $result
+	results []abi.Place // of the function, as $result
 }
 
 // Compile returns a condition as a formula, or nil. The scope must come from AtCode.
-func (s *Scope) Compile(node syntax.Node) *formula.Formula { return compiler{Scope: s}.truth(node) }
+func (s *Scope) Compile(node syntax.Node, results ...abi.Place) *formula.Formula {
+	return compiler{s, results}.truth(node)
+}
 
 func (c compiler) truth(node syntax.Node) *formula.Formula {
 	word := c.scalar(node).word()
@@ -86,8 +89,8 @@ func (c compiler) fixed(node syntax.Node) *symbolic {
 }
 
 func (c compiler) register(name string) *symbolic {
-	if name == "result" {
-		return c.result
+	if i, ok := resultIndex(name, len(c.results)); ok {
+		return c.symbolicResult(c.results[i])
 	}
 	r, ok := registers[name]
 	if !ok || r.number >= machine.RIP || r.offset != 0 {

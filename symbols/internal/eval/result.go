@@ -49,8 +49,10 @@ func readPiece(thread *machine.Thread, piece abi.Piece, into []byte) error {
 }
 
 // ResultIndex says which of the scope's results "$name" is. The first is $result or $result0, and the next $result1.
-func (s *Scope) ResultIndex(name string) (int, bool) {
+func (s *Scope) ResultIndex(name string) (int, bool) { return resultIndex(name, len(s.Results)) }
+
+func resultIndex(name string, count int) (int, bool) {
 	digits, ok := strings.CutPrefix(name, "result")
 	n, err := strconv.ParseUint("0"+digits, 10, 16)
-	return int(n), ok && err == nil && int(n) < len(s.Results)
+	return int(n), ok && err == nil && int(n) < count
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ttd/ttd/symbols/internal/abi"
 	"github.com/ttd/ttd/symbols/internal/cfi"
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/die"
@@ -199,7 +200,7 @@ func (s *Scope) symbolicLocal(e die.Entry) *symbolic {
 		return s.inMemory(t, address)
 	}
 	o, offset := &symbolic{Value: s.At(t, 0)}, uint64(0)
-	for _, piece := range dwarfexpr.Survey(code, s.module.Bias, location.Unit.IndexedAddress) {
+	for _, piece := range dwarfexpr.Survey(code, s.module.Bias, location.Unit) {
 		if piece.Bits%8 != 0 || piece.BitOffset != 0 {
 			break
 		}
@@ -219,6 +220,34 @@ func (s *Scope) symbolicLocal(e die.Entry) *symbolic {
 	}
 	if o.parts == nil {
 		return nil
+	}
+	return o
+}
+
+// symbolicResult returns what a function has just returned.
+func (s *Scope) symbolicResult(place abi.Place) *symbolic {
+	returned := func(r machine.Register) *formula.Formula {
+		f := registerFormula(r)
+		if f != nil {
+			f.Returned = true
+		}
+		return f
+	}
+	if place.Indirect {
+		return s.inMemory(place.Type, returned(place.Pieces[0].Register))
+	}
+	o := &symbolic{Value: s.At(place.Type, 0), parts: []symbolicPart{}}
+	for _, piece := range place.Pieces {
+		part := symbolicPart{offset: piece.Offset, size: piece.Size, word: returned(piece.Register)}
+		switch {
+		case piece.OnStack:
+			part.address = returned(machine.RSP).Plus(piece.At)
+		case part.word == nil:
+			continue
+		case piece.Bit:
+			part.word = part.word.Do(token.AND, formula.Number(1))
+		}
+		o.parts = append(o.parts, part)
 	}
 	return o
 }

@@ -137,6 +137,11 @@ func (r *Runtime) read(memory machine.Memory, address uint64) (*G, error) {
 	return g, nil
 }
 
+// Offsets returns where the record of a goroutine has its ID, Low and High.
+func (r *Runtime) Offsets() (id, low, high uint64) {
+	return r.offsets["g.goid"], r.offsets["g.stack.lo"], r.offsets["g.stack.hi"]
+}
+
 // SlotOffset returns where a thread's pointer to its goroutine is. With C code linked in it is
 // an offset in the file's TLS block, and otherwise one from the thread pointer.
 func (r *Runtime) SlotOffset() (offset uint64, inBlock bool) {

@@ -75,7 +75,7 @@ func lex(text string) ([]token, error) {
 }
 
 func nextToken(rest string, last token) token {
-	afterOperand := last.kind == word || last.kind == number || last.text == ")" || last.text == "]"
+	afterOperand := last.kind == word || last.kind == number || last.kind == register || last.text == ")" || last.text == "]"
 	switch c := rest[0]; {
 	case isDigit(c) && last.text == ".": // a tuple's field: "pair.0.1" has no fraction
 		return token{kind: number, text: rest[:wordEnd(rest, 0)]}
