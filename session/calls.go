@@ -6,8 +6,8 @@ import (
 	"github.com/ttd/ttd/session/internal/calls"
 )
 
-// Call is one call of a function.
-type Call struct {
+// Invocation is one call of a function, with its values.
+type Invocation struct {
 	Function  string
 	At        At // after the prologue
 	End       At // back in the caller; zero if it never returned
@@ -24,31 +24,31 @@ type Call struct {
 type Argument = calls.Argument
 
 // String is like "price(item = 617) = -1851".
-func (c Call) String() string { return c.inner.String() }
+func (c Invocation) String() string { return c.inner.String() }
 
 // Calls is a list of calls.
 type Calls struct {
 	Title string // what was asked for, or the function whose callees they are
 	Count uint64
-	Calls []Call // limited and ordered as in a History
+	Calls []Invocation // limited and ordered as in a History
 	Note  string
 }
 
-func callOf(c calls.Call) Call {
-	return Call{c.Function, At(c.At), At(c.End), c.Arguments, c.Result, Frame(c.Caller), c.Goroutine, c.Inlined, &c}
+func callOf(c calls.Call) Invocation {
+	return Invocation{c.Function, At(c.At), At(c.End), c.Arguments, c.Result, Frame(c.Caller), c.Goroutine, c.Inlined, &c}
 }
 
 func callsOf(l calls.List) Calls { return Calls{l.Title, l.Count, convert(l.Calls, callOf), l.Note} }
 
 // Calls finds every call of a function in the current process. The name may be followed by "if CONDITION", which may
 // use $result. each is as for History.
-func (s *Session) Calls(ctx context.Context, function string, each func(Call)) (Calls, error) {
+func (s *Session) Calls(ctx context.Context, function string, each func(Invocation)) (Calls, error) {
 	l, err := calls.Of(ctx, s.cursor, function, converting(each, callOf))
 	return callsOf(l), err
 }
 
 // Callees finds the calls that parent makes itself, or if that is nil those of the selected frame's call.
-func (s *Session) Callees(ctx context.Context, parent *Call, each func(Call)) (Calls, error) {
+func (s *Session) Callees(ctx context.Context, parent *Invocation, each func(Invocation)) (Calls, error) {
 	var inner *calls.Call
 	if parent != nil {
 		inner = parent.inner
@@ -57,8 +57,8 @@ func (s *Session) Callees(ctx context.Context, parent *Call, each func(Call)) (C
 	return callsOf(l), err
 }
 
-// SeekCallStart moves to a call's At, with that call as frame 0.
-func (s *Session) SeekCallStart(ctx context.Context, call Call) (State, error) {
+// SeekInvocation moves to a call's At, with that call as frame 0.
+func (s *Session) SeekInvocation(ctx context.Context, call Invocation) (State, error) {
 	return moved(calls.Seek(ctx, s.cursor, *call.inner))
 }
 
