@@ -8,6 +8,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/eval"
 	"github.com/ttd/ttd/symbols/internal/golang"
+	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/space"
 	"github.com/ttd/ttd/symbols/internal/unwind"
 	"github.com/ttd/ttd/symbols/internal/value"
@@ -21,6 +22,7 @@ type Stack struct {
 	frames   []*Frame
 	expanded int // how many machine frames are in frames
 	problem  error
+	caller   machine.Caller // or nil
 }
 
 // Stack returns a thread's stack. It reads nothing yet.
@@ -150,7 +152,7 @@ func (s *Stack) ensureFrame() {
 func (f *Frame) scope() *eval.Scope {
 	s := eval.InFrame(f.stack.unwound, f.machine, f.function)
 	s.ThreadRegisters = f.stack.program.cache.options.ThreadRegisters
-	s.Results = f.results
+	s.Results, s.Caller = f.results, f.stack.caller
 	return s
 }
 

@@ -59,7 +59,7 @@ func TestCExpressions(t *testing.T) {
 		colur => error: …"colur"…did you mean colour?
 		(nod *)0 => error: …no type "nod"; did you mean node?
 		$rxa => error: …no register $rxa…rax…
-		compare(1, 2) => error: …cannot be called
+		compare(1, 2) => error: …cannot be called here…
 		numbers[1 => error: expected "]" at the end (column 10)
 		ratio = 1 => error: …use ==…`)
 	expectTree(t, d.top(), d.top().Locals(), 3)

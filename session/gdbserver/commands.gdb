@@ -26,6 +26,36 @@ except (ImportError, RuntimeError):
 end
 end
 
+# Functions run in a copy of the moment. Leave the frame of one that fails, and drop the copy after each expression.
+if $_gdb_major < 15
+  set unwindonsignal on
+else
+  set unwind-on-signal on
+end
+define ttd-end-calls
+  if $_thread != 0
+    monitor end-calls
+  end
+end
+document ttd-end-calls
+Discard the copy of the program in which functions have been called.
+end
+define hookpost-print
+  ttd-end-calls
+end
+define hookpost-call
+  ttd-end-calls
+end
+define hookpost-output
+  ttd-end-calls
+end
+define hookpost-printf
+  ttd-end-calls
+end
+define hookpost-x
+  ttd-end-calls
+end
+
 define hook-quit
   set confirm off
 end

@@ -25,7 +25,7 @@ func (g *server) readMemory(ctx context.Context, args string) (string, error) {
 	if err := parseNumbers(args, &addr, &length); err != nil {
 		return "", err
 	}
-	data, err := mapped(ctx, g.session, session.Span{Addr: session.Addr(addr), Len: min(length, maxData)})
+	data, err := g.calls.read(ctx, session.Span{Addr: session.Addr(addr), Len: min(length, maxData)})
 	if len(data) == 0 {
 		return quietError, err
 	}

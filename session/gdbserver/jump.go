@@ -15,6 +15,7 @@ const cursorPID = 1
 func (g *server) detach(context.Context, string) (string, error) {
 	g.detached, g.steps, g.inspected = true, stepOvers{}, 0
 	clear(g.traps)
+	g.calls.discard()
 	return "OK", nil
 }
 
@@ -50,6 +51,7 @@ func (g *server) restart(ctx context.Context, args string) (string, error) {
 }
 
 func (g *server) attachAfter(ctx context.Context, command string) (string, error) {
+	g.calls.discard()
 	if err := g.session.Execute(ctx, command).Err; err != nil {
 		return "", err
 	}
@@ -62,6 +64,10 @@ func (g *server) monitor(ctx context.Context, args string) (string, error) {
 	line, err := parseHexText(args)
 	if err != nil {
 		return "", err
+	}
+	if line == endCalls {
+		g.calls.finish()
+		return "OK", nil
 	}
 	if command, _, ok := session.LookupCommand(line); ok && command.Moves && !g.detached {
 		g.link.print(fmt.Sprintf(`ttd: gdb would not notice that move; use "seek", or put it between "detach" and "attach %d"`, cursorPID))

@@ -114,6 +114,10 @@ func readValues(ctx context.Context, s *session.Session, tid session.TID) (regis
 	if err != nil {
 		return nil, err
 	}
+	return valuesOf(r, vectors), nil
+}
+
+func valuesOf(r session.Registers, vectors []session.Vector) registerValues {
 	values := registerValues{}
 	words := map[string]uint64{"cs": r.Cs, "ss": r.Ss, "ds": r.Ds, "es": r.Es, "fs": r.Fs, "gs": r.Gs, "orig_rax": r.OrigRax}
 	maps.Insert(words, r.General())
@@ -123,7 +127,15 @@ func readValues(ctx context.Context, s *session.Session, tid session.TID) (regis
 	for _, vector := range vectors {
 		values[vector.Name] = vector.Bytes
 	}
-	return values, nil
+	return values
+}
+
+func (values registerValues) clone() registerValues {
+	copied := registerValues{}
+	for name, value := range values {
+		copied[name] = slices.Clone(value)
+	}
+	return copied
 }
 
 // describe returns the target description.
@@ -163,6 +175,6 @@ func (g *server) targetDescription(ctx context.Context) ([]byte, error) {
 }
 
 func (g *server) readRegisters(ctx context.Context, _ string) (string, error) {
-	values, err := readValues(ctx, g.session, g.inspected)
+	values, err := g.calls.valuesOf(ctx, g.inspected)
 	return values.encode(), err
 }

@@ -50,6 +50,10 @@ func (g *server) resume(ctx context.Context, r request) (string, error) {
 		return "", errors.New("gdb is not attached")
 	}
 	g.inspected = 0
+	if g.calls.inFrame() {
+		return g.runCall(ctx, r), nil
+	}
+	g.calls.discard()
 	if g.steps.direction != r.direction {
 		g.steps = stepOvers{direction: r.direction, counted: map[session.Position]bool{}}
 	}

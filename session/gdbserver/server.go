@@ -41,6 +41,7 @@ type server struct {
 	resumed    session.TID // the only thread that gdb lets report a breakpoint; zero for all
 	traps      traps
 	steps      stepOvers
+	calls      calls
 }
 
 // Serve answers one gdb until it hangs up or ctx ends, which is no error. The cursor stays where gdb left it.
@@ -52,6 +53,8 @@ func Serve(ctx context.Context, s *session.Session, conn io.ReadWriter, options 
 	ctx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
 	g := &server{session: s, link: newLink(conn), options: options, traps: traps{}}
+	g.calls.session = s
+	defer g.calls.discard()
 	files := &fileServer{s, map[uint64]openFile{}}
 	defer files.closeAll()
 	routes := g.routes(files)
@@ -98,8 +101,8 @@ func (g *server) routes(files *fileServer) []route {
 		{"g", g.readRegisters},
 		{"m", g.readMemory},
 		{"G", refuseWrite},
-		{"P", refuseWrite},
-		{"M", refuseWrite},
+		{"P", g.writeRegister},
+		{"M", g.writeMemory},
 		{"qXfer:", g.transfer},
 		{"qGetTLSAddr:", g.threadLocal},
 
@@ -137,7 +140,7 @@ const unsupported = ""
 var (
 	errNoReply   = errors.New("this packet has no reply")
 	errMalformed = errors.New("malformed packet")
-	errReadOnly  = errors.New("a recording cannot be changed, so gdb can neither set variables nor call functions")
+	errReadOnly  = errors.New("a recording cannot be changed, so gdb cannot set variables or registers")
 )
 
 func answer(ctx context.Context, routes []route, packet string) (string, error) {

@@ -30,8 +30,9 @@ type Answer struct {
 	Log     *analysis.Log
 	Origin  []analysis.Link
 
-	Fields any           // a struct of package api, or nil
-	text   func() string // most answers are wanted in one form only
+	Fields  any           // a struct of package api, or nil
+	effects *api.Effects  // of the functions that it called, or nil
+	text    func() string // most answers are wanted in one form only
 }
 
 // JSON returns the answer as one line, with no line end.
@@ -43,7 +44,7 @@ func (a Answer) JSON() []byte {
 	if a.Moved {
 		stop = stopReply(a.State)
 	}
-	return api.Encode(api.Status{OK: true, At: atReply(a.State.At)}, stop, a.Fields)
+	return api.Encode(api.Status{OK: true, At: atReply(a.State.At)}, stop, a.Fields, a.effects)
 }
 
 // Text returns the answer, or the error, for a person: any number of lines, with no final line end.

@@ -51,6 +51,9 @@ func (m Moment) Stack(f Focus) (*Stack, error) {
 // Frame returns nil past the outermost frame.
 func (k *Stack) Frame(n int) *symbols.Frame { return k.calls.Frame(n + k.Hidden) }
 
+// AllowCalls lets expressions in the frames call functions.
+func (k *Stack) AllowCalls(caller symbols.Caller) { k.calls.AllowCalls(caller) }
+
 // Describe returns frame n, which must exist, fit to show.
 func (k *Stack) Describe(n int) Frame {
 	f := k.Frame(n)

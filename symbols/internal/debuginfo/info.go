@@ -144,6 +144,11 @@ func (in *Info) liveRanges(e die.Entry) []die.Range {
 // Empty reports whether the file has no DWARF.
 func (in *Info) Empty() bool { return len(in.units) == 0 }
 
+// Holds reports whether an entry is of this file's debug information.
+func (in *Info) Holds(e die.Entry) bool {
+	return in.byRaw[e.Unit] != nil || slices.Contains(in.data.TypeUnits, e.Unit) || in.data.Supplement != nil && slices.Contains(in.data.Supplement.Units, e.Unit)
+}
+
 // UnitAt returns the unit whose code includes an address, or nil.
 func (in *Info) UnitAt(address uint64) *Unit { return in.code.find(address).opened() }
 

@@ -169,8 +169,8 @@ func (s *Scope) slice(n *syntax.Slice) (value.Value, error) {
 	return first.Part(types.ArrayOf(first.Type, bounds[1]-bounds[0]), 0), nil
 }
 
-// call answers the few calls that need no code to run.
-func (s *Scope) call(n *syntax.Call) (value.Value, error) {
+// call answers the few calls that need no code to run, and runs the rest. as is the type of a cast round it, or nil.
+func (s *Scope) call(n *syntax.Call, as *types.Type) (value.Value, error) {
 	if v, ok := s.accessor(n); ok {
 		return v, nil
 	}
@@ -182,8 +182,8 @@ func (s *Scope) call(n *syntax.Call) (value.Value, error) {
 		name, subject = function.Text, n.Arguments[0]
 	}
 	empty := name == "empty" || name == "is_empty"
-	if !empty && name != "len" && name != "size" && name != "length" {
-		return value.Value{}, errors.New("a recorded program's functions cannot be called")
+	if !empty && name != "len" && name != "size" && name != "length" || len(n.Arguments) == 1 && s.hasFunction(name) {
+		return s.invoke(n, as)
 	}
 	v, c, err := s.collection(subject)
 	if err == nil && v.Type.Is(types.Pointer) {
@@ -192,6 +192,8 @@ func (s *Scope) call(n *syntax.Call) (value.Value, error) {
 	switch {
 	case err != nil:
 		return v, err
+	case c == nil && (len(n.Arguments) == 0 || len(s.functionsNamed(name)) > 0):
+		return s.invoke(n, as)
 	case c == nil:
 		return v, fmt.Errorf("a value of type %s has no known length", v.Type)
 	case empty:

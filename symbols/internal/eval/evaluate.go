@@ -69,7 +69,7 @@ func (s *Scope) evaluate(node syntax.Node) (value.Value, error) {
 	case *syntax.Slice:
 		return s.slice(n)
 	case *syntax.Call:
-		return s.call(n)
+		return s.call(n, nil)
 	case *syntax.Cast:
 		return s.cast(n)
 	case *syntax.Sizeof:
@@ -175,9 +175,9 @@ func (s *Scope) cast(n *syntax.Cast) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	v, err := s.Evaluate(n.X)
-	if err != nil {
-		return v, err
+	v, err := s.castOperand(n.X, t)
+	if err != nil || t.Is(types.Void) {
+		return s.Of(t, nil), err
 	}
 	if t.Is(types.Reference) || t.Is(types.Struct) || t.Is(types.Array) {
 		if t.Is(types.Reference) {

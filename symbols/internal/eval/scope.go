@@ -12,6 +12,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/dwarfexpr"
 	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/space"
+	"github.com/ttd/ttd/symbols/internal/syntax"
 	"github.com/ttd/ttd/symbols/internal/types"
 	"github.com/ttd/ttd/symbols/internal/unwind"
 	"github.com/ttd/ttd/symbols/internal/value"
@@ -29,6 +30,9 @@ type Scope struct {
 	ThreadRegisters bool
 	// Results are what $result stands for.
 	Results []value.Value
+	// Caller, if not nil, runs the functions that expressions call.
+	Caller machine.Caller
+	called map[*syntax.Call]value.Value
 
 	module *space.Module // may be nil
 	site   uint64        // in the module's own addresses

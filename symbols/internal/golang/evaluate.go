@@ -13,6 +13,7 @@ import (
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/dwarfexpr"
+	"github.com/ttd/ttd/symbols/internal/eval"
 	"github.com/ttd/ttd/symbols/internal/types"
 	"github.com/ttd/ttd/symbols/internal/value"
 )
@@ -58,6 +59,9 @@ func (f *Frame) Evaluate(text string) (*Value, error) {
 	if err != nil {
 		if name, ok := strings.CutPrefix(err.Error(), "could not find symbol "); ok {
 			return nil, fmt.Errorf("%w: %s", ErrUndefined, strings.TrimPrefix(name, "value for "))
+		}
+		if strings.Contains(err.Error(), "function calls not allowed") {
+			err = eval.ErrGoCall
 		}
 		return nil, fmt.Errorf("%s: %w", text, explain(err))
 	}
