@@ -27,6 +27,7 @@ type (
 	Probes     = probe.Set
 	Breakpoint = probe.Breakpoint
 	Watch      = probe.Watch
+	Access     = probe.Access
 	Condition  = probe.Condition
 	Comparison = probe.Comparison
 	Operand    = probe.Operand
@@ -56,6 +57,14 @@ const (
 	AtSignal     = probe.AtSignal
 	AtStart      = probe.AtStart
 	AtEnd        = probe.AtEnd
+	AtRead       = probe.AtRead
+)
+
+// What hits a Watch.
+const (
+	Writes         = probe.Writes
+	Reads          = probe.Reads
+	ReadsAndWrites = probe.ReadsAndWrites
 )
 
 // Direction is the way in time that a move goes.
@@ -95,9 +104,9 @@ func (o ReplayOptions) snapshotDir() string {
 type RunOptions struct {
 	Direction Direction
 	Probes    Probes
-	// AfterWrite ends a forward run just after the write that it finds. Otherwise a run ends just before it.
+	// AfterWrite ends a forward run just after the write or read that it finds. Otherwise a run ends just before it.
 	AfterWrite bool
-	// SkipWrite makes a forward run pass over a write by the instruction or event at the cursor.
+	// SkipWrite makes a forward run pass over a write or read by the instruction or event at the cursor.
 	SkipWrite bool
 }
 

@@ -42,6 +42,7 @@ type State struct {
 	Breakpoint int     // the id of the breakpoint or watch that ended the move, or 0
 	Signal     *Signal // set whenever the cursor is just before a signal, however it got there
 	Write      *Write  // set when a write ended the move
+	Read       *Read   // or a read
 	Note       string  // any other reason, such as a panic's message
 
 	Thread, Threads int   // the focused thread's place among the live ones, from 1, and their number
@@ -54,9 +55,12 @@ type State struct {
 }
 
 func stateOf(s cursor.State) State {
-	out := State{At(s.At), Stop(s.Stop), s.Breakpoint, (*Signal)(s.Signal), nil, s.Note, s.Thread, s.Threads, s.Goroutine, Frame(s.Frame), s.Event, s.Focus}
+	out := State{At(s.At), Stop(s.Stop), s.Breakpoint, (*Signal)(s.Signal), nil, nil, s.Note, s.Thread, s.Threads, s.Goroutine, Frame(s.Frame), s.Event, s.Focus}
 	if s.Write != nil {
 		out.Write = new(writeOf(*s.Write))
+	}
+	if r := s.Read; r != nil {
+		out.Read = &Read{At(r.At), r.Place, r.Span, r.Value, r.Syscall, Frame(r.Own), r.Goroutine}
 	}
 	return out
 }
@@ -70,6 +74,11 @@ func (s State) internal() cursor.State {
 		in.Write = &inspect.Write{
 			At: inspect.At(w.At), Place: w.Place, Span: w.Span, Old: w.Old, New: w.New, Syscall: w.Syscall, Event: w.Event,
 			Own: inspect.Frame(w.Own), Goroutine: w.Goroutine, Holder: w.holder,
+		}
+	}
+	if r := s.Read; r != nil {
+		in.Read = &inspect.Read{
+			At: inspect.At(r.At), Place: r.Place, Span: r.Span, Value: r.Value, Syscall: r.Syscall, Own: inspect.Frame(r.Own), Goroutine: r.Goroutine,
 		}
 	}
 	return in
@@ -93,9 +102,15 @@ func (s *Session) Move(ctx context.Context, motion Motion, direction Direction, 
 }
 
 // RunTo continues to a trap, a fault, a fatal signal or an end of the current image; it does not pass an exec.
-// The session's own breakpoints are ignored. After a watch, State.Write.Span is the one that was hit.
+// The session's own breakpoints are ignored. After a watch, the Span of State.Write or State.Read is the one that was hit.
 func (s *Session) RunTo(ctx context.Context, direction Direction, traps Traps) (State, error) {
 	return moved(s.steps.RunTo(ctx, direction, step.Traps(traps)))
+}
+
+// TouchedBetween returns the first of the traps' Reads and Accesses that is hit from one moment of an image up to a
+// later one, or an empty span.
+func (s *Session) TouchedBetween(ctx context.Context, from, to Position, traps Traps) (Span, error) {
+	return s.steps.TouchedBetween(ctx, from, to, step.Traps(traps))
 }
 
 // RunToLocation goes to the next time that a location is reached in the current image, else to the last.

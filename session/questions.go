@@ -32,6 +32,22 @@ func (s *Session) SeekWrite(ctx context.Context, direction Direction, place stri
 	return moved(s.analyst.SeekWrite(ctx, direction, place))
 }
 
+// Read is one read of watched bytes.
+type Read struct {
+	At        At     // just before it
+	Place     string // as the user named it
+	Span      Span
+	Value     string // of the whole place, as print shows it
+	Syscall   string // the system call that read, if one did
+	Own       Frame  // as in a Write
+	Goroutine int64
+}
+
+// SeekRead is SeekWrite for reads. The two share the place that an empty one stands for.
+func (s *Session) SeekRead(ctx context.Context, direction Direction, place string) (State, error) {
+	return moved(s.analyst.SeekRead(ctx, direction, place))
+}
+
 // History is the writes to one place.
 type History struct {
 	Place  string

@@ -202,8 +202,26 @@ func TestWritesAreRefused(t *testing.T) {
 	d.expect("$rbx == 0x1234567", 0)
 	d.do("set var sum = 5", "Cannot access memory")
 	d.expect("sum", 0)
-	d.do("rwatch sum")
-	d.do("continue", "Could not insert")
+}
+
+func TestReadsAreWatched(t *testing.T) {
+	const reads = "session/reads.c"
+	d := connect(t, record(t, fixture.Build(t, reads, "-O0")))
+	d.do("break main")
+	d.do("continue", "Breakpoint 1")
+	d.do("rwatch rate")
+	d.do("continue", "Value = 3", "in scale|scale \\(")
+	d.do("continue", "Value = 3")
+	d.expect("item", 1)
+	d.do("reverse-stepi", "Value = 3")
+	d.do("reverse-continue", "Value = 3")
+	d.expect("item", 0)
+	d.do("delete")
+	d.do("awatch total")
+	d.do("continue", "Value = 0")
+	d.do("continue", "Value = 0")
+	d.do("continue", "Value = 0")
+	d.do("continue", "New value = 3")
 }
 
 func TestThreads(t *testing.T) {

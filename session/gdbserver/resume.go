@@ -137,12 +137,28 @@ func (g *server) step(ctx context.Context, r request, from session.State) (to se
 	if to.Stop != session.StopDone {
 		return to, nil
 	}
-	if to.Write, err = firstChange(ctx, g.session, watched); to.Write != nil {
+	to.Write, err = firstChange(ctx, g.session, watched)
+	if err == nil && to.Write == nil {
+		to.Read, err = g.readInStep(ctx, from.Position, to.Position)
+	}
+	if to.Write != nil || to.Read != nil {
 		to.Stop = session.StopWatchpoint
 	} else {
 		g.steps.note(from, to, g.traps)
 	}
 	return to, err
+}
+
+// readInStep returns what a step in either direction has touched of the watches for reads, or nil.
+func (g *server) readInStep(ctx context.Context, from, to session.Position) (*session.Read, error) {
+	if to.Compare(from) < 0 {
+		from, to = to, from
+	}
+	span, err := g.session.TouchedBetween(ctx, from, to, g.traps.list())
+	if span.Len == 0 {
+		return nil, err
+	}
+	return &session.Read{Span: span}, err
 }
 
 func edge(direction session.Direction) session.Stop {

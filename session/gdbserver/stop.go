@@ -52,7 +52,9 @@ func (g *server) report(ctx context.Context, r request, from, to session.State) 
 	case to.Stop == session.StopBreakpoint:
 		return stopReply(signalTrap, to.TID, g.traps.breakpointAt(to.PC)), nil
 	case to.Stop == session.StopWatchpoint && to.Write != nil:
-		return stopReply(signalTrap, to.TID, "watch:"+hexNumber(to.Write.Span.Addr)+";"), nil
+		return stopReply(signalTrap, to.TID, g.traps.watchReason(writeWatch, to.Write.Span)), nil
+	case to.Stop == session.StopWatchpoint && to.Read != nil:
+		return stopReply(signalTrap, to.TID, g.traps.watchReason(readWatch, to.Read.Span)), nil
 	case to.Signal != nil && (to.Stop == session.StopSignal || atEnd && to.Position != from.Position):
 		return stopReply(toGDBSignal(to.Signal.Number), to.TID, ""), nil
 	case to.Stop == session.StopStart:

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/ttd/ttd/session"
@@ -17,6 +16,8 @@ const (
 	softwareBreakpoint trapKind = iota
 	hardwareBreakpoint
 	writeWatch
+	readWatch
+	accessWatch
 )
 
 type trap struct {
@@ -27,8 +28,6 @@ type trap struct {
 // traps holds what gdb has inserted. Nothing is patched or set aside for one, so there is no limit to them.
 type traps map[trap]bool
 
-var errReadWatch = errors.New("reads cannot be watched, only writes: use watch, not rwatch or awatch")
-
 func parseTrap(args string) (trap, error) {
 	var kind, addr, length uint64
 	if err := parseNumbers(args, &kind, &addr, &length); err != nil {
@@ -37,12 +36,10 @@ func parseTrap(args string) (trap, error) {
 	switch kind := trapKind(kind); {
 	case kind < writeWatch:
 		return breakpoint(kind, session.Addr(addr)), nil
-	case kind > writeWatch:
-		return trap{}, errReadWatch
-	case addr+length <= addr:
+	case kind > accessWatch || addr+length <= addr:
 		return trap{}, errMalformed
 	}
-	return trap{writeWatch, session.Span{Addr: session.Addr(addr), Len: length}}, nil
+	return trap{trapKind(kind), session.Span{Addr: session.Addr(addr), Len: length}}, nil
 }
 
 func breakpoint(kind trapKind, addr session.Addr) trap {
@@ -76,19 +73,31 @@ func (ts traps) breakpointAt(addr session.Addr) string {
 
 // list gives the traps in a fixed order, so that a write to two watches always reports the same one.
 func (ts traps) list() (list session.Traps) {
+	watches := map[trapKind]*[]session.Span{writeWatch: &list.Watches, readWatch: &list.Reads, accessWatch: &list.Accesses}
 	for t := range ts {
-		if t.kind == writeWatch {
-			list.Watches = append(list.Watches, t.span)
+		if spans := watches[t.kind]; spans != nil {
+			*spans = append(*spans, t.span)
 		} else {
 			list.Breakpoints = append(list.Breakpoints, t.span.Addr)
 		}
 	}
 	slices.Sort(list.Breakpoints)
 	list.Breakpoints = slices.Compact(list.Breakpoints)
-	slices.SortFunc(list.Watches, func(a, b session.Span) int {
-		return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Len, b.Len))
-	})
+	for _, spans := range watches {
+		slices.SortFunc(*spans, func(a, b session.Span) int {
+			return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Len, b.Len))
+		})
+	}
 	return list
+}
+
+// watchReason returns the stop reason for an access to a span, which is watched for that kind or else for both.
+func (ts traps) watchReason(kind trapKind, span session.Span) string {
+	name := "awatch"
+	if ts[trap{kind, span}] {
+		name = map[trapKind]string{writeWatch: "watch", readWatch: "rwatch"}[kind]
+	}
+	return name + ":" + hexNumber(span.Addr) + ";"
 }
 
 // watchedValue is what a watch held before a step.

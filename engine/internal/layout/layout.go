@@ -37,8 +37,8 @@ const (
 
 	// Descriptors has a 32-bit word for each file descriptor: what the fast path knows of it.
 	Descriptors = Data + 0x22_0000
-	// Filters has, for each size of store from 1 to 64 bytes, a byte for each low half-word of an address:
-	// not zero if such a store might touch a watch.
+	// Filters has, for each size of access from 1 to 64 bytes, a byte for each low half-word of an address:
+	// not zero if such an access might touch a watch.
 	Filters    = Data + 0x26_0000
 	FilterSize = 0x1_0000
 	// StoreFilter and StoreList are for code that lists its stores to shared memory.
@@ -118,7 +118,7 @@ const (
 	From      // the cache offset of the site that entered a shared routine
 	Next      // where a routine goes on
 	Target    // a program address that goes with an exit
-	StoreAddr // the address of a store that may have touched a watch, or is being listed
+	StoreAddr // the address of an access that may have touched a watch, or is being listed
 	StopTick  // the tick count at which to leave
 	BaseTick  // the tick count plus what the counters stand for
 	Spins     // pause instructions until the next stop
@@ -139,6 +139,8 @@ const (
 	OnBreak                      // the routine that a breakpoint site calls
 	OnStore                      // the routine that a store calls once it is done
 	OnMayStore                   // the routine that a store of uncertain extent calls first
+	OnLoad                       // the routine that a load calls first
+	OnMayLoad                    // likewise, if its extent is uncertain
 	Counters                     // CounterCount words
 	PairCounter = ContextEnd - 8 // the last of them
 	ContextEnd  = Counters + 8*CounterCount

@@ -105,11 +105,22 @@ type Breakpoint struct {
 	Condition
 }
 
-// Watch is hit by an instruction or event that writes into Span. Its condition is tested just after the write.
+// Access says what hits a watch.
+type Access uint8
+
+// The accesses. An instruction that does both is one hit, as a write.
+const (
+	Writes Access = iota
+	Reads
+	ReadsAndWrites
+)
+
+// Watch is hit by an instruction or event that writes into Span, or reads from it. Its condition is tested just after that.
 type Watch struct {
 	ID      int
 	Span    base.Span
 	Changes bool // a write of equal bytes is no hit
+	Access  Access
 	Condition
 }
 
@@ -136,7 +147,11 @@ const (
 	AtSignal
 	AtStart
 	AtEnd
+	AtRead
 )
+
+// IsAccess reports whether the cause is a watch.
+func (c Cause) IsAccess() bool { return c == AtWrite || c == AtRead }
 
 // MaxValue is the largest watch for which a hit gives the old and new bytes.
 const MaxValue = 1 << 20
@@ -148,7 +163,7 @@ type Hit struct {
 	At    base.Position // just before the instruction or event
 	TID   base.TID
 
-	// The rest is for writes.
+	// The rest is for writes and reads.
 	After    base.Position
 	ByEvent  bool // the writer is the event At.Event
 	Old, New []byte

@@ -128,7 +128,7 @@ func (m *Machine) runToBudget(records []byte, budget runner.Budget) *probe.Hit {
 	m.examined = stop.Kind != translate.Reached && stop.Kind != translate.AtBreak && stop.Kind != translate.Stored
 	m.checkCourse(stop)
 	switch stop.Kind {
-	case translate.MayStore, translate.AtEdge:
+	case translate.MayAccess, translate.AtEdge:
 		return m.watchInstruction()
 	case translate.Stored, translate.Pushed:
 		return m.stored(stop.Exit)
@@ -206,15 +206,14 @@ func (m *Machine) stopPC(goal Goal) base.Addr {
 
 // runOneBlock runs one block within the last tick before an event or the goal.
 func (m *Machine) runOneBlock(goal Goal) *probe.Hit {
-	watching := m.probes.watching()
-	if watching {
-		if in, _ := m.Decode(); in.Store().Kind != x86.NoStore {
+	if m.probes.watching() {
+		if in, _ := m.Decode(); m.probes.concerns(&in) {
 			return m.watchInstruction()
 		}
 	}
 	end := m.stopPC(goal)
 	m.checkCourse(m.block(func(pc base.Addr, in *x86.Inst) bool {
-		return pc < end && !m.probes.breaksAt(pc) && (!watching || in.Store().Kind == x86.NoStore)
+		return pc < end && !m.probes.breaksAt(pc) && !m.probes.concerns(in)
 	}))
 	return nil
 }

@@ -47,7 +47,11 @@ func (p *probes) compile(addrs []base.Addr) {
 		ctx.Set(layout.OnStore, c.emitPrologue())
 		c.emitOnStore()
 		ctx.Set(layout.OnMayStore, c.emitPrologue())
-		c.emitOnMayStore()
+		c.emitOnMayAccess(p.writtenPlaces())
+		ctx.Set(layout.OnLoad, c.emitPrologue())
+		c.emitIfTouched(p.readPlaces(), &c.hit)
+		ctx.Set(layout.OnMayLoad, c.emitPrologue())
+		c.emitOnMayAccess(p.readPlaces())
 		p.onFault = map[uint64]uint64{}
 		for at, label := range c.faults {
 			p.onFault[at] = label.Addr
@@ -187,8 +191,8 @@ func (c *compiler) emitOnStore() {
 	c.Goto(&c.pass)
 }
 
-// emitOnMayStore leaves if any of rcx bytes from the store's address on is watched, or before it if they run downwards.
-func (c *compiler) emitOnMayStore() {
+// emitOnMayAccess leaves if any of rcx bytes from the access's address on is watched, or before it if they run downwards.
+func (c *compiler) emitOnMayAccess(places []base.Span) {
 	const direction, element = 1 << 10, 8
 	c.PushFlags()
 	c.Pop(rax)
@@ -199,11 +203,14 @@ func (c *compiler) emitOnMayStore() {
 	c.Store(storeAddr, rax)
 	c.Lea(rcx, asm.Indexed(rcx, rcx, 0, element))
 	c.Land(upwards)
-	for _, w := range c.p.armed {
-		for _, place := range w.places {
-			c.emitOverlap(place)
-			c.GotoIf(x86.Below, &c.leave)
-		}
+	c.emitIfTouched(places, &c.leave)
+}
+
+// emitIfTouched jumps if the rcx bytes at the access's address touch any of some spans, and otherwise passes.
+func (c *compiler) emitIfTouched(places []base.Span, to *asm.Label) {
+	for _, place := range places {
+		c.emitOverlap(place)
+		c.GotoIf(x86.Below, to)
 	}
 	c.Goto(&c.pass)
 }

@@ -20,7 +20,8 @@ type probes struct {
 	*probe.Set
 	m           *Machine
 	breakpoints map[base.Addr][]probe.Breakpoint
-	armed       []*watch
+	armed       []*watch // for writes
+	reads       []*readWatch
 	tapper      *Tapper // or nil
 	outdated    bool    // the mappings have changed under it
 	unsynced    bool    // the program's copies of small watches are stale
@@ -42,6 +43,7 @@ func (m *Machine) Disarm() {
 func (p *probes) resolve() {
 	m := p.m
 	p.breakpoints, p.armed, p.outdated, p.unsynced, p.exact = map[base.Addr][]probe.Breakpoint{}, nil, false, true, true
+	p.reads = nil
 	if p.Breakpoints != nil {
 		for _, b := range p.Breakpoints(m.Mappings()) {
 			b.Condition = simplify(b.Condition)
@@ -51,19 +53,25 @@ func (p *probes) resolve() {
 	}
 	for _, w := range p.Watches {
 		w.Condition = simplify(w.Condition)
-		if w.Span.Len > 0 {
+		w.Span.Len = min(w.Span.Len, addressEnd)
+		if w.Span.Len > 0 && w.Access != probe.Writes {
+			p.reads = append(p.reads, &readWatch{w, m.withAliases(w.Span)})
+			p.exact = p.exact && !w.Ask && w.Thread == 0 && w.If == nil
+		}
+		if w.Span.Len > 0 && w.Access != probe.Reads {
 			added := p.newWatch(w)
 			p.armed = append(p.armed, added)
 			p.exact = p.exact && !w.Ask && (added.small || !w.Changes && w.Thread == 0 && w.If == nil)
 		}
 	}
+	p.exact = p.exact && (p.reads == nil || p.armed == nil) // one instruction may hit both
 	if p.tapper != nil {
 		p.tapper.resolve(p.breakpoints)
 	}
 	addrs := slices.Sorted(maps.Keys(p.breakpoints))
-	m.run.Code.SetVariant(translate.Variant{Breakpoints: addrs, Stores: len(p.armed) > 0})
+	m.run.Code.SetVariant(translate.Variant{Breakpoints: addrs, Stores: len(p.armed) > 0, Loads: p.watchingReads()})
 	p.compile(addrs)
-	if len(p.armed) > 0 {
+	if p.watching() {
 		m.run.Mem.Store(layout.Filters, p.filters())
 	}
 }
@@ -79,7 +87,12 @@ func (m *Machine) MarkExamined() { m.examined = true }
 
 func (p *probes) breaksAt(pc base.Addr) bool { return p != nil && p.breakpoints[pc] != nil }
 
-func (p *probes) watching() bool { return p != nil && len(p.armed) > 0 }
+func (p *probes) watching() bool { return p != nil && len(p.armed)+len(p.reads) > 0 }
+
+// concerns reports whether an instruction is of a kind that could hit a watch.
+func (p *probes) concerns(in *x86.Inst) bool {
+	return p != nil && (len(p.armed) > 0 && in.Store().Kind != x86.NoStore || p.watchingReads() && in.Loads().Kind != x86.NoLoad)
+}
 
 func (p *probes) beforeRun() {
 	if p == nil {

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/ttd/ttd/engine/internal/base"
@@ -34,7 +35,6 @@ func (p *probes) newWatch(w probe.Watch) *watch {
 	if w.Changes && w.Span.Len > maxCompared {
 		tracee.Fail("a watch of %d bytes is too large to compare; watch it for writes, or watch at most %d", w.Span.Len, maxCompared)
 	}
-	w.Span.Len = min(w.Span.Len, addressEnd)
 	armed := &watch{Watch: w, places: p.m.withAliases(w.Span), slot: layout.Watched + base.Addr(16*len(p.armed))}
 	size := w.Span.Len
 	armed.small = size <= 8 && size&(size-1) == 0 && len(armed.places) == 1 && len(p.armed) < layout.MaxWatched
@@ -70,13 +70,28 @@ func (w *watch) touched(written []base.Span) (part base.Span) {
 	return part
 }
 
-// watches reports whether an event writes to a watch.
+// watches reports whether an event writes to a watch, or reads from one.
 func (p *probes) watches(r trace.Record) bool {
 	if !p.watching() {
 		return false
 	}
-	written := p.m.written(r)
-	return slices.ContainsFunc(p.armed, func(w *watch) bool { return w.touched(written).Len > 0 })
+	written, read := p.m.written(r), readBy(r)
+	return slices.ContainsFunc(p.armed, func(w *watch) bool { return w.touched(written).Len > 0 }) ||
+		slices.ContainsFunc(p.reads, func(w *readWatch) bool { return w.touchedBy(read) })
+}
+
+func (p *probes) writtenPlaces() (places []base.Span) {
+	for _, w := range p.armed {
+		places = append(places, w.places...)
+	}
+	return places
+}
+
+func (p *probes) readPlaces() (places []base.Span) {
+	for _, w := range p.reads {
+		places = append(places, w.places...)
+	}
+	return places
 }
 
 func (p *probes) syncSmall() {
@@ -90,16 +105,15 @@ func (p *probes) syncSmall() {
 	p.unsynced = false
 }
 
-// filters returns the tables that let most stores pass with one look.
+// filters returns the tables that let most accesses pass with one look.
 func (p *probes) filters() []byte {
 	var tables []byte
+	places := append(p.writtenPlaces(), p.readPlaces()...)
 	for size := uint64(1); size <= translate.MaxFiltered; size *= 2 {
 		table := make([]byte, layout.FilterSize)
-		for _, w := range p.armed {
-			for _, place := range w.places {
-				for i := range min(place.Len+size-1, layout.FilterSize) {
-					table[uint16(uint64(place.Addr)-(size-1)+i)] = 1
-				}
+		for _, place := range places {
+			for i := range min(place.Len+size-1, layout.FilterSize) {
+				table[uint16(uint64(place.Addr)-(size-1)+i)] = 1
 			}
 		}
 		tables = append(tables, table...)
@@ -107,7 +121,7 @@ func (p *probes) filters() []byte {
 	return tables
 }
 
-// watchWrite makes a write happen that the routines do not see, and checks the watches.
+// watchWrite makes a write happen that the routines do not see, and returns its hit, which has yet to be reported.
 func (m *Machine) watchWrite(written []base.Span, hit probe.Hit, onlyChanges bool, write func()) *probe.Hit {
 	p := m.probes
 	_, remaps := m.next.Find(trace.Mapping)
@@ -130,7 +144,11 @@ func (m *Machine) watchInstruction() *probe.Hit {
 		return nil
 	}
 	in, _ := m.Decode()
-	return m.watchWrite(in.Writes(m.pc(), &m.current.regs, m.xstate), probe.Hit{At: m.Position(), TID: m.current.TID}, false, step)
+	p, hit := m.probes, probe.Hit{At: m.Position(), TID: m.current.TID}
+	mayRead, didRead := m.readsOf(&in)
+	pending := p.beforeRead(mayRead, hit)
+	write := m.watchWrite(in.Writes(m.pc(), &m.current.regs, m.xstate), hit, false, step)
+	return p.report(cmp.Or(write, p.afterRead(pending, didRead())))
 }
 
 // watchEvent completes the event that is due.
@@ -140,15 +158,20 @@ func (m *Machine) watchEvent() *probe.Hit {
 		return nil
 	}
 	r, written := m.next, append(m.written(m.next), m.partialStores()...)
+	read := readBy(r)
 	if count, ok := m.repeatsDone(); ok {
 		regs := m.current.regs
 		regs.Rcx = count
 		in, _ := m.Decode()
 		written = append(written, in.Writes(m.pc(), &regs, m.xstate)...)
+		read = in.Reads(m.pc(), &regs, m.xstate)
 	}
 	// What another process has changed is logged in whole ranges, of which only the bytes that differ are its work.
 	outside := r.Kind() == trace.Memory && !r.Has(trace.Continued)
-	return m.watchWrite(written, probe.Hit{At: m.Position(), TID: m.current.TID, ByEvent: true}, outside, m.applyEvent)
+	p, hit := m.probes, probe.Hit{At: m.Position(), TID: m.current.TID, ByEvent: true}
+	pending := p.beforeRead(read, hit)
+	write := m.watchWrite(written, hit, outside, m.applyEvent)
+	return p.report(cmp.Or(write, p.afterRead(pending, read)))
 }
 
 // stored checks a store that the routines have stopped after.
@@ -165,7 +188,7 @@ func (m *Machine) stored(exit translate.Exit) *probe.Hit {
 	if exit.Kind == translate.Pushed {
 		m.checkCourse(m.block(func(base.Addr, *x86.Inst) bool { return false }))
 	}
-	return p.checkWatches(written, hit, false)
+	return p.report(p.checkWatches(written, hit, false))
 }
 
 // checkWatches returns the first watch's hit by a write that has just happened. Each watch has its old bytes.
@@ -195,5 +218,5 @@ func (p *probes) checkWatches(written []base.Span, hit probe.Hit, onlyChanges bo
 			first = &own
 		}
 	}
-	return p.report(first)
+	return first
 }

@@ -23,7 +23,7 @@ func (tl *Timeline) Run(ctx context.Context, set probe.Set, afterWrite, skipWrit
 			found, err = tl.nextSignal(ctx, set.Signals)
 		} else {
 			found, err = tl.cursor.runToHit(ctx, &set, skipWrite)
-			arrived = found.Cause != probe.AtWrite || afterWrite
+			arrived = !found.Cause.IsAccess() || afterWrite
 		}
 		if err != nil || arrived {
 			return err

@@ -97,7 +97,7 @@ func (tl *Timeline) StepsInto(ctx context.Context, hits []probe.Hit) (found []ba
 		var m *machine
 		defer func() { m.close() }()
 		for _, hit := range hits {
-			if hit.Cause == probe.AtWrite {
+			if hit.Cause.IsAccess() {
 				found = append(found, hit.At)
 				continue
 			}

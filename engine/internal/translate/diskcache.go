@@ -55,7 +55,7 @@ func openDiskCache(options Options, shared []byte) *diskCache {
 
 // accepts reports whether a module is of the kind that is kept. The receiver may be nil.
 func (d *diskCache) accepts(m *module) bool {
-	return d != nil && m.shareable() && !m.stores && m.breaks == ""
+	return d != nil && m.shareable() && !m.probed()
 }
 
 const diskCacheSuffix = ".ttd-code"

@@ -95,6 +95,9 @@ func (t *translator) emitRun(steps []step) {
 		if t.breaksAt(s.pc) {
 			t.emitBreakpoint(s)
 		}
+		if t.watchesLoad(s) {
+			t.emitWatchedLoad(s)
+		}
 		t.emitListStore(s)
 		if i == 0 || steps[i-1].Flow != x86.Plain {
 			anchor = i + t.findAnchor(steps[i:])

@@ -59,7 +59,7 @@ func (t *translator) emitSyscall(s *step) {
 func (t *translator) nearAhead(steps []step) bool {
 	const reach, longestJump = 127, 6 + 4
 	to := steps[0].Target(steps[0].pc)
-	if to-steps[0].pc > reach || to <= steps[0].pc || t.module.guarded || t.module.stores || len(t.module.breakpoints) > 0 {
+	if to-steps[0].pc > reach || to <= steps[0].pc || t.module.guarded || t.module.probed() {
 		return false
 	}
 	size := 0
@@ -208,13 +208,13 @@ func (t *translator) findAnchor(steps []step) int {
 	if last.Flow == x86.Call || last.Flow == x86.IndirectCall { // they have borrowed rcx anyway
 		return none
 	}
-	if last.stop != 0 || last.Flow == x86.CountBranch || !last.Ticks(last.pc) {
+	if last.stop != 0 || last.Flow == x86.CountBranch || !last.Ticks(last.pc) || t.watchesLoad(last) {
 		return none
 	}
 	secondBest := none
 	for i := end - 1; i >= max(end-farthest, 0); i-- {
 		s := &steps[i]
-		if t.has(s.end(), isLeader) || t.breaksAt(s.end()) || s.isPause() ||
+		if t.has(s.end(), isLeader) || t.breaksAt(s.end()) || s.isPause() || t.watchesLoad(s) ||
 			checksStores && (s.Store().Kind != x86.NoStore || s.SetsSegmentBase()) {
 			break
 		}

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/ttd/ttd/engine/internal/base"
@@ -9,7 +10,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
-// MaxFiltered is the largest store that has a filter.
+// MaxFiltered is the largest access that has a filter.
 const MaxFiltered = 64
 
 // emitProbeCall emits a call to the routine that a variable names, on ttd's own stack. The program's rcx must be
@@ -30,7 +31,7 @@ func (t *translator) emitBreakpoint(s *step) {
 	t.emitProbeCall(&t.hot, layout.OnBreak, emitDescriptor(&t.cold, Exit{Kind: AtBreak, PC: s.pc}))
 }
 
-// emitAddress puts a store's address in rcx, whose value must already be in the context.
+// emitAddress puts an operand's address in rcx, whose value must already be in the context.
 func emitAddress(a *asm.Asm, s *step, m x86.Mem) {
 	segment := m.Segment
 	m.Segment = x86.Flat
@@ -50,16 +51,16 @@ func emitAddress(a *asm.Asm, s *step, m x86.Mem) {
 	}
 }
 
-// emitFilter goes on in the cold code, with the store's address in the StoreAddr word, if the store might touch a watch.
+// emitFilter goes on in the cold code, with an operand's address in the StoreAddr word, if its size bytes might touch a watch.
 // Either way the registers are the program's.
-func (t *translator) emitFilter(s *step, store x86.Store) {
+func (t *translator) emitFilter(s *step, m x86.Mem, size uint32) {
 	a := &t.hot
 	t.mark(s.pc, atStart)
 	a.Store(savedRCX, rcx)
 	var clean asm.Short
-	if store.Size <= MaxFiltered && store.Kind != x86.StringStore {
-		filter := layout.Filters + layout.FilterSize*int32(bits.Len32(store.Size-1))
-		if m := store.Mem; m.RIP && m.Segment == x86.Flat {
+	if size <= MaxFiltered {
+		filter := layout.Filters + layout.FilterSize*int32(bits.Len32(size-1))
+		if m.RIP && m.Segment == x86.Flat {
 			a.Load8(rcx, asm.Abs(filter+int32(uint16(int32(s.end())+m.Disp))))
 		} else {
 			emitAddress(a, s, m)
@@ -75,7 +76,7 @@ func (t *translator) emitFilter(s *step, store x86.Store) {
 	a.Load(rcx, savedRCX)
 
 	t.cold.Load(rcx, savedRCX)
-	emitAddress(&t.cold, s, store.Mem)
+	emitAddress(&t.cold, s, m)
 	t.cold.Store(asm.Abs(layout.StoreAddr), rcx)
 	t.cold.Load(rcx, savedRCX)
 }
@@ -86,12 +87,12 @@ func (t *translator) emitWatched(s *step) {
 	switch _, saves := s.StateSave(); {
 	case store.Kind == x86.WildStore || s.SetsSegmentBase():
 		t.mark(s.pc, atStart)
-		t.hot.Jump(t.leave(Exit{Kind: MayStore, PC: s.pc}))
+		t.hot.Jump(t.leave(Exit{Kind: MayAccess, PC: s.pc}))
 	case store.Kind == x86.NoStore:
 		t.emitPlain(s)
 	case store.Kind == x86.ExactStore && store.Size <= MaxFiltered && !saves:
 		descriptor := emitDescriptor(&t.cold, Exit{Kind: Stored, PC: s.pc, Len: s.Len, Size: uint8(store.Size)})
-		t.emitFilter(s, store)
+		t.emitFilter(s, store.Mem, store.Size)
 		t.emitPlain(s)
 		emitCopy(&t.cold, s)
 		t.cold.Store(savedRCX, rcx)
@@ -104,17 +105,46 @@ func (t *translator) emitWatched(s *step) {
 
 // emitWarning asks before a store whether any of the bytes that it could write are watched.
 func (t *translator) emitWarning(s *step, store x86.Store) {
-	descriptor := emitDescriptor(&t.cold, Exit{Kind: MayStore, PC: s.pc})
-	if store.Kind != x86.StringStore {
-		t.emitFilter(s, store)
-		t.emitReport(layout.OnMayStore, store.Size, descriptor)
-		return
+	if store.Kind == x86.StringStore {
+		t.emitAskRepeated(s, store.Mem, store.Size, layout.OnMayStore)
+	} else {
+		t.emitAsk(s, store.Mem, store.Size, layout.OnMayStore)
 	}
-	store.Mem = x86.Mem{Base: rdi, Index: x86.NoReg, Addr32: store.Mem.Addr32}
-	t.emitFilter(s, store)
-	t.cold.Lea(rcx, x86.Mem{Base: x86.NoReg, Index: rcx, Shift: uint8(bits.Len32(store.Size - 1)), Addr32: store.Mem.Addr32})
-	t.emitProbeCall(&t.cold, layout.OnMayStore, descriptor)
+}
+
+// emitAsk calls a routine before an access that passes the filter.
+func (t *translator) emitAsk(s *step, m x86.Mem, size uint32, routine base.Addr) {
+	descriptor := emitDescriptor(&t.cold, Exit{Kind: MayAccess, PC: s.pc})
+	t.emitFilter(s, m, size)
+	t.emitReport(routine, size, descriptor)
+}
+
+// emitAskRepeated calls a routine before a rep instruction, with the length of all its elements.
+func (t *translator) emitAskRepeated(s *step, m x86.Mem, element uint32, routine base.Addr) {
+	descriptor := emitDescriptor(&t.cold, Exit{Kind: MayAccess, PC: s.pc})
+	t.emitFilter(s, m, math.MaxUint32)
+	t.cold.Lea(rcx, x86.Mem{Base: x86.NoReg, Index: rcx, Shift: uint8(bits.Len32(element - 1)), Addr32: m.Addr32})
+	t.emitProbeCall(&t.cold, routine, descriptor)
 	t.cold.Jump(t.hot.Here())
+}
+
+// watchesLoad reports whether an instruction needs code before it that looks for watched reads.
+func (t *translator) watchesLoad(s *step) bool {
+	return t.module.loads && s.stop == 0 && (s.Loads().Kind != x86.NoLoad || s.SetsSegmentBase())
+}
+
+func (t *translator) emitWatchedLoad(s *step) {
+	switch load := s.Loads(); {
+	case load.Kind == x86.WildLoad || s.SetsSegmentBase():
+		t.mark(s.pc, atStart)
+		t.hot.Jump(t.leave(Exit{Kind: MayAccess, PC: s.pc}))
+	case load.Kind == x86.StringLoad:
+		t.emitAskRepeated(s, load.Mem, load.Size, layout.OnMayLoad)
+	case load.Kind == x86.BoundedLoad:
+		t.emitAsk(s, load.Mem, load.Size, layout.OnMayLoad)
+	default:
+		t.emitAsk(s, load.Mem, load.Size, layout.OnLoad)
+	}
 }
 
 // emitWatchedPush writes a call's return address early where it might be watched. The call then writes it again.
@@ -126,7 +156,7 @@ func (t *translator) emitWatchedPush(s *step) {
 	}
 	back := t.constant(s.end())
 	descriptor := emitDescriptor(&t.cold, Exit{Kind: Pushed, PC: s.pc, Size: 8})
-	t.emitFilter(s, store)
+	t.emitFilter(s, store.Mem, store.Size)
 	back.push(&t.cold)
 	t.cold.Lea(rsp, asm.At(rsp, 8))
 	t.emitReport(layout.OnStore, 8, descriptor)

@@ -12,7 +12,7 @@ type thunk struct {
 }
 
 func (t *translator) thunkAt(pc base.Addr) (thunk, bool) {
-	if t.module.guarded || t.breaksAt(pc) {
+	if t.module.guarded || t.module.loads || t.breaksAt(pc) {
 		return thunk{}, false
 	}
 	var s step

@@ -23,7 +23,7 @@ const (
 	AtForeign                       // PC is an instruction that ttd does not support
 	AtEdge                          // PC runs over the end of its module, and needs a one-off block
 	AtBreak                         // PC has a breakpoint
-	MayStore                        // PC may write to a watch
+	MayAccess                       // PC may write to a watch, or read from one
 	Stored                          // the instruction at PC has run, and wrote Size bytes at the context's StoreAddr
 	Pushed                          // as Stored, for a call of which only the write is done
 	Transferred                     // a one-off block's indirect transfer at PC leads to the context's Target

@@ -21,11 +21,15 @@ type moduleKey struct {
 	pointers   pointers
 	guarded    bool // the bytes can change unnoticed, so the code compares them as it runs
 	stores     bool
+	loads      bool
 	listing    Listing
 	breaks     string
 }
 
 func (k moduleKey) shareable() bool { return k.blob != trace.BlobID{} }
+
+// probed reports whether any instruction may have a probe's code before it.
+func (k moduleKey) probed() bool { return k.stores || k.loads || k.breaks != "" }
 
 // module is the translation of one executable range.
 type module struct {

@@ -14,6 +14,7 @@ import (
 type Variant struct {
 	Breakpoints []base.Addr // sorted
 	Stores      bool        // stores consult the filters
+	Loads       bool        // and loads
 	Listing     Listing
 }
 
@@ -24,7 +25,7 @@ func (v Variant) within(span base.Span) []base.Addr {
 }
 
 func (v Variant) keyed(key moduleKey) moduleKey {
-	key.stores, key.listing, key.breaks = v.Stores, v.Listing, ""
+	key.stores, key.loads, key.listing, key.breaks = v.Stores, v.Loads, v.Listing, ""
 	if inside := v.within(key.span); len(inside) > 0 {
 		key.breaks = fmt.Sprint(inside)
 	}

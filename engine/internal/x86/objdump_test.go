@@ -1,6 +1,7 @@
 package x86
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,7 +29,7 @@ func TestAgainstObjdump(t *testing.T) {
 
 // unusable matches what a program cannot run, or is never shown.
 var unusable = regexp.MustCompile(`^(vm(read|write|ptr|clear|xon)|xsaves|xrstors|wru?ss|rstorssp|clrssbsy|bnd|(ld|st)?tile|ins$|` +
-	`aes.*kl|xstore|xcrypt|xsha|montmul)`)
+	`aes.*kl|xstore|xcrypt|xsha|montmul|inv(ept|vpid|pcid)|v4f|l[sfg]s$|pf)`)
 
 func disagreement(l objdump.Line) string {
 	var in Inst
@@ -55,7 +56,7 @@ func disagreement(l objdump.Line) string {
 	case in.Mem.RIP != strings.Contains(operands, "ip+"):
 		return "RIP operand"
 	default:
-		return storeDisagreement(&in, mnemonic, operands)
+		return cmp.Or(storeDisagreement(&in, mnemonic, operands), loadDisagreement(&in, mnemonic, operands))
 	}
 	return ""
 }
@@ -120,6 +121,36 @@ func storeDisagreement(in *Inst, mnemonic, operands string) string {
 		if disp != s.Mem.Disp {
 			return "store displacement"
 		}
+	}
+	return ""
+}
+
+var (
+	// noAccess matches the instructions that name memory and leave it alone, and those that only the kernel can run.
+	noAccess = regexp.MustCompile(`^(lea|nop|prefetch.*|clflush.*|clwb|cldemote|v(gather|scatter)pf.*|ud[01]|l[gi]dt|lmsw|inv.*|outs)$`)
+	// updates matches the instructions that read the operand that they write.
+	updates = regexp.MustCompile(`^(a?(add|and|or|xor)|adc|sub|sbb|inc|dec|neg|not|r[oc][lr]|s[ah][lr]d?|bt[crs]|xchg|xadd|cmpxchg.*|cmp.*xadd)$`)
+	// readsUnnamed matches the instructions that read memory other than a named operand.
+	readsUnnamed = regexp.MustCompile(`^(pop[fw]*|retw?|leavew?)$`)
+	memoryAny    = regexp.MustCompile(`(?:(\w+) (?:PTR|BCST) )?(?:(?:\w\w:)?\[[^\]]*?([-+]0x\w+)?\]|\w\w:0x\w+)`)
+)
+
+func loadDisagreement(in *Inst, mnemonic, operands string) string {
+	l, all := in.Loads(), memoryAny.FindAllStringSubmatch(operands, -1)
+	if in.Store().Kind != NoStore && !writesUnnamed.MatchString(mnemonic) && !updates.MatchString(mnemonic) {
+		all = all[1:]
+	}
+	named := len(all) > 0 && !noAccess.MatchString(mnemonic)
+	if unnamed := readsUnnamed.MatchString(mnemonic); (named || unnamed) != (l.Kind != NoLoad) {
+		return "load kind"
+	} else if !named || in.Broadcast && (!strings.Contains(operands, "BCST") || l.Size < 4 && in.Op.Map() < 5) { // those fault
+		return ""
+	}
+	if size := sizes[all[0][1]]; size != 0 && size != l.Size {
+		return "load size"
+	}
+	if disp, _ := strconv.ParseInt(all[0][2], 0, 64); disp != 0 && int32(disp) != l.Mem.Disp {
+		return "load displacement"
 	}
 	return ""
 }

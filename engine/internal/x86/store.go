@@ -14,11 +14,13 @@ func (in *Inst) BitOffset() (Reg, bool) {
 	return Reg(in.RegField), rule != nil && rule.to == toBit
 }
 
-func (in *Inst) storeRule() *storeRule {
-	if int(in.Op) >= len(storeRulesByOp) {
+func (in *Inst) storeRule() *storeRule { return in.ruleIn(&storeRulesByOp) }
+
+func (in *Inst) ruleIn(index *ruleIndex) *storeRule {
+	if int(in.Op) >= len(index) {
 		return nil
 	}
-	for _, r := range storeRulesByOp[in.Op] {
+	for _, r := range index[in.Op] {
 		if r.schemes.allows(uint8(in.Scheme)) && r.prefixes.allows(uint8(in.Prefix)) &&
 			r.digits.allows(in.Digit()) && in.reaches(r.to) {
 			return r
@@ -30,7 +32,7 @@ func (in *Inst) storeRule() *storeRule {
 // reaches reports whether the instruction has the form that writes to the target.
 func (in *Inst) reaches(to target) bool {
 	switch to {
-	case toStack, toFrame, toString, toOffset:
+	case toStack, toFrame, toString, toOffset, toSource, toBothStrings, toTable:
 		return true
 	case toRDIBytes:
 		return !in.HasMem
@@ -112,6 +114,15 @@ func (in *Inst) bytesOf(w width) int {
 		return 7 * min(in.OperandSize(), 4)
 	case x87Wide:
 		return in.bytesOf(envWide) + 80
+	case farWide:
+		return min(in.OperandSize(), 4) + 2
+	case duplicated:
+		if in.VectorLog == 0 {
+			return 8
+		}
+		return in.VectorSize()
+	case halfUnlessW:
+		return in.VectorSize() / 2 * byW
 	case vectorWide, halfVector, quarterVector, eighthVector:
 		return in.VectorSize() >> (w - vectorWide)
 	}

@@ -1,13 +1,13 @@
 package x86
 
-// A target says where a storing instruction writes.
+// A target says where an instruction writes, or reads.
 type target uint8
 
 const (
 	toOperand    target = iota // the ModRM memory operand, under the EVEX mask if there is one
-	toStack                    // below rsp
+	toStack                    // below rsp; a load is at rsp
 	toPopped                   // the operand, as addressed after rsp has risen
-	toFrame                    // enter
+	toFrame                    // enter, leave
 	toString                   // rdi
 	toOffset                   // the address in the immediate
 	toBit                      // the operand, moved by a bit offset in a register
@@ -19,6 +19,10 @@ const (
 	toLine                     // the cache line of rax
 	toFXSave
 	toXSave
+	toSource      // rsi
+	toBothStrings // rsi and rdi
+	toTable       // xlat
+	toNothing
 )
 
 // A width is a number of bytes, or one of the rules below.
@@ -33,6 +37,9 @@ const (
 	maskWide    // of kmov
 	envWide     // the x87 environment
 	x87Wide     // the x87 environment and registers
+	farWide     // an operand and a selector
+	duplicated  // of movddup
+	halfUnlessW
 	vectorWide
 	halfVector
 	quarterVector
@@ -168,11 +175,16 @@ var storeRules = []storeRule{
 	{ops: []Op{0x215, 0x225, 0x235}, schemes: evex, prefixes: pF3, size: halfVector, element: 4},
 }
 
-var storeRulesByOp = func() (t [0x600][]*storeRule) {
-	for i := range storeRules {
-		for _, op := range storeRules[i].ops {
-			t[op] = append(t[op], &storeRules[i])
+// ruleIndex has the rules of each opcode.
+type ruleIndex [0x700][]*storeRule
+
+var storeRulesByOp = indexRules(storeRules)
+
+func indexRules(rules []storeRule) (t ruleIndex) {
+	for i := range rules {
+		for _, op := range rules[i].ops {
+			t[op] = append(t[op], &rules[i])
 		}
 	}
 	return t
-}()
+}

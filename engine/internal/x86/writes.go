@@ -46,9 +46,7 @@ func (in *Inst) Writes(pc base.Addr, regs *Regs, vectors func() XState) []base.S
 	case toOffset:
 		all.Addr += base.Addr(in.Imm())
 	case toBit:
-		unused := 64 - 8*all.Len
-		bit := int64(*regs.At(Reg(in.RegField))<<unused) >> unused
-		all.Addr = s.Mem.addressPlus(uint64(bit>>3)&-all.Len, next, regs)
+		all.Addr = in.bitAddress(s.Mem, all.Len, next, regs)
 	case toLine:
 		all.Addr &^= 63
 	case toFXSave:
@@ -57,6 +55,13 @@ func (in *Inst) Writes(pc base.Addr, regs *Regs, vectors func() XState) []base.S
 		return merged(xsaveSpans(all.Addr, regs.Rdx<<32|regs.Rax&math.MaxUint32, in.Op == 0x1c7))
 	}
 	return merged([]base.Span{all})
+}
+
+// bitAddress returns where the word is that a bit offset in a register selects.
+func (in *Inst) bitAddress(m Mem, size uint64, next base.Addr, regs *Regs) base.Addr {
+	unused := 64 - 8*size
+	bit := int64(*regs.At(Reg(in.RegField))<<unused) >> unused
+	return m.addressPlus(uint64(bit>>3)&-size, next, regs)
 }
 
 // MayHaveWritten returns the bytes that the instruction at pc can have stored without completing, given the state in

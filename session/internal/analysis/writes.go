@@ -23,7 +23,7 @@ import (
 type Analyst struct {
 	Cursor *cursor.Cursor
 
-	lastPlace   *track.Place // of the latest SeekWrite
+	lastPlace   *track.Place // of the latest SeekWrite or SeekRead
 	lastPrinted printedMatch
 	operands    []Operand // by number, from 1
 	executables map[engine.ImageID]Executable
@@ -72,7 +72,7 @@ func (a *Analyst) placeOrLast(r *cursor.Replay, from cursor.State, text string) 
 	case text != "":
 		return track.NewPlace(r.Moment, text, from.Focus)
 	case a.lastPlace == nil:
-		return nil, errors.New("name a place: there is no earlier last-write or next-write to repeat")
+		return nil, errors.New("name a place: there is no earlier search for a write or a read to repeat")
 	case a.lastPlace.Exec != r.Recording.ExecOf(r.Position().Image).ID:
 		return nil, fmt.Errorf("name a place: %s was in another program's memory", a.lastPlace.Text)
 	}

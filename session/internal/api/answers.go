@@ -14,6 +14,7 @@ type (
 		Stop Text `json:"stop"`
 		ID   int  `json:"id,omitempty"`
 		*Change
+		*Read
 		Signal Text           `json:"signal,omitempty"`
 		Frame  *NumberedFrame `json:"frame,omitempty"`
 		Note   Text           `json:"note,omitempty"`

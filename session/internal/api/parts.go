@@ -56,11 +56,18 @@ type (
 		Address   *Hex       `json:"address,omitempty"`
 		Length    uint64     `json:"length,omitempty"`
 	}
+	Values struct {
+		Old Text `json:"old"`
+		New Text `json:"new"`
+	}
 	Change struct {
-		Old     Text `json:"old"`
-		New     Text `json:"new"`
+		*Values
 		Syscall Text `json:"syscall,omitempty"`
 		Who
+	}
+	// Read's other fields are those of a Change.
+	Read struct {
+		Value Text `json:"value"`
 	}
 	Write struct {
 		At At `json:"at"`

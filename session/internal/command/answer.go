@@ -65,6 +65,10 @@ func stopReply(s cursor.State) *api.Stop {
 	if s.Write != nil {
 		stop.Change = changeReply(*s.Write)
 	}
+	if r := s.Read; r != nil {
+		stop.Read = &api.Read{Value: api.Text(r.Value)}
+		stop.Change = &api.Change{Syscall: api.Text(r.Syscall), Who: whoReply(r.At, r.Own, r.Goroutine)}
+	}
 	if s.Signal != nil {
 		stop.Signal = api.Text(s.Signal.Name)
 	}
@@ -95,7 +99,7 @@ func frameReply(f inspect.Frame) api.Frame {
 }
 
 func changeReply(w inspect.Write) *api.Change {
-	return &api.Change{Old: api.Text(w.Old), New: api.Text(w.New), Syscall: api.Text(w.Syscall), Who: whoReply(w.At, w.Own, w.Goroutine)}
+	return &api.Change{Values: &api.Values{Old: api.Text(w.Old), New: api.Text(w.New)}, Syscall: api.Text(w.Syscall), Who: whoReply(w.At, w.Own, w.Goroutine)}
 }
 
 // replies converts a list. The result is never nil, which JSON would show as null.

@@ -109,6 +109,10 @@ func seekWrite(direction engine.Direction) func(*call) error {
 	return func(c *call) error { return c.moved(c.Analyst.SeekWrite(c.ctx, direction, c.arguments)) }
 }
 
+func seekRead(direction engine.Direction) func(*call) error {
+	return func(c *call) error { return c.moved(c.Analyst.SeekRead(c.ctx, direction, c.arguments)) }
+}
+
 func search(direction engine.Direction) func(*call) error {
 	return func(c *call) error {
 		q, err := events.ParseQuery(c.arguments)

@@ -160,7 +160,7 @@ func (c *Cursor) publish(stop StopInfo) error {
 	f := scope.Focus
 	state := State{
 		At:   r.At(r.Position(), f.TID, stack.Frame(0).Location),
-		Stop: stop.Stop, Breakpoint: stop.Breakpoint, Write: stop.Write, Note: spelling.Escape(stop.Note), Signal: r.Signal(),
+		Stop: stop.Stop, Breakpoint: stop.Breakpoint, Write: stop.Write, Read: stop.Read, Note: spelling.Escape(stop.Note), Signal: r.Signal(),
 		Thread: inspect.ThreadIndex(threads, f.TID) + 1, Threads: max(len(threads), 1),
 		Goroutine: f.Parked, Frame: stack.Describe(f.Frame), Focus: f, Event: stop.Event,
 	}

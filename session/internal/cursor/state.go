@@ -27,7 +27,7 @@ const (
 
 // StopOf translates the engine's causes.
 var StopOf = map[engine.Cause]Stop{
-	engine.Done: StopDone, engine.AtBreakpoint: StopBreakpoint, engine.AtWrite: StopWatchpoint,
+	engine.Done: StopDone, engine.AtBreakpoint: StopBreakpoint, engine.AtWrite: StopWatchpoint, engine.AtRead: StopWatchpoint,
 	engine.AtSignal: StopSignal, engine.AtStart: StopStart, engine.AtEnd: StopEnd,
 }
 
@@ -48,6 +48,7 @@ type State struct {
 	Breakpoint int            // the id of the breakpoint or watch that ended the move, or 0
 	Signal     *Signal        // set whenever the cursor is just before a signal, however it got there
 	Write      *inspect.Write // set when a write ended the move
+	Read       *inspect.Read  // or a read
 	Note       string         // any other reason, such as a panic's message
 
 	Thread, Threads int           // the focused thread's place among the live ones, from 1, and their number
@@ -65,6 +66,8 @@ func (s State) Reason() string {
 		return s.Write.Place + ": " + s.Write.Change() + "; " + s.Note
 	case s.Write != nil:
 		return s.Write.Place + ": " + s.Write.Change()
+	case s.Read != nil:
+		return s.Read.Place + ": " + s.Read.Summary()
 	case s.Note != "":
 		return s.Note
 	case s.Signal != nil:
@@ -85,6 +88,7 @@ type StopInfo struct {
 	Stop       Stop
 	Breakpoint int
 	Write      *inspect.Write
+	Read       *inspect.Read
 	Note       string
 	Event      engine.EventNumber // that it went to
 	Focus      inspect.Focus
@@ -92,7 +96,7 @@ type StopInfo struct {
 }
 
 func (s State) stopInfo() StopInfo {
-	return StopInfo{s.Stop, s.Breakpoint, s.Write, s.Note, s.Event, s.Focus, plainMove}
+	return StopInfo{s.Stop, s.Breakpoint, s.Write, s.Read, s.Note, s.Event, s.Focus, plainMove}
 }
 
 // Replay is the engine's replay, for use by the holder of the cursor's lock. As a Moment it follows the replay,

@@ -14,6 +14,38 @@ import (
 type Traps struct {
 	Breakpoints []engine.Addr
 	Watches     []engine.Span // hit by a change: after it going forwards, before it going backwards
+	Reads       []engine.Span // likewise by a read
+	Accesses    []engine.Span // likewise by a read or any write
+}
+
+// watches gives each watch its number in the list, from 1.
+func (traps Traps) watches() (list []engine.Watch) {
+	for access, spans := range [...][]engine.Span{engine.Writes: traps.Watches, engine.Reads: traps.Reads, engine.ReadsAndWrites: traps.Accesses} {
+		for _, span := range spans {
+			list = append(list, engine.Watch{ID: len(list) + 1, Span: span, Access: engine.Access(access), Changes: engine.Access(access) == engine.Writes})
+		}
+	}
+	return list
+}
+
+// TouchedBetween returns the first of the Reads and Accesses that is hit from one moment up to another, or an empty span.
+func (d *Driver) TouchedBetween(ctx context.Context, from, to engine.Position, traps Traps) (engine.Span, error) {
+	traps.Watches = nil
+	probes := &engine.Probes{Watches: traps.watches()}
+	if len(probes.Watches) == 0 {
+		return engine.Span{}, nil
+	}
+	return cursor.UseAtCursor(ctx, d.Cursor, func(ctx context.Context, r *cursor.Replay, _ cursor.State) (span engine.Span, err error) {
+		_, _, err = r.Engine.Walk(ctx, engine.Walk{
+			From: from, To: to,
+			Probes: func(engine.View) *engine.Probes { return probes },
+			Visit: func(_ engine.View, hit engine.Hit) *engine.Probes {
+				span = probes.Watches[hit.ID-1].Span
+				return nil
+			},
+		})
+		return span, err
+	})
 }
 
 // RunTo continues to a trap, a fault, a fatal signal or an end of the current image, past the user's breakpoints.
@@ -24,23 +56,26 @@ func (d *Driver) RunTo(ctx context.Context, direction engine.Direction, traps Tr
 }
 
 func (traps Traps) run(ctx context.Context, r *cursor.Replay, direction engine.Direction) (cursor.StopInfo, error) {
-	probes := engine.Probes{Signals: true}
+	probes := engine.Probes{Signals: true, Watches: traps.watches()}
 	var breakpoints []engine.Breakpoint
 	for _, addr := range traps.Breakpoints {
 		breakpoints = append(breakpoints, engine.Breakpoint{Addr: addr})
 	}
 	probes.Breakpoints = func([]engine.Mapping) []engine.Breakpoint { return breakpoints }
-	for n, span := range traps.Watches {
-		probes.Watches = append(probes.Watches, engine.Watch{ID: n + 1, Span: span, Changes: true})
-	}
 	// A front end that compares values itself has seen the old one, so a write at the cursor is not skipped.
 	hit, err := r.Engine.Run(ctx, engine.RunOptions{Direction: direction, Probes: probes, AfterWrite: true})
 	stop := cursor.StopInfo{Stop: cursor.StopOf[hit.Cause]}
-	if err == nil && hit.Cause == engine.AtWrite {
-		span := traps.Watches[hit.ID-1]
-		stop.Write = r.DescribeWrite(&inspect.Place{Text: fmt.Sprintf("%#x:%d", span.Addr, span.Len), Span: span}, hit)
+	if err != nil || !hit.Cause.IsAccess() {
+		return stop, err
 	}
-	return stop, err
+	span := probes.Watches[hit.ID-1].Span
+	place := &inspect.Place{Text: fmt.Sprintf("%#x:%d", span.Addr, span.Len), Span: span}
+	if hit.Cause == engine.AtWrite {
+		stop.Write = r.DescribeWrite(place, hit)
+	} else {
+		stop.Read = r.DescribeRead(place, hit)
+	}
+	return stop, nil
 }
 
 // RunToLocation goes to the next time that a location is reached, else to the last, past the user's breakpoints.

@@ -39,6 +39,8 @@ const (
 
 	LastWrite     Action = "last-write"
 	NextWrite     Action = "next-write"
+	LastRead      Action = "last-read"
+	NextRead      Action = "next-read"
 	History       Action = "history"
 	Origin        Action = "origin"
 	Waits         Action = "waits"
@@ -131,6 +133,7 @@ var Table = []Group{
 	}},
 	{"Ask", []Row{
 		{"last write", "Last write, next write of the selection", []Binding{{LastWrite, "w"}, {NextWrite, "W"}}},
+		{"last read", "Last read, next read of the selection", []Binding{{LastRead, "r"}, {NextRead, "R"}}},
 		{"history", "History: every write of the selection", []Binding{{History, "H"}}},
 		{"origin", "Origin of the selection or a bad address", []Binding{{Origin, "O"}}},
 		{"waits", "Waits: who is blocked, and by whom", []Binding{{Waits, "B"}}},

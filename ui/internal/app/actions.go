@@ -53,8 +53,10 @@ func (m *Model) actions() map[action.Action]handler {
 		action.NextEvent:       with(m.search.goToEvent, forward),
 		action.PreviousEvent:   with(m.search.goToEvent, back),
 
-		action.LastWrite:     func(place string) { m.analysis.findWrite(back, place) },
-		action.NextWrite:     func(place string) { m.analysis.findWrite(forward, place) },
+		action.LastWrite:     func(place string) { m.analysis.findAccess(writes, back, place) },
+		action.NextWrite:     func(place string) { m.analysis.findAccess(writes, forward, place) },
+		action.LastRead:      func(place string) { m.analysis.findAccess(reads, back, place) },
+		action.NextRead:      func(place string) { m.analysis.findAccess(reads, forward, place) },
 		action.History:       m.analysis.findHistory,
 		action.Origin:        m.analysis.findOrigin,
 		action.Waits:         plain(m.analysis.findWaits),

@@ -38,25 +38,36 @@ func (a *analysis) placeName(place string) (string, error) {
 	return place, nil
 }
 
-// findWrite goes to a write of a place, else of the same bytes as just now, else of the selection. Else it asks.
-func (a *analysis) findWrite(direction session.Direction, place string) {
+// access is what a search of a place looks for.
+type access struct {
+	noun string
+	seek func(*session.Session, context.Context, session.Direction, string) (session.State, error)
+}
+
+var (
+	writes = access{"write", (*session.Session).SeekWrite}
+	reads  = access{"read", (*session.Session).SeekRead}
+)
+
+// findAccess goes to a write or read of a place, else of the same bytes as just now, else of the selection. Else it asks.
+func (a *analysis) findAccess(kind access, direction session.Direction, place string) {
 	which, other := "last", "earlier"
 	if direction == session.Forward {
 		which, other = "next", "later"
 	}
 	if place == "" && !a.screen.sameBytes {
 		if place = a.screen.focused().Selection().Place; place == "" {
-			a.prompts.askPlace(which+" write of: ", func(place string) { a.findWrite(direction, place) })
+			a.prompts.askPlace(which+" "+kind.noun+" of: ", func(place string) { a.findAccess(kind, direction, place) })
 			return
 		}
 	}
 	a.screen.panes.memory.Follow("")
-	a.mover.move(work.Slow, "Looking for the "+which+" write", func(ctx context.Context) (session.State, error) {
+	a.mover.move(work.Slow, "Looking for the "+which+" "+kind.noun, func(ctx context.Context) (session.State, error) {
 		name, err := a.placeName(place)
 		if err != nil {
 			return session.State{}, err
 		}
-		state, err := a.session.SeekWrite(ctx, direction, place)
+		state, err := kind.seek(a.session, ctx, direction, place)
 		a.lastPlace = name
 		if err != nil {
 			a.lastPlace = "" // the session may still have an older search's
@@ -66,8 +77,8 @@ func (a *analysis) findWrite(direction session.Direction, place string) {
 	}, func(state session.State) {
 		if state.Write == nil && state.Stop == session.StopDone { // the cursor has stayed
 			a.screen.say("There is " + state.Note)
-		} else if state.Write == nil {
-			a.screen.say(fmt.Sprintf("There is no %s write; %s goes back", other, a.keys.Label(action.Undo)))
+		} else if state.Write == nil && state.Read == nil {
+			a.screen.say(fmt.Sprintf("There is no %s %s; %s goes back", other, kind.noun, a.keys.Label(action.Undo)))
 		}
 	})
 	a.screen.sameBytes = true
@@ -108,6 +119,8 @@ func (a *analysis) findHistory(place string) {
 func (a *analysis) findOrigin(place string) {
 	if !a.screen.sameBytes {
 		place = cmp.Or(place, a.screen.focused().Selection().Value)
+	} else if read := a.screen.state.Read; read != nil {
+		place = cmp.Or(place, fmt.Sprintf("%#x:%d", read.Span.Addr, read.Span.Len))
 	}
 	if place == "" && !a.screen.sameBytes && a.screen.state.OriginSubject() == "" {
 		a.prompts.askPlace("origin of: ", a.findOrigin)

@@ -20,9 +20,11 @@ type commandLine struct {
 
 // ownCommands are the session's commands that the screen runs as actions, so that their answers come in a pane.
 var ownCommands = []action.Action{
-	action.LastWrite, action.NextWrite, action.History, action.Origin, action.Log, action.Search,
+	action.LastWrite, action.NextWrite, action.LastRead, action.NextRead, action.History, action.Origin, action.Log, action.Search,
 	action.Undo, action.Redo, action.Help, action.Quit, action.Waits,
 }
+
+var repeating = []action.Action{action.LastWrite, action.NextWrite, action.LastRead, action.NextRead}
 
 // run runs a command of the session's language, or an action by its name.
 func (c *commandLine) run(line string) {
@@ -40,8 +42,8 @@ func (c *commandLine) run(line string) {
 	case isAction && name != command.Name:
 		c.do(action.Action(name), strings.TrimSpace(argument))
 	case isCommand && slices.Contains(ownCommands, a):
-		// With no place these two repeat, as they do in a script.
-		c.screen.sameBytes = c.screen.sameBytes || arguments == "" && (a == action.LastWrite || a == action.NextWrite)
+		// With no place these repeat, as they do in a script.
+		c.screen.sameBytes = c.screen.sameBytes || arguments == "" && slices.Contains(repeating, a)
 		c.do(a, arguments)
 	default:
 		c.execute(line)

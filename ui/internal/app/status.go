@@ -96,7 +96,9 @@ func (b *statusBar) urgentHints(filtered bool) []pane.Hint {
 	if b.screen.active == layout.Origin || b.screen.active == layout.Data {
 		return nil // the answer is in view, and its own keys matter more
 	}
-	if b.screen.sameBytes {
+	if b.screen.sameBytes && b.screen.state.Read != nil {
+		hints = append(hints, pane.Hint{Action: action.LastRead, Label: "earlier read"}, pane.Hint{Action: action.LastWrite}, pane.Hint{Action: action.Undo})
+	} else if b.screen.sameBytes {
 		hints = append(hints, pane.Hint{Action: action.LastWrite, Label: "earlier write"},
 			pane.Hint{Action: action.Origin}, pane.Hint{Action: action.History}, pane.Hint{Action: action.Undo})
 	} else if b.screen.snapshot != nil && b.screen.state.Signal != nil && b.screen.state.Signal.Fault && b.screen.focused().Selection().Value == "" {

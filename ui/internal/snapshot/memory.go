@@ -55,6 +55,8 @@ func (r *Reader) target(ctx context.Context, s *Snapshot, wants MemoryWants) Mem
 	image := s.State.Position.Image
 	if write := s.State.Write; write != nil && write.Span.Len > 0 {
 		r.subject = subject{image, write.Place, write.Span}
+	} else if read := s.State.Read; read != nil {
+		r.subject = subject{image, read.Place, read.Span}
 	} else if bad, ok := s.BadPointer(); ok {
 		r.subject = subject{image, bad.Expression, bad.Span}
 	}
