@@ -8,8 +8,20 @@ handle all nopass
 # A long replay is no sign of a dead link.
 set remotetimeout 100000
 
+# gdb asks for the mappings, which gcore needs, only if it had this extension on when it met the process.
+define hook-run
+  set remote multiprocess-feature-packet on
+end
+define hookpost-run
+  set remote multiprocess-feature-packet off
+end
+define target hook-extended-remote
+  set remote multiprocess-feature-packet on
+end
+
 # A backward step names its thread only when gdb resumes that thread alone. The setting needs a target.
 define target hookpost-extended-remote
+  set remote multiprocess-feature-packet off
   set scheduler-locking step
 end
 

@@ -104,11 +104,15 @@ func (f *fileServer) open(l loader, name string) (openFile, error) {
 		Modified: uint32(stat.Mtim.Sec)}}, nil
 }
 
-// formatMappings writes /proc/PID/maps, for "info proc mappings".
+// formatMappings writes /proc/PID/maps, for "info proc mappings" and gcore.
 func formatMappings(mappings []session.Mapping) string {
 	var text strings.Builder
 	for _, m := range mappings {
-		fmt.Fprintf(&text, "%08x-%08x %s %08x 00:00 0 %s\n", m.Start, m.End, inspect.Permissions(m), m.Offset, session.Escape(m.Name))
+		inode := 0
+		if path.IsAbs(m.Name) {
+			inode = 1 // any but 0 has gcore name the file
+		}
+		fmt.Fprintf(&text, "%08x-%08x %s %08x 00:00 %d %s\n", m.Start, m.End, inspect.Permissions(m), m.Offset, inode, session.Escape(m.Name))
 	}
 	return text.String()
 }

@@ -149,6 +149,7 @@ func TestFromACrashBackToItsCause(t *testing.T) {
 	d := connect(t, record(t, fixture.Build(t, account)))
 	d.do("reverse-stepi", noHistory)
 	d.do("continue", "SIGSEGV", marked(t, account, "crash"))
+	d.expect("$_siginfo.si_code", 128)
 	d.do("continue", noHistory, "ends here: SIGSEGV")
 	d.do("watch -l a->balance")
 	d.do("reverse-continue", "Old value")
@@ -190,7 +191,7 @@ func TestSeek(t *testing.T) {
 	d.expect("i", 17)
 	d.do("run", "Breakpoint 1")
 	d.expect("i", 7)
-	d.do("info proc mappings 1", `\[stack\]`)
+	d.do("info proc mappings", `\[stack\]`)
 }
 
 func TestWritesAreRefused(t *testing.T) {

@@ -3,6 +3,7 @@ package gdbserver
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,6 +41,7 @@ var objects = []struct {
 	{"features", (*server).targetDescription},
 	{"threads", (*server).threadList},
 	{"libraries-svr4", (*server).libraryList},
+	{"siginfo", (*server).signalInfo},
 	{"auxv", func(g *server, ctx context.Context) ([]byte, error) {
 		program, err := g.session.Executable(ctx)
 		return program.Auxv, err
@@ -62,6 +64,9 @@ func (g *server) transfer(ctx context.Context, args string) (string, error) {
 			return "", err
 		}
 		data, err := object.read(g, ctx)
+		if errors.Is(err, errNoSignal) {
+			return quietError, nil
+		}
 		data = data[min(offset, uint64(len(data))):]
 		if length = min(length, maxData); uint64(len(data)) > length {
 			return "m" + escapeBinary(data[:length]), err
@@ -79,7 +84,7 @@ func (g *server) threadList(ctx context.Context) ([]byte, error) {
 	threads, err := g.session.Threads(ctx)
 	xml := []byte("<threads>")
 	for _, thread := range threads {
-		xml = fmt.Appendf(xml, `<thread id="%x"/>`, thread.TID)
+		xml = fmt.Appendf(xml, `<thread id="%x"%s/>`, thread.TID, nameAttribute(thread.Name))
 	}
 	return append(xml, "</threads>"...), err
 }
@@ -87,6 +92,9 @@ func (g *server) threadList(ctx context.Context) ([]byte, error) {
 // parseThread returns zero for both "any thread" and "all threads".
 func parseThread(text string) (session.TID, error) {
 	var tid uint64
+	if process, ok := strings.CutPrefix(text, "p"); ok { // only while commands.gdb has gdb connect or run
+		_, text, _ = strings.Cut(process, ".")
+	}
 	if text == "-1" || text == "" {
 		return 0, nil
 	}

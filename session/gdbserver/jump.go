@@ -47,7 +47,10 @@ func (g *server) restart(ctx context.Context, args string) (string, error) {
 	} else if _, err := strconv.ParseUint(where, 10, 64); err == nil {
 		where = "event " + where
 	}
-	return g.attachAfter(ctx, "goto "+where)
+	reply, err := g.attachAfter(ctx, "goto "+where)
+	// gdb takes the process's id from this reply, and would otherwise make one up.
+	process := g.session.ProcessOf(g.session.State().Position.Image)
+	return strings.Replace(reply, "thread:", "thread:p"+hexNumber(process.PID)+".", 1), err
 }
 
 func (g *server) attachAfter(ctx context.Context, command string) (string, error) {

@@ -176,11 +176,11 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 func signalHead(info *tracee.SigInfo, regs *x86.Regs) trace.Head {
 	head := trace.Head{Kind: trace.Signal, Number: uint16(info.Signal), Hash: trace.HashRegs(regs), Args: [6]uint64{uint64(info.Code)}}
 	if number, forbidden := info.BadCall(); forbidden {
-		head.Args[2] = uint64(number)
+		head.Args[2], head.Args[5] = uint64(number), info.Rest[0]
 	} else if info.IsFault() {
 		head.Flags, head.Args[1], head.Args[3] = trace.Fault, uint64(info.Addr), regs.Rcx
 	} else {
-		head.Args[2] = uint64(uint32(info.Addr))
+		head.Args[2], head.Args[4], head.Args[5] = uint64(uint32(info.Addr)), uint64(info.Addr>>32), info.Rest[0]
 	}
 	return head
 }

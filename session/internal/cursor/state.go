@@ -37,6 +37,7 @@ type Signal struct {
 	Number       int
 	Addr         engine.Addr // of a fault
 	Fault, Fatal bool
+	Info         [128]byte // its siginfo_t, as far as it was recorded
 
 	detail string
 }
@@ -148,7 +149,8 @@ func (r *Replay) Signal() *Signal {
 	if !ok {
 		return nil
 	}
-	signal := &Signal{Name: events.SignalName(info.Number), Number: info.Number, Addr: info.Addr, Fault: info.Fault, Fatal: info.Fatal}
+	signal := &Signal{Name: events.SignalName(info.Number), Number: info.Number, Addr: info.Addr, Fault: info.Fault, Fatal: info.Fatal,
+		Info: r.nextEvent.SigInfo()}
 	if number := syscall.Signal(info.Number); info.Fault && (number == syscall.SIGSEGV || number == syscall.SIGBUS) {
 		switch {
 		case info.Code == kernelCode:
