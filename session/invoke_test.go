@@ -22,7 +22,7 @@ func (d driver) shows(table string) {
 	}
 }
 
-func TestCallsInCPlusPlus(t *testing.T) {
+func TestPrintCallsCPlusPlus(t *testing.T) {
 	d := debug(t, "session/invoke.cc", "-O0")
 	here := d.reach("stop").At
 	d.shows(`
@@ -86,7 +86,7 @@ func TestCallsInCPlusPlus(t *testing.T) {
 	d.prints("counter + *other + *twin", "0")
 }
 
-func TestCallsInRust(t *testing.T) {
+func TestPrintCallsRust(t *testing.T) {
 	d := debug(t, "session/invoke.rs")
 	d.reach("stop")
 	d.shows(`
