@@ -27,3 +27,21 @@ func TestFunctionCalls(t *testing.T) {
 	d.do("next", "@end")
 	d.do("reverse-next", "@stop")
 }
+
+func TestCatchSyscall(t *testing.T) {
+	d := connect(t, record(t, fixture.Build(t, "session/catches.cc", "-O0")))
+	d.do("catch syscall write")
+	d.do("continue", "call to syscall write")
+	d.expect("$rdx", 6)
+	d.do("continue", "returned from syscall write")
+	d.expect("$rax", 6)
+	d.do("catch throw")
+	d.do("continue", "exception thrown")
+	d.do("delete 2")
+	d.do("continue", "call to syscall write")
+	d.expect("$rdx", 7)
+	d.do("reverse-continue", "returned from syscall write")
+	d.do("reverse-continue", "call to syscall write")
+	d.expect("$rdx", 6)
+	d.do("reverse-continue", "No more reverse-execution history")
+}

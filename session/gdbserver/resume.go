@@ -54,6 +54,7 @@ func (g *server) resume(ctx context.Context, r request) (string, error) {
 		return g.runCall(ctx, r), nil
 	}
 	g.calls.discard()
+	g.syscalls.reached = nil
 	if g.steps.direction != r.direction {
 		g.steps = stepOvers{direction: r.direction, counted: map[session.Position]bool{}}
 	}
@@ -105,7 +106,7 @@ func (g *server) run(ctx context.Context, r request, from session.State) (sessio
 		}
 	}
 	for traps := g.traps.list(); ; {
-		to, err := g.session.RunTo(ctx, r.direction, traps)
+		to, err := g.syscalls.runTo(ctx, g.session, r.direction, traps)
 		if err != nil || to.Stop != session.StopBreakpoint {
 			return to, err
 		}

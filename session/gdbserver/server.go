@@ -42,6 +42,7 @@ type server struct {
 	traps      traps
 	steps      stepOvers
 	calls      calls
+	syscalls   syscallCatch
 }
 
 // Serve answers one gdb until it hangs up or ctx ends, which is no error. The cursor stays where gdb left it.
@@ -113,6 +114,7 @@ func (g *server) routes(files *fileServer) []route {
 
 		{"Z", g.traps.insert},
 		{"z", g.traps.remove},
+		{"QCatchSyscalls:", g.syscalls.set},
 		{"vCont?", constant("vCont;c;C;s;S")},
 		{"vCont;", g.resumeThreads},
 		{"c", g.resumeWith(session.Continue, session.Forward)},
@@ -178,7 +180,7 @@ func refuseWrite(context.Context, string) (string, error) { return "", errReadOn
 func (g *server) supported(_ context.Context, offers string) (string, error) {
 	g.execEvents = strings.Contains(offers, "exec-events+")
 	features := []string{"PacketSize=" + hexNumber(packetSize), "QStartNoAckMode+", "vContSupported+",
-		"ReverseContinue+", "ReverseStep+", "swbreak+", "hwbreak+", "exec-events+"}
+		"ReverseContinue+", "ReverseStep+", "swbreak+", "hwbreak+", "exec-events+", "QCatchSyscalls+"}
 	for _, object := range objects {
 		features = append(features, "qXfer:"+object.name+":read+")
 	}

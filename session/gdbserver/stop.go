@@ -49,6 +49,8 @@ func (g *server) whyStopped(context.Context, string) (string, error) {
 func (g *server) report(ctx context.Context, r request, from, to session.State) (string, error) {
 	atEnd := to.Stop == session.StopEnd
 	switch {
+	case g.syscalls.reason() != "":
+		return stopReply(signalTrap, to.TID, g.syscalls.reason()), nil
 	case to.Stop == session.StopBreakpoint:
 		return stopReply(signalTrap, to.TID, g.traps.breakpointAt(to.PC)), nil
 	case to.Stop == session.StopWatchpoint && to.Write != nil:

@@ -29,6 +29,8 @@ func runSetWatch(c *call) error {
 	return c.added(c.Breakpoints.Watch(c.ctx, place, condition))
 }
 
+func runCatch(c *call) error { return c.added(c.Breakpoints.Catch(c.ctx, c.arguments)) }
+
 func (c *call) added(b cursor.BreakpointInfo, err error) error {
 	c.answer.Fields = api.Added{ID: b.ID}
 	c.answer.text = say("%s %d: %s", breakpointKind(b), b.ID, breakpointText(b))
@@ -39,11 +41,16 @@ func breakpointKind(b cursor.BreakpointInfo) string {
 	if b.Watch {
 		return "watch"
 	}
+	if b.Catch {
+		return "catch"
+	}
 	return "breakpoint"
 }
 
 func breakpointText(b cursor.BreakpointInfo) (text string) {
 	switch {
+	case b.Catch:
+		text = b.Text
 	case b.Watch && b.Span.Len == 0:
 		text = b.Text + " (in one call)"
 	case b.Watch:

@@ -19,6 +19,7 @@ import (
 type BreakpointInfo struct {
 	ID        int
 	Watch     bool
+	Catch     bool   // Text is then "throw", "panic" or a query
 	Text      string // the location or place as given
 	Condition string
 	Locations []symbols.Location // where a breakpoint was last found; none while its library is not loaded
@@ -33,6 +34,7 @@ type Breakpoint struct {
 	Place     *inspect.Place      // of a watch
 	Variable  *track.Variable     // of a watch on one that has no fixed address
 	Test      engine.Condition    // of a watch
+	Catch     *Catch              // of a catchpoint
 
 	mu       sync.Mutex
 	resolved map[*symbols.Program][]Site
@@ -80,7 +82,7 @@ func checkLocation(ctx context.Context, r *Replay, location string) error {
 }
 
 func (b *Breakpoint) describe() BreakpointInfo {
-	out := BreakpointInfo{ID: b.ID, Text: spelling.Escape(b.text)}
+	out := BreakpointInfo{ID: b.ID, Catch: b.Catch != nil, Text: spelling.Escape(b.text)}
 	if b.Condition != nil {
 		out.Condition = spelling.Escape(b.Condition.String())
 	}
@@ -104,8 +106,7 @@ func (b *Breakpoint) Sites(program *symbols.Program) []Site {
 	defer b.mu.Unlock()
 	sites, known := b.resolved[program]
 	if !known {
-		locations, _ := program.Resolve(b.text)
-		for _, l := range locations {
+		for _, l := range b.locations(program) {
 			hidden := b.hidden(program, l)
 			sites = append(sites, Site{l, hidden, inspect.CompileCondition(program, l.PC, hidden, b.Condition)})
 		}
@@ -118,6 +119,14 @@ func (b *Breakpoint) Sites(program *symbols.Program) []Site {
 		b.latest = sites
 	}
 	return sites
+}
+
+func (b *Breakpoint) locations(program *symbols.Program) []symbols.Location {
+	if b.Catch != nil {
+		return b.Catch.locations(program)
+	}
+	found, _ := program.Resolve(b.text)
+	return found
 }
 
 // SiteAt returns the breakpoint's site at an address, if it has one.

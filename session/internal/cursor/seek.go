@@ -51,7 +51,7 @@ func (c *Cursor) SeekEvent(ctx context.Context, n engine.EventNumber) (State, er
 		if err != nil {
 			return StopInfo{}, err
 		}
-		stop, err := seekEvent(ctx, r, event)
+		stop, err := SeekEvent(ctx, r, event)
 		stop.Focus = c.chosen(stop.Focus)
 		return stop, err
 	})
@@ -65,7 +65,8 @@ func (c *Cursor) chosen(f inspect.Focus) inspect.Focus {
 	return f
 }
 
-func seekEvent(ctx context.Context, r *Replay, event engine.Event) (StopInfo, error) {
+// SeekEvent takes the replay to just before an event.
+func SeekEvent(ctx context.Context, r *Replay, event engine.Event) (StopInfo, error) {
 	stop := StopInfo{Stop: StopDone, Event: event.Position.Event}
 	if _, unfinished := event.CutOff(); unfinished { // another thread may have the turn there
 		stop.Focus.TID = event.TID
@@ -80,7 +81,7 @@ func (c *Cursor) Search(ctx context.Context, q *events.Query, direction engine.D
 		if err != nil {
 			return StopInfo{}, err
 		}
-		stop, err := seekEvent(ctx, r, *found)
+		stop, err := SeekEvent(ctx, r, *found)
 		stop.Focus = c.chosen(stop.Focus)
 		return stop, err
 	})

@@ -75,12 +75,17 @@ func (c *candidate) describe() Event {
 
 // eachMatch visits matching events, unfinished calls included, until visit returns false.
 func (r *Recording) eachMatch(ctx context.Context, q *Query, within engine.EventRange, visit func(*candidate) bool) error {
+	return r.eachMatchWhile(ctx, q, within, func(engine.Event) bool { return true }, visit)
+}
+
+// eachMatchWhile also ends at the first event, matching or not, that fails a test.
+func (r *Recording) eachMatchWhile(ctx context.Context, q *Query, within engine.EventRange, while func(engine.Event) bool, visit func(*candidate) bool) error {
 	within.Unfinished = true
 	_, err := WhileOpen(ctx, r, func(ctx context.Context) (none struct{}, _ error) {
 		var search *dataSearch
 		c := r.newCandidate(ctx)
 		for event, err := range r.Events(ctx, within) {
-			if err != nil {
+			if err != nil || !while(event) {
 				return none, err
 			}
 			c.moveTo(event)
@@ -109,26 +114,16 @@ type Matches struct {
 
 // CountMatches reads all the events. If sofar is not nil it is given the running count now and then.
 func (r *Recording) CountMatches(ctx context.Context, q *Query, sofar func(count uint64)) (Matches, error) {
-	const maxSample, reportEvery = 8192, 1 << 14
-	var m Matches
-	interval := uint64(1)
+	const reportEvery = 1 << 14
+	var m Sample
 	err := r.eachMatch(ctx, q, engine.EventRange{}, func(c *candidate) bool {
-		if len(m.Sample) == maxSample {
-			for n := range maxSample / 2 {
-				m.Sample[n] = m.Sample[2*n]
-			}
-			m.Sample, interval = m.Sample[:maxSample/2], 2*interval
-		}
-		if m.Count%interval == 0 {
-			m.Sample = append(m.Sample, r.MomentOf(c.Event))
-		}
-		m.Count++
+		m.Add(r.MomentOf(c.Event))
 		if sofar != nil && (m.Count%reportEvery == 0 || m.Count&(m.Count-1) == 0) {
 			sofar(m.Count)
 		}
 		return true
 	})
-	return m, err
+	return Matches{m.Count, m.Positions}, err
 }
 
 // EachMatch visits the matching events of all processes in order, until visit returns false.

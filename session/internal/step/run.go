@@ -30,7 +30,9 @@ type traps struct {
 
 // run goes to the nearest trap and returns nil, unless something else stops it first or at the same moment.
 func (r *runner) run(ctx context.Context, own traps) (*cursor.StopInfo, error) {
-	return r.watchingVariables(ctx, func() (*cursor.StopInfo, error) { return r.runEngine(ctx, own) })
+	return r.catchingEvents(ctx, func() (*cursor.StopInfo, error) {
+		return r.watchingVariables(ctx, func() (*cursor.StopInfo, error) { return r.runEngine(ctx, own) })
+	})
 }
 
 // runEngine is run without the watches on variables.
@@ -98,6 +100,8 @@ func (r *runner) describeStop(b *cursor.Breakpoint, hit engine.Hit) *cursor.Stop
 	stop := &cursor.StopInfo{Stop: cursor.StopOf[hit.Cause], Breakpoint: b.ID}
 	if b.Place != nil {
 		stop.Write = r.replay.In(view).DescribeWrite(b.Place, hit)
+	} else if b.Catch != nil {
+		b.DescribeCatch(r.replay.In(view), stop)
 	} else if stack, err := r.replay.Stack(inspect.Focus{}); err == nil {
 		stop.Focus.Hidden = b.HiddenAt(stack)
 	}
@@ -129,7 +133,9 @@ func (r *runner) breakpointHere() *cursor.StopInfo {
 
 // step goes over one instruction of a thread and returns nil, unless that meets something to stop for.
 func (r *runner) step(ctx context.Context, tid engine.TID) (*cursor.StopInfo, error) {
-	return r.watchingVariables(ctx, func() (*cursor.StopInfo, error) { return r.stepEngine(ctx, tid) })
+	return r.catchingEvents(ctx, func() (*cursor.StopInfo, error) {
+		return r.watchingVariables(ctx, func() (*cursor.StopInfo, error) { return r.stepEngine(ctx, tid) })
+	})
 }
 
 // stepEngine compares watched memory before and after, since the engine's steps look out for nothing.
@@ -193,7 +199,7 @@ func (r *runner) crossExec(ctx context.Context, stop *cursor.StopInfo) (crossed 
 // resume is the continue command.
 func (r *runner) resume(ctx context.Context) (*cursor.StopInfo, error) {
 	for {
-		stop, err := r.runFar(ctx)
+		stop, err := r.runFarCatching(ctx)
 		if err != nil {
 			return nil, err
 		}

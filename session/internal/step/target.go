@@ -55,13 +55,16 @@ func (d *Driver) RunTo(ctx context.Context, direction engine.Direction, traps Tr
 	})
 }
 
-func (traps Traps) run(ctx context.Context, r *cursor.Replay, direction engine.Direction) (cursor.StopInfo, error) {
-	probes := engine.Probes{Signals: true, Watches: traps.watches()}
+func (traps Traps) probes() engine.Probes {
 	var breakpoints []engine.Breakpoint
 	for _, addr := range traps.Breakpoints {
 		breakpoints = append(breakpoints, engine.Breakpoint{Addr: addr})
 	}
-	probes.Breakpoints = func([]engine.Mapping) []engine.Breakpoint { return breakpoints }
+	return engine.Probes{Signals: true, Watches: traps.watches(), Breakpoints: func([]engine.Mapping) []engine.Breakpoint { return breakpoints }}
+}
+
+func (traps Traps) run(ctx context.Context, r *cursor.Replay, direction engine.Direction) (cursor.StopInfo, error) {
+	probes := traps.probes()
 	// A front end that compares values itself has seen the old one, so a write at the cursor is not skipped.
 	hit, err := r.Engine.Run(ctx, engine.RunOptions{Direction: direction, Probes: probes, AfterWrite: true})
 	stop := cursor.StopInfo{Stop: cursor.StopOf[hit.Cause]}

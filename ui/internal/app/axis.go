@@ -23,6 +23,7 @@ type axis struct {
 	chartImage           session.ImageID
 	loader, strip, chart work.Slot
 	matches              []session.Position // a sample of the events that pass the filter
+	catches              catches
 	// pinned keeps the cursor where the user put it. A scrub lands a little short, and must not drift back each time.
 	pinned     bool
 	jumping    bool // a command is under way that is one seek, so the session knows where it will end
@@ -195,6 +196,13 @@ func (a *axis) showMarks() {
 	if t := a.timeline; t != nil {
 		for _, b := range bookmarks {
 			marks.Bookmarks = append(marks.Bookmarks, t.Fraction(b.At.Position))
+		}
+		a.catches.follow(a.session, a.worker.group, a.first, func(err error) {
+			a.screen.report(err)
+			a.showMarks()
+		})
+		for _, at := range a.catches.at {
+			marks.Catches = append(marks.Catches, t.Fraction(at))
 		}
 		for _, at := range a.matches {
 			marks.Matches = append(marks.Matches, t.Fraction(at))

@@ -33,6 +33,9 @@ func breakpointItem(b session.Breakpoint, hit bool) item {
 	it := item{remove: run("delete %d", b.ID)}
 	glyph := text.New(themes.Breakpoint, markBreakpoint)
 	switch {
+	case b.Catch:
+		glyph = text.New(themes.Breakpoint, markCatch)
+		it.body = text.New(themes.Keyword, "catch ").Add(themes.Strong, b.Text)
 	case b.Watch && b.Span.Len == 0:
 		glyph = text.New(themes.Changed, markWrite)
 		it.body = text.New(themes.Strong, b.Text).Add(themes.Faint, " in one call")

@@ -110,6 +110,7 @@ const (
 	markNear       = "▷" // the next to come, or a caller's line
 	markBreakpoint = "●"
 	markBookmark   = "◆"
+	markCatch      = "!"
 	markWrite      = "w"
 	markMatch      = "/"
 	markChanged    = "*"

@@ -116,6 +116,7 @@ func (p *Timeline) markTrack(strip session.Strip, withStalls bool) track {
 	c.paint(strip.Output, text.New(themes.String, "•"))
 	c.paint(strip.Signals, text.New(themes.Error, "▲"))
 	flag(p.Marks.Matches, text.New(themes.Match, "/"))
+	flag(p.Marks.Catches, text.New(themes.Breakpoint, markCatch))
 	flag(p.Marks.Writes, text.New(themes.Changed, markWrite))
 	flag(p.Marks.Bookmarks, text.New(themes.Bookmark, markBookmark))
 	if withStalls {
