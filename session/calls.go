@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/ttd/ttd/session/internal/calls"
+	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/inspect"
 )
 
 // Invocation is one call of a function, with its values.
@@ -69,7 +71,15 @@ type (
 )
 
 // Lines counts the lines that the selected frame's call runs, from its entry to its return. It replays all of that.
-func (s *Session) Lines(ctx context.Context) (Lines, error) { return calls.LinesOf(ctx, s.cursor) }
+// If reach is not zero, it fails for a call that goes on for more ticks than that from the cursor.
+func (s *Session) Lines(ctx context.Context, reach Tick) (Lines, error) {
+	return calls.LinesOf(ctx, s.cursor, reach)
+}
+
+// FrameKey returns the number that tells the selected frame from every other that is live, as in Lines.
+func (s *Session) FrameKey(ctx context.Context) (uint64, error) {
+	return cursor.Look(ctx, s.cursor, func(scope inspect.Scope) (uint64, error) { return scope.Calls().Frame(scope.Focus.Frame).Key(), nil })
+}
 
 // SeekPass moves to the next or previous time that the selected frame's call runs a line of its file.
 func (s *Session) SeekPass(ctx context.Context, line int, direction Direction) (State, error) {

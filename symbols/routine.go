@@ -133,10 +133,14 @@ func (r *Routine) Key(cfa *Formula) *Formula {
 
 // Key is ID as one number. It is 0 if the frame cannot be told.
 func (f *Frame) Key() uint64 {
-	if id, r := f.ID(), f.Routine(); id.Goroutine != 0 && r != nil && r.Moves() {
-		return goroutineKey + uint64(id.Goroutine)<<goroutineShift + uint64(id.Base)
+	id := f.ID()
+	if id.Goroutine == 0 {
+		return f.CFA
 	}
-	return f.CFA
+	if r := f.Routine(); r == nil || !r.Moves() {
+		return f.CFA
+	}
+	return goroutineKey + uint64(id.Goroutine)<<goroutineShift + uint64(id.Base)
 }
 
 // Compile is Program.Compile at the routine's Body, with $result in scope if the place of that is known.

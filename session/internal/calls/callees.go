@@ -25,7 +25,7 @@ func Callees(ctx context.Context, c *cursor.Cursor, parent *Call, each func(Call
 				return List{}, err
 			}
 		}
-		x, err := extentOf(ctx, r, focus)
+		x, err := extentOf(ctx, r, focus, 0)
 		if err != nil {
 			return List{}, err
 		}
@@ -36,7 +36,7 @@ func Callees(ctx context.Context, c *cursor.Cursor, parent *Call, each func(Call
 		calls, err := x.arrivals(ctx, nearest.Take())
 		l := lister{replay: r, each: each, list: List{Title: x.Name}}
 		if err == nil {
-			err = complete(ctx, r.Engine, x.image, calls)
+			err = complete(ctx, r.Engine, x.image.End, calls)
 		}
 		if err == nil {
 			err = l.add(ctx, calls)
@@ -129,7 +129,7 @@ func (x *extent) arrivals(ctx context.Context, departures []departure) (calls []
 		onTheWay[c] = &call{route: ways[w], key: c.key, at: d.at}
 		travelling = append(travelling, onTheWay[c])
 	}
-	err = complete(ctx, x.replay.Engine, x.image, travelling)
+	err = complete(ctx, x.replay.Engine, x.image.End, travelling)
 	for c, way := range onTheWay {
 		if way.returned() {
 			c.at = way.end

@@ -114,7 +114,7 @@ func (s *search) run(ctx context.Context) error {
 		}
 		found := pointers(s.nearest.Take())
 		if !s.byResult && len(found) > 0 {
-			if err := complete(ctx, s.replay.Engine, s.replay.Recording.Image(found[0].at.Image), found); err != nil {
+			if err := complete(ctx, s.replay.Engine, s.replay.Recording.Image(found[0].at.Image).End, found); err != nil {
 				return err
 			}
 		}

@@ -21,8 +21,10 @@ type extent struct {
 	cut      bool // the image begins within the call
 }
 
-// extentOf finds the call of a frame at the replay's position.
-func extentOf(ctx context.Context, r *cursor.Replay, focus inspect.Focus) (*extent, error) {
+var errTooLong = errors.New("the call is too long")
+
+// extentOf finds the call of a frame at the replay's position. reach is as for LinesOf.
+func extentOf(ctx context.Context, r *cursor.Replay, focus inspect.Focus, reach engine.Tick) (*extent, error) {
 	scope, err := r.Scope(focus)
 	if err != nil {
 		return nil, err
@@ -40,23 +42,32 @@ func extentOf(ctx context.Context, r *cursor.Replay, focus inspect.Focus) (*exte
 		return nil, fmt.Errorf("the frame of %s cannot be found", routine.Name)
 	}
 	here, back := r.Position(), engine.Addr(frame.ReturnAddress)
+	first, last := x.image.Start, x.image.End
+	if reach > 0 && here.Tick-first.Tick > reach {
+		first = engine.AtTick(here.Image, here.Tick-reach)
+	}
+	if reach > 0 && last.Tick-here.Tick > reach {
+		last = engine.AtTick(here.Image, here.Tick+reach)
+	}
 	if pc := scope.Calls().PCOf(focus.Frame); routine.Entry <= pc && pc < routine.Body {
 		x.from = here
-		err = x.watch(ctx, sweep.Window{From: here, To: x.image.End}, func(e *engine.Entry) bool {
+		err = x.watch(ctx, sweep.Window{From: here, To: last}, func(e *engine.Entry) bool {
 			x.from = e.At
 			return false
 		})
 	} else {
-		err = x.findStart(ctx, here)
+		err = x.findStart(ctx, here, first)
 	}
 	if err != nil {
 		return nil, err
 	}
 	c := &call{route: x.route(back), key: x.key, at: here}
-	err = complete(ctx, r.Engine, x.image, []*call{c})
+	err = complete(ctx, r.Engine, last, []*call{c})
 	x.to = x.image.End
 	if c.returned() {
 		x.to = c.end
+	} else if err == nil && last != x.to {
+		err = errTooLong
 	}
 	return x, err
 }
@@ -78,7 +89,7 @@ func (x *extent) log(ctx context.Context, w sweep.Window, b *board, taps []engin
 	return x.replay.Engine.Log(ctx, log)
 }
 
-func (x *extent) findStart(ctx context.Context, here engine.Position) error {
+func (x *extent) findStart(ctx context.Context, here, first engine.Position) error {
 	x.from, x.cut = x.image.Start, true
 	latest := func(e *engine.Entry) bool {
 		if e.At.Compare(here) > 0 {
@@ -90,8 +101,11 @@ func (x *extent) findStart(ctx context.Context, here engine.Position) error {
 	end := engine.AtTick(here.Image, here.Tick+1)
 	for length := engine.Tick(64 << 10); x.cut; length *= 4 {
 		start := engine.AtTick(here.Image, end.Tick-min(end.Tick, length))
-		if start.Tick <= x.image.Start.Tick || len(x.loops()) > 0 {
-			start = x.image.Start
+		switch {
+		case end == first, first != x.image.Start && len(x.loops()) > 0:
+			return errTooLong
+		case start.Tick <= first.Tick || len(x.loops()) > 0:
+			start = first
 		}
 		if err := x.watch(ctx, sweep.Window{From: start, To: end}, latest); err != nil || start == x.image.Start {
 			return err
@@ -113,7 +127,11 @@ func (x *extent) tap(pc engine.Addr, words ...*engine.Term) (engine.Tap, bool) {
 // run logs the call with some taps. If it was unwound, or left by a tail call, another may come to have its key.
 func (x *extent) run(ctx context.Context, b *board, taps []engine.Tap) error {
 	more := true
-	starts := b.starts(x.site, engine.Condition{If: equals(x.site.key, x.key)}, func(e *engine.Entry) { more = e.At == x.from })
+	starts := b.starts(x.site, engine.Condition{If: equals(x.site.key, x.key)}, func(e *engine.Entry) {
+		if e.At != x.from {
+			more, x.to = false, e.At
+		}
+	})
 	return x.log(ctx, sweep.Window{From: x.from, To: x.to}, b, append(starts, taps...), &more)
 }
 

@@ -29,14 +29,18 @@ type LineCount struct {
 }
 
 // LinesOf counts the lines of the selected frame's call, from its entry to its return.
-func LinesOf(ctx context.Context, c *cursor.Cursor) (Lines, error) {
+// If reach is not zero, it gives up on a call that goes on for more ticks than that from the cursor.
+func LinesOf(ctx context.Context, c *cursor.Cursor, reach engine.Tick) (Lines, error) {
 	return cursor.UseAtCursor(ctx, c, func(ctx context.Context, r *cursor.Replay, from cursor.State) (Lines, error) {
-		x, err := extentOf(ctx, r, from.Focus)
+		x, err := extentOf(ctx, r, from.Focus, reach)
 		if err != nil {
 			return Lines{}, err
 		}
 		counts, err := x.passes(ctx, from.Frame.File, func(int, engine.Position) {})
 		lines := Lines{Function: x.Name, File: from.Frame.File, From: x.from, To: x.to, Key: x.key, Note: x.note()}
+		if from.Position.Compare(lines.From) < 0 { // in the prologue
+			lines.From = from.Position
+		}
 		for _, line := range slices.Sorted(maps.Keys(counts)) {
 			lines.Counts = append(lines.Counts, LineCount{line, counts[line].count})
 		}
@@ -98,7 +102,7 @@ func (x *extent) passes(ctx context.Context, file string, visit func(line int, a
 // SeekPass moves to the next or previous time that the selected frame's call runs a line of its file.
 func SeekPass(ctx context.Context, c *cursor.Cursor, line int, direction engine.Direction) (cursor.State, error) {
 	return c.Move(ctx, func(ctx context.Context, r *cursor.Replay, from cursor.State) (none cursor.StopInfo, _ error) {
-		x, err := extentOf(ctx, r, from.Focus)
+		x, err := extentOf(ctx, r, from.Focus, 0)
 		if err != nil {
 			return none, err
 		}

@@ -94,11 +94,11 @@ func (x exit) tap(id int, r *route) engine.Tap {
 
 func byStart(a, b *call) int { return a.at.Compare(b.at) }
 
-// complete finds the ends of some calls of one image.
+// complete finds the ends of some calls of one image, up to a moment.
 //
 // It looks ahead in ever longer windows, each with taps for only the calls that are still unsettled, and passes over
 // the stretches in which none is.
-func complete(ctx context.Context, replay *engine.Replayer, image engine.Image, pending []*call) error {
+func complete(ctx context.Context, replay *engine.Replayer, last engine.Position, pending []*call) error {
 	const firstWindow, growth = 256 << 10, 4
 	pending = slices.SortedFunc(slices.Values(pending), byStart)
 	var open openCalls
@@ -110,9 +110,9 @@ func complete(ctx context.Context, replay *engine.Replayer, image engine.Image, 
 			}
 			from = pending[0].at
 		}
-		to := engine.AtTick(image.ID, from.Tick+length)
-		if to.Tick > image.End.Tick {
-			to = image.End
+		to := engine.AtTick(last.Image, from.Tick+length)
+		if to.Tick > last.Tick {
+			to = last
 		}
 		due, _ := slices.BinarySearchFunc(pending, from.Tick+length, func(c *call, end engine.Tick) int { return int(c.at.Tick - end) })
 		taps, meanings := exitTaps(append(open.all(), pending[:due]...))
@@ -126,10 +126,13 @@ func complete(ctx context.Context, replay *engine.Replayer, image engine.Image, 
 			meanings[e.ID].read(e, &open, func(*call) {})
 			return due > 0 || !open.empty()
 		}})
-		if err != nil || to == image.End {
+		if err != nil || to == last {
 			return err
 		}
-		begin(image.End)
+		for _, c := range pending[:due] {
+			open.add(c)
+		}
+		pending = pending[due:]
 		from = to
 	}
 	return nil

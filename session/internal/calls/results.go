@@ -22,7 +22,7 @@ func (s *search) scanPairs(ctx context.Context, w sweep.Window) error {
 		}
 		p.found.Close()
 		left := p.open.all()
-		err := complete(ctx, s.replay.Engine, s.replay.Recording.Image(w.From.Image), left)
+		err := complete(ctx, s.replay.Engine, s.replay.Recording.Image(w.From.Image).End, left)
 		for _, c := range left {
 			if c.matches() {
 				s.nearest.Keep(*c)

@@ -49,7 +49,7 @@ func callReply(c calls.Call) api.Call {
 }
 
 func runLines(c *call) error {
-	lines, err := calls.LinesOf(c.ctx, c.Cursor)
+	lines, err := calls.LinesOf(c.ctx, c.Cursor, 0)
 	ran := slices.DeleteFunc(slices.Clone(lines.Counts), func(l calls.LineCount) bool { return l.Count == 0 })
 	c.answer.Fields = api.Lines{
 		Function: api.Text(lines.Function), File: api.Text(lines.File), Note: api.Text(lines.Note),

@@ -44,6 +44,11 @@ const (
 	History       Action = "history"
 	Origin        Action = "origin"
 	Waits         Action = "waits"
+	Calls         Action = "calls"
+	Callees       Action = "callees"
+	Lines         Action = "lines"
+	LastPass      Action = "last-pass"
+	NextPass      Action = "next-pass"
 	Log           Action = "log"
 	Search        Action = "search"
 	NextMatch     Action = "next-match"
@@ -137,6 +142,8 @@ var Table = []Group{
 		{"history", "History: every write of the selection", []Binding{{History, "H"}}},
 		{"origin", "Origin of the selection or a bad address", []Binding{{Origin, "O"}}},
 		{"waits", "Waits: who is blocked, and by whom", []Binding{{Waits, "B"}}},
+		{"calls", "Calls of a function; callees of this call", []Binding{{Calls, "("}, {Callees, ")"}}},
+		{"lines", "Count the lines that a long call runs", []Binding{{Lines, "#"}}},
 		{"log", "Log: add a print statement afterwards", []Binding{{Log, "L"}}},
 		{"search", "Search events and their data as you type", []Binding{{Search, "/"}}},
 		{"match", "Next, previous match", []Binding{{NextMatch, "ctrl+n"}, {PreviousMatch, "ctrl+p"}}},
@@ -149,6 +156,7 @@ var Table = []Group{
 		{"instruction", "Step an instruction", []Binding{{StepI, "i"}, {ReverseStepI, "I"}}},
 		{"finish", "Finish: to the return, to the call", []Binding{{Finish, "f"}, {ReverseFinish, "F"}}},
 		{"continue", "Continue to a breakpoint or watchpoint", []Binding{{Continue, "c"}, {ReverseContinue, "C"}}},
+		{"pass", "Next, previous pass of the selected line", []Binding{{NextPass, "."}, {LastPass, ","}}},
 		{"event", "Next, previous event", []Binding{{NextEvent, "e"}, {PreviousEvent, "E"}}},
 	}},
 	{"Inspect", []Row{

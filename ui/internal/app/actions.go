@@ -60,6 +60,11 @@ func (m *Model) actions() map[action.Action]handler {
 		action.History:       m.analysis.findHistory,
 		action.Origin:        m.analysis.findOrigin,
 		action.Waits:         plain(m.analysis.findWaits),
+		action.Calls:         m.calls.findCalls,
+		action.Callees:       plain(m.calls.findCallees),
+		action.Lines:         plain(m.calls.countLines),
+		action.LastPass:      with(m.calls.seekPass, back),
+		action.NextPass:      with(m.calls.seekPass, forward),
 		action.Log:           m.analysis.addLog,
 		action.Search:        m.search.start,
 		action.EventData:     plain(m.search.showData),
@@ -132,6 +137,10 @@ func (m *Model) serve(request pane.Request) {
 		m.mover.seekSite(r.Position, r.Frame)
 	case pane.GoToSighting:
 		m.mover.seekSighting(r.Sighting)
+	case pane.GoToInvocation:
+		m.calls.seek(r.Call)
+	case pane.FillLevel:
+		m.calls.fillCallees(r.Level)
 	case pane.FollowOperand:
 		m.analysis.followOperand(r.Number)
 	case pane.RunTo:

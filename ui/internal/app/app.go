@@ -45,6 +45,7 @@ type Model struct {
 	mover     *mover
 	search    *search
 	analysis  *analysis
+	calls     *callFinder
 	inspector *inspector
 	line      *commandLine
 }
@@ -61,10 +62,11 @@ func assemble(s *session.Session, c *config.Config, group *work.Group) *Model {
 	m.output = &output{session: s, screen: d, group: group}
 	w := &worker{session: s, screen: d, group: group, show: m.show, reader: snapshot.NewReader(s), stale: true}
 	m.worker, m.axis = w, &axis{session: s, screen: d, worker: w}
-	w.idle = m.axis.placeCursor
+	w.idle = m.rest
 	m.mover = &mover{session: s, keys: c.Keys, screen: d, prompts: p, worker: w, axis: m.axis}
 	m.search = &search{session: s, screen: d, prompts: p, worker: w, axis: m.axis, mover: m.mover}
 	m.analysis = &analysis{session: s, keys: c.Keys, screen: d, prompts: p, worker: w, axis: m.axis, mover: m.mover}
+	m.calls = &callFinder{session: s, screen: d, prompts: p, worker: w, mover: m.mover}
 	m.inspector = &inspector{session: s, screen: d, prompts: p, worker: w, axis: m.axis, execute: m.mover.execute}
 	m.line = &commandLine{session: s, screen: d, prompts: p, execute: m.mover.execute, do: m.do}
 	m.handlers = m.actions()
@@ -81,7 +83,7 @@ func New(ctx context.Context, s *session.Session, c *config.Config) (*Model, err
 	d.state, d.lanes = s.State(), max(info.Threads, info.Processes)
 	d.image, _ = s.Image(d.state.Position.Image)
 	d.panes.threads.Processes = s.Processes()
-	d.panes.events.ShowThread, d.panes.history.ShowThread = d.lanes > 1, d.lanes > 1
+	d.panes.events.ShowThread, d.panes.history.ShowThread, d.panes.calls.ShowThread = d.lanes > 1, d.lanes > 1, d.lanes > 1
 	d.panes.disassembly.SetSyntax(c.ATT)
 	d.arrange()
 	m.worker.queue = work.NewQueue(m.group, m.worker.takeSnapshot)
@@ -198,11 +200,18 @@ func (m *Model) show(s *snapshot.Snapshot) {
 	}
 }
 
+// rest is called when the panes have caught up.
+func (m *Model) rest() {
+	m.axis.placeCursor()
+	m.calls.countShortCall()
+}
+
 // followCursor moves the panes that list moments.
 func (m *Model) followCursor() {
 	m.search.load(m.screen.panes.events.Follow(m.screen.state.Position))
 	m.screen.panes.history.Follow(m.screen.state.Position)
 	m.screen.panes.origin.Follow(m.screen.state.Position)
+	m.screen.panes.calls.Follow(m.screen.state.Position)
 	m.axis.load()
 	m.axis.placeCursor()
 }

@@ -48,6 +48,7 @@ type panes struct {
 	output      pane.Output
 	history     pane.History
 	origin      pane.Origin
+	calls       pane.Calls
 	waits       pane.Waits
 	console     pane.Console
 	memory      pane.Memory
@@ -60,6 +61,7 @@ func (p *panes) byID(id layout.ID) pane.Pane {
 		layout.Breakpoints: &p.breakpoints, layout.Disassembly: &p.disassembly, layout.Registers: &p.registers,
 		layout.Events: &p.events, layout.Data: &p.data, layout.Output: &p.output, layout.History: &p.history, layout.Origin: &p.origin,
 		layout.Waits:   &p.waits,
+		layout.Calls:   &p.calls,
 		layout.Console: &p.console, layout.Memory: &p.memory, layout.Timeline: &p.timeline,
 	}[id]
 }
@@ -113,8 +115,8 @@ func (s *screen) visible(id layout.ID) bool {
 // offered leaves out the panes that appear only once they have something to show.
 func (s *screen) offered(ids []layout.ID) []layout.ID {
 	return slices.DeleteFunc(slices.Clone(ids), func(id layout.ID) bool {
-		return id == layout.Data && s.panes.data.Empty() || id == layout.Waits && s.panes.waits.Empty() ||
-			id == layout.Origin && s.panes.origin.Empty() || id == layout.Console && s.panes.console.Empty()
+		optional, ok := s.panes.byID(id).(interface{ Empty() bool })
+		return ok && optional.Empty()
 	})
 }
 

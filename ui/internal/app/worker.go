@@ -18,6 +18,7 @@ type worker struct {
 	show    func(*snapshot.Snapshot)
 	idle    func() // called when the panes have caught up
 	queue   *work.Queue
+	unasked work.Slot // uses the replay while nothing else wants it
 	wants   atomic.Pointer[snapshot.Wants]
 	waiting int  // tasks that have not reported back
 	behind  bool // the panes have yet to catch up
@@ -79,6 +80,7 @@ func (w *worker) refresh() {
 }
 
 func (w *worker) publishWants() {
+	w.unasked.Stop()
 	w.wants.Store(&snapshot.Wants{
 		Variables: w.screen.panes.variables.Wants(),
 		Memory:    w.screen.panes.memory.Wants(),

@@ -23,6 +23,7 @@ const (
 	Output
 	History
 	Origin
+	Calls
 	Waits
 	Console
 	Memory
@@ -39,6 +40,7 @@ var panes = [Count]struct {
 	Registers: {"Registers", "Regs", 4}, Events: {"Events", "Evt", 5}, Output: {"Output", "Out", 5},
 	Data: {"Data", "Data", 5}, History: {"History", "Hist", 5}, Origin: {"Origin", "Orig", 5}, Console: {"Console", "Con", 5},
 	Waits:  {"Waits", "Wait", 5},
+	Calls:  {"Calls", "Call", 5},
 	Memory: {"Memory", "Mem", 6}, Timeline: {"Timeline", "Time", 7},
 }
 

@@ -20,6 +20,7 @@ type Source struct {
 	snapshot    *snapshot.Snapshot
 	file        *snapshot.Source
 	breakpoints []session.Breakpoint
+	lines       session.Lines
 }
 
 // Show follows a snapshot, unless it is of the same frame at the same moment.
@@ -83,7 +84,7 @@ func (p *Source) View(focused bool) []text.Line {
 			number = themes.Cursor
 		}
 		gutter := mark(p.breakpointOn(i+1) != 0, themes.Breakpoint, markBreakpoint).Join(mark(current, themes.Cursor, arrow))
-		return row{gutter.Addf(number, "%*d ", p.digits(), i+1), p.file.Text.Line(i), current}
+		return row{gutter.Addf(number, "%*d ", p.digits(), i+1), p.annotated(i+1, current), current}
 	})
 }
 

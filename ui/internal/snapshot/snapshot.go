@@ -49,6 +49,7 @@ type Snapshot struct {
 
 	Frames     []session.Frame
 	FramesNote string
+	Call       uint64 // the key of the selected frame, or 0
 
 	Threads    []session.Thread
 	Goroutines []session.Goroutine
@@ -106,6 +107,7 @@ func (r *Reader) Take(ctx context.Context, wants Wants) *Snapshot {
 	if s.Frames, s.FramesNote, err = r.session.Frames(ctx, maxFrames); err != nil {
 		s.FramesNote = err.Error()
 	}
+	s.Call, _ = r.session.FrameKey(ctx) // with no key nothing is said of the call
 	if wants.Threads {
 		if s.Threads, s.ThreadsErr = r.session.Threads(ctx); s.ThreadsErr == nil {
 			s.Goroutines, s.ThreadsErr = r.session.Goroutines(ctx)
