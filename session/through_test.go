@@ -100,7 +100,7 @@ func TestGoThatCCalls(t *testing.T) {
 }
 
 func TestStepsPassThroughRustsLibrary(t *testing.T) {
-	d := debug(t, "session/closures.rs")
+	d := debug(t, "session/closures.rs", "--edition=2021")
 	d.part("steps", func(d driver) {
 		d.ask("goto main")
 		d.ask("next")
@@ -109,5 +109,11 @@ func TestStepsPassThroughRustsLibrary(t *testing.T) {
 		d.visits(stops, "show", 2)
 		d.visits(stops, "print", 2)
 		d.retraces("step", stops)
+	})
+	d.part("a closure's line", func(d driver) {
+		equal(d, "note", d.reach("map", "item.count * scale == 30").Note, "")
+		d.prints("item.count", "3")
+		equal(d, "note", d.reach("limit", "n == item.count").Note, "")
+		d.prints("n", "7")
 	})
 }

@@ -2,6 +2,7 @@ package symbols
 
 import (
 	"strings"
+	"sync"
 
 	"errors"
 
@@ -26,6 +27,8 @@ type Program struct {
 	cache    *Cache
 	space    *space.Space
 	mappings []space.Mapping
+
+	tailCalls sync.Map // of []eval.TailCall, by callEdge
 }
 
 // Preload starts reading the mapped files' symbols in the background.

@@ -62,6 +62,9 @@ type Frame struct {
 	ReturnAddress uint64 // 0 if unknown
 	Inlined       bool
 	Signal        bool // the frame that the kernel built to run a signal handler
+	// Tail says that the call has ended in a jump to the next function in, which has taken over its frame.
+	// It has that one's CFA and return address. Its PC follows the jump, and it has no line if there are several.
+	Tail bool
 
 	stack    *Stack
 	machine  *unwind.Frame
@@ -91,22 +94,22 @@ func (p *Program) FrameID(thread Thread) (id FrameID, returnAddress uint64, err 
 	if top.CFA == 0 {
 		return id, 0, errors.New(cmp.Or(stack.Note, "the frame cannot be found"))
 	}
-	return identify(stack, top), top.Return, nil
+	return identify(stack, top.CFA), top.Return, nil
 }
 
 // ID identifies the frame, or for an inlined one the frame that holds it.
 func (f *Frame) ID() FrameID {
-	return identify(f.stack.unwound, f.machine)
+	return identify(f.stack.unwound, f.CFA)
 }
 
-func identify(stack *unwind.Stack, f *unwind.Frame) FrameID {
-	if stack.G.Owns(f.CFA) {
-		return FrameID{stack.G.ID, int64(f.CFA - stack.G.High)}
+func identify(stack *unwind.Stack, cfa uint64) FrameID {
+	if stack.G.Owns(cfa) {
+		return FrameID{stack.G.ID, int64(cfa - stack.G.High)}
 	}
-	return FrameID{Base: int64(f.CFA)}
+	return FrameID{Base: int64(cfa)}
 }
 
-// extend adds the next machine frame, after the calls that are inlined in it.
+// extend adds the next machine frame, after the tail calls that its call led to.
 func (s *Stack) extend() (more bool) {
 	defer s.ensureFrame()
 	defer s.program.cache.guard(&s.problem)
@@ -125,6 +128,15 @@ func (s *Stack) extend() (more bool) {
 		return false
 	}
 	s.expanded++
+	if callee := s.unwound.Frame(f.Index - 1); callee != nil {
+		s.addTailCalls(callee, f)
+	}
+	s.addCalls(f)
+	return true
+}
+
+// addCalls adds a machine frame, after the calls that are inlined in it.
+func (s *Stack) addCalls(f *unwind.Frame) {
 	position, function := f.Module.Describe(f.Site())
 	if f.Signal {
 		position, function = space.Position{Function: "<signal handler called>"}, nil
@@ -134,7 +146,6 @@ func (s *Stack) extend() (more bool) {
 		function = function.Caller
 		position.Function = function.Name()
 	}
-	return true
 }
 
 func (s *Stack) add(f *unwind.Frame, at space.Position, function *debuginfo.Function) {

@@ -18,6 +18,8 @@ fn main() {
     for (_, item) in &items {
         println!("{item}"); // @print
     }
+    let item = Item { count: 7 };
+    let _ = (5..9).find(|&n| n > item.count); // @limit
     let hot = (0..300_000u64).sum::<u64>();
     println!("{total} {hot}"); // @last
 }

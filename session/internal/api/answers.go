@@ -53,8 +53,9 @@ type (
 		Match  *int64             `json:"match,omitempty"`
 	}
 	Value struct {
-		Value Text `json:"value"`
-		Type  Text `json:"type"`
+		Value Text  `json:"value"`
+		Type  Text  `json:"type"`
+		Last  *Last `json:"last,omitempty"`
 	}
 	Locals struct {
 		Variables []Variable `json:"variables"`

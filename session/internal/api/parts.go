@@ -38,6 +38,7 @@ type (
 	Frame struct {
 		Location
 		Inlined bool `json:"inlined,omitempty"`
+		Tail    bool `json:"tail,omitempty"`
 	}
 	NumberedFrame struct {
 		Number int `json:"number"`
@@ -108,9 +109,15 @@ type (
 		Duration *float64           `json:"duration,omitempty"`
 	}
 	Variable struct {
-		Name  Text `json:"name"`
-		Type  Text `json:"type"`
+		Name  Text  `json:"name"`
+		Type  Text  `json:"type"`
+		Value Text  `json:"value"`
+		Last  *Last `json:"last,omitempty"`
+	}
+	// Last is what a variable that is optimised out was last seen to hold in its call.
+	Last struct {
 		Value Text `json:"value"`
+		At    At   `json:"at"`
 	}
 	Instruction struct {
 		PC   Hex  `json:"pc"`

@@ -95,7 +95,7 @@ func locationReply(l symbols.Location) api.Location {
 }
 
 func frameReply(f inspect.Frame) api.Frame {
-	return api.Frame{Location: locationReply(f.Location), Inlined: f.Inlined}
+	return api.Frame{Location: locationReply(f.Location), Inlined: f.Inlined, Tail: f.Tail}
 }
 
 func changeReply(w inspect.Write) *api.Change {

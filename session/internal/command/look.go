@@ -23,15 +23,6 @@ func runPrint(c *call, scope inspect.Scope) error {
 	return err
 }
 
-func runLocals(c *call, scope inspect.Scope) error {
-	all, err := scope.Locals()
-	c.answer.Fields = api.Locals{Variables: replies(all, func(v inspect.Variable) api.Variable {
-		return api.Variable{Name: api.Text(v.Name), Type: api.Text(v.Type), Value: api.Text(v.Value)}
-	})}
-	c.answer.text = orElse("no variables", all, func(v inspect.Variable) []string { return []string{v.Name + " = " + v.Value} })
-	return err
-}
-
 func runBacktrace(c *call, scope inspect.Scope) error {
 	limit, err := c.count(inspect.MaxBacktrace, 30)
 	if err != nil {
@@ -52,6 +43,8 @@ func frameText(f inspect.Frame) string {
 	switch {
 	case f.Signal:
 		return "<signal handler called>"
+	case f.Tail && !f.Inlined:
+		return locationText(f.Location) + " (tail call)"
 	case f.Inlined:
 		return locationText(f.Location) + " (inlined)"
 	}

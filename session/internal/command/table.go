@@ -121,8 +121,8 @@ var questionCommands = []Command{
 }
 
 var lookingCommands = []Command{
-	{Name: "print", Short: short("p"), Usage: "EXPR", Summary: "Evaluate an expression in the selected frame", takes: takesExpression, run: calling(runPrint)},
-	{Name: "locals", Summary: "Show the arguments and variables of the selected frame", run: looking(runLocals)},
+	{Name: "print", Short: short("p"), Usage: "EXPR", Summary: "Evaluate an expression in the selected frame", takes: takesExpression, run: withLastValue(calling(runPrint))},
+	{Name: "locals", Summary: "Show the arguments and variables of the selected frame", run: runLocals},
 	{Name: "backtrace", Short: short("bt"), Usage: "[N]", Summary: "List the innermost N frames; 10,000 if N is left out", run: looking(runBacktrace)},
 	{Name: "list", Short: short("l"), Usage: "[LOCATION]", Summary: "Show the source around the selected frame's line, or a location",
 		takes: takesLocation, run: looking(runListSource)},

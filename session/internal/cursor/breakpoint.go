@@ -37,6 +37,7 @@ type Breakpoint struct {
 	Catch     *Catch              // of a catchpoint
 
 	mu       sync.Mutex
+	reads    []*symbols.Expression // that are evaluated at its sites
 	resolved map[*symbols.Program][]Site
 	latest   []Site
 }
@@ -53,6 +54,9 @@ func NewBreakpoint(ctx context.Context, r *Replay, from State, location, conditi
 	b = &Breakpoint{text: inspect.CompleteLocation(strings.TrimSpace(location), from.Frame.File)}
 	if b.Condition, err = inspect.ParseCondition(condition); err != nil {
 		return nil, err
+	}
+	if b.Condition != nil {
+		b.Reads(b.Condition)
 	}
 	if len(b.Sites(r.Program())) == 0 {
 		return b, checkLocation(ctx, r, b.text)
@@ -97,6 +101,14 @@ func (b *Breakpoint) describe() BreakpointInfo {
 	return out
 }
 
+// Reads says that expressions will be evaluated at the breakpoint. Of the functions on its line, it then keeps to
+// those that have their variables.
+func (b *Breakpoint) Reads(expressions ...*symbols.Expression) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.reads, b.resolved = append(b.reads, expressions...), nil
+}
+
 // Sites returns the addresses of a breakpoint in a program. There are none if its library is not mapped.
 func (b *Breakpoint) Sites(program *symbols.Program) []Site {
 	if b.Place != nil {
@@ -106,7 +118,7 @@ func (b *Breakpoint) Sites(program *symbols.Program) []Site {
 	defer b.mu.Unlock()
 	sites, known := b.resolved[program]
 	if !known {
-		for _, l := range b.locations(program) {
+		for _, l := range program.Seeing(b.locations(program), b.reads...) {
 			hidden := b.hidden(program, l)
 			sites = append(sites, Site{l, hidden, inspect.CompileCondition(program, l.PC, hidden, b.Condition)})
 		}

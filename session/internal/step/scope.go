@@ -46,7 +46,7 @@ func (sc *scope) inside() bool { return sc.resume == 0 }
 // skip makes the scope ignore all that happens within a call that its frame has made.
 func (sc *scope) skip(callee, frame *symbols.Frame) {
 	sc.resume = engine.Addr(frame.PC)
-	if id := callee.ID(); id.Goroutine == sc.id.Goroutine {
+	if id := callee.ID(); id.Goroutine == sc.id.Goroutine && !frame.Tail {
 		sc.floor = id.Base
 	}
 }

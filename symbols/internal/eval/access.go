@@ -29,6 +29,9 @@ func inward(v value.Value) (value.Value, bool) {
 
 // member takes "." and "->" alike, since what is on the left says which was meant.
 func (s *Scope) member(n *syntax.Member) (value.Value, error) {
+	if e := s.captured(n); e.Valid() {
+		return s.variable(s.module, e), nil
+	}
 	v, err := s.Evaluate(n.X)
 	if name, ok := n.X.(*syntax.Name); ok && (err != nil || v.Type.Is(types.Function)) {
 		// The dot may be part of a symbol: "main.total", "count.0".

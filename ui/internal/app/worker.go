@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/ui/internal/layout"
@@ -24,9 +25,10 @@ type worker struct {
 	behind  bool // the panes have yet to catch up
 
 	// These belong to the queue's goroutine.
-	reader *snapshot.Reader
-	stale  bool // the panes do not show the session's state
-	taken  *snapshot.Wants
+	reader    *snapshot.Reader
+	stale     bool // the panes do not show the session's state
+	taken     *snapshot.Wants
+	lacksLast *snapshot.Snapshot // the latest, until its last values have been found
 }
 
 // task is work on the replay. The function that it returns, if any, runs on the loop unless there is an error.
@@ -98,7 +100,10 @@ func (w *worker) takeSnapshot(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		w.stale, w.taken = false, wants
+		w.stale, w.taken, w.lacksLast = false, wants, nil
+		if taken.HasAbsent() {
+			w.lacksLast = taken
+		}
 	}
 	w.group.Post(func() {
 		if taken != nil {
@@ -109,4 +114,24 @@ func (w *worker) takeSnapshot(ctx context.Context) {
 			w.idle()
 		}
 	})
+	if w.lacksLast != nil {
+		w.queue.Submit(work.Job{Kind: work.Spare, Run: w.findLastValues})
+	}
+}
+
+// restBeforeLast is how long the cursor stands before last values are sought, so that a run of steps pays nothing.
+const restBeforeLast = 150 * time.Millisecond
+
+// findLastValues adds them to the latest snapshot. It runs on the queue's goroutine.
+func (w *worker) findLastValues(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-time.After(restBeforeLast):
+	}
+	of := w.lacksLast
+	if last, err := w.reader.LastValues(ctx, of); err == nil { // else the pane merely says less
+		w.lacksLast = nil
+		w.group.Post(func() { w.screen.panes.variables.ShowLast(of, last) })
+	}
 }

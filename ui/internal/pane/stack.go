@@ -37,6 +37,8 @@ func (p *Stack) View(focused bool) []text.Line {
 		}
 		if frame.Inlined {
 			body = body.Add(themes.Faint, " (inlined)")
+		} else if frame.Tail {
+			body = body.Add(themes.Faint, " (tail call)")
 		}
 		if frame.Signal {
 			body = text.New(themes.Error, "signal handler called ").Join(body)

@@ -21,6 +21,7 @@ type Variables struct {
 	rows     []snapshot.Variable
 	was      map[int]string // the earlier value of each row that changed
 	changes  changes[string, string]
+	last     snapshot.LastValues
 	pins     []string
 	open     map[string]int
 }
@@ -40,6 +41,9 @@ func (p *Variables) Pin(expression string) {
 // Show takes a snapshot's variables, and keeps the same one selected if it is still there.
 func (p *Variables) Show(s *snapshot.Snapshot) {
 	old, _ := selected(&p.list, p.rows)
+	if p.snapshot == nil || p.snapshot.State.At != s.State.At || p.snapshot.State.Frame != s.State.Frame || p.snapshot.State.Goroutine != s.State.Goroutine {
+		p.last = nil
+	}
 	p.snapshot, p.rows, p.was = s, s.Variables, map[int]string{}
 	p.changes.visit(s.State.Position)
 	// A local is only the same variable in the same call, which its depth in the stack stands for.
@@ -63,6 +67,13 @@ func (p *Variables) Show(s *snapshot.Snapshot) {
 		i = slices.IndexFunc(p.rows, func(v snapshot.Variable) bool { return v.Bad })
 	}
 	p.moveTo(i)
+}
+
+// ShowLast adds the last values of a snapshot's variables, if that is still the one shown.
+func (p *Variables) ShowLast(of *snapshot.Snapshot, last snapshot.LastValues) {
+	if of == p.snapshot {
+		p.last = last
+	}
 }
 
 func (p *Variables) View(focused bool) []text.Line {
@@ -114,6 +125,10 @@ func (p *Variables) row(i, nameWidth int) row {
 		return row{gutter: gutter, body: variableName(v).Add(themes.Faint, "… "+text.Count(v.More)+" more")}
 	case v.Bad:
 		return row{gutter: gutter, body: name.Add(themes.Error, v.Value+" ← bad pointer")}
+	case p.last[v.ID] != nil:
+		last := p.last[v.ID]
+		body := name.Add(themes.Faint, "last ").Add(valueRole(last.Value), last.Value)
+		return row{gutter: gutter, body: body.Addf(themes.Faint, " at line %d, %s", last.At.Line, v.Value)}
 	case changed:
 		return row{gutter: gutter, body: name.Add(themes.Changed, v.Value).Add(themes.Faint, "  was "+was)}
 	}
@@ -164,6 +179,8 @@ func (p *Variables) Act(a action.Action) Request {
 	case (a == action.Enter || a == action.Left && p.shift == 0) && v.Open:
 		delete(p.open, v.ID)
 		return Refresh{}
+	case a == action.Enter && p.last[v.ID] != nil:
+		return run("goto %s", p.last[v.ID].At.Position)
 	case a == action.Enter && v.Expression != "":
 		return run("print %s", v.Expression)
 	case a == action.Left && p.shift == 0:

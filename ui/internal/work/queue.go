@@ -2,6 +2,7 @@ package work
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -16,13 +17,15 @@ const (
 	Slow
 	// Kept is never dropped for a Seek, nor are the moves that it counts on.
 	Kept
+	// Spare only adds to what is shown, and gives way at once to any other job, or a refresh.
+	Spare
 )
 
 // Job is work that needs the replay.
 type Job struct {
 	Kind  Kind
 	Label string // what to tell the user if it takes a while
-	// Run is called exactly once. If the job was dropped, ctx has already ended.
+	// Run is called exactly once, or for a Spare job at most once. If the job was dropped, ctx has already ended.
 	Run func(ctx context.Context)
 
 	dropped bool
@@ -90,7 +93,8 @@ func (q *Queue) next(cancel context.CancelFunc, overdue bool) *run {
 	case q.stale && (len(q.waiting) == 0 || overdue):
 		q.stale, t.refreshing = false, true
 	case len(q.waiting) > 0:
-		t.job, q.waiting, q.stale = q.waiting[0], q.waiting[1:], true
+		t.job, q.waiting = q.waiting[0], q.waiting[1:]
+		q.stale = q.stale || t.job.Kind != Spare
 		if t.job.dropped {
 			cancel()
 		}
@@ -105,6 +109,10 @@ func (q *Queue) next(cancel context.CancelFunc, overdue bool) *run {
 func (q *Queue) Submit(job Job) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if job.Kind == Spare && len(q.waiting) > 0 {
+		return false
+	}
+	q.dropSpare()
 	if job.Kind == Seek {
 		q.supersede()
 	} else if len(q.waiting) >= maxWaiting {
@@ -113,6 +121,13 @@ func (q *Queue) Submit(job Job) bool {
 	q.waiting = append(q.waiting, job)
 	q.signal()
 	return true
+}
+
+func (q *Queue) dropSpare() {
+	q.waiting = slices.DeleteFunc(q.waiting, func(job Job) bool { return job.Kind == Spare })
+	if t := q.current; t != nil && t.job.Kind == Spare {
+		t.drop()
+	}
 }
 
 func (q *Queue) supersede() {
@@ -140,6 +155,7 @@ func (t *run) drop() {
 func (q *Queue) Refresh() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.dropSpare()
 	q.stale = true
 	q.signal()
 }
@@ -156,6 +172,7 @@ func (q *Queue) signal() {
 func (q *Queue) Cancel() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.dropSpare()
 	found := len(q.waiting) > 0
 	for i := range q.waiting {
 		q.waiting[i].dropped = true
