@@ -50,6 +50,7 @@ type Cache struct {
 	options Options
 	library *space.Library
 	own     own.Rules
+	kept    sync.Map           // name to value.Value
 	servers *debuginfod.Client // may be nil
 
 	mu         sync.Mutex

@@ -96,6 +96,20 @@ func (f *Frame) Locals() []*Value {
 	return all
 }
 
+// Declares reports whether the frame has a local variable or argument of some name in scope.
+func (f *Frame) Declares(name string) bool {
+	defer f.stack.program.cache.guard(nil)
+	return f.scope().Declares(name)
+}
+
+// UndefinedName returns the name that an evaluation did not find, if that is why it failed.
+func UndefinedName(err error) (name string, ok bool) {
+	if undefined, ok := errors.AsType[*eval.Undefined](err); ok {
+		return undefined.Name, true
+	}
+	return "", false
+}
+
 var errNotInMemory = errors.New("it is not in memory (a register or a computed value has no address)")
 
 // isFault tells a failure to read memory from the ways in which a variable can be absent.
@@ -108,6 +122,16 @@ var dialects = map[debuginfo.Language]syntax.Dialect{debuginfo.Rust: syntax.Rust
 // tree returns the expression as the scope's language reads it.
 func (e *Expression) tree(scope *eval.Scope) (*syntax.Tree, error) {
 	dialect := dialects[scope.Language()]
+	expanded, err := scope.Expand(e.text)
+	if err != nil {
+		return nil, err
+	} else if expanded != e.text {
+		tree, err := syntax.Parse(expanded, dialect, scope.IsType)
+		if err != nil {
+			return nil, fmt.Errorf("%s expands to %s: %w", e.text, expanded, err)
+		}
+		return tree, nil
+	}
 	tree, err := e.trees[dialect]()
 	if err == nil && tree.Ambiguous {
 		return syntax.Parse(e.text, dialect, scope.IsType)

@@ -31,6 +31,8 @@ func TestRustLibrary(t *testing.T) {
 		inner => 0x… -> Aligned(6)
 		reference => 0x… -> 0x… -> Ok(7)
 		locked => 0x… -> 5
+		message => 0x… -> "bad"
+		borrowed == "/etc/passwd" => true
 		guarded => 6
 		*weak => 1
 		dead => expired 0x…
@@ -67,6 +69,8 @@ func TestCPlusPlusLibraries(t *testing.T) {
 				*tile => {<Named> = {…, id = 3}, …sides = {1, 2}}
 				*plain => {_vptr = 0x… <vtable for Shape+16>}
 				unique.get()->height => 7
+				*failure => {<std::runtime_error> = 0x… "boom", code = 4}
+				*standard => 0x… "far"
 				null => 0x0
 				shared => 0x… -> 8
 				*shared.get() + *weak => 16

@@ -210,4 +210,11 @@ func (t tuple) Uint() (uint64, error)                    { return 0, errSeveral 
 func (t tuple) Len() int                                 { return len(t) }
 func (t tuple) problem() error                           { return nil }
 
+func (t tuple) Integer() (signed, ok bool) { return false, false }
+func (t tuple) IsPointer() bool            { return false }
+
+func (t tuple) Formatted(format value.Format) string {
+	return t.join(func(v *Value) string { return v.content.Formatted(format) })
+}
+
 func (t tuple) children(_ *Cache, first, count int) []*Value { return t[first:][:count] }

@@ -164,6 +164,7 @@ func (f *Frame) scope() *eval.Scope {
 	s := eval.InFrame(f.stack.unwound, f.machine, f.function)
 	s.ThreadRegisters = f.stack.program.cache.options.ThreadRegisters
 	s.Results, s.Caller = f.results, f.stack.caller
+	s.Kept = f.stack.program.cache.keptValue
 	return s
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/eval"
 	"github.com/ttd/ttd/symbols/internal/golang"
 	"github.com/ttd/ttd/symbols/internal/machine"
+	"github.com/ttd/ttd/symbols/internal/types"
 	"github.com/ttd/ttd/symbols/internal/value"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -26,6 +27,28 @@ func (v *Value) Text() (text string) {
 	defer v.cache.guard(nil)
 	text = unreadable
 	return spelling.Escape(v.content.Text())
+}
+
+// Formatted is Text in one of gdb's formats, such as "x" for hexadecimal. The format applies to every number in the value.
+func (v *Value) Formatted(format string) (text string, err error) {
+	defer v.cache.guard(&err)
+	parsed, err := value.ParseFormat(format)
+	if err != nil {
+		return "", err
+	}
+	return spelling.Escape(v.content.Formatted(parsed)), nil
+}
+
+// Integer reports whether the value is an integer or pointer that fills its bytes, and whether it is signed.
+func (v *Value) Integer() (signed, ok bool) {
+	defer v.cache.guard(nil)
+	return v.content.Integer()
+}
+
+// IsPointer reports whether the value stands for an address, as a pointer, a smart pointer or a function does.
+func (v *Value) IsPointer() bool {
+	defer v.cache.guard(nil)
+	return v.content.IsPointer()
 }
 
 // Address returns the bytes of memory that hold the value, if any do. For a bitfield they are the bytes it touches.
@@ -85,6 +108,9 @@ const unreadable = "<unreadable>"
 // content is what differs between Go's values and the rest.
 type content interface {
 	Text() string
+	Formatted(value.Format) string
+	Integer() (signed, ok bool)
+	IsPointer() bool
 	Address() (address, size uint64, ok bool)
 	Format(data []byte) string
 	Truth() (bool, error)
@@ -123,6 +149,19 @@ func (c *Cache) nativeValue(v value.Value, name, path string) *Value {
 func (n nativeContent) Text() string          { return n.value.Text() }
 func (n nativeContent) Truth() (bool, error)  { return eval.Truth(n.value) }
 func (n nativeContent) Uint() (uint64, error) { return eval.Decay(n.value).Uint() }
+
+func (n nativeContent) Formatted(format value.Format) string {
+	return n.value.Show(value.Style{Format: format})
+}
+
+func (n nativeContent) IsPointer() bool { return eval.Decay(n.value).Type.Is(types.Pointer) }
+
+func (n nativeContent) Integer() (signed, ok bool) {
+	whole := n.value.Referent()
+	held := whole.Unwrap()
+	fills := held.Bits() == 0 && held.Size() == whole.Size() && held.InMemory == whole.InMemory && held.Address == whole.Address
+	return held.Type.Underlying().Signed, fills && (held.Type.IsInteger() || held.Type.Is(types.Pointer))
+}
 
 func (n nativeContent) problem() error {
 	if n.value.Err != nil {

@@ -13,6 +13,7 @@
 #include <queue>
 #include <set>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <tuple>
 #include <unordered_map>
@@ -37,6 +38,10 @@ template <class T, unsigned N> struct Tile : virtual Named {
   T sides[N] = {1, 2};
 };
 } // namespace
+struct Failure : std::runtime_error {
+  Failure() : runtime_error("boom") {}
+  int code = 4;
+};
 struct Empty {};
 int twice(int n) { return 2 * n; }
 
@@ -81,6 +86,8 @@ int main() {
   std::function<int(int)> pointer = twice, lambda = [offset](int n) { return n + offset; }, unset;
   std::function<int()> large = [lengthy] { return lengthy.size(); };
   std::reference_wrapper<int> wrapped = offset;
+  std::exception *failure = new Failure, *standard = new std::out_of_range("far");
+  stop(failure, standard);
   stop(shape, local, plain, named, tile, reference, unique, null, shared, weak, expired, brief, lengthy, wide, view, words, bits,
        queue, line, chain, forward, primes, letters, groups, ages, seen, triple, some, none, ticket, first, second, third, tuple, pair,
        span, fixed, pointer, lambda, unset, large, wrapped);

@@ -120,6 +120,8 @@ fn main() {
     let lent: &dyn Debug = &17u8;
     let aligned: Arc<dyn Debug + Send> = Arc::new(Aligned(5));
     let inner: Rc<RefCell<dyn Debug>> = Rc::new(RefCell::new(Aligned(6)));
+    let message: Box<dyn std::error::Error> = "bad".into();
+    let borrowed = &owned;
     let reference = &&certain;
     let raw = &certain as *const _;
     let locked = Arc::new(Mutex::new(5));

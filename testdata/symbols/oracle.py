@@ -84,6 +84,10 @@ def run(command):
     return state()
 
 
+def output(command):
+    return gdb.execute(command, to_string=True)
+
+
 def locations(spec):
     point = gdb.Breakpoint(spec)
     addresses = [place.address for place in point.locations]

@@ -57,6 +57,9 @@ type (
 		Type  Text  `json:"type"`
 		Last  *Last `json:"last,omitempty"`
 	}
+	TypeDescription struct {
+		Text string `json:"text"` // escaped line by line
+	}
 	Locals struct {
 		Variables []Variable `json:"variables"`
 	}

@@ -14,11 +14,16 @@ import (
 )
 
 func runPrint(c *call, scope inspect.Scope) error {
-	v, err := scope.Evaluate(c.arguments)
+	r, err := preparePrint(c, scope)
+	if err != nil {
+		return err
+	}
+	c.arguments = r.expression // whose last value is looked for, if it has none here
+	v, err := scope.Formatted(r.expression, r.format)
 	c.answer.Fields = api.Value{Value: api.Text(v.Value), Type: api.Text(v.Type)}
-	c.answer.text = say("%s = %s", c.arguments, v.Value)
-	if strings.HasPrefix(v.Value, "0x") && v.Type != "" {
-		c.answer.text = say("%s = (%s) %s", c.arguments, v.Type, v.Value)
+	c.answer.text = say("%s = %s", r.expression, v.Value)
+	if r.format == "" && strings.HasPrefix(v.Value, "0x") && v.Type != "" {
+		c.answer.text = say("%s = (%s) %s", r.expression, v.Type, v.Value)
 	}
 	return err
 }

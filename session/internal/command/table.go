@@ -121,7 +121,10 @@ var questionCommands = []Command{
 }
 
 var lookingCommands = []Command{
-	{Name: "print", Short: short("p"), Usage: "EXPR", Summary: "Evaluate an expression in the selected frame", takes: takesExpression, run: withLastValue(calling(runPrint))},
+	{Name: "print", Short: short("p"), Usage: "EXPR", Summary: "Evaluate an expression in the selected frame; print/x shows it in hex, and there are also /o /t /d /u /c /a /s",
+		takes: takesExpression, run: withLastValue(calling(runPrint))},
+	{Name: "ptype", Usage: "EXPR | TYPE", Summary: "Show a type with its fields and their offsets", takes: takesExpression, run: looking(runPrintType)},
+	{Name: "set", Usage: "$NAME = EXPR", Summary: "Keep a value for use at other moments; the word set may be left out", takes: takesExpression, run: calling(runSet)},
 	{Name: "locals", Summary: "Show the arguments and variables of the selected frame", run: runLocals},
 	{Name: "backtrace", Short: short("bt"), Usage: "[N]", Summary: "List the innermost N frames; 10,000 if N is left out", run: looking(runBacktrace)},
 	{Name: "list", Short: short("l"), Usage: "[LOCATION]", Summary: "Show the source around the selected frame's line, or a location",
@@ -166,6 +169,11 @@ var infoTopics = map[string]string{
 // LookupCommand finds the command that a line starts with, and returns the rest of the line.
 func LookupCommand(line string) (command Command, arguments string, ok bool) {
 	name, arguments := cutWord(line)
+	if strings.HasPrefix(name, "$") {
+		name, arguments = "print", strings.TrimSpace(line)
+	} else if word, format, ok := strings.Cut(name, "/"); ok && slices.Contains([]string{"print", "p", "ptype"}, word) {
+		name, arguments = word, strings.TrimSpace("/"+format+" "+arguments)
+	}
 	if topic, rest := cutWord(arguments); (name == "info" || name == "i") && infoTopics[topic] != "" {
 		name, arguments = infoTopics[topic], rest
 	}

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"bytes"
 	"errors"
 	"regexp"
 	"slices"
@@ -136,19 +135,8 @@ func (p *Place) ownComparison(condition string) (engine.Comparison, bool) {
 	return c, err == nil
 }
 
-// integer reports whether the place is an integer or pointer that fills its bytes, by how it shows all ones.
+// integer reports whether the place is an integer or pointer that one instruction can compare.
 func (p *Place) integer() (signed, ok bool) {
-	size := int(p.Span.Len)
-	if !slices.Contains([]int{1, 2, 4, 8}, size) {
-		return false, false
-	}
-	shown := func(data []byte) string {
-		first, _, _ := strings.Cut(p.value.Format(data), " ")
-		return first
-	}
-	data := bytes.Repeat([]byte{0xff}, size)
-	signed = shown(data) == "-1"
-	data[size-1] = 0x7f // tells a whole integer from a bitfield
-	value, err := strconv.ParseUint(shown(data), 0, 64)
-	return signed, err == nil && value == 1<<(8*size-1)-1
+	signed, ok = p.value.Integer()
+	return signed, ok && slices.Contains([]uint64{1, 2, 4, 8}, p.Span.Len)
 }

@@ -38,7 +38,7 @@ func (m Moment) Place(text string, focus Focus) (*Place, error) {
 	*p = *m.NamedIn(text, stack, focus.Frame)
 	frame := stack.Frame(focus.Frame)
 	if p.value, err = frame.Place(expression); err != nil {
-		return nil, err
+		return nil, stack.explain(err)
 	}
 	address, size, ok := p.value.Address()
 	if !ok || size == 0 {

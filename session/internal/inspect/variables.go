@@ -95,13 +95,12 @@ func (s Scope) Locals() ([]Variable, error) {
 }
 
 // Evaluate computes an expression in the frame.
-func (s Scope) Evaluate(expression string) (Variable, error) {
+func (s Scope) Evaluate(expression string) (Variable, error) { return s.Formatted(expression, "") }
+
+func (s Scope) root(expression string) (*symbols.Value, valuePath, error) {
 	path := valuePath{root: strings.TrimSpace(expression)}
 	value, err := path.follow(s.frame())
-	if err != nil {
-		return Variable{}, err
-	}
-	return s.variable(value, path), nil
+	return value, path, s.stack.explain(err)
 }
 
 // Children returns up to count children of a variable from first on, as they are in the frame.
@@ -121,7 +120,7 @@ func (s Scope) Children(parent Variable, first, count int) ([]Variable, error) {
 
 // Address returns the memory that an expression means: the value of a pointer or number, else where the value is.
 func (s Scope) Address(expression string) (engine.Addr, error) {
-	value, err := evaluate(s.frame(), expression)
+	value, _, err := s.root(expression)
 	if err != nil {
 		return 0, err
 	}
@@ -129,7 +128,7 @@ func (s Scope) Address(expression string) (engine.Addr, error) {
 	address, _, inMemory := value.Address()
 	// A variable that holds a small integer is no pointer: its own bytes are meant.
 	_, mapped := MappingAt(s.View().Mappings(), engine.Addr(number))
-	if inMemory && (err != nil || !mapped && !strings.HasPrefix(value.Text(), "0x")) {
+	if inMemory && (err != nil || !mapped && !value.IsPointer()) {
 		return engine.Addr(address), nil
 	}
 	return engine.Addr(number), err

@@ -183,7 +183,7 @@ func (c compiler) length(n *syntax.Call) *symbolic {
 }
 
 func (c compiler) cast(n *syntax.Cast) *symbolic {
-	t, err := c.resolveType(n.Type)
+	t, err := c.ResolveType(n.Type)
 	o := c.scalar(n.X)
 	switch {
 	case err != nil || o == nil || c.Language() == debuginfo.Go:

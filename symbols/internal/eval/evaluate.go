@@ -157,7 +157,7 @@ func (s *Scope) conditional(n *syntax.Conditional) (value.Value, error) {
 
 func (s *Scope) sizeof(n *syntax.Sizeof) (v value.Value, err error) {
 	if n.Type != nil {
-		v.Type, err = s.resolveType(n.Type)
+		v.Type, err = s.ResolveType(n.Type)
 	} else {
 		v, err = s.Evaluate(n.X)
 	}
@@ -171,7 +171,7 @@ func (s *Scope) sizeof(n *syntax.Sizeof) (v value.Value, err error) {
 }
 
 func (s *Scope) cast(n *syntax.Cast) (value.Value, error) {
-	t, err := s.resolveType(n.Type)
+	t, err := s.ResolveType(n.Type)
 	if err != nil {
 		return value.Value{}, err
 	}

@@ -35,6 +35,9 @@ func (s *Scope) suggest(name string) string {
 	if this, ok := s.this(); ok {
 		known = append(known, this.MemberNames()...)
 	}
+	if private := s.suggestPrivate(name); private != "" {
+		return private
+	}
 	for _, m := range s.nearModules() {
 		for _, e := range m.Info().Lookup(debuginfo.Variables, name) {
 			if debuginfo.IsLocal(e) {
@@ -98,6 +101,9 @@ func (s *Scope) lookup(name string) (value.Value, error) {
 	}
 	near := len(s.nearModules())
 	for i, m := range s.modules() {
+		if s.isPrivate(m, name) {
+			continue
+		}
 		if v, ok := s.exactly(m, name); ok {
 			return v, nil
 		}
@@ -106,6 +112,9 @@ func (s *Scope) lookup(name string) (value.Value, error) {
 				return v, err
 			}
 		}
+	}
+	if v, ok := s.inFile(name); ok {
+		return v, nil
 	}
 	return value.Value{}, &Undefined{name, s}
 }

@@ -161,8 +161,8 @@ func comparesAsText(v value.Value) bool {
 }
 
 func (s *Scope) compare(op string, x, y value.Value) (bool, error) {
-	if (comparesAsText(x) || comparesAsText(y)) && x.IsString() && y.IsString() {
-		return compareText(op, x, y)
+	if a, b := x.Borrowed(), y.Borrowed(); (comparesAsText(a) || comparesAsText(b)) && a.IsString() && b.IsString() {
+		return compareText(op, a, b)
 	}
 	x, y = Decay(x), Decay(y)
 	t := commonType(x, y)

@@ -60,14 +60,25 @@ func nameRegisters() map[string]namedRegister {
 
 var errNotSaved = errors.New("not saved in this frame")
 
+// IsReserved reports whether "$name" has a meaning of its own.
+func IsReserved(name string) bool {
+	_, register := registers[strings.ToLower(name)]
+	return register || strings.TrimRight(name, "0123456789") == "result"
+}
+
 // Register returns the value of "$name". It is the frame's, unless ThreadRegisters is set.
 func (s *Scope) Register(name string) (value.Value, error) {
 	if i, ok := s.ResultIndex(name); ok {
 		return s.Results[i], nil
 	}
 	r, ok := registers[strings.ToLower(name)]
+	if !ok && s.Kept != nil {
+		if v, kept := s.Kept(name); kept {
+			return v.KeptIn(s.Process), nil
+		}
+	}
 	if !ok {
-		return value.Value{}, fmt.Errorf("there is no register $%s%s", name, names.Suggest(name, slices.Collect(maps.Keys(registers))))
+		return value.Value{}, fmt.Errorf("there is no register $%s, nor a kept value of that name%s", name, names.Suggest(name, slices.Collect(maps.Keys(registers))))
 	}
 	top := *s
 	if s.ThreadRegisters && s.stack != nil && s.frame.Index > 0 {

@@ -33,6 +33,8 @@ type Scope struct {
 	// Caller, if not nil, runs the functions that expressions call.
 	Caller machine.Caller
 	called map[*syntax.Call]value.Value
+	// Kept finds the values that the user has named. It may be nil.
+	Kept func(name string) (value.Value, bool)
 
 	module *space.Module // may be nil
 	site   uint64        // in the module's own addresses

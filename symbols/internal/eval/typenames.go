@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/die"
@@ -19,7 +20,7 @@ func (s *Scope) IsType(name string) bool {
 		return false
 	}
 	for _, m := range s.nearModules() {
-		if s.best(m.Info().Lookup(debuginfo.Variables, name), name).Valid() || len(m.Lookup(name)) > 0 {
+		if !s.isPrivate(m, name) && (s.best(m.Info().Lookup(debuginfo.Variables, name), name).Valid() || len(m.Lookup(name)) > 0) {
 			return false
 		}
 	}
@@ -32,6 +33,11 @@ func (s *Scope) namedType(name string, tagged bool) *types.Type {
 	}
 	for _, m := range s.modules() {
 		entries := m.Info().Lookup(debuginfo.Types, name)
+		if len(entries) == 0 && strings.Contains(name, "<") {
+			entries = slices.DeleteFunc(m.Info().Lookup(debuginfo.Types, names.Base(name)), func(e die.Entry) bool {
+				return !names.Matches(names.Canonical(debuginfo.QualifiedName(e)), names.Canonical(name))
+			})
+		}
 		// In C a bare name is a typedef, and a name after "struct" never is.
 		preferred := slices.DeleteFunc(slices.Clone(entries), func(e die.Entry) bool { return (e.Tag() == dwarf.TagTypedef) == tagged })
 		if e := cmp.Or(s.best(preferred, name), s.best(entries, name), onlyName(entries)); e.Valid() {
@@ -51,7 +57,11 @@ func onlyName(entries []die.Entry) (first die.Entry) {
 	return first
 }
 
-func (s *Scope) resolveType(name *syntax.TypeName) (*types.Type, error) {
+// NamedType returns the type of a name, or nil.
+func (s *Scope) NamedType(name string) *types.Type { return s.namedType(name, false) }
+
+// ResolveType finds a type as written.
+func (s *Scope) ResolveType(name *syntax.TypeName) (*types.Type, error) {
 	t := s.namedType(name.Base, name.Tagged)
 	if t == nil {
 		var known []string

@@ -18,12 +18,14 @@ type printer struct {
 	process  *value.Process
 	load     func(*proc.Variable) *proc.Variable
 	followed int
+	format   value.Format
 }
 
 func (p *printer) value(v *proc.Variable) {
 	switch {
 	case v.Unreadable != nil:
 		p.WriteString(value.Placeholder(explain(v.Unreadable)))
+	case p.number(v):
 	case v.Kind == reflect.Pointer || v.Kind == reflect.UnsafePointer:
 		p.WriteString(p.process.Pointer(pointerValue(v)))
 	case v.OnlyAddr:

@@ -43,8 +43,12 @@ func (v *Value) Err() error { return explain(v.variable.Unreadable) }
 // Text shows the value on one line.
 func (v *Value) Text() string { return v.textOf(v.variable, v.frame.stack.Thread) }
 
+func (v *Value) printer(from machine.Memory) *printer {
+	return &printer{process: v.frame.own.Process, load: func(part *proc.Variable) *proc.Variable { return v.frame.reload(part, from) }}
+}
+
 func (v *Value) textOf(variable *proc.Variable, from machine.Memory) string {
-	p := printer{process: v.frame.own.Process, load: func(part *proc.Variable) *proc.Variable { return v.frame.reload(part, from) }}
+	p := v.printer(from)
 	p.value(variable)
 	return p.String()
 }

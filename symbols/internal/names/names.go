@@ -2,6 +2,7 @@
 package names
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -145,4 +146,15 @@ func Suggest(name string, candidates []string) string {
 		return ""
 	}
 	return "; did you mean " + strings.Join(near, " or ") + "?"
+}
+
+var (
+	numberSuffix = regexp.MustCompile(`\b(\d+)[uUlL]+\b`)
+	integerWords = strings.NewReplacer("(anonymous namespace)::", "", "long long unsigned int", "unsigned long long",
+		"long unsigned int", "unsigned long", "short unsigned int", "unsigned short", "long int", "long", "short int", "short")
+)
+
+// Canonical removes the ways in which compilers and the demangler spell one class differently.
+func Canonical(name string) string {
+	return Compact(numberSuffix.ReplaceAllString(integerWords.Replace(name), "$1"))
 }

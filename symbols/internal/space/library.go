@@ -11,6 +11,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/cfi"
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/goruntime"
+	"github.com/ttd/ttd/symbols/internal/macro"
 	"github.com/ttd/ttd/symbols/internal/object"
 	"github.com/ttd/ttd/symbols/internal/types"
 )
@@ -19,6 +20,7 @@ import (
 type File struct {
 	*object.File
 	Frames  *cfi.Table
+	Macros  macro.Tables
 	Info    func() *debuginfo.Info
 	Types   func() *types.Reader
 	Runtime func() *goruntime.Runtime // nil unless it is Go

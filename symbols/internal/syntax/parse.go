@@ -240,7 +240,7 @@ func (p *parser) subscript(x Node) Node {
 func (p *parser) call(x Node) Node {
 	n := &Call{X: x}
 	for more := p.peek().text != ")"; more; more = p.accept(",") {
-		n.Arguments = append(n.Arguments, p.expression())
+		n.Arguments = append(n.Arguments, p.argument())
 	}
 	p.expect(")")
 	return n
@@ -252,7 +252,7 @@ func (p *parser) primary() Node {
 	case t.kind == number:
 		return p.from(first, p.literal(parseNumber(t.text)))
 	case t.kind == quoted:
-		return p.from(first, p.literal(parseQuoted(t.text)))
+		return p.from(first, p.inFile(p.literal(parseQuoted(t.text))))
 	case t.kind == register:
 		return p.from(first, &Register{Name: p.take().text[1:]})
 	case t.text == "static_cast" || t.text == "reinterpret_cast" || t.text == "const_cast":

@@ -91,6 +91,38 @@ func (p *parser) cType() (t *TypeName, certain bool) {
 	return t, certain
 }
 
+// ParseType reads a C type, or returns nil. It is certain if it could not be an expression.
+func ParseType(text string) (t *TypeName, certain bool) {
+	tokens, err := lex(text)
+	if err != nil || len(text) > maxLength {
+		return nil, false
+	}
+	p := &parser{text: text, tokens: tokens}
+	t, certain = p.cType()
+	if p.err != nil || p.peek().kind != end {
+		return nil, false
+	}
+	return t, certain
+}
+
+// argument reads one of a call's, which for a macro may be a type.
+func (p *parser) argument() Node {
+	first := p.next
+	if !slices.Contains(typeWords, p.peek().text) && !slices.Contains(typeTags, p.peek().text) || p.dialect != C {
+		return p.expression()
+	}
+	p.cType()
+	return p.from(first, &Name{Text: p.text[p.tokens[first].at:p.tokens[p.next].at]})
+}
+
+// inFile reads what may follow a quoted name, as in 'list.c'::count.
+func (p *parser) inFile(n Node) Node {
+	if name, ok := n.(*Name); ok && p.peek().text == "::" {
+		name.Text += p.qualifiedName(false)
+	}
+	return n
+}
+
 func (p *parser) arrayLayer() Layer { return Layer(min(p.count("a length"), math.MaxInt32)) }
 
 func (p *parser) rustType() *TypeName {

@@ -84,9 +84,9 @@ func Raw(size uint64) *Type {
 	return &Type{Kind: Bytes, Name: fmt.Sprintf("uint8_t [%d]", size), size: size}
 }
 
-// Opaque returns a Rust type of which only the size is known, and perhaps the name.
-func Opaque(name string, size uint64) *Type {
-	t := &Type{Kind: Struct, Name: cmp.Or(name, "?"), Language: debuginfo.Rust, size: size}
+// Opaque returns a struct that has no definition.
+func Opaque(name string, language debuginfo.Language, size uint64) *Type {
+	t := &Type{Kind: Struct, Name: cmp.Or(name, "?"), Language: language, size: size}
 	t.complete = func() *Type { return t }
 	return t
 }

@@ -35,7 +35,9 @@ func (t *Type) Describe() []string {
 		d.enum(core)
 	case defined:
 		d.lines = append(d.lines, "offset   size  "+title(core)+" {"+sizeComment(core))
-		d.members(core, 0, 1)
+		if end, exact := d.members(core, 0, 1); exact && end > 0 && core.Size() > end {
+			d.row(end, core.Size()-end, 1, "// padding")
+		}
 		d.row("", "", 0, "}")
 	}
 	return d.lines
@@ -73,23 +75,22 @@ func (d *description) enum(t *Type) {
 	d.lines = append(d.lines, "}")
 }
 
-// members lists what is in a struct that starts at an offset of the outermost one.
-func (d *description) members(t *Type, start uint64, depth int) {
+// members lists what is in a struct that starts at an offset of the outermost one, and returns where that ends.
+func (d *description) members(t *Type, start uint64, depth int) (end uint64, exact bool) {
 	if depth > maxDescribedDepth || len(d.lines) > maxDescribedLines {
-		return
+		return 0, false
 	}
 	l := t.Layout()
 	if l.Tagged {
 		d.variants(l, depth)
-		return
+		return 0, false
 	}
 	fields := slices.Clone(l.Fields)
 	if t.Language == debuginfo.Rust { // which orders them as it likes
 		slices.SortStableFunc(fields, func(a, b Field) int { return int(a.Offset - b.Offset) })
 	}
 	// Where a virtual base lies depends on the whole object, so what seems unused may not be.
-	exact := !slices.ContainsFunc(fields, func(f Field) bool { return f.Locator != nil || f.Type.Incomplete() })
-	var end uint64
+	exact = !slices.ContainsFunc(fields, func(f Field) bool { return f.Locator != nil || f.Type.Incomplete() })
 	for _, f := range fields {
 		if exact && f.Offset > end {
 			d.row(start+end, f.Offset-end, depth, "// hole")
@@ -101,9 +102,7 @@ func (d *description) members(t *Type, start uint64, depth int) {
 			end = max(end, f.Offset+f.Type.Size())
 		}
 	}
-	if exact && end > 0 && t.Size() > end {
-		d.row(start+end, t.Size()-end, depth, "// padding")
-	}
+	return end, exact
 }
 
 func (d *description) field(f Field, language debuginfo.Language, start uint64, depth int) {
@@ -111,6 +110,8 @@ func (d *description) field(f Field, language debuginfo.Language, start uint64, 
 	switch inner := f.Type.Underlying(); {
 	case f.Locator != nil:
 		d.row("", size, depth, "virtual base "+f.Type.String())
+	case f.Base && f.Type.Incomplete():
+		d.row(offset, "", depth, "base "+f.Type.String())
 	case f.Base || f.Type.Kind == Struct && f.Type.Name == "":
 		heading := title(inner)
 		if f.Base {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/ttd/ttd/symbols/internal/names"
 	"github.com/ttd/ttd/symbols/internal/types"
@@ -159,8 +160,15 @@ func (p *probe) objectPointer(member ...string) Value {
 }
 
 func cppOwner(member ...string) reader {
-	return func(p *probe) *Container { return own(p.objectPointer(member...)) }
+	return func(p *probe) *Container {
+		c := wrap(p.objectPointer(member...))
+		c.Owner = !strings.HasSuffix(firstArgument(p.Type.Underlying().Name), "[]") // whose length it does not know
+		return c
+	}
 }
+
+// cppException finds the message after the vtable pointer, as these classes are seldom in the debug information.
+func cppException(p *probe) *Container { return wrap(p.Part(types.PointerTo(types.Char), 8)) }
 
 // weak presents a weak pointer. It is not followed, since it usually leads back to its owner.
 func weak(pointer Value, expired bool) *Container {

@@ -2,7 +2,6 @@ package value
 
 import (
 	"debug/dwarf"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,15 +19,25 @@ func (v Value) Dynamic() Value {
 	if !ok {
 		return v
 	}
-	if t := class.find(); t != nil {
-		whole := v.Process.At(t, class.object)
-		// In a base's constructor or destructor the object is, for now, less than the pointer's type says.
-		if _, derives := whole.Base(v.Type); derives {
-			return whole
-		}
+	t := class.find()
+	if t == nil && cppReader(class.name) != nil {
+		return v.Process.At(types.Opaque(class.name, debuginfo.CPlusPlus, 0), class.object)
+	} else if t == nil {
+		return v
+	}
+	whole := v.Process.At(t, class.object)
+	_, derives := whole.Base(v.Type)
+	_, mayDerive := whole.search(isUnknownBase, isBase)
+	// In a base's constructor or destructor the object is, for now, less than the pointer's type says.
+	_, less := v.Base(t)
+	if derives || mayDerive && !less {
+		return whole
 	}
 	return v
 }
+
+func isBase(f types.Field) bool        { return f.Base }
+func isUnknownBase(f types.Field) bool { return f.Base && f.Type.Incomplete() }
 
 // derivedClass returns the class that the value's vtable belongs to, if that is not the value's own.
 func (v Value) derivedClass() (class, bool) {
@@ -36,12 +45,12 @@ func (v Value) derivedClass() (class, bool) {
 	if !v.indirect || v.Err != nil || t.Kind != types.Struct || t.Language == debuginfo.Rust || t.Language == debuginfo.Go {
 		return class{}, false
 	}
-	mayHaveVtable := func(f types.Field) bool { return f.IsVptr() || f.Base && f.Type.Incomplete() }
-	if _, ok := v.search(mayHaveVtable, func(f types.Field) bool { return f.Base }); !ok && !t.Incomplete() {
+	mayHaveVtable := func(f types.Field) bool { return f.IsVptr() || isUnknownBase(f) }
+	if _, ok := v.search(mayHaveVtable, isBase); !ok && !t.Incomplete() {
 		return class{}, false
 	}
 	c, ok := v.Process.classAt(v.Address)
-	return c, ok && canonical(c.name) != canonical(t.Name)
+	return c, ok && names.Canonical(c.name) != names.Canonical(t.Name)
 }
 
 // class is what a vtable pointer says about its object.
@@ -87,7 +96,7 @@ func (c class) find() *types.Type {
 	}
 	for _, m := range slices.Compact([]*space.Module{c.module, c.process.Space.Modules()[0]}) {
 		for _, e := range m.Info().Lookup(debuginfo.Types, names.Base(c.name)) {
-			if e.Tag() != dwarf.TagTypedef && canonical(debuginfo.QualifiedName(e)) == canonical(c.name) {
+			if e.Tag() != dwarf.TagTypedef && names.Canonical(debuginfo.QualifiedName(e)) == names.Canonical(c.name) {
 				return m.Types().Read(e)
 			}
 		}
@@ -105,15 +114,4 @@ func (p *Process) classOfMethod(code uint64) *types.Type {
 		}
 	}
 	return nil
-}
-
-var (
-	numberSuffix = regexp.MustCompile(`\b(\d+)[uUlL]+\b`)
-	integerWords = strings.NewReplacer("(anonymous namespace)::", "", "long long unsigned int", "unsigned long long",
-		"long unsigned int", "unsigned long", "short unsigned int", "unsigned short", "long int", "long", "short int", "short")
-)
-
-// canonical removes the ways in which compilers and the demangler spell one class differently.
-func canonical(name string) string {
-	return names.Compact(numberSuffix.ReplaceAllString(integerWords.Replace(name), "$1"))
 }

@@ -192,7 +192,7 @@ func (p *printer) pointer(v Value, alive bool) error {
 	case !alive && p.isChar(target.Type):
 		p.WriteByte(' ')
 		return p.text(v)
-	case p.Shallow || target.Type == types.VoidType:
+	case p.Shallow || target.Type.Underlying() == types.VoidType:
 	case alive:
 		p.WriteString(arrow)
 		p.follow(target)
@@ -311,7 +311,7 @@ func (p *printer) container(v Value, c *Container) error {
 	switch {
 	case c.Err != nil:
 		return c.Err
-	case c.Shape == Text && !p.Format.Numeric():
+	case c.Shape == Text && (!p.Format.Numeric() || p.depth > 1):
 		return p.text(v)
 	case c.Shape == List && c.Contiguous && c.Len > 0 && p.Format == asString && p.isChar(c.At(0).Type):
 		data, err := c.At(0).read(min(c.Len, MaxString))

@@ -12,7 +12,7 @@ import (
 // reader finds the content of one library type in its private members.
 type reader func(*probe) *Container
 
-// cppPrinters gives the readers of a template in std, for libstdc++ and for libc++.
+// cppPrinters gives the readers of a class or template in std, for libstdc++ and for libc++.
 var cppPrinters = map[string]struct{ gnu, llvm reader }{
 	"basic_string":       {gnuString, llvmString},
 	"basic_string_view":  {cppStringView, cppStringView},
@@ -42,6 +42,16 @@ var cppPrinters = map[string]struct{ gnu, llvm reader }{
 	"shared_ptr":         {cppOwner("_M_ptr"), cppOwner("__ptr_")},
 	"weak_ptr":           {gnuWeak, llvmWeak},
 	"reference_wrapper":  {cppReference, cppReference},
+	"logic_error":        {cppException, cppException},
+	"domain_error":       {cppException, cppException},
+	"invalid_argument":   {cppException, cppException},
+	"length_error":       {cppException, cppException},
+	"out_of_range":       {cppException, cppException},
+	"runtime_error":      {cppException, cppException},
+	"range_error":        {cppException, cppException},
+	"overflow_error":     {cppException, cppException},
+	"underflow_error":    {cppException, cppException},
+	"system_error":       {cppException, cppException},
 }
 
 // rustPrinters gives the readers of Rust's standard library.

@@ -1,11 +1,12 @@
 package value
 
 import (
+	"sort"
 	"strings"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
-	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/names"
+	"github.com/ttd/ttd/symbols/internal/space"
 	"github.com/ttd/ttd/symbols/internal/types"
 )
 
@@ -127,8 +128,7 @@ func (p *probe) sized(t, concrete *types.Type, align uint64, depth int) *types.T
 // vtableAlignAt is where a vtable has its type's alignment, after the destructor and the size.
 const vtableAlignAt = 16
 
-// implementer returns the type behind a vtable, and its alignment. If the vtable has no debug information, as those of
-// the standard library have not, the type is known only by the name in its drop_in_place<T>.
+// implementer returns the type behind a vtable, and its alignment.
 func (p *probe) implementer(vtable uint64) (*types.Type, uint64) {
 	align := p.word(vtable + vtableAlignAt)
 	m := p.Process.Space.At(vtable)
@@ -139,9 +139,30 @@ func (p *probe) implementer(vtable uint64) (*types.Type, uint64) {
 	if t := m.Types().Implementer(vtable - m.Bias); t != nil {
 		return t, align
 	}
-	drop, _ := machine.Word(p.Process.Memory, vtable)
-	symbol, _, _ := p.Process.Space.SymbolAt(drop)
-	return types.Opaque(firstArgument(symbol.Name()), p.word(vtable+8)), align
+	return droppedType(m, p.word(vtable), p.word(vtable+8)), align
+}
+
+// droppedType goes by the name in a drop_in_place<T>, for vtables with no debug information, as the standard
+// library's are.
+func droppedType(m *space.Module, drop, size uint64) *types.Type {
+	symbols, name := m.Symbols(), ""
+	first := sort.Search(len(symbols), func(i int) bool { return symbols[i].Address >= drop-m.Bias })
+	for i := first; i < len(symbols) && symbols[i].Address == drop-m.Bias; i++ {
+		alias := firstArgument(symbols[i].Name())
+		if i > first && alias != name {
+			return types.Opaque("", debuginfo.Rust, size) // types with the same destructor share one
+		}
+		name = alias
+	}
+	if strings.HasSuffix(name, ">::from::StringError") { // what a Box<dyn Error> wraps a message in
+		name = "alloc::string::String"
+	}
+	for _, e := range m.Info().Lookup(debuginfo.Types, name) {
+		if t := m.Types().Read(e); t.Name == name && t.Size() == size {
+			return t
+		}
+	}
+	return types.Opaque(name, debuginfo.Rust, size)
 }
 
 // rustShared reads Rc and Arc, whose allocation has two counts and then the value.
@@ -173,4 +194,18 @@ func rustWeak(p *probe) *Container {
 
 func rustBorrow(p *probe) *Container {
 	return p.pointed(p.rustPointer(p.find("value", "pointer")), firstArgument(p.Type.Underlying().Name))
+}
+
+// Borrowed returns what a Rust reference or smart pointer leads to, and any other value itself.
+func (v Value) Borrowed() Value {
+	for range maxNesting {
+		if _, alive := pointsTo(v.Type); alive && v.Type.Is(types.Pointer) {
+			v = v.Target()
+		} else if c := v.Container(); c != nil && c.Owner && v.Type.Underlying().Language == debuginfo.Rust {
+			v = c.At(0).Target()
+		} else {
+			break
+		}
+	}
+	return v
 }
