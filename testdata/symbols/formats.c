@@ -27,7 +27,7 @@ _Float16 halves[] = {0.1, -2.5, 65504, 6e-8, INFINITY};
 __float128 quad = 0.1Q;
 static int counter = 1;
 
-int inner(int by) {
+__attribute__((noinline)) int inner(int by) {
   return counter += by; // @inner
 }
 

@@ -6,7 +6,7 @@ func (s *Scope) Expand(text string) (string, error) {
 		return text, nil
 	}
 	row, _ := s.module.Info().RowAt(s.site)
-	for inner := s.module.Info().InnermostAt(s.site); inner != nil && inner != s.Function; inner = inner.Caller {
+	for inner := s.module.Info().InnermostAt(s.site); inner != nil && inner.DIE != s.Function.DIE; inner = inner.Caller {
 		row.File, row.Line = inner.CallSite()
 	}
 	return s.module.Macros.Of(s.Function.DIE.Unit).At(row.File, row.Line).Expand(text)
