@@ -37,3 +37,15 @@ func TestFormatsAndKeptValues(t *testing.T) {
 		equal(d, "stopped at the breakpoint", d.ask("continue").Stop == "breakpoint", wanted == 7)
 	}
 }
+
+func TestFormatsAndKeptValuesInGo(t *testing.T) {
+	t.Parallel()
+	d := debug(t, "bugs/ledger.go", "-gcflags=-N -l")
+	d.reach("crash")
+	equal(d, "hex", d.ask(`p/x ledger.Totals["rent"]`).Value, "0x384")
+	d.ask("$name = owner")
+	d.ask("$books = &ledger.Totals")
+	d.prints(`$name == owner && (*$books)["rent"] == 900`, "true")
+	d.refuses("$all = ledger.Totals", "cannot keep")
+	equal(d, "Go's int", d.ask("ptype int").Text, "int  // size 8, alignment 8")
+}

@@ -1,10 +1,12 @@
 package symbols
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/syntax"
 	"github.com/ttd/ttd/symbols/internal/types"
 	"github.com/ttd/ttd/symbols/spelling"
@@ -26,6 +28,11 @@ func (f *Frame) DescribeType(text string) (description string, err error) {
 
 func (f *Frame) typeOf(text string) (*types.Type, error) {
 	scope := f.scope()
+	if scope.Language() == debuginfo.Go && !scope.Declares(text) {
+		if t := cmp.Or(scope.GoType(text), scope.GoType(scope.GoPackage()+"."+text)); t != nil {
+			return t, nil
+		}
+	}
 	expanded, _ := scope.Expand(text) // evaluation reports any error
 	name, certain := syntax.ParseType(expanded)
 	if certain {
@@ -56,7 +63,7 @@ func (f *Frame) typeOfExpression(text string) (*types.Type, error) {
 	if native, ok := v.content.(nativeContent); ok {
 		return native.value.Type, nil
 	}
-	if t := f.scope().NamedType(v.Type); t != nil {
+	if t := f.scope().GoType(v.Type); t != nil {
 		return t, nil
 	}
 	return nil, fmt.Errorf("%s has the type %s, which the debug information does not describe", text, v.Type)

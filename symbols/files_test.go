@@ -170,6 +170,8 @@ func exercise(d *debuggee, program *symbols.Program) (named bool, answers []any)
 		}
 		_, err := evaluate(f, "sink + sizeof(struct span)")
 		answers = append(answers, err)
+		_, err = f.DescribeType("struct span")
+		answers = append(answers, err)
 		program.Statements(f.PC)
 	}
 	for _, location := range []string{"square", "walk.c:25"} {
@@ -209,7 +211,7 @@ func TestDamagedGoProgram(t *testing.T) {
 
 func TestDamagedFiles(t *testing.T) {
 	t.Parallel()
-	t.Run("cc", func(t *testing.T) { damageFiles(t, "-O2") })
+	t.Run("cc", func(t *testing.T) { damageFiles(t, "-O2", "-g3") })
 	// In an unrolled loop gdb breaks at only one copy of the line, which this run does not reach.
 	t.Run("clang", func(t *testing.T) { damageFiles(t, "-O2", "-fno-unroll-loops", fixture.Clang) })
 }

@@ -29,6 +29,8 @@ func FuzzExpression(f *testing.F) {
 		d.Simple(d.top().PC, e)
 		if v, err := d.top().Evaluate(e); err == nil {
 			v.Text()
+			_, _ = v.Formatted("xotducas"[len(text)%8:][:1])
+			_, _ = d.top().DescribeType(text)
 			v.Children(0, 2)
 		} else if strings.Contains(err.Error(), "the symbols cannot be read") {
 			t.Errorf("%q: %v", text, err)

@@ -3,6 +3,8 @@ package symbols
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 
 	"github.com/ttd/ttd/symbols/internal/eval"
 	"github.com/ttd/ttd/symbols/internal/syntax"
@@ -37,7 +39,7 @@ func (f *Frame) native(v *Value) (value.Value, error) {
 	case nativeContent:
 		return content.value, nil
 	case goContent:
-		if native, ok := content.Native(f.scope().NamedType); ok {
+		if native, ok := content.Native(f.scope().GoType); ok {
 			return native, nil
 		}
 	}
@@ -48,4 +50,11 @@ func (c *Cache) keptValue(name string) (value.Value, bool) {
 	kept, _ := c.kept.Load(name)
 	v, ok := kept.(value.Value)
 	return v, ok
+}
+
+var dollarName = regexp.MustCompile(`\$\w+`)
+
+// namesKept reports whether an expression may use a kept value.
+func namesKept(text string) bool {
+	return slices.ContainsFunc(dollarName.FindAllString(text, -1), func(name string) bool { return !eval.IsReserved(name[1:]) })
 }

@@ -60,6 +60,27 @@ func onlyName(entries []die.Entry) (first die.Entry) {
 // NamedType returns the type of a name, or nil.
 func (s *Scope) NamedType(name string) *types.Type { return s.namedType(name, false) }
 
+// GoType returns the type that Go spells so, or nil.
+func (s *Scope) GoType(name string) *types.Type {
+	if rest, ok := strings.CutPrefix(name, "*"); ok {
+		target := s.GoType(rest)
+		if target == nil {
+			return nil
+		}
+		pointer := types.PointerTo(target)
+		pointer.Name = name
+		return pointer
+	}
+	if m := s.Space.Go(); m != nil {
+		for _, e := range m.Info().Lookup(debuginfo.Types, names.Base(name)) {
+			if e.Name() == name && debuginfo.LanguageOf(e) == debuginfo.Go {
+				return m.Types().Read(e)
+			}
+		}
+	}
+	return nil
+}
+
 // ResolveType finds a type as written.
 func (s *Scope) ResolveType(name *syntax.TypeName) (*types.Type, error) {
 	t := s.namedType(name.Base, name.Tagged)

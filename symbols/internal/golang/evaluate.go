@@ -92,8 +92,7 @@ func (f *Frame) rewrite(word string, locals map[string]value.Value) (string, err
 		if err != nil {
 			return word, err
 		}
-		n, err := v.Int()
-		return fmt.Sprintf("(%d)", n), err
+		return literal(v)
 	}
 	if local, ok := locals[word]; ok && loss(local) != nil {
 		return word, fmt.Errorf("%s: %w", word, loss(local))

@@ -1,8 +1,11 @@
 package golang
 
 import (
+	"fmt"
 	"go/constant"
 	"reflect"
+	"strconv"
+	"strings"
 
 	"github.com/go-delve/delve/pkg/proc"
 
@@ -69,4 +72,24 @@ func (v *Value) Native(named func(string) *types.Type) (value.Value, bool) {
 		return process.Of(types.ArrayOf(types.Char, x.Len+1), append([]byte(constant.StringVal(x.Value)), 0)), true
 	}
 	return value.Value{}, false
+}
+
+// literal spells a register or a kept value for Delve.
+func literal(v value.Value) (string, error) {
+	switch t := v.Type.Underlying(); {
+	case t.Kind == types.Array && v.IsString():
+		data, err := v.Bytes()
+		return strconv.Quote(strings.TrimSuffix(string(data), "\x00")), err
+	case t.Kind == types.Float:
+		x, err := v.Float()
+		return "(" + strconv.FormatFloat(x, 'e', -1, 64) + ")", err
+	case t.Kind == types.Bool:
+		n, err := v.Uint()
+		return strconv.FormatBool(n != 0), err
+	case t.Kind == types.Pointer && strings.HasPrefix(t.Name, "*"):
+		address, err := v.Uint()
+		return fmt.Sprintf("((*%q)(%#x))", t.Name[1:], address), err
+	}
+	n, err := v.Int()
+	return fmt.Sprintf("(%d)", n), err
 }
