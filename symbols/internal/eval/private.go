@@ -81,6 +81,3 @@ func (s *Scope) inFile(qualified string) (value.Value, bool) {
 	}
 	return value.Value{}, false
 }
-
-// Declares reports whether the scope has a local variable or parameter of some name.
-func (s *Scope) Declares(name string) bool { return s.local(name).Valid() || s.local("&"+name).Valid() }
