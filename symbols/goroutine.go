@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/symbols/internal/goruntime"
 	"github.com/ttd/ttd/symbols/internal/machine"
@@ -85,6 +86,20 @@ func (p *Program) GoroutineID(thread Thread) int64 {
 		}
 	}
 	return 0
+}
+
+// GoroutineIDAt returns where the running goroutine's id is whenever an address is reached. Compiled Go keeps the
+// goroutine in r14, but assembly and C do not, and the runtime also runs on stacks that belong to none.
+func (p *Program) GoroutineIDAt(pc uint64) (id Operand, ok bool) {
+	const r14 = 14
+	at := p.LocationAt(pc)
+	defer p.cache.guard(nil)
+	m := p.space.Go()
+	if m == nil || m.Runtime() == nil || !strings.HasSuffix(at.File, ".go") || names.IsGoRuntime(names.GoPackage(at.Function)) {
+		return id, false
+	}
+	offset, _, _ := m.Runtime().Offsets()
+	return Operand{Kind: AtRegister, Register: r14, Offset: int64(offset), Size: 8}, true
 }
 
 func (p *Program) goroutineStacks(threads []Thread) ([]*unwind.Stack, error) {

@@ -53,6 +53,8 @@ type (
 		Kind      string     `json:"kind"`
 		Text      Text       `json:"text"`
 		Condition Text       `json:"condition,omitempty"`
+		TID       engine.TID `json:"tid,omitempty"`
+		Goroutine int64      `json:"goroutine,omitempty"`
 		Locations []Location `json:"locations,omitzero"`
 		Address   *Hex       `json:"address,omitempty"`
 		Length    uint64     `json:"length,omitempty"`

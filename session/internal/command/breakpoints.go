@@ -62,6 +62,11 @@ func breakpointText(b cursor.BreakpointInfo) (text string) {
 	default:
 		text = fmt.Sprintf("%s (%d addresses)", b.Text, len(b.Locations))
 	}
+	if b.Thread != 0 {
+		text += fmt.Sprintf(" thread %d", b.Thread)
+	} else if b.Goroutine != 0 {
+		text += fmt.Sprintf(" goroutine %d", b.Goroutine)
+	}
 	if b.Condition != "" {
 		text += " if " + b.Condition
 	}
@@ -90,7 +95,7 @@ func runDelete(c *call) error {
 func runListBreakpoints(c *call) error {
 	all := c.Breakpoints.Describe()
 	c.answer.Fields = api.Breakpoints{Breakpoints: replies(all, func(b cursor.BreakpointInfo) api.Breakpoint {
-		reply := api.Breakpoint{ID: b.ID, Kind: breakpointKind(b), Text: api.Text(b.Text), Condition: api.Text(b.Condition)}
+		reply := api.Breakpoint{ID: b.ID, Kind: breakpointKind(b), Text: api.Text(b.Text), Condition: api.Text(b.Condition), TID: b.Thread, Goroutine: b.Goroutine}
 		if !b.Watch {
 			reply.Locations = replies(b.Locations, locationReply)
 		} else if b.Span.Len > 0 {

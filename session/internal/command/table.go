@@ -84,9 +84,9 @@ func movingCommands() []Command {
 }
 
 var breakpointCommands = []Command{
-	{Name: "break", Short: short("b", "br"), Usage: "LOCATION [if EXPR]", Summary: "Stop at a function, file:line or *0xADDR",
+	{Name: "break", Short: short("b", "br"), Usage: "LOCATION [thread TID | goroutine ID] [if EXPR]", Summary: "Stop at a function, file:line or *0xADDR",
 		takes: takesLocation, run: runSetBreakpoint},
-	{Name: "watch", Usage: "PLACE [if EXPR]", Summary: "Stop when a variable or the bytes of a place change", takes: takesExpression, run: runSetWatch},
+	{Name: "watch", Usage: "PLACE [thread TID | goroutine ID] [if EXPR]", Summary: "Stop when a variable or the bytes of a place change", takes: takesExpression, run: runSetWatch},
 	{Name: "catch", Usage: "throw | panic | QUERY", Summary: "Stop at C++ throws, at Rust and Go panics, or at matching events", takes: takesQuery, run: runCatch},
 	{Name: "delete", Short: short("d"), Usage: "[ID…]", Summary: "Remove breakpoints and watches; all of them if none is named", run: runDelete},
 	{Name: "breakpoints", Summary: "List the breakpoints and watches", run: runListBreakpoints},

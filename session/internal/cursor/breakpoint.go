@@ -22,6 +22,8 @@ type BreakpointInfo struct {
 	Catch     bool   // Text is then "throw", "panic" or a query
 	Text      string // the location or place as given
 	Condition string
+	Thread    engine.TID         // if not zero, it is for that thread alone
+	Goroutine int64              // likewise
 	Locations []symbols.Location // where a breakpoint was last found; none while its library is not loaded
 	Span      engine.Span        // of a watch, unless its variable has no fixed address
 }
@@ -30,6 +32,7 @@ type BreakpointInfo struct {
 type Breakpoint struct {
 	ID        int
 	text      string
+	owner     owner
 	Condition *symbols.Expression // or nil
 	Place     *inspect.Place      // of a watch
 	Variable  *track.Variable     // of a watch on one that has no fixed address
@@ -51,7 +54,11 @@ type Site struct {
 
 // NewBreakpoint returns a breakpoint that has no id yet. The replay must be at the cursor.
 func NewBreakpoint(ctx context.Context, r *Replay, from State, location, condition string) (b *Breakpoint, err error) {
-	b = &Breakpoint{text: inspect.CompleteLocation(strings.TrimSpace(location), from.Frame.File)}
+	location, owner, err := cutOwner(r.Moment, location)
+	if err != nil {
+		return nil, err
+	}
+	b = &Breakpoint{text: inspect.CompleteLocation(location, from.Frame.File), owner: owner}
 	if b.Condition, err = inspect.ParseCondition(condition); err != nil {
 		return nil, err
 	}
@@ -86,7 +93,7 @@ func checkLocation(ctx context.Context, r *Replay, location string) error {
 }
 
 func (b *Breakpoint) describe() BreakpointInfo {
-	out := BreakpointInfo{ID: b.ID, Catch: b.Catch != nil, Text: spelling.Escape(b.text)}
+	out := BreakpointInfo{ID: b.ID, Catch: b.Catch != nil, Text: spelling.Escape(b.text), Thread: b.owner.thread, Goroutine: b.owner.goroutine}
 	if b.Condition != nil {
 		out.Condition = spelling.Escape(b.Condition.String())
 	}
@@ -120,7 +127,7 @@ func (b *Breakpoint) Sites(program *symbols.Program) []Site {
 	if !known {
 		for _, l := range program.Seeing(b.locations(program), b.reads...) {
 			hidden := b.hidden(program, l)
-			sites = append(sites, Site{l, hidden, inspect.CompileCondition(program, l.PC, hidden, b.Condition)})
+			sites = append(sites, Site{l, hidden, b.owner.narrowAt(program, l.PC, inspect.CompileCondition(program, l.PC, hidden, b.Condition))})
 		}
 		if b.resolved == nil || len(b.resolved) >= inspect.RecentPrograms {
 			b.resolved = map[*symbols.Program][]Site{}
@@ -153,6 +160,9 @@ func (b *Breakpoint) SiteAt(program *symbols.Program, pc engine.Addr) (Site, boo
 
 // Holds tests a condition for a thread at a breakpoint, or just after a write.
 func (b *Breakpoint) Holds(m inspect.Moment, tid engine.TID) (bool, error) {
+	if !b.owner.runsOn(m, tid) {
+		return false, nil
+	}
 	if b.Condition == nil {
 		return true, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ttd/ttd/session/internal/inspect"
@@ -50,7 +49,10 @@ func (l *Breakpoints) Break(ctx context.Context, location, condition string) (Br
 // Watch sets a watch on the bytes that a place has now, or on a variable of one call. The condition may be empty.
 func (l *Breakpoints) Watch(ctx context.Context, place, condition string) (BreakpointInfo, error) {
 	return UseAtCursor(ctx, l.Cursor, func(_ context.Context, r *Replay, from State) (none BreakpointInfo, err error) {
-		b := &Breakpoint{text: strings.TrimSpace(place)}
+		b := new(Breakpoint)
+		if b.text, b.owner, err = cutOwner(r.Moment, place); err != nil {
+			return none, err
+		}
 		if b.Condition, err = inspect.ParseCondition(condition); err != nil {
 			return none, err
 		}
@@ -62,6 +64,7 @@ func (l *Breakpoints) Watch(ctx context.Context, place, condition string) (Break
 		if b.Test, err = b.Place.CompileCondition(b.Condition); err != nil {
 			return none, err
 		}
+		b.Test = b.owner.narrow(b.Test)
 		return l.add(b), nil
 	})
 }

@@ -28,7 +28,7 @@ func (r *runner) nearestChange(ctx context.Context, q track.Query) (nearest *var
 	q.Direction = r.direction
 	for _, b := range r.variables() {
 		q.Condition = nil
-		if b.Condition != nil {
+		if b.IsConditional() {
 			q.Condition = func(m inspect.Moment, tid engine.TID) bool {
 				holds, err := b.Holds(m, tid)
 				return holds || err != nil

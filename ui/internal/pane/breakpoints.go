@@ -51,6 +51,9 @@ func breakpointItem(b session.Breakpoint, hit bool) item {
 			it.body = it.body.Addf(themes.Faint, " +%d", more)
 		}
 	}
+	if b.Thread != 0 || b.Goroutine != 0 {
+		it.body = it.body.Add(themes.Keyword, " "+session.Party{TID: b.Thread, Goroutine: b.Goroutine}.String())
+	}
 	if b.Condition != "" {
 		it.body = it.body.Add(themes.Keyword, " if ").Add(themes.Text, b.Condition)
 	}
