@@ -3,15 +3,12 @@ package symbols
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/symbols/internal/abi"
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/eval"
 	"github.com/ttd/ttd/symbols/internal/golang"
-	"github.com/ttd/ttd/symbols/internal/machine"
-	"github.com/ttd/ttd/symbols/internal/types"
 	"github.com/ttd/ttd/symbols/internal/value"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -42,80 +39,6 @@ func (p *Program) ResultOf(pc uint64) (r *Result, err error) {
 	return &Result{p, function, places}, nil
 }
 
-// Storage says where a ResultPiece is.
-type Storage uint8
-
-// The kinds of storage.
-const (
-	InGeneral Storage = iota // in the low bytes of the Register with that Number
-	InXMM                    // in the low bytes of the xmm register with that Number
-	InX87                    // in st(Number)
-	InMemory                 // At bytes above where the Register with that Number points
-)
-
-// ResultPiece is some bytes of a result, just after the return.
-type ResultPiece struct {
-	Kind         Storage
-	Number       uint8
-	At           uint64
-	Result       int    // which one, for Go has several
-	Offset, Size uint64 // within that
-}
-
-// Pieces lists all that holds the result. What it points to is not included.
-func (r *Result) Pieces() (all []ResultPiece) {
-	defer r.program.cache.guard(nil)
-	for i, place := range r.places {
-		for _, p := range place.Pieces {
-			piece := ResultPiece{Result: i, Offset: p.Offset, Size: p.Size}
-			switch {
-			case place.Indirect:
-				piece.Kind, piece.Number, piece.Size = InMemory, uint8(RAX), place.Type.Size()
-			case p.OnStack:
-				piece.Kind, piece.Number, piece.At = InMemory, uint8(RSP), p.At
-			case p.Register >= machine.ST0:
-				piece.Kind, piece.Number = InX87, uint8(p.Register-machine.ST0)
-			case p.Register >= machine.XMM0:
-				piece.Kind, piece.Number = InXMM, uint8(p.Register-machine.XMM0)
-			default:
-				piece.Number = uint8(slices.Index(machine.Encoded[:], p.Register))
-			}
-			all = append(all, piece)
-		}
-	}
-	return all
-}
-
-// Operand gives one of the results, or a member of it, if that is an integer or pointer that an Operand can describe.
-func (r *Result) Operand(result int, members ...string) (o Operand, ok bool) {
-	defer r.program.cache.guard(nil)
-	if result < 0 || result >= len(r.places) {
-		return o, false
-	}
-	place := r.places[result]
-	part := (&value.Process{Memory: machine.Nowhere{}}).At(place.Type, 0)
-	for _, name := range members {
-		if part, ok = part.Member(name); !ok || part.Err != nil || part.Bits() != 0 {
-			return o, false
-		}
-	}
-	offset, size := part.Address, part.Size()
-	isBit := slices.ContainsFunc(place.Pieces, func(p abi.Piece) bool { return p.Bit && p.Offset == offset && len(place.Pieces) > 1 })
-	if !part.Type.IsInteger() && !part.Type.Is(types.Pointer) || size > 8 || isBit {
-		return o, false
-	}
-	for _, p := range r.Pieces() {
-		o = Operand{Kind: InRegister, Register: Register(p.Number), Size: int(size), Signed: part.Type.Underlying().Signed}
-		if p.Result == result && p.Kind == InMemory {
-			o.Kind, o.Offset = AtRegister, int64(p.At+offset)
-			return o, true
-		} else if p.Result == result && p.Kind == InGeneral && p.Offset == offset {
-			return o, true
-		}
-	}
-	return Operand{}, false
-}
-
 func (r *Result) read(thread Thread) (values []value.Value, err error) {
 	t, err := snapshot(thread)
 	if err != nil {
@@ -129,7 +52,7 @@ func (r *Result) read(thread Thread) (values []value.Value, err error) {
 }
 
 // Read gives the result, named after the function, from a thread that stands just after the return. Several are the
-// children of one value. It needs the thread's Pieces, and the memory that they point to.
+// children of one value.
 func (r *Result) Read(thread Thread) (v *Value, err error) {
 	cache := r.program.cache
 	defer cache.guard(&err)
@@ -157,17 +80,6 @@ func (r *Result) Read(thread Thread) (v *Value, err error) {
 	}
 	v.Name = spelling.Escape(r.function.Name())
 	return v, nil
-}
-
-// WithResult returns the frame with $result in scope, as read from a thread that stands just after the return.
-// Go's further results are $result1, $result2 and so on.
-func (f *Frame) WithResult(r *Result, thread Thread) (with *Frame, err error) {
-	defer r.program.cache.guard(&err)
-	values, err := r.read(thread)
-	if err != nil {
-		return nil, err
-	}
-	return f.withResults(values), nil
 }
 
 func (f *Frame) withResults(values []value.Value) *Frame {

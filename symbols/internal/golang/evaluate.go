@@ -37,6 +37,9 @@ func Parses(text string) bool {
 
 // Evaluate computes a Go expression.
 func (f *Frame) Evaluate(text string) (*Value, error) {
+	if strings.Contains(text, "runtime.") {
+		f.wantsG, f.scope = true, nil
+	}
 	locals := f.ownLocals()
 	var problem error
 	rewritten := words.ReplaceAllStringFunc(text, func(word string) string {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/go-delve/delve/pkg/dwarf/op"
@@ -84,6 +85,7 @@ type Frame struct {
 	frame  *unwind.Frame
 	own    *eval.Scope
 	scope  *proc.EvalScope
+	wantsG bool // an expression may name runtime.curg
 }
 
 // Frame returns the Go view of a scope.
@@ -130,7 +132,11 @@ func (f *Frame) currentScope() (*proc.EvalScope, error) {
 		f.scope = f.globalScope(f.stack.Thread)
 		return f.scope, nil
 	}
-	g, frames := f.delveFrames()
+	var g *proc.G
+	var frames []proc.Stackframe
+	if f.needsStack() {
+		g, frames = f.delveFrames()
+	}
 	if len(frames) == 0 {
 		if f.own.Function.Caller != nil {
 			return nil, errors.New("unsupported: the variables of this inlined call cannot be found")
@@ -142,6 +148,12 @@ func (f *Frame) currentScope() (*proc.EvalScope, error) {
 	f.scope.PC, f.scope.Regs = f.frame.Site(), f.dwarfRegisters(f.frame.Registers)
 	f.scope.Regs.CFA, f.scope.Regs.FrameBase = int64(f.frame.CFA), int64(f.frame.CFA)
 	return f.scope, nil
+}
+
+// needsStack reports whether Delve has to unwind for itself, which takes most of the time of an evaluation.
+func (f *Frame) needsStack() bool {
+	function, m := f.own.Function, f.target.module
+	return f.wantsG || function.Caller != nil || strings.Contains(function.Name(), "-range") || m.Info().InnermostAt(f.frame.Site()-m.Bias) != function
 }
 
 // delveFrames returns Delve's frames from this one outwards, if it finds the same frame.

@@ -22,8 +22,10 @@ type Runtime struct {
 	offsets map[string]uint64 // "g.sched.sp" and so on
 	size    uint64            // of a g
 	list    uint64            // the address of runtime.allgs, or 0
-	slot    uint64            // from the thread pointer, if no symbol says
-	waiter  waiterLayout
+
+	slot        uint64
+	slotInBlock bool
+	waiter      waiterLayout
 }
 
 var wantedFields = []string{
@@ -51,6 +53,9 @@ func Load(file *object.File, info *debuginfo.Info, reader *types.Reader) *Runtim
 	}
 	r := &Runtime{file: file, offsets: map[string]uint64{}, size: layouts["g"].Size(), list: findList(file), slot: findSlot(file)}
 	r.waiter = findWaiterLayout(layouts["g"], findLayout(file, info, reader, "runtime.sudog"))
+	if found := file.Lookup("runtime.tlsg"); len(found) > 0 && file.TLS != nil {
+		r.slot, r.slotInBlock = found[0].Address, true
+	}
 	for _, path := range wantedFields {
 		steps := strings.Split(path, ".")
 		t := layouts[steps[0]]
@@ -144,12 +149,7 @@ func (r *Runtime) Offsets() (id, low, high uint64) {
 
 // SlotOffset returns where a thread's pointer to its goroutine is. With C code linked in it is
 // an offset in the file's TLS block, and otherwise one from the thread pointer.
-func (r *Runtime) SlotOffset() (offset uint64, inBlock bool) {
-	if found := r.file.Lookup("runtime.tlsg"); len(found) > 0 && r.file.TLS != nil {
-		return found[0].Address, true
-	}
-	return r.slot, false
-}
+func (r *Runtime) SlotOffset() (offset uint64, inBlock bool) { return r.slot, r.slotInBlock }
 
 // Current returns the goroutine that a thread runs, or serves from its system or signal stack. It may be nil.
 func (r *Runtime) Current(memory machine.Memory, slot uint64) *G {
