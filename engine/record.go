@@ -25,8 +25,11 @@ type RecordOptions struct {
 
 	Stdin, Stdout, Stderr *os.File // nil for ttd's own
 
-	Chaos    bool
-	Seed     uint64
+	Chaos bool
+	Seed  uint64
+	// OwnCode gives the parts of a mapped file in which chaos mode is to preempt most, in order, with offsets for
+	// addresses. It is asked once about each file that has code. If it is nil, all code counts.
+	OwnCode  func(path string) []Span
 	Checksum bool   // log a hash of memory at each event
 	CPU      string // "", or a level such as x86-64-v3 to hide newer features
 	MaxSize  uint64 // stop when the recording reaches this many bytes; zero for no limit
@@ -74,7 +77,7 @@ func Record(ctx context.Context, options RecordOptions) (status int, err error) 
 	job := record.Options{
 		Dir: options.Dir, CPU: cpu, CPUName: options.CPU, CacheDir: options.CacheDir, Chaos: options.Chaos, Seed: options.Seed, Checksum: options.Checksum,
 		Last: options.Last, Compared: options.compared, SnapshotEvery: options.snapshotEvery, Reference: options.Reference,
-		MaxSize: options.MaxSize, Timeout: options.Timeout, Warn: options.Warn, Outlived: options.Outlived,
+		OwnCode: options.OwnCode, MaxSize: options.MaxSize, Timeout: options.Timeout, Warn: options.Warn, Outlived: options.Outlived,
 	}
 	if options.PID != 0 {
 		return attach(ctx, options, job)
@@ -87,6 +90,9 @@ func Record(ctx context.Context, options RecordOptions) (status int, err error) 
 		return 0, err
 	}
 	job.Command, job.Env = options.Command, environment(options.Env)
+	if options.Chaos {
+		job.Env = withProcessors(job.Env, options.Seed)
+	}
 	job.Files = [3]*os.File{cmp.Or(options.Stdin, os.Stdin), cmp.Or(options.Stdout, os.Stdout), cmp.Or(options.Stderr, os.Stderr)}
 	job.Signalled = options.Signalled
 	status, err = record.Record(ctx, job)
@@ -134,6 +140,17 @@ func cannotStart(name, path string, cause error) error {
 		return trace.Errorf(ErrCannotRun, "cannot run %q: it is neither an x86-64 program (a 32-bit one, say) nor a script that starts with #!", name)
 	}
 	return trace.Errorf(ErrCannotRun, "cannot record %q: %v", name, cause)
+}
+
+// withProcessors lets a Go program run more goroutines at once than a small machine would, unless the user has chosen.
+// Chaos mode orders threads, so a goroutine can overtake only those that are on other threads.
+func withProcessors(env []string, seed uint64) []string {
+	const prefix = "GOMAXPROCS="
+	if slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) }) {
+		return env
+	}
+	choices := []string{"4", "8", "2", "4"}
+	return append(env, prefix+choices[seed%uint64(len(choices))])
 }
 
 // environment turns LeakSanitizer off, as it cannot work under ptrace. The user's own options come later, and win.

@@ -139,6 +139,7 @@ func (f *recordFlags) check(command *cobra.Command, args []string) error {
 func (f *recordFlags) record(argv []string) (result capture.Result, err error) {
 	options := f.options
 	options.Command, options.CacheDir = argv, store.CacheDir()
+	options.OwnCode = capture.OwnCode
 	if options.Dir == "" {
 		if options.Dir, err = store.NewPath(programName(options)); err != nil {
 			return result, recordStatuses.exit(err)

@@ -41,6 +41,10 @@ const (
 	// not zero if such an access might touch a watch.
 	Filters    = Data + 0x26_0000
 	FilterSize = 0x1_0000
+	// PointCounters has PointCount 32-bit counters for chaos mode's preemption points. Only a replay has Filters.
+	PointCounters = Filters
+	PointsOfKind  = 0x800
+	PointCount    = int(PointKinds) * PointsOfKind
 	// StoreFilter and StoreList are for code that lists its stores to shared memory.
 	StoreFilter   = Data + 0x2d_0000
 	StoreList     = StoreFilter + FilterSize
@@ -62,6 +66,18 @@ const (
 	Generation  = Shared + 0x40   // changes when Descriptors goes stale
 	InodeFilter = Shared + 0x1000 // a bit for each low half-word of an inode number: set if writes need the recorder
 	SharedSize  = 0x4000
+)
+
+// PointKind says what a preemption point stands before, and so which part of PointCounters it uses.
+type PointKind uint8
+
+// The kinds of point.
+const (
+	LoadPoint PointKind = iota
+	StorePoint
+	AtomicPoint
+	CallPoint
+	PointKinds
 )
 
 // The code range. It maps the same file as Shared, which takes up that file's start.

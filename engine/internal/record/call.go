@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/chaos"
 	"github.com/ttd/ttd/engine/internal/fastpath"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/runner"
@@ -92,8 +93,10 @@ func (t *thread) afterCall(c *call) {
 		t.trap(c.trap, c.restartAs())
 	} else if c.abandoned {
 		t.park(c)
-	} else if c.row.Yields || t.image.contended() && t.rec.policy.preemptsAfterCall() {
-		t.passTurn(c.row.Yields)
+	} else if c.row.Yields {
+		t.passTurn(chaos.Yielded)
+	} else if c.keepsTurn() && t.rec.policy.preemptsAfterCall(t) {
+		t.passTurn(chaos.Preempted)
 	}
 }
 
@@ -163,6 +166,7 @@ func (t *thread) beginCall(c *call) *event {
 	e := t.begin(trace.Head{Kind: trace.Syscall, Number: uint16(min(c.Number, 0xffff)), Result: c.result, Args: c.Args})
 	runner.FinishCall(&t.regs, c.result)
 	t.unlogged = nil
+	t.rec.policy.called(c.Call)
 	for _, span := range c.row.Notes(c.Call, c.result, t.image.Mem) {
 		e.addMemory(trace.Note, span)
 	}

@@ -74,6 +74,9 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 		}
 	}()
 	t.prepare(mem, areas, info.Parent == 0)
+	if r.Chaos && !r.attached() {
+		seedRuntime(mem, base.Addr(t.regs.Rsp), r.Seed+uint64(r.lastImage)<<32)
+	}
 
 	if info.ID == 0 {
 		info.ID = r.nextImage()

@@ -89,6 +89,7 @@ func (img *image) leave(t *thread) {
 	img.threads = without(img.threads, t)
 	g := img.group
 	img.kernelThreads--
+	img.rec.policy.left(t)
 	if img.kernelThreads > 0 {
 		if img.ended && t.hasTurn && !img.rec.leaving {
 			// The turn stays taken until the last is gone, for the kernel writes to shared memory as threads die.
@@ -138,6 +139,7 @@ func (img *image) drain(cursor base.Addr) {
 	if _, err := img.Mem.ReadMemory(img.drained, records); err != nil {
 		return // it has been killed
 	}
+	img.rec.policy.calledFast(records)
 	img.timeFastCalls(records)
 	img.stream.Append(records)
 	img.drained, img.quiet = cursor, 0

@@ -93,6 +93,9 @@ func (r *recorder) run(ctx context.Context) {
 			r.fail(err)
 		}
 		r.jobs.stopIfDue()
+		if r.policy.schedule() {
+			continue
+		}
 		if id, status, err := r.waitAny(); err == nil {
 			r.noteStatus(ctx, id, status)
 			r.deliver(id, status)

@@ -51,7 +51,7 @@ func (t *thread) perform(c *call) tracee.Stop {
 		t.saveVectors()
 	}
 	t.enterCall(c)
-	switch waiting := len(t.image.group.queue) > 0; {
+	switch waiting := len(t.image.group.queue) > 0 && !t.rec.policy.exclusive(); {
 	case c.keepsTurn():
 	case c.row.KernelLock && t.image.contended():
 		t.awaitContended(c)
@@ -65,6 +65,7 @@ func (c *call) keepsTurn() bool { return c.row.Wait == syscalls.Never || c.mappa
 
 func (t *thread) block() {
 	t.blocked = true
+	t.rec.policy.blocks(t)
 	t.release()
 }
 

@@ -1,30 +1,46 @@
 package record
 
 import (
-	"math"
-	"math/rand/v2"
-	"time"
-
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/chaos"
 	"github.com/ttd/ttd/engine/internal/runner"
+	"github.com/ttd/ttd/engine/internal/syscalls"
+	"github.com/ttd/ttd/engine/internal/trace"
 )
 
 // policy decides who runs, and for how long.
 type policy interface {
+	// admit hears of a new thread, and left of one that has left its image by death or exec.
 	admit(t *thread)
-	beginSlice(t *thread)
-	budget(ticks base.Tick) runner.Budget
-	// pick chooses from a queue, or says how long it is until it will.
-	pick(queue []*thread) (*thread, time.Duration)
-	// preemptsAfterCall reports whether a thread loses its turn when a system call returns.
-	preemptsAfterCall() bool
+	left(t *thread)
+	// enqueue hears that a thread asks for the turn, and blocks that it gives it up for a call.
+	enqueue(t *thread)
+	blocks(t *thread)
+	// called and calledFast hear of calls that have returned.
+	called(c syscalls.Call)
+	calledFast(records []byte)
+
+	// pick chooses from the queue of a group whose turn is free. It may leave that to schedule.
+	pick(queue []*thread) *thread
+	// schedule is called when no coroutine can go on. It reports whether the loop is to go round again without waiting.
+	schedule() bool
+	// exclusive reports whether threads of other groups may be waiting for the one that runs.
+	exclusive() bool
+	// prepare readies a thread to run: its slice has begun, and the budget is for what is left of that.
+	prepare(t *thread) runner.Budget
+	reachedPoint(t *thread, counter int)
+	// preemptsAfterCall reports whether a thread loses its turn after a call that has kept it.
+	preemptsAfterCall(t *thread) bool
 }
 
 // schedState is what the policy keeps about a thread.
 type schedState struct {
-	steps     int // instructions to run after the slice's last tick
-	priority  int
-	notBefore time.Time
+	steps int // instructions to run after the slice's last tick
+	cause chaos.Cause
+	rest  restState
+	entry *chaos.Thread
+	limit waitLimit
+	point base.Addr // the counter of the point that it stands at, if any
 }
 
 const (
@@ -36,100 +52,30 @@ const (
 	callCost base.Tick = 256
 )
 
-func newPolicy(isChaos bool, seed uint64) policy {
-	if !isChaos {
-		return fair{}
-	}
-	c := &chaos{Rand: rand.New(rand.NewPCG(seed, 0x747464)), started: time.Now()}
-	c.preemptChance = []float64{0.2, 0.5, 0.9}[c.IntN(3)]
-	return c
-}
-
-// fair runs threads in the order in which they become ready.
+// fair runs the threads of each group in the order in which they become ready.
 type fair struct{}
 
-func (fair) admit(*thread)                                 {}
-func (fair) pick(queue []*thread) (*thread, time.Duration) { return queue[0], 0 }
-func (fair) budget(ticks base.Tick) runner.Budget          { return runner.Roughly(ticks) }
-func (fair) preemptsAfterCall() bool                       { return false }
+func (fair) admit(*thread)                  {}
+func (fair) left(*thread)                   {}
+func (fair) enqueue(*thread)                {}
+func (fair) blocks(*thread)                 {}
+func (fair) called(syscalls.Call)           {}
+func (fair) calledFast([]byte)              {}
+func (fair) pick(queue []*thread) *thread   { return queue[0] }
+func (fair) schedule() bool                 { return false }
+func (fair) preemptsAfterCall(*thread) bool { return false }
+func (fair) exclusive() bool                { return false }
+func (fair) reachedPoint(*thread, int)      {}
 
-func (fair) beginSlice(t *thread) {
-	t.sliceEnd = t.image.Tick + longSlice
-	if t.image.contended() {
+func (fair) prepare(t *thread) runner.Budget {
+	if t.sliceEnd == 0 && t.image.contended() {
 		t.sliceEnd = t.image.Tick + shortSlice
+	} else if t.sliceEnd == 0 {
+		t.sliceEnd = t.image.Tick + longSlice
 	}
+	return runner.Roughly(t.sliceEnd - t.image.Tick)
 }
 
-// chaos looks for the schedules that a quiet machine never produces.
-type chaos struct {
-	*rand.Rand
-	preemptChance float64 // how often a slice is cut short; it differs from run to run
-	started       time.Time
-	starved       time.Duration
-}
-
-func (c *chaos) chance(p float64) bool { return c.Float64() < p }
-
-// spread returns a number from low to high of which every order of magnitude is as likely.
-func (c *chaos) spread(low, high float64) float64 { return low * math.Pow(high/low, c.Float64()) }
-
-func (c *chaos) admit(t *thread) {
-	t.priority = c.IntN(4)
-	if len(t.rec.threads) > 1 && c.chance(0.25) {
-		c.starve(t)
-	}
-}
-
-// starve keeps a thread waiting even while nothing else runs. In all it takes a small share of a long run.
-func (c *chaos) starve(t *thread) {
-	const allowance, share = 500 * time.Millisecond, 5
-	if c.starved < allowance+time.Since(c.started)/share {
-		wait := time.Duration(c.spread(float64(time.Millisecond), float64(allowance)))
-		t.notBefore, c.starved = time.Now().Add(wait), c.starved+wait
-	}
-}
-
-func (c *chaos) beginSlice(t *thread) {
-	fair{}.beginSlice(t)
-	t.steps = 0
-	if len(t.rec.threads) == 1 {
-		return
-	}
-	if t.image.contended() && c.chance(c.preemptChance) {
-		t.sliceEnd = t.image.Tick + base.Tick(c.spread(1, float64(shortSlice)))
-		if c.chance(0.8) {
-			t.steps = int(c.spread(1, 40))
-		}
-	}
-	if c.chance(0.25) {
-		t.priority = c.IntN(4)
-	}
-	if c.chance(0.02) {
-		c.starve(t)
-	}
-}
-
-func (c *chaos) budget(ticks base.Tick) runner.Budget { return runner.Exactly(ticks) }
-
-func (c *chaos) preemptsAfterCall() bool { return c.chance(c.preemptChance / 2) }
-
-func (c *chaos) pick(queue []*thread) (best *thread, later time.Duration) {
-	now, byPriority, ties := time.Now(), c.chance(0.7), 0
-	for _, t := range queue {
-		wait := t.notBefore.Sub(now)
-		switch {
-		case wait > 0:
-			if later == 0 || wait < later {
-				later = wait
-			}
-		case best == nil || byPriority && t.priority > best.priority:
-			best, ties = t, 1
-		case !byPriority || t.priority == best.priority:
-			ties++
-			if c.IntN(ties) == 0 {
-				best = t
-			}
-		}
-	}
-	return best, later
+func callOf(r trace.Record) syscalls.Call {
+	return syscalls.Call{Number: uint64(r.Number()), Args: r.Args()}
 }

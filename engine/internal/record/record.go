@@ -42,6 +42,7 @@ type Options struct {
 	CPUName      string
 	Chaos        bool
 	Seed         uint64
+	OwnCode      func(path string) []base.Span
 	Checksum     bool
 	Reference    bool
 	// SnapshotEvery, if not zero, takes a snapshot after that many stops and at each failure, whatever they cost.
@@ -187,6 +188,9 @@ func (r *recorder) open(dir string) (err error) {
 		options.Dir = r.CacheDir
 		options.Content = func(id trace.BlobID) (*os.File, error) { return r.writer.OpenBlob(id) }
 	}
+	if r.Chaos {
+		options.Preemptible = preemptibleIn(r.OwnCode)
+	}
 	if !r.Reference && !r.Checksum {
 		options.Syscalls = r.landmarks.EmitRecord
 	}
@@ -204,7 +208,10 @@ func (r *recorder) open(dir string) (err error) {
 		return err
 	}
 	r.shared.init(r.cache.Shared())
-	r.policy = newPolicy(r.Chaos, r.Seed)
+	r.policy = fair{}
+	if r.Chaos {
+		r.policy = newChaotic(r)
+	}
 	return nil
 }
 

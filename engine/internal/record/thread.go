@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/chaos"
 	"github.com/ttd/ttd/engine/internal/fastpath"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/runner"
@@ -119,10 +120,11 @@ func (t *thread) wait() unix.WaitStatus {
 	if !t.blocked {
 		t.rec.latest = t.ID
 	}
+	t.rest.motion = entering
 	for !t.hasStatus {
 		t.yield(struct{}{})
 	}
-	t.hasStatus = false
+	t.hasStatus, t.rest.motion = false, stopped
 	return t.nextStatus
 }
 
@@ -153,9 +155,7 @@ func (t *thread) advance() {
 	t.logPending()
 	t.parkIfLeaving()
 	t.snapshotIfWanted()
-	if t.sliceEnd == 0 {
-		t.rec.policy.beginSlice(t)
-	}
+	budget := t.rec.policy.prepare(t)
 	img.Context.Set(layout.Mode, uint64(t.mode()))
 	img.Context.Set(layout.Thread, uint64(t.tid))
 	img.Context.Set(layout.Spins, maxSpins)
@@ -166,7 +166,7 @@ func (t *thread) advance() {
 	var stop runner.Stop
 	img.running = t
 	if t.sliceEnd > img.Tick {
-		stop = img.Run(t.Thread, &t.regs, t.rec.policy.budget(t.sliceEnd-img.Tick))
+		stop = img.Run(t.Thread, &t.regs, budget)
 	} else {
 		stop = t.stepSome()
 	}
@@ -189,7 +189,7 @@ func (t *thread) mode() fastpath.Mode {
 	switch img := t.image; {
 	case t.process != img.process || img.sharesFiles: // the fast path knows one table of descriptors
 		return fastpath.Off
-	case img.observed():
+	case img.observed() || t.rec.policy.exclusive():
 		return fastpath.Together
 	}
 	return fastpath.Alone
@@ -228,15 +228,17 @@ func (t *thread) handle(stop runner.Stop) {
 	case stop.Kind == translate.AtForeign:
 		t.unsupported()
 	case stop.Kind == translate.Spun:
-		t.passTurn(true)
+		t.passTurn(chaos.Yielded)
+	case stop.Kind == translate.AtPoint:
+		t.rec.policy.reachedPoint(t, stop.PointCounter())
 	case stop.Kind == translate.Reached:
 		t.image.noteProgress(t)
 	}
 	if t.hasTurn && t.sliceEnd != 0 && t.sliceEnd <= t.image.Tick && t.steps == 0 {
-		t.passTurn(false)
+		t.passTurn(chaos.Preempted)
 	}
 	if t.hasTurn && len(t.image.group.holders) > 1 {
-		t.passTurn(true) // groups have merged
+		t.passTurn(chaos.Yielded) // groups have merged
 	}
 }
 

@@ -3,6 +3,7 @@ package record
 import (
 	"slices"
 
+	"github.com/ttd/ttd/engine/internal/chaos"
 	"github.com/ttd/ttd/engine/internal/trace"
 )
 
@@ -32,11 +33,12 @@ func (r *recorder) dispatch(g *group) {
 	if len(g.holders) > 0 || len(g.queue) == 0 {
 		return
 	}
-	t, later := r.policy.pick(g.queue)
-	if t == nil {
-		r.wakeAfter(later)
-		return
+	if t := r.policy.pick(g.queue); t != nil {
+		g.give(t)
 	}
+}
+
+func (g *group) give(t *thread) {
 	g.queue, g.holders = without(g.queue, t), append(g.holders, t)
 	t.hasTurn = true
 	t.wakeUp()
@@ -62,6 +64,7 @@ func (t *thread) acquireToDie() {
 func (t *thread) acquire() {
 	if !t.hasTurn {
 		t.image.group.queue = append(t.image.group.queue, t)
+		t.rec.policy.enqueue(t)
 		t.rec.dispatch(t.image.group)
 		t.await(func() bool { return t.hasTurn })
 		t.beginTurn()
@@ -76,11 +79,11 @@ func (t *thread) release() {
 	t.rec.dispatch(g)
 }
 
-// passTurn ends a slice. With toOthers the thread goes on only if no other can.
-func (t *thread) passTurn(toOthers bool) {
-	t.sliceEnd, t.steps = 0, 0
+// passTurn ends a slice. A thread that has yielded goes on only if no other can.
+func (t *thread) passTurn(cause chaos.Cause) {
+	t.sliceEnd, t.steps, t.cause = 0, 0, cause
 	g := t.image.group
-	if toOthers {
+	if cause == chaos.Yielded {
 		t.release()
 	} else {
 		g.holders, t.hasTurn = without(g.holders, t), false
@@ -155,7 +158,7 @@ func (t *thread) joinImages(images []*image) (merged bool) {
 		}
 	}
 	if merged {
-		t.passTurn(true)
+		t.passTurn(chaos.Yielded)
 	}
 	return merged
 }

@@ -17,7 +17,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
+	"github.com/ttd/ttd/engine/internal/space"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/engine/internal/x86/asm"
@@ -46,6 +48,8 @@ type Options struct {
 	SaveArea x86.SaveArea
 	// Syscalls, if set, emits the routine that every syscall instruction enters first, and returns its address.
 	Syscalls func(a *asm.Asm, links Links) uint64
+	// Preemptible, if set, returns the code in a mapped file that is to have preemption points, in order.
+	Preemptible func(space.Region) []base.Span
 	// Dir, if set, is where modules are kept between runs.
 	Dir string
 	// Content, if set, opens a blob. Its code is then translated from there, and only such code is saved in Dir:

@@ -98,6 +98,9 @@ func (t *translator) emitRun(steps []step) {
 		if t.watchesLoad(s) {
 			t.emitWatchedLoad(s)
 		}
+		if t.module.hasPoint(s) {
+			t.emitPoint(s)
+		}
 		t.emitListStore(s)
 		if i == 0 || steps[i-1].Flow != x86.Plain {
 			anchor = i + t.findAnchor(steps[i:])

@@ -68,7 +68,7 @@ func (t *translator) nearAhead(steps []step) bool {
 		switch _, saves := s.StateSave(); {
 		case s.pc == to:
 			return true // no tick is counted early across it, as it is a leader
-		case t.lists(s) || t.checksStack(s):
+		case t.lists(s) || t.checksStack(s) || t.module.hasPoint(s):
 			return false
 		case s.Flow == x86.Plain && s.stop == 0 && !(s.HasMem && s.Mem.RIP) && s.Bytes[0] != 0xf3 && !saves:
 			size += int(s.Len)
@@ -214,7 +214,7 @@ func (t *translator) findAnchor(steps []step) int {
 	secondBest := none
 	for i := end - 1; i >= max(end-farthest, 0); i-- {
 		s := &steps[i]
-		if t.has(s.end(), isLeader) || t.breaksAt(s.end()) || s.isPause() || t.watchesLoad(s) ||
+		if t.has(s.end(), isLeader) || t.breaksAt(s.end()) || s.isPause() || t.watchesLoad(s) || t.module.hasPoint(&steps[i+1]) ||
 			checksStores && (s.Store().Kind != x86.NoStore || s.SetsSegmentBase()) {
 			break
 		}

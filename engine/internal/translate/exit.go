@@ -29,6 +29,7 @@ const (
 	Transferred                     // a one-off block's indirect transfer at PC leads to the context's Target
 	Unlinked                        // a direct transfer to PC has no translation; for View.Resolve
 	Missed                          // an indirect transfer to the context's Target has none; for View.Resolve
+	AtPoint                         // PC has a preemption point, whose counter has run out
 	Outdated                        // the bytes at PC have changed; for View.Resolve
 )
 

@@ -24,6 +24,7 @@ type moduleKey struct {
 	loads      bool
 	listing    Listing
 	breaks     string
+	points     uint64 // a hash of the preemptible spans, or zero
 }
 
 func (k moduleKey) shareable() bool { return k.blob != trace.BlobID{} }
@@ -36,6 +37,7 @@ type module struct {
 	moduleKey
 	cache       *Cache
 	breakpoints []base.Addr
+	preemptible []base.Span
 	users       int // guarded by the cache's lock
 
 	mu           sync.Mutex

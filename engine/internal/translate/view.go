@@ -41,6 +41,7 @@ type View struct {
 	modules []*module
 	guesses []guess // the likeliest last
 
+	pointless   bool // the code has no preemption points for now
 	listStale   bool // the process's module list is out of date
 	blank       bool // its lookup tables have yet to be used
 	tablesStale bool // its lookup tables may lead to dropped modules
@@ -114,11 +115,14 @@ func (v *View) moduleAt(pc base.Addr) (*module, error) {
 			key.pointers = v.readPointers(region.Slice(span))
 		}
 	}
+	var preemptible []base.Span
+	preemptible, key.points = v.preemptible(region.Slice(span))
 	m := v.cache.acquire(v.variant.keyed(key), v.variant)
 	v.modules, v.listStale = append(v.modules, m), true
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.index.header == 0 {
+		m.preemptible = preemptible
 		return m, m.open()
 	}
 	return m, nil

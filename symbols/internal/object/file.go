@@ -227,6 +227,14 @@ func (f *File) SectionAddress(name string) uint64 {
 	return 0
 }
 
+// SectionInFile returns where a section is stored. Its size is zero if there is none.
+func (f *File) SectionInFile(name string) (offset, size uint64) {
+	if s := f.header(name); s != nil {
+		return s.Offset, s.FileSize
+	}
+	return 0, 0
+}
+
 // IsProgram reports whether the file is a main program rather than a library.
 func (f *File) IsProgram() bool {
 	if f.Fixed {
