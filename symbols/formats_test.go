@@ -1,6 +1,7 @@
 package symbols_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -26,6 +27,8 @@ func TestMacros(t *testing.T) {
 			LATE => error: …no variable…`)
 		if !strings.Contains(flags, "-O2") {
 			expect(t, d.stack.Frame(1), `OWNER(&first.id, record, id)->kind => 107 'k'`)
+		} else if _, err := evaluate(d.top(), "(int)toupper(97)"); !errors.Is(err, symbols.ErrNeedsCaller) {
+			t.Errorf("toupper is not taken as a function: %v", err)
 		}
 	}
 }
@@ -55,6 +58,15 @@ func TestFormatsTypesAndNames(t *testing.T) {
 		'formats.c'::counter => 1
 		main_arena => error: …a library's private one is libc::main_arena
 		libc::main_arena.next == &'libc.so.6'::main_arena => true`)
+
+	for expression, want := range map[string][3]bool{ // an integer, signed, a pointer
+		"b": {true, true}, "first.bytes[0]": {true}, "text": {true, false, true}, "first.high": {}, "ratio": {}, "first": {},
+	} {
+		v := mustEvaluate(t, d.top(), expression)
+		if signed, ok := v.Integer(); [3]bool{ok, ok && signed, v.IsPointer()} != want {
+			t.Errorf("%s: integer %v, signed %v, pointer %v", expression, ok, signed, v.IsPointer())
+		}
+	}
 
 	const record = `offset   size  struct record {  // size 32, alignment 8
      0      1    char kind;

@@ -1,5 +1,6 @@
 // Macros, narrow floats, a struct with holes, and a variable whose name the maths library uses too.
 // flags: -O0 -g3
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stddef.h>

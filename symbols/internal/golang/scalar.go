@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-delve/delve/pkg/proc"
 
+	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/types"
 	"github.com/ttd/ttd/symbols/internal/value"
 )
@@ -59,6 +60,8 @@ func (v *Value) Native(named func(string) *types.Type) (value.Value, bool) {
 	if n, err := v.Uint(); err == nil && (isInteger(x.Kind) || v.IsPointer() || x.Kind == reflect.Bool) {
 		if t == nil {
 			t = types.Long
+		} else if t.Kind == types.Pointer && x.DwarfType.Common().Offset == 0 {
+			t = types.PointerTo(t.Elem) // Delve made it up for an &, and would not find it by name
 		}
 		return process.Word(t, n), true
 	}
@@ -88,7 +91,10 @@ func literal(v value.Value) (string, error) {
 		return strconv.FormatBool(n != 0), err
 	case t.Kind == types.Pointer && strings.HasPrefix(t.Name, "*"):
 		address, err := v.Uint()
-		return fmt.Sprintf("((*%q)(%#x))", t.Name[1:], address), err
+		return fmt.Sprintf("((%q)(%#x))", t.Name, address), err
+	case t.Kind == types.Pointer && t.Language == debuginfo.Go && t.Name == "":
+		address, err := v.Uint()
+		return fmt.Sprintf("((*%q)(%#x))", t.Elem.Name, address), err
 	}
 	n, err := v.Int()
 	return fmt.Sprintf("(%d)", n), err

@@ -79,16 +79,18 @@ func NewTable(events iter.Seq[die.MacroEvent], files []die.SourceFile) *Table {
 type Scope struct {
 	table *Table
 	at    step
+	// Spare, if not nil, names the macros to leave as they are.
+	Spare func(name string) bool
 }
 
 // At returns the macros at a line. For a file that the unit did not read, they are those at the unit's end.
 func (t *Table) At(file string, line int) Scope {
 	for _, m := range t.files[file] {
 		if m.line >= uint64(line) {
-			return Scope{t, m.at}
+			return Scope{table: t, at: m.at}
 		}
 	}
-	return Scope{t, math.MaxInt}
+	return Scope{table: t, at: math.MaxInt}
 }
 
 // overrides replace what the evaluator could not compute. Those with no text it knows by name.
@@ -104,9 +106,12 @@ func (s Scope) definition(name string) string {
 		return text
 	}
 	for _, c := range slices.Backward(s.table.changes[name]) {
-		if c.at < s.at {
-			return c.text
+		if c.at >= s.at {
+			continue
+		} else if s.Spare != nil && s.Spare(name) {
+			break
 		}
+		return c.text
 	}
 	return ""
 }
