@@ -89,16 +89,15 @@ func stuckFocus(ctx context.Context, r *cursor.Replay) (inspect.Focus, error) {
 	return who.Focus(r.Moment)
 }
 
-// awaitsChildren reports whether a process is a wrapper, or ended in a wait for a child.
+// awaitsChildren reports whether a process is a wrapper, or ended with its only thread in a wait for a child.
 func awaitsChildren(recording *events.Recording, p events.Process) bool {
-	last := p.Last()
-	for event, err := range recording.File.Events(engine.EventRange{Image: last.ID, Backward: true, Unfinished: true}) {
-		if _, unfinished := event.CutOff(); err != nil || !unfinished && event.Kind != engine.ExitEvent {
+	var calls []string
+	for event, err := range recording.File.Events(engine.EventRange{Image: p.Last().ID, Backward: true, Unfinished: true}) {
+		if _, unfinished := event.CutOff(); unfinished {
+			calls = append(calls, event.Name())
+		} else if err != nil || event.Position != p.Last().End {
 			break
 		}
-		if name := event.Name(); name == "wait4" || name == "waitid" {
-			return true
-		}
 	}
-	return runs(last, runners, shells, launchers)
+	return len(calls) == 1 && (calls[0] == "wait4" || calls[0] == "waitid") || runs(p.Last(), runners, shells, launchers)
 }

@@ -58,12 +58,20 @@ func waitsText(report waits.Report) string {
 	several := slices.ContainsFunc(report.Waits, func(w waits.Wait) bool { return w.PID != report.Waits[0].PID })
 	var out strings.Builder
 	write := func(list []waits.Wait) {
-		for _, w := range list {
+		for len(list) > 0 {
+			w, alike := list[0], 1
+			for alike < len(list) && isAlike(w, list[alike]) {
+				alike++
+			}
+			list = list[alike:]
 			who := w.Who.String()
 			if several && w.TID == w.PID {
 				who = waits.Who{PID: w.PID}.String()
 			} else if several {
 				who += fmt.Sprintf(" of process %d", w.PID)
+			}
+			if alike > 1 {
+				who += fmt.Sprintf(" and %d more", alike-1)
 			}
 			fmt.Fprintf(&out, "  %s, in %s: %s\n", who, locationText(w.Site.Own.Location), spelling.Escape(w.On))
 			for _, o := range w.Obstacles() {
@@ -82,6 +90,10 @@ func waitsText(report waits.Report) string {
 		write(report.Waits[shown:])
 	}
 	return out.String() + report.Note
+}
+
+func isAlike(a, b waits.Wait) bool {
+	return a.PID == b.PID && a.On == b.On && a.Site.Own.Location == b.Site.Own.Location && slices.Equal(a.Holders, b.Holders)
 }
 
 func takenText(site *inspect.Site) string {

@@ -118,9 +118,9 @@ func (b blocked) ownedMutex(f futexCall) (Wait, bool) {
 	fits := f.value == contended && state != 0 || engine.TID(state&futexTID) == owner
 	switch {
 	case owner != 0 && fits && word(b.View(), f.addr+usersAt) > 0 && b.isThread(owner) && !b.isIn(rustLock):
-		return b.withLock(Mutex, "mutex", f.addr, lock{word: f.addr + ownerAt, holds: nonZero, owner: owner}), true
+		return b.withLock(Mutex, "mutex", f.addr, lock{word: f.addr + ownerAt, mask: wholeWord, owner: owner}), true
 	case f.inheritsPriority():
-		return b.withLock(Mutex, "mutex", f.addr, lock{word: f.addr, holds: nonZero, owner: engine.TID(state & futexTID)}), true
+		return b.withLock(Mutex, "mutex", f.addr, lock{word: f.addr, mask: wholeWord, owner: engine.TID(state & futexTID)}), true
 	}
 	return Wait{}, false
 }
@@ -138,14 +138,14 @@ func (s *survey) isThread(tid engine.TID) bool {
 
 // plainMutex reads a lock that is one word, which is zero when it is free.
 func (b blocked) plainMutex(f futexCall) Wait {
-	return b.withLock(Mutex, "mutex", f.addr, lock{word: f.addr, holds: nonZero})
+	return b.withLock(Mutex, "mutex", f.addr, lock{word: f.addr, mask: wholeWord})
 }
 
 var rwNouns = map[Kind]string{ReadLock: "read lock", WriteLock: "write lock"}
 
 // glibcRWLock reads a pthread_rwlock_t. The wait is on one of three of its words.
 func glibcRWLock(kind Kind) func(blocked, futexCall) Wait {
-	const phaseAt, writersAt, writerAt, readerShift, writePhase, largestPhase = 8, 12, 24, 3, 1, 3
+	const phaseAt, writersAt, writerAt, flags, writePhase, largestPhase = 8, 12, 24, 7, 1, 3
 	return func(b blocked, f futexCall) Wait {
 		if _, isGlibc := b.stack.Program.LookupSymbol("gnu_get_libc_version"); !isGlibc && !b.isIn(glibcInternal) {
 			return b.on(kind, rwNouns[kind], f.addr)
@@ -157,13 +157,12 @@ func glibcRWLock(kind Kind) func(blocked, futexCall) Wait {
 			base -= phaseAt
 		}
 		if writer := engine.TID(word(b.View(), base+writerAt)); writer != 0 {
-			return b.withLock(kind, rwNouns[kind], base, lock{word: base + writerAt, holds: nonZero, owner: writer})
+			return b.withLock(kind, rwNouns[kind], base, lock{word: base + writerAt, mask: wholeWord, owner: writer})
 		}
 		if word(b.View(), base)&writePhase != 0 { // it is changing hands
 			return b.on(kind, rwNouns[kind], base)
 		}
-		readers := func(state uint32) int { return int(state >> readerShift) }
-		return b.withLock(kind, rwNouns[kind], base, lock{word: base, holds: readers, freeBelow: 1 << readerShift})
+		return b.withLock(kind, rwNouns[kind], base, lock{word: base, mask: wholeWord &^ flags, shared: true})
 	}
 }
 
@@ -172,17 +171,8 @@ var glibcInternal = regexp.MustCompile(`^__futex_abstimed_wait`)
 // rustRWLock reads a std::sync::RwLock, whose state lies some bytes before the futex.
 func rustRWLock(kind Kind, before engine.Addr) func(blocked, futexCall) Wait {
 	const count = 1<<30 - 1 // all ones stand for a writer
-	holds := func(state uint32) int {
-		if state&count == count {
-			return 1
-		}
-		return int(state & count)
-	}
 	return func(b blocked, f futexCall) Wait {
-		l := lock{word: f.addr - before, holds: holds}
-		if word(b.View(), l.word)&count != count {
-			l.freeBelow = 1
-		}
-		return b.withLock(kind, rwNouns[kind], l.word, l)
+		state := f.addr - before
+		return b.withLock(kind, rwNouns[kind], state, lock{word: state, mask: count, shared: word(b.View(), state)&count != count})
 	}
 }

@@ -108,9 +108,7 @@ const (
 	condListAt        = 16
 )
 
-func goMutexAt(base engine.Addr) lock {
-	return lock{word: base, holds: func(state uint32) int { return int(state & 1) }}
-}
+func goMutexAt(base engine.Addr) lock { return lock{word: base, mask: 1} }
 
 func (b blocked) goMutex(semaphore engine.Addr) Wait {
 	base := semaphore - mutexSemaphoreAt
@@ -130,7 +128,7 @@ func (b blocked) goReader(semaphore engine.Addr) Wait {
 func (b blocked) goWriter(semaphore engine.Addr) Wait {
 	const writerBias = 1 << 30
 	base := semaphore - writerSemaphoreAt
-	l := lock{word: base + readerCountAt, holds: func(count uint32) int { return int(count % writerBias) }, freeBelow: 1}
+	l := lock{word: base + readerCountAt, mask: writerBias - 1, shared: true}
 	l.queued = l.holds(word(b.View(), l.word)) - int(word(b.View(), base+readersLeftAt))
 	return b.withLock(WriteLock, rwNouns[WriteLock], base, l)
 }

@@ -3,6 +3,8 @@ package waits
 import (
 	"context"
 	"encoding/binary"
+	"go/token"
+	"math/bits"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
@@ -11,15 +13,22 @@ import (
 
 // lock is the word of a lock that changes when it is taken.
 type lock struct {
-	word  engine.Addr
-	holds func(word uint32) int // how many have it
-	owner engine.TID            // if the lock says
-	// freeBelow is set for a lock that readers share: none has it when the word is less.
-	freeBelow uint32
-	queued    int // how many of the latest readers are counted, but still wait
+	word   engine.Addr
+	mask   uint32     // the bits that are zero when it is free
+	shared bool       // they count its holders
+	owner  engine.TID // if the lock says
+	queued int        // how many of the latest readers are counted, but still wait
 }
 
-func nonZero(word uint32) int { return int(min(word, 1)) }
+const wholeWord = 1<<32 - 1
+
+// holds returns how many have the lock when its word has a value.
+func (l lock) holds(word uint32) int {
+	if l.shared {
+		return int(word & l.mask >> bits.TrailingZeros32(l.mask))
+	}
+	return int(min(word&l.mask, 1))
+}
 
 func wordOf(data []byte) uint32 { return binary.LittleEndian.Uint32(data) }
 
@@ -65,7 +74,7 @@ func (s *survey) holders(ctx context.Context, w Wait) (holders []Holder, err err
 	}
 	switch mapping, _ := inspect.MappingAt(s.View().Mappings(), l.word); {
 	case l.holds(word(s.View(), l.word)) == 0:
-	case l.freeBelow != 0:
+	case l.shared:
 		holders, err = s.readers(ctx, l)
 	case l.owner != 0 && mapping.Shared:
 		holders, err = s.sharedOwner(ctx, l)
@@ -102,28 +111,16 @@ func (s *survey) sharedOwner(ctx context.Context, l lock) ([]Holder, error) {
 
 // taker goes back to the write that took an exclusive lock, through forks if need be.
 func (s *survey) taker(ctx context.Context, l lock) ([]Holder, error) {
-	// A filter costs a stop at every write, of which a busy lock has millions, and the wanted one is seldom far.
-	const unfiltered = 8
-	takes := func(_ engine.View, hit engine.Hit) bool {
-		if l.owner != 0 {
-			return wordOf(hit.New)&futexTID == uint32(l.owner) && wordOf(hit.Old)&futexTID != uint32(l.owner)
-		}
-		return l.change(hit) > 0
-	}
-	forked := false
-	for tries := 0; ; tries++ {
-		probes := l.watch(engine.Condition{Ask: tries >= unfiltered})
-		probes.Accept = takes
-		hit, err := s.Engine.Run(ctx, engine.RunOptions{Direction: engine.Backward, Probes: probes})
+	for forked := false; ; forked = true {
+		hit, err := s.seekTaking(ctx, l)
 		switch {
 		case err != nil:
 			return nil, err
 		case hit.Cause != engine.AtWrite:
-			if forked, err = s.seekFork(ctx); !forked {
+			if found, err := s.seekFork(ctx); !found {
 				return nil, err
 			}
-		case !takes(nil, hit):
-		case hit.ByEvent && hit.TID != l.owner: // another process wrote it
+		case !l.takes(hit) || hit.ByEvent && hit.TID != l.owner: // another process wrote it
 			return nil, nil
 		default:
 			h := s.holderHere(hit.TID)
@@ -131,6 +128,47 @@ func (s *survey) taker(ctx context.Context, l lock) ([]Holder, error) {
 			return []Holder{h}, nil
 		}
 	}
+}
+
+func (l lock) takes(hit engine.Hit) bool {
+	if l.owner != 0 {
+		return wordOf(hit.New)&futexTID == uint32(l.owner) && wordOf(hit.Old)&futexTID != uint32(l.owner)
+	}
+	return l.change(hit) > 0
+}
+
+// seekTaking goes back to the write by which a lock that is held was taken. It finds none if that is not in the image.
+func (s *survey) seekTaking(ctx context.Context, l lock) (engine.Hit, error) {
+	const nearby = 4
+	for range nearby {
+		hit, err := s.Engine.Run(ctx, engine.RunOptions{Direction: engine.Backward, Probes: l.watch(engine.Condition{})})
+		if err != nil || hit.Cause != engine.AtWrite || l.takes(hit) {
+			return hit, err
+		}
+	}
+	// Many have queued since. Only the new value can be tested with no stop, so go back to the release before, and on from there.
+	start, err := s.seekFree(ctx, l)
+	if err == nil {
+		err = s.Seek(ctx, start)
+	}
+	if err != nil || l.holds(word(s.View(), l.word)) > 0 {
+		return engine.Hit{}, err
+	}
+	probes := l.watch(engine.Condition{Ask: true})
+	probes.Accept = func(_ engine.View, hit engine.Hit) bool { return l.change(hit) > 0 }
+	return s.Engine.Run(ctx, engine.RunOptions{Direction: engine.Forward, Probes: probes})
+}
+
+// seekFree searches back for the moment just after a lock last became free, else for the start of the image.
+func (s *survey) seekFree(ctx context.Context, l lock) (engine.Position, error) {
+	constant := func(n uint64) *engine.Term { return &engine.Term{Kind: engine.TermConstant, Number: n} }
+	state := &engine.Term{Kind: engine.TermLoad, Size: 4, X: constant(uint64(l.word))}
+	free := state.Do(token.AND, constant(uint64(l.mask))).Do(token.EQL, constant(0))
+	hit, err := s.Engine.Run(ctx, engine.RunOptions{Direction: engine.Backward, Probes: l.watch(engine.Condition{If: free})})
+	if hit.Cause == engine.AtWrite {
+		return hit.After, err
+	}
+	return s.Position(), err
 }
 
 // seekFork goes from the start of a forked image to the call that made it, if the recording has that.
@@ -172,15 +210,9 @@ func whoRuns(m inspect.Moment, tid engine.TID) Who {
 func (s *survey) readers(ctx context.Context, l lock) ([]Holder, error) {
 	const maxHolders = 64
 	end := s.Position()
-	state := engine.Operand{Register: engine.NoRegister, InMemory: true, Offset: int64(l.word), Size: 4}
-	free := engine.Condition{When: []engine.Comparison{{Operand: state, Relation: engine.Less, Constant: uint64(l.freeBelow)}}}
-	hit, err := s.Engine.Run(ctx, engine.RunOptions{Direction: engine.Backward, Probes: l.watch(free)})
+	start, err := s.seekFree(ctx, l)
 	if err != nil {
 		return nil, err
-	}
-	start := s.Position()
-	if hit.Cause == engine.AtWrite {
-		start = hit.After
 	}
 	var book ledger
 	probes := l.watch(engine.Condition{})
@@ -225,7 +257,7 @@ type taking struct {
 }
 
 func (b *ledger) enter(who Who, hit engine.Hit, change int) {
-	const maxWrites = 200_000
+	const maxWrites = 50_000
 	b.writes++
 	switch {
 	case b.writes > maxWrites:

@@ -39,8 +39,22 @@ func (b blocked) withLock(kind Kind, noun string, addr engine.Addr, l lock) Wait
 // name returns a global's name, else an expression of the waiter's own code. That may differ between waiters, so the
 // address goes with it.
 func (b blocked) name(t target) string {
-	b.namings++
 	own := b.stack.OwnFrame(0)
+	key := naming{t, b.process.PID, b.stack.Frame(max(own, 0)).PC}
+	if _, known := b.names[key]; !known {
+		b.names[key] = b.findName(t, own)
+	}
+	return b.names[key]
+}
+
+// naming is what a name depends on. Thousands of goroutines may wait in the same way.
+type naming struct {
+	target
+	pid engine.TID
+	pc  uint64
+}
+
+func (b blocked) findName(t target, own int) string {
 	if symbol, ok := b.stack.Program.SymbolAt(uint64(t.addr)); ok && !symbol.Code {
 		if value, ok := evaluate(b.stack.Frame(max(own, 0)), symbol.Name); ok && t.isIn(value) {
 			return t.within(value)
@@ -48,7 +62,7 @@ func (b blocked) name(t target) string {
 		return spelling.Escape(inspect.WithOffset(symbol.Name, uint64(t.addr)-symbol.Address))
 	}
 	for range maxNamedFrames {
-		if own < 0 || b.namings > maxNamings {
+		if own < 0 || len(b.names) >= b.maxNames {
 			break
 		}
 		if name := t.search(b.View(), b.stack.Frame(own).Locals()); name != "" {
@@ -122,7 +136,7 @@ func (t target) within(value *symbols.Value) string {
 var dereferenced = regexp.MustCompile(`\(\*(\w+)\)\.`)
 
 func spell(value *symbols.Value) string {
-	text := cmp.Or(value.Expression, value.Name)
+	text := strings.TrimPrefix(cmp.Or(value.Expression, value.Name), "*")
 	if strings.HasPrefix(value.Type, "sync.") { // Go needs no star
 		text = dereferenced.ReplaceAllString(text, "$1.")
 	}

@@ -19,7 +19,8 @@ type survey struct {
 	members   map[Who][]Who
 	alive     map[Who]bool
 	busy      []Who // those that are not blocked, and have the program's own code on their stacks
-	namings   int
+	names     map[naming]string
+	maxNames  int // that are looked for among local variables
 }
 
 // process is a live process, and its moment that goes with the survey's.
@@ -29,7 +30,7 @@ type process struct {
 }
 
 func newSurvey(ctx context.Context, r *cursor.Replay) (*survey, error) {
-	s := &survey{Replay: r, here: r.Position(), members: map[Who][]Who{}, alive: map[Who]bool{}}
+	s := &survey{Replay: r, here: r.Position(), members: map[Who][]Who{}, alive: map[Who]bool{}, names: map[naming]string{}, maxNames: maxNamings}
 	current := r.Recording.ProcessOf(s.here.Image)
 	s.processes = []process{{current, s.here}}
 	// A timeout ends all processes at one time, though the log has to put them in some order.

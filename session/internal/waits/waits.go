@@ -6,6 +6,7 @@
 package waits
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -148,7 +149,7 @@ func Suspect(ctx context.Context, r *cursor.Replay) (who Who, found bool, err er
 	if err != nil {
 		return Who{}, false, err
 	}
-	s.namings = maxNamings
+	s.maxNames = 0
 	waits, err := s.read(ctx, s.processes[0])
 	switch {
 	case len(s.busy) > 0:
@@ -177,7 +178,9 @@ func (r *Report) arrange(cycles [][]int) {
 			waits = append(waits, w)
 		}
 	}
-	slices.SortStableFunc(waits[inCycles:], func(a, b Wait) int { return b.interest() - a.interest() })
+	slices.SortStableFunc(waits[inCycles:], func(a, b Wait) int {
+		return cmp.Or(b.interest()-a.interest(), cmp.Compare(a.PID, b.PID), cmp.Compare(a.Site.Own.PC, b.Site.Own.PC))
+	})
 	r.Waits = waits
 }
 
