@@ -24,7 +24,7 @@ const (
 // Data returns the bytes that a call read or wrote, its buffers and messages end to end, or nil if there are none.
 // Unless the source is InLog, reading them ends early.
 func (e Event) Data() (*io.SectionReader, DataSource) {
-	if !e.is(trace.Syscall) || e.record.Result() < 0 {
+	if !e.hasResult() || e.record.Result() < 0 {
 		return nil, InLog
 	}
 	call := e.call()
@@ -133,7 +133,7 @@ func (r *Recording) ScanData(ctx context.Context, options ReplayOptions, scan Da
 	}
 	defer env.Close()
 	return env.Tour(ctx, replay.Tour{Pace: scan.Pace, Visit: func(item trace.Item, reach func(Position) (base.Memory, error)) error {
-		if item.Record.Kind() != trace.Syscall {
+		if kind := item.Record.Kind(); kind != trace.Syscall && kind != trace.Completion {
 			return nil
 		}
 		e := r.newEvent(item, SyscallEvent)

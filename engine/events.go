@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -16,7 +17,7 @@ type EventKind string
 
 // The kinds of event.
 const (
-	SyscallEvent     EventKind = "syscall"
+	SyscallEvent     EventKind = "syscall" // a system call, or the completion of an operation of io_uring
 	SignalEvent      EventKind = "signal"
 	SwitchEvent      EventKind = "switch"      // another thread is scheduled
 	ExecEvent        EventKind = "exec"        // the start of an image after exec
@@ -120,13 +121,19 @@ func (e Event) chunks(role trace.Role) iter.Seq[trace.Chunk] {
 	}
 }
 
+// hasResult reports whether the event is a system call that returns, or an operation of io_uring.
+func (e Event) hasResult() bool { return e.is(trace.Syscall) || e.is(trace.Completion) }
+
 func (e Event) call() syscalls.Call {
+	if e.is(trace.Completion) {
+		return syscalls.Call{Number: syscalls.Opcode(e.record.Number()).Number(), Args: e.record.Args()}
+	}
 	return syscalls.Call{Number: uint64(e.record.Number()), Args: e.record.Args()}
 }
 
 // Result returns the result of a system call as text, and "" for other events.
 func (e Event) Result() string {
-	if !e.is(trace.Syscall) && !e.is(trace.Exec) {
+	if !e.hasResult() && !e.is(trace.Exec) {
 		return ""
 	}
 	return syscalls.Lookup(e.call()).ResultText(e.result())
@@ -134,7 +141,7 @@ func (e Event) Result() string {
 
 // Error returns the name of the error of a system call that failed, such as ENOENT, or "".
 func (e Event) Error() string {
-	if !e.is(trace.Syscall) {
+	if !e.hasResult() {
 		return ""
 	}
 	return syscalls.ErrnoName(e.result())
@@ -146,6 +153,15 @@ func (e Event) Syscall() (number uint64, ok bool) {
 		return 0, false
 	}
 	return uint64(e.record.Number()), true
+}
+
+// Submitted returns, for an operation of io_uring, the first event after the kernel took it. Its descriptors are those of then.
+func (e Event) Submitted() (first EventNumber, ok bool) {
+	if !e.is(trace.Completion) {
+		return 0, false
+	}
+	c, _ := e.record.Find(trace.Submitted)
+	return cmp.Or(EventNumber(c.Addr), e.Position.Event), true
 }
 
 // Written returns the data of a call to write, and whether that is all of it. The log holds all that went to standard
@@ -163,7 +179,7 @@ func (e Event) Written() (data []byte, whole bool) {
 
 // Descriptors returns the descriptors among the arguments of a system call.
 func (e Event) Descriptors() []int32 {
-	if !e.is(trace.Syscall) && !e.is(trace.Exec) {
+	if !e.hasResult() && !e.is(trace.Exec) {
 		return nil
 	}
 	call := e.call()
@@ -192,7 +208,7 @@ type DescriptorEffect = syscalls.Effect
 
 // Effects returns how a system call changed its process's descriptors.
 func (e Event) Effects() []DescriptorEffect {
-	if !e.is(trace.Syscall) {
+	if !e.hasResult() {
 		return nil
 	}
 	call := e.call()
@@ -208,7 +224,7 @@ type EventPath = syscalls.Path
 
 // Paths returns the files and addresses among the arguments of a system call.
 func (e Event) Paths() []EventPath {
-	if !e.is(trace.Syscall) && !e.is(trace.Exec) {
+	if !e.hasResult() && !e.is(trace.Exec) {
 		return nil
 	}
 	call := e.call()

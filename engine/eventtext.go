@@ -23,14 +23,15 @@ type eventForm struct {
 }
 
 var eventForms = [...]eventForm{
-	trace.Start:   {ExecEvent, Event.kindName, Event.startText},
-	trace.Syscall: {SyscallEvent, Event.callName, Event.callText},
-	trace.Exec:    {SyscallEvent, Event.callName, Event.callText},
-	trace.Query:   {InstructionEvent, Event.queryName, Event.queryText},
-	trace.Switch:  {SwitchEvent, Event.kindName, Event.switchText},
-	trace.Signal:  {SignalEvent, Event.signalName, Event.signalText},
-	trace.Memory:  {MemoryEvent, Event.kindName, Event.memoryText},
-	trace.Exit:    {ExitEvent, Event.exitName, Event.exitText},
+	trace.Start:      {ExecEvent, Event.kindName, Event.startText},
+	trace.Syscall:    {SyscallEvent, Event.callName, Event.callText},
+	trace.Exec:       {SyscallEvent, Event.callName, Event.callText},
+	trace.Completion: {SyscallEvent, Event.callName, Event.callText},
+	trace.Query:      {InstructionEvent, Event.queryName, Event.queryText},
+	trace.Switch:     {SwitchEvent, Event.kindName, Event.switchText},
+	trace.Signal:     {SignalEvent, Event.signalName, Event.signalText},
+	trace.Memory:     {MemoryEvent, Event.kindName, Event.memoryText},
+	trace.Exit:       {ExitEvent, Event.exitName, Event.exitText},
 }
 
 func formOf(r trace.Record) eventForm {
@@ -57,7 +58,7 @@ func (e Event) Text(names func(fd int32) string) string {
 }
 
 func (e Event) kindName() string   { return string(e.Kind) }
-func (e Event) callName() string   { return syscalls.Name(uint64(e.record.Number())) }
+func (e Event) callName() string   { return syscalls.Name(e.call().Number) }
 func (e Event) signalName() string { return syscalls.SignalName(int(e.record.Number())) }
 
 func (e Event) callText(names descriptorNames) string {

@@ -18,7 +18,7 @@ func (e Event) CutOff() (at Position, ok bool) {
 // result is that of a call as the program got it. It got none if the signal that interrupted the call was fatal.
 func (e Event) result() int64 {
 	result := e.record.Result()
-	if syscalls.Interrupted(result) {
+	if e.is(trace.Syscall) && syscalls.Interrupted(result) {
 		next, err := e.reader.Cursor(e.image.ID, e.Position.Event+1).Peek()
 		if err == nil && next.Kind() == trace.Signal && next.Has(trace.Fatal) && next.TID() == e.TID && next.Tick() == e.Position.Tick {
 			return syscalls.NoResult

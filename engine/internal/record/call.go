@@ -48,6 +48,7 @@ func init() {
 		syscalls.SigReturn: (*thread).sigreturn, syscalls.SetSegment: (*thread).setSegment,
 		syscalls.SetTIDAddress: (*thread).setTIDAddress, syscalls.Dumpable: (*thread).dumpable,
 		syscalls.Confinement: confinement, syscalls.Seccomp: setSeccomp, syscalls.WriteProcess: writeProcess,
+		syscalls.SetupRing: setupRing, syscalls.EnterRing: enterRing, syscalls.RegisterInRing: registerInRing,
 	}
 }
 
@@ -66,6 +67,7 @@ func (t *thread) newCall() *call {
 // syscall records the call that the thread stands before.
 func (t *thread) syscall() {
 	t.parkIfLeaving()
+	serveRings(t)
 	t.callBegan = time.Now()
 	if t.sliceEnd > callCost {
 		t.sliceEnd -= callCost

@@ -141,6 +141,9 @@ func (e *event) addChecksums() {
 		if !region.Writable() || region.Object != 0 && (len(img.behind) > 0 || region.Shared() && !upToDate) {
 			continue
 		}
+		if img.rec.rings.changing(img.rec.objects.byID[region.Object]) {
+			continue
+		}
 		for _, part := range img.Mem.Touched(region.Span) {
 			if hashes := img.PageHashes(part); len(hashes) > 0 && len(e.Record)+len(hashes) < trace.MaxRecord-base.PageSize {
 				e.Record = e.Add(trace.Checksum, part.Addr, hashes)

@@ -53,6 +53,7 @@ type image struct {
 	brk            base.Addr
 	undumpable     bool
 	uses           map[trace.ObjectID]*user
+	rings          []*ring // those that it has used last
 	stores         stores
 	behind         []*user     // those of its uses that have pending changes
 	pendingPrivate []base.Span // what threads that are gone have changed

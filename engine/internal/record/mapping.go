@@ -105,6 +105,10 @@ func (t *thread) mmap(c *call) {
 		st, isFile = t.statFD(fd)
 		isFile = isFile && !(st.Mode&unix.S_IFMT == unix.S_IFCHR && st.Rdev == unix.Mkdev(1, 5)) // /dev/zero
 	}
+	if r := t.rec.rings[idOf(&st)]; r != nil {
+		mapRing(t, c, r, op)
+		return
+	}
 	if isFile {
 		op.Name, _ = os.Readlink(t.fdPath(fd)) // it is only for display
 		o, op.Offset = t.objectFor(&st, t.fdPath(fd), writes), c.Args[5]

@@ -28,6 +28,7 @@ type object struct {
 	written  bool        // a system call has changed it
 	vetted   bool        // ttd has looked for writers outside the recording
 	shadow   shadow.Copy // what its users have been told of
+	dropped  func()      // if set, is called when nothing maps it any more
 }
 
 // user is an image that maps an object.
@@ -87,6 +88,9 @@ func (img *image) stopUsing(o *object) {
 	delete(img.uses, o.id)
 	all := &img.rec.objects
 	if len(o.users) == 0 {
+		if o.dropped != nil {
+			o.dropped()
+		}
 		delete(all.byID, o.id)
 		delete(all.byFile, o.fileID)
 		o.file.Close()

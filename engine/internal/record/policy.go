@@ -73,6 +73,9 @@ func (fair) prepare(t *thread) runner.Budget {
 	} else if t.sliceEnd == 0 {
 		t.sliceEnd = t.image.Tick + longSlice
 	}
+	if t.image.awaitsRings() { // the program may be spinning on one
+		t.sliceEnd = min(t.sliceEnd, t.image.Tick+shortSlice)
+	}
 	return runner.Roughly(t.sliceEnd - t.image.Tick)
 }
 

@@ -85,6 +85,7 @@ type recorder struct {
 	policy    policy
 	outputs   outputs
 	objects   objects
+	rings     rings
 	gathering gathering
 	snapshots snapshotPlan
 	staging   staging

@@ -61,6 +61,10 @@ func (t *thread) blockIgnored(c *call) (restore func()) {
 	if c.row.Wait == syscalls.Never || !slices.ContainsFunc(c.plan, unwritable) || c.row.ReplacesMask(c.Call) {
 		return func() {}
 	}
+	return t.holdIgnored()
+}
+
+func (t *thread) holdIgnored() (restore func()) {
 	mask := t.Mask()
 	t.SetMask(mask | readStatus(t.ID).ignoredSignals())
 	return func() { t.SetMask(mask) }
@@ -169,7 +173,7 @@ func (t *thread) shortenTimeout(c *call) {
 			return
 		}
 	}
-	c.actual[c.timeout.Arg] = uint64(workspace{t, c}.Put(structure))
+	c.actual[c.timeout.Arg] = c.timeout.Pass(workspace{t, c}, structure)
 }
 
 // keepLimits reports whether a call on a descriptor would natively still be waiting, and if so sees to it that

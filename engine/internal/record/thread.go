@@ -153,6 +153,7 @@ const maxSpins = 200
 func (t *thread) advance() {
 	img := t.image
 	t.logPending()
+	serveRings(t)
 	t.parkIfLeaving()
 	t.snapshotIfWanted()
 	budget := t.rec.policy.prepare(t)
@@ -188,6 +189,8 @@ func (t *thread) advance() {
 func (t *thread) mode() fastpath.Mode {
 	switch img := t.image; {
 	case t.process != img.process || img.sharesFiles: // the fast path knows one table of descriptors
+		return fastpath.Off
+	case img.awaitsRings():
 		return fastpath.Off
 	case img.observed() || t.rec.policy.exclusive():
 		return fastpath.Together

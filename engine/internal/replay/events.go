@@ -26,13 +26,15 @@ func isCall(r trace.Record) bool {
 
 // comesBetween reports whether an event happens to the current thread without being a step of it.
 func comesBetween(r trace.Record) bool {
-	return r.Kind() == trace.Switch || r.Kind() == trace.Memory || r.Kind() == trace.Progress || r.Has(trace.Killed)
+	return r.Kind() == trace.Switch || r.Kind() == trace.Memory || r.Kind() == trace.Progress || r.Kind() == trace.Completion || r.Has(trace.Killed)
 }
 
 func describe(r trace.Record) string {
 	switch {
 	case isCall(r):
 		return syscalls.Name(uint64(r.Number()))
+	case r.Kind() == trace.Completion:
+		return syscalls.Name(syscalls.Opcode(r.Number()).Number())
 	case r.Kind() == trace.Query:
 		return x86.QueryKind(r.Number()).String()
 	case r.Kind() == trace.Signal || r.Has(trace.Killed):
@@ -67,7 +69,7 @@ func (m *Machine) verify() {
 				m.diverge("expected %#x as argument %d, but saw %#x", r.Arg(i), i+1, seen)
 			}
 		}
-	case r.Has(trace.Killed):
+	case r.Has(trace.Killed), r.Kind() == trace.Completion:
 	default:
 		seen := *regs
 		if count, ok := m.repeatsDone(); ok {
@@ -191,7 +193,7 @@ func (m *Machine) applyChunks() {
 }
 
 func (m *Machine) verifySent(hash uint32) {
-	if m.next.Kind() == trace.Syscall && hash != m.next.Hash() {
+	if kind := m.next.Kind(); (kind == trace.Syscall || kind == trace.Completion) && hash != m.next.Hash() {
 		m.diverge("expected the bytes written out to hash to %08x, but saw %08x", m.next.Hash(), hash)
 	}
 }

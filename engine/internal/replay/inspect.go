@@ -5,8 +5,10 @@ import (
 	"github.com/ttd/ttd/engine/internal/trace"
 )
 
-// EventName names an event in a word or two, and reports whether that is the name of a system call.
-func EventName(r trace.Record) (name string, call bool) { return describe(r), isCall(r) }
+// EventName names an event in a word or two, and reports whether that is the name of a system call or an operation.
+func EventName(r trace.Record) (name string, call bool) {
+	return describe(r), isCall(r) || r.Kind() == trace.Completion
+}
 
 // Due returns the event that happens at the position, or nil if an instruction runs there.
 func (m *Machine) Due() trace.Record {

@@ -20,6 +20,7 @@ type arg struct {
 	filled condition // when a structure is overwritten, if it ever is
 
 	timeUnit time.Duration // of a relative timeout
+	field    Field         // that holds it, in an operation of io_uring
 
 	fastOut  *FastOut  // plan as plain data, where that is possible
 	fastNote *FastNote // likewise note
@@ -39,6 +40,7 @@ const (
 	isSent // a pointer to as many sent bytes as the result says
 	isMask // leads to the signal mask for as long as the call waits, unless it is null
 	selects
+	holdsTimeout // a structure that may point to a relative timeout
 )
 
 func (a arg) is(r role) arg { a.role |= r; return a }

@@ -64,9 +64,6 @@ func ioCalls() []*Row {
 		call(328, "pwritev2", sinkFD, sentVector, integer, long, arg{show: showNothing}, rwFlags).
 			moves(Sends, vectored.positioned()).waits(Maybe),
 		call(333, "io_pgetevents", hex, long, long, pointer, pointer, pointer).refuse(unix.ENOSYS, writesLater),
-		call(425, "io_uring_setup", unsigned, pointer).refuse(unix.ENOSYS, writesLater),
-		call(426, "io_uring_enter", fd, unsigned, unsigned, hex, pointer, size).refuse(unix.ENOSYS, writesLater),
-		call(427, "io_uring_register", fd, unsigned, pointer, unsigned).refuse(unix.ENOSYS, writesLater),
 		call(436, "close_range", unsigned, unsigned, flags("CLOSE_RANGE_", "UNSHARE=2 CLOEXEC")).
 			with(changesDescriptors).causes(closesRange),
 		call(451, "cachestat", fd, pointer, out(opaque(40)), hex),

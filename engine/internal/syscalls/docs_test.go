@@ -66,7 +66,27 @@ func manual() string {
 			}
 		}
 	}
-	return fmt.Sprintf(manualIntro, last) + calls.String() + "\n## Requests\n" + requests.String()
+	return fmt.Sprintf(manualIntro, last) + calls.String() + "\n## Requests\n" + requests.String() + operationsManual()
+}
+
+const operationsIntro = `
+## Operations of io_uring
+
+Each completion is an event, which shows the operation's fields in the order of the call that it resembles. Any other
+operation fails with EINVAL and a warning, and is absent from the answer to a probe.
+
+| Opcode | Operation | Memory written |
+|---|---|---|
+`
+
+func operationsManual() string {
+	page := operationsIntro
+	for code, r := range operations {
+		if r.Policy != Refuse {
+			page += fmt.Sprintf("| %d | `%s` | %s |\n", code, r.Name, writesOf(r))
+		}
+	}
+	return page
 }
 
 func describeCall(page *strings.Builder, r *Row) {
@@ -99,7 +119,7 @@ func describe(r *Row) string {
 		}
 	}
 	waits := [...]string{Never: "", Maybe: "maybe", Usually: "usually"}[r.Wait]
-	var shortcuts, writes []string
+	var shortcuts []string
 	for _, v := range r.variants {
 		if v.traits&shortcut != 0 {
 			shortcuts = append(shortcuts, v.request)
@@ -108,10 +128,15 @@ func describe(r *Row) string {
 	if shortcuts != nil {
 		waits += "; not with " + strings.Join(shortcuts, ", ")
 	}
+	return how + " | " + waits + " | " + writesOf(r)
+}
+
+func writesOf(r *Row) string {
+	var writes []string
 	for at, a := range r.args {
 		if a.writes != "" {
 			writes = append(writes, fmt.Sprintf("%d: %s", at+1, a.writes))
 		}
 	}
-	return how + " | " + waits + " | " + strings.Join(writes, ". ")
+	return strings.Join(writes, ". ")
 }

@@ -37,7 +37,7 @@ func (r *Row) Effects(c Call, result int64, mem base.Memory) []Effect {
 	if result < 0 && result != -int64(unix.EINPROGRESS) && (r.find(isClosed) < 0 || result == -int64(unix.EBADF)) {
 		return nil
 	}
-	return r.effect(&printer{reader: reader{mem}, row: r, args: c.Args, result: result})
+	return ofDescriptors(c, r.effect(&printer{reader: reader{mem}, row: r, args: c.Args, result: result}))
 }
 
 func named(fd uint64, name string) Effect {

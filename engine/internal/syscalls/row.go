@@ -50,6 +50,9 @@ const (
 	Confinement  // the requests of prctl that would show ttd's seccomp filter and no_new_privs
 	Seccomp      // the program's own filters, and strict mode
 	WriteProcess // process_vm_writev
+	SetupRing
+	EnterRing
+	RegisterInRing // the requests of io_uring_register that ttd has a part in
 )
 
 // Wait says whether a call waits for another thread or process, or for the disk to be flushed.
@@ -84,6 +87,8 @@ type Row struct {
 	guards   []Guard // choose this variant
 	variants []*Row  // the first whose guards hold replaces this row
 	fastIf   []Guard // further conditions for the fast path
+
+	unknownIOPrio uint16 // of an operation
 }
 
 type trait uint8
@@ -110,6 +115,7 @@ var (
 func init() {
 	families = []family{
 		{"Reading and writing", ioCalls()},
+		{"io_uring", ringCalls()},
 		{"Files and directories", fileCalls()},
 		{"Memory", memoryCalls()},
 		{"Processes and threads", processCalls()},
@@ -125,10 +131,14 @@ func init() {
 			table[r.number] = r
 		}
 	}
+	addOperations()
 }
 
 // Lookup returns the row for a call. What the table does not know gets a row that refuses it.
 func Lookup(c Call) *Row {
+	if c.Number >= firstOperation {
+		return operations[Opcode(c.Number)]
+	}
 	if c.Number >= uint64(len(table)) || table[c.Number] == nil {
 		return call(c.Number, Name(c.Number), hex, hex, hex, hex, hex, hex).refuse(unix.ENOSYS, unknown)
 	}
@@ -143,6 +153,9 @@ func Lookup(c Call) *Row {
 
 // Name returns the name of a call, or one made from its number.
 func Name(number uint64) string {
+	if number >= firstOperation {
+		return operations[Opcode(number)].Name
+	}
 	if number < uint64(len(table)) && table[number] != nil {
 		return table[number].Name
 	}

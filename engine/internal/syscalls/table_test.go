@@ -75,7 +75,7 @@ const headers = `sys/types.h sys/socket.h netinet/in.h netinet/tcp.h fcntl.h pol
 	asm/ioctls.h asm/termbits.h asm/prctl.h linux/blkpg.h linux/blkzoned.h linux/cdrom.h linux/close_range.h
 	linux/falloc.h linux/fiemap.h linux/fs.h linux/fsverity.h linux/futex.h linux/hdreg.h linux/if_tun.h linux/kd.h
 	linux/keyctl.h linux/loop.h linux/nsfs.h linux/openat2.h linux/random.h linux/rtc.h linux/sockios.h linux/vt.h
-	linux/serial.h linux/if_arp.h`
+	linux/serial.h linux/if_arp.h linux/io_uring.h linux/seccomp.h`
 
 // deviceStructs are filled by requests that a test cannot make without hardware or privilege.
 var deviceStructs = map[string]string{
@@ -119,7 +119,8 @@ func TestRefusals(t *testing.T) {
 		"syscall_0x3e7 is not supported (*); the program got ENOSYS":                 makeCall(999),
 		"syscall_0x40000001 is not supported (*); the program got ENOSYS":            makeCall(0x40000001),
 		"ioctl request 0x1234abcd is not supported (*); the program got ENOTTY":      makeCall(unix.SYS_IOCTL, 1, 0x1234abcd),
-		"io_uring_setup is not supported (*); the program got ENOSYS":                makeCall(unix.SYS_IO_URING_SETUP),
+		"io_setup is not supported (*); the program got ENOSYS":                      makeCall(unix.SYS_IO_SETUP),
+		"IORING_OP_SPLICE is not supported (*); the program got EINVAL":              makeCall(Opcode(30).Number()),
 		"madvise MADV_FREE is not supported (*); the program got EINVAL":             makeCall(unix.SYS_MADVISE, 0, 0, unix.MADV_FREE),
 		"prctl PR_SET_TSC is not supported (*); the program got EINVAL":              makeCall(unix.SYS_PRCTL, unix.PR_SET_TSC),
 		"personality READ_IMPLIES_EXEC is not supported (*); the program got EINVAL": makeCall(unix.SYS_PERSONALITY, 0x440000),

@@ -37,7 +37,7 @@ func (r *Row) print(c Call, result int64, mem base.Memory, name func(fd int32) s
 	p.put("(")
 	for p.at = range r.args {
 		before := len(p.text)
-		p.comma(p.at)
+		p.comma(before - len(r.Name) - len("("))
 		start := len(p.text)
 		r.args[p.at].show(p, c.Args[p.at])
 		if len(p.text) == start { // the argument means nothing in this call
@@ -132,6 +132,11 @@ func showRequest(p *printer, v uint64) {
 }
 
 func showFD(p *printer, v uint64) {
+	if v&fixedFile == fixedFile && p.row.number >= firstOperation {
+		p.put("fixed:")
+		showUnsigned(p, v&^fixedFile)
+		return
+	}
 	showInt(p, v)
 	if p.name == nil || int32(v) < 0 {
 		return

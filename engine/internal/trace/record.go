@@ -33,6 +33,8 @@ const (
 	Exec
 	// Progress marks how far a computing image had got, so that a recording cut short keeps that part.
 	Progress
+	// Completion is that of operation Number of io_uring, put in the program's ring. It has what a Syscall has.
+	Completion
 
 	kindLimit // stays last
 )
@@ -77,6 +79,7 @@ const (
 	Time       Role = firstOptional + iota // see Timing; it counts only as the first chunk
 	Unfinished                             // a Syscall record: a call that this event keeps from returning
 	Process                                // Surroundings
+	Submitted                              // no data; Addr is the number of the next event when a Completion's operation was submitted
 )
 
 // The layout of a record, which the fast path writes and reads in machine code. All is little-endian.
@@ -115,7 +118,7 @@ type Head struct {
 	PC     base.Addr
 	Result int64
 	TID    base.TID
-	// Hash is, for a Syscall, the CRC-32C of its Sent bytes with no inversion before or after.
+	// Hash is, for a Syscall or Completion, the CRC-32C of its Sent bytes with no inversion before or after.
 	// For an event that interrupts a thread it is a hash of the thread's registers.
 	Hash uint32
 	Args [6]uint64

@@ -177,14 +177,17 @@ func (c *Catalog) addWrite(event engine.Event) {
 }
 
 func (c *Catalog) noteWait(event engine.Event) {
-	began, blocked := c.blockedAt[event.TID]
-	if !blocked {
+	began, waited := event.Submitted()
+	if !waited {
+		began, waited = c.blockedAt[event.TID]
+		delete(c.blockedAt, event.TID)
+	}
+	if !waited {
 		return
 	}
-	delete(c.blockedAt, event.TID)
 	n := event.Position.Event
 	changed := func(fd int32) bool { return c.files.file(event.PID, fd, began) != c.files.file(event.PID, fd, n) }
-	if c.filesChange > began && slices.ContainsFunc(event.Descriptors(), changed) {
+	if c.filesChange >= began && slices.ContainsFunc(event.Descriptors(), changed) {
 		c.began[n] = began
 	}
 }

@@ -154,7 +154,7 @@ func (m Moment) writerEvent(n engine.EventNumber) (kind, syscall string) {
 	if err != nil {
 		return "recorded", ""
 	}
-	if _, ok := event.Syscall(); ok {
+	if _, ok := event.Syscall(); ok || event.Kind == engine.SyscallEvent {
 		syscall = event.Name()
 	}
 	return string(event.Kind), syscall
