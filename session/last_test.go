@@ -60,6 +60,9 @@ func TestWhatTheOptimiserDrops(t *testing.T) {
 			d.reach("unwound")
 			equal(d, "seed", d.lastOf("seed"), want)
 		}
+		if text := d.Execute(d.Context(), "print/x seed").Text(); !strings.Contains(text, "last seen as 0xb ") {
+			d.Errorf("in hex: %s", text)
+		}
 	})
 	for mark, wants := range map[string][]string{"sometimes": {"13", ""}, "pass": {"5", "", "11"}} {
 		d.part(mark, func(d driver) {

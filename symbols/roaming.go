@@ -157,6 +157,16 @@ func (r Reading) Text() (text string) {
 	return spelling.Escape(r.value.Show(value.Style{Shallow: true}))
 }
 
+// Formatted is Text in a format that Value.Formatted accepts. With any other, or none, it is Text.
+func (r Reading) Formatted(format string) string {
+	if r.Known != nil && format != "" {
+		if text, err := r.frame.stack.program.cache.nativeValue(r.value, "", "").Formatted(format); err == nil {
+			return text
+		}
+	}
+	return r.Text()
+}
+
 // FrameRule says that a frame which is about to run pc has its CFA at an offset from where a register points.
 func (p *Program) FrameRule(pc uint64) (register Register, offset int64, ok bool) {
 	defer p.cache.guard(nil)

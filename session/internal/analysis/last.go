@@ -10,9 +10,9 @@ import (
 
 // LastValues returns what each of some expressions in the selected frame was last seen to hold in this call.
 // That is nil unless it is a variable that is optimised out, or a part of one.
-func (a *Analyst) LastValues(ctx context.Context, expressions []string, reach track.Reach) ([]*track.Last, error) {
+func (a *Analyst) LastValues(ctx context.Context, q track.LastQuery) ([]*track.Last, error) {
 	return cursor.UseAtCursor(ctx, a.Cursor, func(ctx context.Context, r *cursor.Replay, from cursor.State) ([]*track.Last, error) {
-		return track.LastValues(ctx, r.Tracked(), from.Focus, expressions, reach)
+		return track.LastValues(ctx, r.Tracked(), from.Focus, q)
 	})
 }
 
@@ -24,5 +24,5 @@ func (a *Analyst) LastValuesOf(ctx context.Context, variables []inspect.Variable
 			expressions[n] = v.Expression
 		}
 	}
-	return a.LastValues(ctx, expressions, track.Nearby)
+	return a.LastValues(ctx, track.LastQuery{Expressions: expressions, Reach: track.Nearby})
 }

@@ -37,6 +37,7 @@ type call struct {
 	ctx       context.Context
 	command   Command
 	arguments string
+	format    string // of print
 	answer    Answer
 }
 

@@ -19,7 +19,7 @@ func withLastValue(printer func(*call) error) func(*call) error {
 		if !ok {
 			return nil
 		}
-		lasts, err := c.Analyst.LastValues(c.ctx, []string{c.arguments}, track.WholeCall)
+		lasts, err := c.Analyst.LastValues(c.ctx, track.LastQuery{Expressions: []string{c.arguments}, Format: c.format, Reach: track.WholeCall})
 		if err != nil {
 			return err
 		}

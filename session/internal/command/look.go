@@ -18,7 +18,7 @@ func runPrint(c *call, scope inspect.Scope) error {
 	if err != nil {
 		return err
 	}
-	c.arguments = r.expression // whose last value is looked for, if it has none here
+	c.arguments, c.format = r.expression, r.format // whose last value is looked for, if it has none here
 	v, err := scope.Formatted(r.expression, r.format)
 	c.answer.Fields = api.Value{Value: api.Text(v.Value), Type: api.Text(v.Type)}
 	c.answer.text = say("%s = %s", r.expression, v.Value)

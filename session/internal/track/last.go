@@ -24,26 +24,33 @@ const (
 	WholeCall Reach = 0
 )
 
-// LastValues returns a Last or nil for each of some expressions in a frame. It may move the replay.
+// LastQuery says which last values to find.
+type LastQuery struct {
+	Expressions []string
+	Format      string // as for print; empty for the usual one
+	Reach       Reach
+}
+
+// LastValues returns a Last or nil for each of a query's expressions in a frame. It may move the replay.
 //
 // It runs back to the instructions after which a variable may be lost, with traps that only the frame hits.
-func LastValues(ctx context.Context, r Replay, focus inspect.Focus, expressions []string, reach Reach) ([]*Last, error) {
-	found := make([]*Last, len(expressions))
+func LastValues(ctx context.Context, r Replay, focus inspect.Focus, q LastQuery) ([]*Last, error) {
+	found := make([]*Last, len(q.Expressions))
 	k, err := r.Stack(focus)
 	if err != nil {
 		return nil, err
 	}
-	s := newLastSearch(r.Moment, k, focus.Frame, expressions)
+	s := newLastSearch(r.Moment, k, focus.Frame, q.Expressions)
 	if s == nil {
 		return found, nil
 	}
 	start := r.Position().Tick
 	for len(s.lost) > 0 {
-		hit, err := runBackWithin(ctx, r, s.traps(r.Moment), start, reach)
+		hit, err := runBackWithin(ctx, r, s.traps(r.Moment), start, q.Reach)
 		if err != nil {
 			return nil, err
 		}
-		if !hit || !s.visit(r.Moment, found) {
+		if !hit || !s.visit(r.Moment, q.Format, found) {
 			break
 		}
 	}
@@ -203,7 +210,7 @@ func (s *lastSearch) wants(pc engine.Addr) bool {
 }
 
 // visit reads what it can at a trap, and reports whether the search is to go on.
-func (s *lastSearch) visit(m inspect.Moment, found []*Last) bool {
+func (s *lastSearch) visit(m inspect.Moment, format string, found []*Last) bool {
 	tid, pc := m.View().Current().TID, m.Position().PC
 	k, _ := m.Stack(inspect.Focus{TID: tid}) // a thread's cannot fail
 	switch {
@@ -220,7 +227,7 @@ func (s *lastSearch) visit(m inspect.Moment, found []*Last) bool {
 			return false
 		}
 		if reading := v.variable.Read(k.Frame(0)); reading.Known != nil {
-			found[v.index] = &Last{reading.Text(), m.At(m.Position(), tid, k.Frame(0).Location)}
+			found[v.index] = &Last{reading.Formatted(format), m.At(m.Position(), tid, k.Frame(0).Location)}
 			return true
 		}
 		// What cannot be worked out here, as a rule an argument's value on entry, would fail at each pass.
