@@ -25,6 +25,10 @@ func expectComputed(t *testing.T, d *debuggee, hasPointers bool) {
 	expect(t, d.top(), `
 		passed => 6.5
 		whole => 12`)
+	d.do("tbreak "+d.at("entered"), "continue")
+	expect(t, d.top(), `
+		passed => 7.5
+		whole => 21`)
 	d.do("tbreak "+d.at("pruned"), "continue")
 	expect(t, d.top(), `
 		unused => 21

@@ -37,6 +37,8 @@ APART void entered(double passed, int whole) {
   clobber();
 }
 
+APART void relay(double passed, int whole) { entered(passed, whole + 1); }
+
 static APART int pruned(int used, int unused) {
   int twice = unused * 2;
   sink = used; // @pruned
@@ -83,6 +85,7 @@ int main(int argc, char **argv) {
   memcpy(&truth.bits, &x, sizeof x);
   typed(ratio, count, &x);
   entered(6.5, 12);
+  relay(7.5, 20);
   entered(ratio, argc);
   sink = pruned(argc, 21) + pruned(argc + 1, 22);
   pointing(argc + 4);

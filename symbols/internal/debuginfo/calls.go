@@ -36,6 +36,9 @@ func (f *Function) readCalls() (calls []Call) {
 	return calls
 }
 
+// End returns an address just past the instruction's first byte at least. LLVM gives only the start of a tail call.
+func (c Call) End() uint64 { return cmp.Or(c.Return, c.Attr(dwarf.AttrCallPC).Address()+1) }
+
 // Callee returns the function that a direct call names, which may be only a declaration.
 func (c Call) Callee() die.Entry { return cmp.Or(c.Attr(dwarf.AttrCallOrigin).Entry(), c.Origin()) }
 

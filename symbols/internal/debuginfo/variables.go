@@ -69,3 +69,26 @@ func (l *variableList) worth(e die.Entry) int {
 	}
 	return 0
 }
+
+// Unplaced returns a variable of a block that LLVM has left out of this copy of the function, as it does when none
+// of the block's variables has a value. Its code may well be running, so the name must not reach a global instead.
+func (f *Function) Unplaced(name string) die.Entry {
+	if f == nil || f.Unit.tracked || f.Unit.Language == Go {
+		return die.Entry{}
+	}
+	for e := range f.DIE.Attr(dwarf.AttrAbstractOrigin).Entry().Descendants() {
+		if e.Tag() == dwarf.TagVariable && e.Parent().Tag() == dwarf.TagLexDwarfBlock && e.Name() == name && !f.describes(e) {
+			return e
+		}
+	}
+	return die.Entry{}
+}
+
+func (f *Function) describes(abstract die.Entry) bool {
+	for e := range f.DIE.Descendants() {
+		if e.Tag() == dwarf.TagVariable && e.Origin() == abstract {
+			return true
+		}
+	}
+	return false
+}

@@ -99,7 +99,7 @@ var operations = map[byte]func(*run){
 	0xa8: (*run).convert,                                            // convert
 	0xa9: (*run).reinterpret,                                        // reinterpret
 	0xe0: (*run).threadLocal,                                        // GNU_push_tls_address
-	0xf0: func(r *run) { r.fail(errors.New("not initialised")) },    // GNU_uninit
+	0xf0: func(*run) {},                                             // GNU_uninit, which GCC says of much that is initialised
 	0xf2: (*run).implicitPointer,                                    // GNU_implicit_pointer
 	0xf3: (*run).entryValue,                                         // GNU_entry_value
 	0xf4: (*run).typedConstant,                                      // GNU_const_type

@@ -8,12 +8,13 @@ import (
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/die"
 	"github.com/ttd/ttd/symbols/internal/dwarfexpr"
+	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/object"
 	"github.com/ttd/ttd/symbols/internal/space"
+	"github.com/ttd/ttd/symbols/internal/unwind"
 )
 
 // argument returns what the function was given when it was entered, from the caller's note of what it passed.
-// That note is about this call only if no tail call came in between, so anything doubtful is optimised out.
 func (s *Scope) argument(a dwarfexpr.Argument) ([]byte, error) {
 	if s.Function == nil {
 		return nil, dwarfexpr.ErrOptimisedOut
@@ -22,22 +23,54 @@ func (s *Scope) argument(a dwarfexpr.Argument) ([]byte, error) {
 	if s.frame.Exact && s.site == callee.Entry && !a.Pointee && !a.Parameter.Valid() {
 		return s.registerBytes(a.Register)
 	}
+	from := s.enteredBy
+	if from == nil {
+		from = s.findCall(callee)
+	}
+	if from == nil {
+		return nil, dwarfexpr.ErrOptimisedOut
+	}
+	for parameter := range from.call.Children() {
+		if passes(parameter, a) {
+			return from.caller.context(from.caller.module, from.call.Unit).Bytes(debuginfo.Passed(parameter, a.Pointee))
+		}
+	}
+	return nil, dwarfexpr.ErrOptimisedOut
+}
+
+// calling is a call, and the scope in which its notes are read.
+type calling struct {
+	caller *Scope
+	call   debuginfo.Call
+}
+
+// findCall returns the call that entered the frame's function, or nil if there is any doubt which that was.
+func (s *Scope) findCall(callee routine) *calling {
 	frame := s.stack.Frame(s.frame.Index + 1)
 	if frame == nil || frame.Module == nil || frame.Exact || s.nested >= maxNested {
-		return nil, dwarfexpr.ErrOptimisedOut
+		return nil
 	}
 	caller := InFrame(s.stack, frame, frame.Module.Info().FunctionAt(frame.Site()-frame.Module.Bias))
 	caller.nested = s.nested + 1
 	call, ok := caller.currentCall()
-	if !ok || !caller.calls(call, callee) || callee.mayReenter(s.Space) {
-		return nil, dwarfexpr.ErrOptimisedOut
+	if !ok {
+		return nil
 	}
-	for parameter := range call.Children() {
-		if passes(parameter, a) {
-			return caller.context(frame.Module, call.Unit).Bytes(debuginfo.Passed(parameter, a.Pointee))
-		}
+	path, ok := onlyTailPath(s.Space, caller.targets(call), callee)
+	if !ok {
+		return nil
 	}
-	return nil, dwarfexpr.ErrOptimisedOut
+	from := &calling{caller, call}
+	for _, jump := range path {
+		// At its jump a function has given back the caller's registers, and has only the return address on the stack.
+		left := &unwind.Frame{Index: frame.Index, Registers: frame.Registers, Module: jump.module, CFA: s.frame.CFA}
+		left.Registers.Set(machine.RSP, s.frame.CFA-8)
+		left.Registers.Set(machine.RIP, jump.call.End()+jump.module.Bias)
+		between := InFrame(s.stack, left, jump.Function)
+		between.nested, between.enteredBy = caller.nested, from
+		from = &calling{between, jump.call}
+	}
+	return from
 }
 
 func passes(parameter die.Entry, a dwarfexpr.Argument) bool {
@@ -61,13 +94,19 @@ func (s *Scope) currentCall() (debuginfo.Call, bool) {
 	return debuginfo.Call{}, false
 }
 
-// calls reports whether the frame's call went straight to a function.
-func (s *Scope) calls(call debuginfo.Call, callee routine) bool {
-	if code := call.Target(); len(code) > 0 {
-		target, err := s.context(s.module, call.Unit).Number(code)
-		return err == nil && target == callee.Entry+callee.module.Bias
+// targets returns the functions that the frame's call can have gone to.
+func (s *Scope) targets(call debuginfo.Call) []routine {
+	code := call.Target()
+	if len(code) == 0 {
+		return callees(s.Space, s.module, call)
 	}
-	return slices.Contains(callees(s.Space, s.module, call), callee)
+	target, err := s.context(s.module, call.Unit).Number(code)
+	if m := s.Space.At(target); err == nil && m != nil {
+		if f := m.Info().FunctionAt(target - m.Bias); f != nil && f.Entry == target-m.Bias {
+			return []routine{{m, f}}
+		}
+	}
+	return nil
 }
 
 // routine is a function as it is loaded. Its Function is nil if it has no debug information.
@@ -104,28 +143,41 @@ func callees(in *space.Space, from *space.Module, call debuginfo.Call) (found []
 
 const attrOldLinkageName dwarf.Attr = 0x2007
 
-// mayReenter reports whether a chain of tail calls might lead from a function back to it, with other arguments.
-func (r routine) mayReenter(in *space.Space) bool {
-	const maxFollowed = 64
-	reached := []routine{r}
-	for i := 0; i < len(reached); i++ {
-		if reached[i].Function == nil || i == maxFollowed {
-			return true
-		}
-		for _, call := range reached[i].Calls() {
-			if !call.Tail {
+// tailCall is a jump that a function ends with.
+type tailCall struct {
+	routine
+	call debuginfo.Call
+}
+
+// onlyTailPath returns the tail calls that lead from one of some functions to another, if there is provably just one way.
+// Any other, such as a loop back to the function itself, would have passed other arguments.
+func onlyTailPath(in *space.Space, starts []routine, goal routine) (path []tailCall, ok bool) {
+	budget, found := 256, 0
+	var looped []routine
+	var explore func(reached []routine, sofar []tailCall) bool
+	explore = func(reached []routine, sofar []tailCall) bool {
+		for _, r := range reached {
+			budget--
+			if r.Function == nil || budget < 0 {
+				return false
+			}
+			if r == goal {
+				path, found = slices.Clone(sofar), found+1
+			}
+			if slices.ContainsFunc(sofar, func(t tailCall) bool { return t.routine == r }) {
+				looped = append(looped, r)
 				continue
 			}
-			next := callees(in, reached[i].module, call)
-			if len(next) == 0 || slices.Contains(next, r) {
-				return true
-			}
-			for _, callee := range next {
-				if !slices.Contains(reached, callee) {
-					reached = append(reached, callee)
+			for _, call := range r.Calls() {
+				if call.Tail && !explore(callees(in, r.module, call), append(sofar, tailCall{r, call})) {
+					return false
 				}
 			}
 		}
+		return len(reached) > 0
 	}
-	return false
+	if !explore(starts, nil) || found != 1 {
+		return nil, false
+	}
+	return path, !slices.ContainsFunc(path, func(t tailCall) bool { return slices.Contains(looped, t.routine) })
 }

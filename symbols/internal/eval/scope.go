@@ -36,11 +36,12 @@ type Scope struct {
 	// Kept finds the values that the user has named. It may be nil.
 	Kept func(name string) (value.Value, bool)
 
-	module *space.Module // may be nil
-	site   uint64        // in the module's own addresses
-	stack  *unwind.Stack // nil if there is only code, and no thread
-	frame  *unwind.Frame
-	nested int // how many other values are waiting for this scope's
+	module    *space.Module // may be nil
+	site      uint64        // in the module's own addresses
+	stack     *unwind.Stack // nil if there is only code, and no thread
+	frame     *unwind.Frame
+	enteredBy *calling // what entered the function, if it has left the stack by a tail call
+	nested    int      // how many other values are waiting for this scope's
 }
 
 // InFrame returns the scope of a function in a frame.
@@ -115,7 +116,7 @@ func (s *Scope) local(name string) die.Entry {
 			return e
 		}
 	}
-	return die.Entry{}
+	return s.Function.Unplaced(name)
 }
 
 var (
