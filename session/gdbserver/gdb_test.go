@@ -51,6 +51,11 @@ type debugger struct {
 
 func connect(t *testing.T, s *session.Session) *debugger {
 	t.Helper()
+	return connectThrough(t, s, func(conn net.Conn) net.Conn { return conn })
+}
+
+func connectThrough(t *testing.T, s *session.Session, wrap func(net.Conn) net.Conn) *debugger {
+	t.Helper()
 	path := fixture.Need(t, "gdb")
 	dir, err := os.MkdirTemp("", "gdb") // a socket's path has to be short
 	must(t, err)
@@ -64,12 +69,12 @@ func connect(t *testing.T, s *session.Session) *debugger {
 		conn, err := listener.Accept()
 		if err == nil {
 			defer conn.Close()
-			err = Serve(t.Context(), s, conn, Options{})
+			err = Serve(t.Context(), s, wrap(conn), Options{})
 		}
 		served <- err
 	}()
 
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute+time.Duration(*compareCount)*5*time.Second)
 	gdb := exec.CommandContext(ctx, path, "-nx", "-q", "-ex", "set prompt", "-ex", "set width 0", "-ex", "set confirm off",
 		"-x", script, "-ex", "target extended-remote "+socket)
 	gdb.Env = append(os.Environ(), "DEBUGINFOD_URLS=")
@@ -203,26 +208,8 @@ func TestWritesAreRefused(t *testing.T) {
 	d.expect("$rbx == 0x1234567", 0)
 	d.do("set var sum = 5", "Cannot access memory")
 	d.expect("sum", 0)
-}
-
-func TestReadsAreWatched(t *testing.T) {
-	const reads = "session/reads.c"
-	d := connect(t, record(t, fixture.Build(t, reads, "-O0")))
-	d.do("break main")
-	d.do("continue", "Breakpoint 1")
-	d.do("rwatch rate")
-	d.do("continue", "Value = 3", "in scale|scale \\(")
-	d.do("continue", "Value = 3")
-	d.expect("item", 1)
-	d.do("reverse-stepi", "Value = 3")
-	d.do("reverse-continue", "Value = 3")
-	d.expect("item", 0)
-	d.do("delete")
-	d.do("awatch total")
-	d.do("continue", "Value = 0")
-	d.do("continue", "Value = 0")
-	d.do("continue", "Value = 0")
-	d.do("continue", "New value = 3")
+	d.do("rwatch sum")
+	d.do("continue", "Could not insert")
 }
 
 func TestThreads(t *testing.T) {

@@ -128,7 +128,10 @@ func callees(in *space.Space, from *space.Module, call debuginfo.Call) (found []
 	for _, m := range append([]*space.Module{from}, in.Modules()...) {
 		for _, symbol := range m.LookupRaw(name) {
 			if symbol.Kind == object.Indirect {
-				return nil
+				for _, address := range m.Implementations(symbol) {
+					found = append(found, routine{m, m.Info().FunctionAt(address)})
+				}
+				return found
 			}
 			if symbol.Kind == object.Function && (symbol.Global || m == from) {
 				found = append(found, routine{m, m.Info().FunctionAt(symbol.Address)})
