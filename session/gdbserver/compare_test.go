@@ -255,7 +255,7 @@ func (c *comparison) value(expression, got, want string) (same bool) {
 }
 
 // isTailCall tells the frames that moment.py leaves out of gdb's, which it can only guess.
-func isTailCall(f session.Frame) bool { return false }
+func isTailCall(f session.Frame) bool { return f.Tail }
 
 func sameNumber(got, want string) bool {
 	got, _, _ = strings.Cut(got, " ")
