@@ -22,6 +22,11 @@ type Sections interface {
 	Warn(format string, args ...any)
 }
 
+// sparseSections can leave the units that nobody asks about unread.
+type sparseSections interface {
+	Sparse(name string) (data []byte, fill func(start, end uint64))
+}
+
 // Data is the DWARF of one file. It is safe for concurrent use.
 type Data struct {
 	Units      []*Unit // in .debug_info, by offset
@@ -44,8 +49,9 @@ type Unit struct {
 	Data    *Data
 	Version int
 
-	section     []byte // cut off at the unit's end
-	start, body uint64 // offsets of the header and of the root entry
+	fill        func(start, end uint64) // reads a part of section
+	section     []byte                  // cut off at the unit's end
+	start, body uint64                  // offsets of the header and of the root entry
 	offsetSize  int
 	abbrevStart uint64
 	holdsType   bool
@@ -118,10 +124,23 @@ func (d *Data) damage(format string, args ...any) {
 	d.damaged.Do(func() { d.file.Warn("damaged debug information: %s", fmt.Sprintf(format, args...)) })
 }
 
+// headSize is how much of a unit is read at first: its header and, nearly always, its root entry.
+const headSize = 256
+
+// unitSection returns a section, and what must be called before a part of it is used.
+func (d *Data) unitSection(name string) (data []byte, fill func(start, end uint64)) {
+	if file, ok := d.file.(sparseSections); ok && !d.split {
+		return file.Sparse(name)
+	}
+	return d.file.Section(name), func(uint64, uint64) {}
+}
+
 func (d *Data) readUnits(section string) []*Unit {
 	var units []*Unit
-	for c := wire.At(d.file.Section(section), 0); c.More(); {
-		u := &Unit{Data: d, start: uint64(c.Pos)}
+	data, fill := d.unitSection(section)
+	for c := wire.At(data, 0); c.More(); {
+		u := &Unit{Data: d, start: uint64(c.Pos), fill: fill}
+		fill(u.start, u.start+headSize)
 		if !u.readHeader(&c, section == ".debug_types") {
 			d.damage("bad unit header at %#x in %s", u.start, section)
 			break
@@ -192,6 +211,10 @@ func (u *Unit) Root() Entry {
 
 func (u *Unit) prepare() {
 	u.abbrevs = u.Data.abbrevsAt(u.abbrevStart)
+	head := wire.At(u.section[:min(u.start+headSize, uint64(len(u.section)))], u.body)
+	if code := head.ULEB(); code >= uint64(len(u.abbrevs)) || !u.skip(&head, &u.abbrevs[code]) {
+		u.fill(u.start, uint64(len(u.section)))
+	}
 	c := wire.At(u.section, u.body)
 	u.root = node{offset: uint32(u.body - u.start), parent: -1}
 	if code := c.ULEB(); code < uint64(len(u.abbrevs)) {
@@ -219,6 +242,7 @@ func (u *Unit) tree() []node {
 
 func (u *Unit) layOut() {
 	u.Root()
+	u.fill(u.start, uint64(len(u.section)))
 	nodes := make([]node, 0, (uint64(len(u.section))-u.body)/12+1)
 	parent := int32(-1)
 	for c := wire.At(u.section, u.body); c.More() && (parent >= 0 || len(nodes) == 0); {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/ttd/ttd/symbols/internal/names"
 )
@@ -46,12 +48,14 @@ func (s Symbol) End() uint64 { return s.end }
 type symbolTable struct {
 	all       []Symbol
 	byAddress []Symbol // the best name for each address
-	byName    map[string][]int
+	byName    func() map[string][]int
+	lookups   atomic.Int64
 }
 
 func (f *File) readSymbols() *symbolTable {
-	t := &symbolTable{byName: map[string][]int{}}
-	t.all = append(f.convert(f.elf, f.elf.DynamicSymbols), f.convert(f.elf, f.elf.Symbols)...)
+	t := new(symbolTable)
+	t.byName = sync.OnceValue(t.indexNames)
+	t.all = append(f.convert(f.elf, f.elf.Symbols), f.convert(f.elf, f.elf.DynamicSymbols)...)
 	if !f.Has(".symtab") {
 		if debug := f.debugForSymbols(); debug != nil && debug != f {
 			t.all = append(t.all, debug.convert(debug.elf, debug.elf.Symbols)...)
@@ -60,20 +64,39 @@ func (f *File) readSymbols() *symbolTable {
 		}
 	}
 	t.all = append(t.all, f.stubs(t.all)...)
-	slices.SortStableFunc(t.all, func(a, b Symbol) int {
+	slices.SortFunc(t.all, func(a, b Symbol) int {
 		if a.Address != b.Address {
 			return cmp.Compare(a.Address, b.Address)
 		}
-		return cmp.Or(cmp.Compare(aliasRank(a), aliasRank(b)), strings.Compare(a.Raw, b.Raw))
+		return cmp.Or(cmp.Compare(aliasRank(a), aliasRank(b)), strings.Compare(a.Raw, b.Raw), cmp.Compare(a.Size, b.Size), cmp.Compare(a.Kind, b.Kind))
 	})
-	for i, s := range t.all {
-		sameName := t.byName[s.Raw]
-		if n := len(sameName); n == 0 || t.all[sameName[n-1]].Address != s.Address {
-			t.byName[s.Raw] = append(sameName, i)
-		}
+	t.byAddress = make([]Symbol, 0, len(t.all))
+	for _, s := range t.all {
 		t.place(s)
 	}
 	return t
+}
+
+func (t *symbolTable) indexNames() map[string][]int {
+	byName := make(map[string][]int, len(t.all))
+	for i := range t.all {
+		byName[t.all[i].Raw] = append(byName[t.all[i].Raw], i)
+	}
+	return byName
+}
+
+// named returns the indexes of the symbols of a name. A backtrace asks for a few, which costs less than an index.
+func (t *symbolTable) named(name string) (indexes []int) {
+	const scans = 32
+	if t.lookups.Add(1) > scans {
+		return t.byName()[name]
+	}
+	for i := range t.all {
+		if t.all[i].Raw == name {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
 }
 
 // place adds a symbol to byAddress unless it is an alias or a label inside the one before.
@@ -107,7 +130,7 @@ func (f *File) convert(from *elf.File, read func() ([]elf.Symbol, error)) []Symb
 	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
 		f.Warn("damaged symbol table: %v", err)
 	}
-	out := make([]Symbol, 0, len(symbols))
+	out := make([]Symbol, 0, len(symbols)+len(symbols)/8) // with room for those that are added
 	for _, s := range symbols {
 		kind := elf.ST_TYPE(s.Info)
 		if s.Name == "" || s.Section == elf.SHN_UNDEF || int(s.Section) >= len(from.Sections) || kind == elf.STT_SECTION {
@@ -154,8 +177,10 @@ func (f *File) SymbolAt(address uint64) (Symbol, bool) {
 func (f *File) LookupRaw(name string) []Symbol {
 	t := f.symbols()
 	var found []Symbol
-	for _, i := range t.byName[name] {
-		found = append(found, t.all[i])
+	for _, i := range t.named(name) {
+		if n := len(found); n == 0 || found[n-1].Address != t.all[i].Address {
+			found = append(found, t.all[i])
+		}
 	}
 	return found
 }
