@@ -9,19 +9,15 @@ PLACED = (gdb.SYMBOL_LOC_COMPUTED, gdb.SYMBOL_LOC_CONST, gdb.SYMBOL_LOC_CONST_BY
 MAX_DEPTH, MAX_LEAVES = 3, 16
 
 
-def shown(value):
-    return value.format_string(raw=True, symbols=False, max_elements=1, max_depth=1)
-
-
 def number(value, kind):
-    if "<synthetic pointer>" in shown(value):
+    if "<synthetic pointer>" in value.format_string(raw=True, format="x"):  # as text, some values crash gdb 13
         return "synthetic"
     if value.is_optimized_out:
         return "absent"
     if kind.code == gdb.TYPE_CODE_FLT:
         return repr(float(value))
     if kind.code == gdb.TYPE_CODE_ENUM:
-        return shown(value).split("::")[-1] if int(value) in [f.enumval for f in kind.fields()] else None
+        return next((f.name.split("::")[-1] for f in kind.fields() if f.enumval == int(value)), None)
     return str(int(value)) if kind.sizeof <= 8 else None
 
 
@@ -53,7 +49,7 @@ def leaves(path, value, rust, out, depth=0):
             leaves(path, value.referenced_value(), rust, out, depth)
         elif kind.code == gdb.TYPE_CODE_STRUCT and rust and is_variant(fields_of(kind)):
             variant, *others = fields_of(kind)
-            if not others and "optimized out" not in value.format_string(raw=True):  # or gdb may have guessed the variant
+            if not others and not value.is_optimized_out:  # or gdb may have guessed the variant
                 out[path] = "variant " + variant.name
                 leaves(path, value[variant], rust, out, depth)
         elif kind.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
