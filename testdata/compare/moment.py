@@ -35,6 +35,8 @@ def members(value, kind):
     for field in fields:
         if field.is_base_class and len(fields) == 1:
             yield from members(value[field], field.type.strip_typedefs())
+        elif field.bitpos // 8 >= kind.sizeof:
+            pass  # gdb reads past the object for a Rust function item, which has no size
         elif not field.is_base_class and field.name and field.name.isidentifier():
             yield field.name, value[field]
 
