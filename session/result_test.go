@@ -18,7 +18,8 @@ func resembles(got, want string) bool {
 func TestFinishGivesTheResult(t *testing.T) {
 	stated := regexp.MustCompile(`(?m)\b(r_\w+)[(\[].*// => (.*?)( or nothing)?$`)
 	for _, build := range [][]string{
-		{"results.cc", "-O0"}, {"results.cc", "-O2", "-fno-ipa-pure-const"}, {"results.rs", "-Copt-level=0"}, {"results.rs", "-Copt-level=2"}, {"results.go"},
+		{"results.cc", "-O0"}, {"results.cc", "-O2", "-fno-ipa-pure-const"}, {"results.cc", "-O0", fixture.Clang},
+		{"results.rs", "-Copt-level=0"}, {"results.rs", "-Copt-level=2"}, {"results.go"},
 	} {
 		t.Run(strings.Join(build, " "), func(t *testing.T) {
 			source := "session/" + build[0]

@@ -29,6 +29,8 @@ type calls struct {
 	// recorded is the thread's registers in the recording, and current what gdb or a call has made of them.
 	recorded, current registerValues
 	failed            bool
+	// nudged is another thread that gdb has stepped off a breakpoint before a call. It only seems to move, until the next resume.
+	nudged session.TID
 }
 
 // endCalls is the monitor command by which Commands discards the copy.
@@ -57,7 +59,11 @@ func (c *calls) valuesOf(ctx context.Context, tid session.TID) (registerValues, 
 	if c.sandbox != nil && cmp.Or(tid, c.thread) == c.thread {
 		return c.current, nil
 	}
-	return readValues(ctx, c.session, tid)
+	values, err := readValues(ctx, c.session, tid)
+	if err == nil && c.nudged != 0 && tid == c.nudged {
+		binary.LittleEndian.PutUint64(values["rip"], binary.LittleEndian.Uint64(values["rip"])+1)
+	}
+	return values, err
 }
 
 // beginAt makes the copy, if a write is to where gdb builds the frame of a call.
@@ -148,6 +154,12 @@ var errInCall = errors.New(`this frame is in a copy that cannot run on; "return"
 // runCall answers a resume in the frame of a call. The user's breakpoints do not count there.
 func (g *server) runCall(ctx context.Context, r request) string {
 	c := &g.calls
+	if r.motion == session.StepInstruction && r.thread != 0 && r.thread != c.thread {
+		c.nudged, g.inspected = r.thread, r.thread
+		return stopReply(signalTrap, r.thread, "")
+	}
+	c.nudged = 0
+	g.inspected = c.thread // gdb takes the thread that stops to be chosen, also once the copy has gone
 	outcome, err := engine.CallOutcome{}, errInCall
 	if r.motion == session.Continue && r.direction == session.Forward && !c.failed {
 		running, done := g.link.interruptible(ctx)

@@ -45,3 +45,16 @@ func TestCatchSyscall(t *testing.T) {
 	d.expect("$rdx", 6)
 	d.do("reverse-continue", "No more reverse-execution history")
 }
+
+func TestCallWhileAnotherThreadIsAtABreakpoint(t *testing.T) {
+	d := connect(t, record(t, fixture.Build(t, "session/perthread.c", "-O0")))
+	d.do("break visit if (int)strcmp(name, \"second\") == 0")
+	d.do("continue", `Breakpoint 1, visit .*"second"`)
+	d.expect("get()", 1)
+	d.do("thread 2")
+	d.expect("get()", 7)
+	d.do("maint flush register-cache")
+	d.expect("mine", 7)
+	d.do("thread 1", `visit .*"second"`)
+	d.do("continue", "No more reverse-execution history")
+}

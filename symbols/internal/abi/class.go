@@ -21,6 +21,9 @@ func hasIdentity(t *types.Type, depth int) bool {
 	} else if t.Kind != types.Struct || t.Language == debuginfo.Rust || depth >= maxDepth {
 		return false
 	}
+	if t.Entry.Has(dwarf.AttrDeclaration) { // it has a size only if it is std::string
+		return t.Size() > 0
+	}
 	// Clang says so. With GCC it has to be worked out.
 	if said := t.Entry.Attr(dwarf.AttrCalling); said.Present() {
 		return said.Number == passByReference

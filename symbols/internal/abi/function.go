@@ -117,14 +117,19 @@ var (
 	llvm    = regexp.MustCompile(`clang version (\d+)|rustc version 1\.(\d+)`)
 )
 
+// IsClone reports whether the function is, or for want of a symbol may be, a version that the optimiser made for some callers.
+func (f Function) IsClone() bool {
+	raw := f.symbol().Raw
+	return raw == "" || cloned.MatchString(renamed.ReplaceAllString(raw, ""))
+}
+
 // checkSignature fails if an optimiser that saw every caller may have dropped an argument or the result.
 // GCC then gives the function another name. LLVM marks it, but only since version 15, and not if it is a method.
 func (f Function) checkSignature() error {
 	const normal = 1
-	raw := f.symbol().Raw
 	if convention := f.DIE.Find(dwarf.AttrCalling); convention.Present() && convention.Number != normal {
 		return errors.New("it has a calling convention of its own")
-	} else if raw == "" || cloned.MatchString(renamed.ReplaceAllString(raw, "")) {
+	} else if f.IsClone() {
 		return errors.New("the optimiser has made a special version of it")
 	}
 	isMethod := f.DIE.Find(dwarf.AttrSpecification).Present()

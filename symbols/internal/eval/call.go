@@ -27,6 +27,8 @@ var (
 func (s *Scope) invoke(n *syntax.Call, as *types.Type) (value.Value, error) {
 	if v, done := s.called[n]; done {
 		return v, nil
+	} else if v, ok := s.characters(n); ok {
+		return v, nil
 	} else if s.Language() == debuginfo.Go {
 		return v, ErrGoCall
 	} else if s.Caller == nil {
@@ -59,6 +61,22 @@ func (s *Scope) invoke(n *syntax.Call, as *types.Type) (value.Value, error) {
 		s.called[n] = v
 	}
 	return v, err
+}
+
+// characters answers c_str() of a std::string, which seldom has code or debug information of its own.
+func (s *Scope) characters(n *syntax.Call) (value.Value, bool) {
+	method, ok := n.X.(*syntax.Member)
+	if !ok || len(n.Arguments) > 0 || method.Name != "c_str" {
+		return value.Value{}, false
+	}
+	v, err := s.Evaluate(method.X)
+	if err != nil {
+		return v, false
+	} else if v.Type.Is(types.Pointer) {
+		v = v.Target()
+	}
+	first, _, ok := elements(v)
+	return s.Word(types.PointerTo(first.Type), first.Address), ok && template(v.Type) == "std::basic_string"
 }
 
 // castOperand evaluates what is being cast to a type.

@@ -86,6 +86,7 @@ func declared(m *space.Module, e die.Entry) callee {
 
 // definitions returns the functions of a module that have a name and code of their own.
 func definitions(m *space.Module, name string, wanted func(die.Entry) bool) (all []callee) {
+	var clones []callee // they come last, and serve only to say why the call cannot be made
 	for _, e := range m.Info().Lookup(debuginfo.Functions, name) {
 		ranges := e.Ranges()
 		if e.Tag() != dwarf.TagSubprogram || len(ranges) == 0 || !wanted(e) {
@@ -100,9 +101,13 @@ func definitions(m *space.Module, name string, wanted func(die.Entry) bool) (all
 		}
 		c := declared(m, e)
 		c.name, c.entry, c.described = f.Name(), f.Entry+m.Bias, true
-		all = append(all, c)
+		if (abi.Function{Function: f, Module: m}).IsClone() {
+			clones = append(clones, c)
+		} else {
+			all = append(all, c)
+		}
 	}
-	return all
+	return append(all, clones...)
 }
 
 // callees returns what the expression before a call's brackets may mean.
