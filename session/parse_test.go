@@ -23,7 +23,7 @@ func FuzzParsers(f *testing.F) {
 		SplitArguments(text)
 		var decoded api.Value
 		if err := json.Unmarshal(api.Encode(api.Value{Value: api.Text(text)}), &decoded); err != nil || string(decoded.Value) != Escape(string(decoded.Value)) {
-			t.Errorf("%q came back from JSON as %q, %v", text, decoded, err)
+			t.Errorf("%q came back from JSON as %+v, %v", text, decoded, err)
 		}
 	})
 }
