@@ -1,6 +1,8 @@
 package fastpath
 
 import (
+	"encoding/binary"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
@@ -17,9 +19,13 @@ const (
 	unwatched                 // not the program's output, a mapped file, or a file in /proc, which might be memory
 	buffered                  // not O_DIRECT
 	countsExactly             // a buffered regular file: a read writes no more than it reports
+	// Only the recorder sets these.
+	output
+	standardError
+	secondFile // it has the second of the two locks
 
 	// GenerationStep is what the shared Generation word grows by. It must not be zero, as blank words are.
-	GenerationStep = 16
+	GenerationStep = 128
 )
 
 const maxDescriptor = 1 << 16
@@ -37,14 +43,30 @@ const ProcBlockSize = 1024
 
 func descriptorWord(fd x86.Reg) x86.Mem { return asm.Indexed(x86.NoReg, fd, 2, layout.Descriptors) }
 
-// KnownBuffered reports whether the fast path has found, in this generation, that a descriptor lacks O_DIRECT.
-func KnownBuffered(mem *tracee.Memory, fd int32, generation uint64) bool {
+// known returns the bits that the fast path has found for a descriptor in this generation.
+func known(mem *tracee.Memory, fd int32, generation uint64) (bits uint32, ok bool) {
 	if fd < 0 || fd >= maxDescriptor {
-		return false
+		return 0, false
 	}
 	word, _ := mem.Word(base.Addr(layout.Descriptors + 4*fd))
-	bits := uint32(word ^ generation)
-	return bits < GenerationStep && bits&buffered != 0
+	bits = uint32(word ^ generation)
+	return bits, bits < GenerationStep
+}
+
+// KnownBuffered reports whether the fast path has found, in this generation, that a descriptor lacks O_DIRECT.
+func KnownBuffered(mem *tracee.Memory, fd int32, generation uint64) bool {
+	bits, ok := known(mem, fd, generation)
+	return ok && bits&buffered != 0
+}
+
+// Admit lets the fast path write to a descriptor that it took for one that ttd follows, for this generation.
+// The descriptor is the output stream 1 or 2, in the file that has lock 0 or 1; or with stream 0 it is of no concern.
+func Admit(mem *tracee.Memory, fd int32, generation uint64, stream, lock int) {
+	bits, ok := known(mem, fd, generation)
+	more := [...]uint32{unwatched, output, output | standardError}[stream] | uint32(lock)*secondFile
+	if ok && bits&(unwatched|output) == 0 {
+		mem.Store(base.Addr(layout.Descriptors+4*fd), binary.LittleEndian.AppendUint32(nil, uint32(generation)|bits|more))
+	}
 }
 
 // emitAdmission leaves for the slow path if the call might block while others wait, or write to a file that ttd follows.
@@ -69,7 +91,10 @@ func (r *recorder) emitAdmission(call *syscalls.Fast) {
 		}
 		r.Bind(&admitted)
 	}
-	if call.TargetArg >= 0 {
+	if call.TargetArg >= 0 && call.SentArg >= 0 {
+		require(call.TargetArg, unwatched|output)
+		r.emitLockOutput()
+	} else if call.TargetArg >= 0 {
 		require(call.TargetArg, unwatched)
 	}
 	if call.ClosesArg >= 0 {

@@ -94,6 +94,7 @@ func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links) uint64 {
 	r.DoImm(asm.Cmp, record, layout.Buffer+layout.BufferSize-headroom)
 	r.GotoIf(x86.Above, &r.slow)
 	r.MovImm(hash, 0)
+	r.StoreImm32(printing, 0)
 	r.Load(before, asm.Abs(layout.Generation))
 	r.MovImm(rcx, table)
 	r.JumpMem(asm.Indexed(rcx, rax, 3, 0))
@@ -138,6 +139,7 @@ func (r *recorder) emitStub(call *syscalls.Fast, other *asm.Label) {
 	if call.SentArg >= 0 {
 		r.Load(rsi, arg(call.SentArg))
 		r.Gosub(&r.addSent)
+		r.emitOutput(call)
 	}
 	r.Goto(&r.commit)
 
@@ -282,6 +284,7 @@ func (r *recorder) emitCommit() {
 	r.FetchAdd(asm.Abs(layout.EventCount), rax)
 	r.DoImm(asm.Add, rax, 1)
 	r.Store(field(trace.EventAt), rax)
+	r.emitUnlockOutput()
 	translate.EmitTick(r.Asm, rax)
 	r.Store(field(trace.TickAt), rax)
 	r.Store(field(trace.ResultAt), result)

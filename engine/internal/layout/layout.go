@@ -14,6 +14,7 @@ const (
 	Judged    = Data + 0x1c0 // a bit for each of 512 calls: set if the program's seccomp filters may forbid it
 	SavedRegs = Data + 0x200 // 16 words: the fast path's copy of the general registers
 	Watched   = Data + 0x300 // MaxWatched pairs of words: a small watch's present and previous value
+	Printing  = Data + 0x5f0 // the bits of the descriptor, while the fast path holds the lock on an output
 	CallBegan = Data + 0x5f8 // the time-stamp counter before the fast path's last call
 	Writable  = Data + 0x600 // up to MaxWritable pairs of words, and a zero: the start and end of memory known to be writable
 	Stack     = Data + 0x1000
@@ -64,6 +65,7 @@ const (
 	Shared      = Data + DataSize
 	EventCount  = Shared
 	Generation  = Shared + 0x40   // changes when Descriptors goes stale
+	OutputLocks = Shared + 0x80   // a word for each of the two files that may be output
 	InodeFilter = Shared + 0x1000 // a bit for each low half-word of an inode number: set if writes need the recorder
 	SharedSize  = 0x4000
 )

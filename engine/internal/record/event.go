@@ -67,7 +67,7 @@ func (e *event) addSent(span base.Span, stream int) {
 }
 
 func (e *event) addOutput(stream int, data []byte) {
-	e.Record, e.simple = e.Add(trace.Output, base.Addr(stream), data), false
+	e.Record = e.Add(trace.Output, base.Addr(stream), data)
 }
 
 func (e *event) addRegisters(regs *x86.Regs) { e.Record, e.simple = e.AddRegisters(regs), false }

@@ -84,6 +84,7 @@ func (r *recorder) run(ctx context.Context) {
 				flush.Reset(flushEvery)
 			}
 			r.interruptOverdue()
+			r.outputs.handOn(r)
 			for img := range r.images {
 				r.dispatch(img.group)
 			}

@@ -2,8 +2,11 @@ package record
 
 import (
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ttd/ttd/engine/internal/fastpath"
 )
 
 // outputFile is a file that the program began with as standard output or error. Writes to it go one at a time,
@@ -13,7 +16,9 @@ type outputFile struct {
 	streams []outputStream
 	// anonymous is for a device such as /dev/null, which the program may well open for a purpose of its own.
 	anonymous bool
-	writer    *thread
+	index     int // among the outputs
+	lock      *fastpath.OutputLock
+	writer    *thread // nil also while the fast path has the lock
 	waiting   []*thread
 }
 
@@ -43,7 +48,7 @@ func (o *outputs) init(stdout, stderr *os.File, shared *sharedPage) {
 
 func (o *outputs) add(stream outputStream, st *unix.Stat_t, terminal bool, shared *sharedPage) {
 	if len(*o) == 0 || (*o)[0].id != idOf(st) {
-		*o = append(*o, &outputFile{id: idOf(st), anonymous: st.Mode&unix.S_IFMT == unix.S_IFCHR && !terminal})
+		*o = append(*o, &outputFile{index: len(*o), lock: shared.outputLock(len(*o)), id: idOf(st), anonymous: st.Mode&unix.S_IFMT == unix.S_IFCHR && !terminal})
 		shared.watch(st.Ino)
 	}
 	file := (*o)[len(*o)-1]
@@ -76,30 +81,55 @@ func (o outputs) match(t *thread, fd int32, st *unix.Stat_t) (*outputFile, int) 
 
 func (t *thread) lockOutput(file *outputFile) {
 	t.output = file
-	if file.writer == nil {
+	if file.lock.Claim() && file.writer == nil && len(file.waiting) == 0 {
 		file.writer = t
 		return
 	}
 	file.waiting = append(file.waiting, t)
+	t.rec.outputs.handOn(t.rec)
 	t.block()
 	t.await(func() bool { return file.writer == t })
 	t.acquire()
 	t.blocked = false
 }
 
+// handOn gives each file that is free to the next thread that waits for it. The fast path gives up the lock without a
+// stop, so while it has one that is wanted the loop has to look again.
+func (o outputs) handOn(r *recorder) {
+	for _, file := range o {
+		switch {
+		case file.writer != nil:
+		case len(file.waiting) == 0:
+			file.lock.Disclaim()
+		case file.lock.Claim():
+			file.writer, file.waiting = file.waiting[0], file.waiting[1:]
+			file.writer.wakeUp()
+		default:
+			r.wakeAfter(2 * time.Millisecond)
+		}
+	}
+}
+
+// adoptOutput takes over the lock that a thread had in the fast path when it stopped, if it had one.
+func (t *thread) adoptOutput() bool {
+	for _, file := range t.rec.outputs {
+		if file.lock.Adopt(t.tid) {
+			t.output, file.writer = file, t
+			return true
+		}
+	}
+	return false
+}
+
 // unlockOutput gives up the output file, or the wait for it.
 func (t *thread) unlockOutput() {
+	if t.output == nil && !t.adoptOutput() {
+		return
+	}
 	file := t.output
-	if file == nil {
-		return
-	}
 	t.output, file.waiting = nil, without(file.waiting, t)
-	if file.writer != t {
-		return
+	if file.writer == t {
+		file.writer = nil
 	}
-	file.writer = nil
-	if len(file.waiting) > 0 {
-		file.writer, file.waiting = file.waiting[0], file.waiting[1:]
-		file.writer.wakeUp()
-	}
+	t.rec.outputs.handOn(t.rec)
 }

@@ -12,15 +12,19 @@ import (
 // sharedPage is the memory that the fast path of every process uses along with the recorder.
 type sharedPage struct {
 	events, generation *atomic.Uint64
-	filter             []byte
+	page, filter       []byte
 	watchers           map[uint16]int
 }
 
 func (s *sharedPage) init(page []byte) {
 	s.events = (*atomic.Uint64)(unsafe.Pointer(&page[layout.EventCount-layout.Shared]))
 	s.generation = (*atomic.Uint64)(unsafe.Pointer(&page[layout.Generation-layout.Shared]))
-	s.filter, s.watchers = page[layout.InodeFilter-layout.Shared:], map[uint16]int{}
+	s.page, s.filter, s.watchers = page, page[layout.InodeFilter-layout.Shared:], map[uint16]int{}
 	s.forgetDescriptors()
+}
+
+func (s *sharedPage) outputLock(index int) *fastpath.OutputLock {
+	return (*fastpath.OutputLock)(unsafe.Pointer(&s.page[layout.OutputLocks-layout.Shared+8*index]))
 }
 
 // nextEvent takes a number, and leaves some free just below it.
@@ -37,8 +41,8 @@ func (s *sharedPage) watch(inode uint64) {
 	s.watchers[bit]++
 	if s.watchers[bit] == 1 {
 		s.filter[bit/8] |= 1 << (bit % 8)
-		s.forgetDescriptors()
 	}
+	s.forgetDescriptors() // also if the bit was set, as the file may have been admitted in spite of it
 }
 
 func (s *sharedPage) unwatch(inode uint64) {

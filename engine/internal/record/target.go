@@ -50,6 +50,7 @@ func (t *thread) identifyTarget(c *call) *outputFile {
 	if !writes {
 		return nil
 	}
+	generation := t.rec.shared.generation.Load()
 	st, ok := t.statFD(fd)
 	if !ok {
 		return nil
@@ -61,6 +62,14 @@ func (t *thread) identifyTarget(c *call) *outputFile {
 	}
 	file, stream := t.rec.outputs.match(t, fd, &st)
 	c.stream = stream
+	// In chaos mode each write of output is a chance to switch threads.
+	if c.object == nil && (file == nil && st.Blksize != fastpath.ProcBlockSize || file != nil && !t.rec.Chaos) {
+		lock := 0
+		if file != nil {
+			lock = file.index
+		}
+		fastpath.Admit(t.image.Mem, fd, generation, stream, lock)
+	}
 	return file
 }
 

@@ -214,6 +214,9 @@ func (t *thread) stepSome() runner.Stop {
 }
 
 func (t *thread) handle(stop runner.Stop) {
+	if t.adoptOutput() && !stop.InOwnCode && stop.Kind != translate.CallMade { // it left before making the call
+		t.unlockOutput()
+	}
 	waiting := t.releaseDeferred()
 	switch {
 	case stop.InOwnCode:

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -32,6 +33,7 @@ type verifier struct {
 	forks    []task
 	working  int
 	verified map[base.ImageID]base.EventNumber // the events below it are checked
+	awaited  base.Position                     // by the printer
 	err      error
 }
 
@@ -147,8 +149,8 @@ func (v *verifier) verify(t task) {
 func (v *verifier) runTo(m *Machine, goal Goal) {
 	for !m.Reached(goal) {
 		tracee.Check(v.ctx.Err())
-		r, due := m.next, m.due()
-		if due {
+		before := m.next.Event()
+		if m.due() {
 			v.fork(m)
 		}
 		from := m.run.Tick
@@ -156,8 +158,8 @@ func (v *verifier) runTo(m *Machine, goal Goal) {
 		if v.env.Verified != nil {
 			v.env.Verified.Add(uint64(m.run.Tick - from))
 		}
-		if _, prints := r.Find(trace.Output); due && prints {
-			v.update(func() { v.verified[m.image.ID] = r.Event() + 1 })
+		if next := m.next.Event(); next != before && m.image.Outputs > 0 {
+			v.advance(m.image.ID, next)
 		}
 	}
 }
@@ -189,33 +191,55 @@ func (v *verifier) fork(m *Machine) {
 	}
 }
 
+// advance notes that an image's events below next are checked, and wakes the printer only if it waits for one of them.
+func (v *verifier) advance(image base.ImageID, next base.EventNumber) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.verified[image] = next
+	if v.awaited.Image == image && v.awaited.Event < next {
+		v.changed.Broadcast()
+	}
+}
+
+// await reports whether an event has been checked. With wait it returns false only if it never will be.
+func (v *verifier) await(ref base.Position, wait bool) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for v.awaited = ref; wait && v.verified[ref.Image] <= ref.Event && !v.idle(); {
+		v.changed.Wait()
+	}
+	v.awaited = base.Position{}
+	return v.verified[ref.Image] > ref.Event
+}
+
 // print writes the output in the recorded order, as far as it has been verified.
 func (v *verifier) print(streams [2]io.Writer) error {
-	for ref, err := range v.env.Trace.Outputs() {
+	out, stream := bufio.NewWriterSize(streams[0], 64<<10), base.Addr(1)
+	for item, err := range v.env.Trace.Outputs() {
 		if err != nil {
-			return err
+			return errors.Join(err, out.Flush())
 		}
-		v.mu.Lock()
-		for v.verified[ref.Image] <= ref.Event && !v.idle() {
-			v.changed.Wait()
+		ref := item.Record.Position(item.Image.ID)
+		if !v.await(ref, false) {
+			if err := out.Flush(); err != nil || !v.await(ref, true) {
+				return err
+			}
 		}
-		ready := v.verified[ref.Image] > ref.Event
-		v.mu.Unlock()
-		if !ready {
-			return nil
-		}
-		record, err := v.env.Trace.Cursor(ref.Image, ref.Event).Peek()
-		if err != nil {
-			return err
-		}
-		for c := range record.Chunks() {
+		for c := range item.Record.Chunks() {
 			if c.Role != trace.Output {
 				continue
 			}
-			if _, err := streams[c.Addr-1].Write(c.Data); err != nil {
+			if c.Addr != stream {
+				if err := out.Flush(); err != nil {
+					return err
+				}
+				out.Reset(streams[c.Addr-1])
+				stream = c.Addr
+			}
+			if _, err := out.Write(c.Data); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return out.Flush()
 }

@@ -161,7 +161,7 @@ func TestOrphanTakesItsOutputAway(t *testing.T) {
 	w.mark()
 	abandon(w)
 	r := open(t, dir)
-	if _, kept := r.Image(2); kept || len(r.Images()) != 2 || !slices.Equal(outputs(r), []OutputRef{{1, 2}}) {
+	if _, kept := r.Image(2); kept || len(r.Images()) != 2 || !slices.Equal(outputs(r), []outputRef{{1, 2}}) {
 		t.Errorf("images %+v, outputs %v", r.Images(), outputs(r))
 	}
 }

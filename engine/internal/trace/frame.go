@@ -181,7 +181,7 @@ func (s *scanner) addChunks(r Record) error {
 		if rest = c.cut(rest); rest == nil {
 			return fmt.Errorf("a chunk of event %d runs past its record", r.Event())
 		}
-		if !c.valid() || c.Role > Sent && c.Role < firstOptional && r.Has(Simple) {
+		if !c.valid() || c.Role > Sent && c.Role != Output && c.Role < firstOptional && r.Has(Simple) {
 			return fmt.Errorf("event %d has a bad chunk (role %d, %d bytes at %#x)", r.Event(), c.Role, c.Len, c.Addr)
 		}
 		switch c.Role {
@@ -286,9 +286,6 @@ func (r Record) Writes() iter.Seq[base.Span] {
 
 // hasOutput is safe on a record whose chunks have not been checked.
 func (r Record) hasOutput() bool {
-	if r.Has(Simple) {
-		return false
-	}
 	var c Chunk
 	for rest := r[HeadSize:]; len(rest) > 0 && c.Role != Output; {
 		rest = c.cut(rest)

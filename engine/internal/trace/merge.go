@@ -17,12 +17,6 @@ type Item struct {
 	Record Record
 }
 
-// OutputRef names an event that has an Output chunk.
-type OutputRef struct {
-	Image base.ImageID
-	Event base.EventNumber
-}
-
 // direction is a mask that makes keys of event numbers, such that a walk in that direction meets rising keys.
 type direction base.EventNumber
 
@@ -73,8 +67,8 @@ func (r *Reader) Records(image base.ImageID, from base.EventNumber, reverse bool
 }
 
 // Outputs yields the events that have Output chunks, by number, as far as none is missing. It decodes no frame that has none.
-func (r *Reader) Outputs() iter.Seq2[OutputRef, error] {
-	return func(yield func(OutputRef, error) bool) {
+func (r *Reader) Outputs() iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
 		m := merge{r: r}
 		for _, f := range r.forward() {
 			if hasOutputs(f) {
@@ -83,10 +77,10 @@ func (r *Reader) Outputs() iter.Seq2[OutputRef, error] {
 		}
 		m.run(func(item Item, err error) bool {
 			if err != nil {
-				return yield(OutputRef{}, err)
+				return yield(Item{}, err)
 			}
 			n := item.Record.Event()
-			return n < r.Horizon() && (!item.Record.hasOutput() || n < r.catalog.floor || yield(OutputRef{item.Image.ID, n}, nil))
+			return n < r.Horizon() && (!item.Record.hasOutput() || n < r.catalog.floor || yield(item, nil))
 		})
 	}
 }

@@ -155,18 +155,23 @@ func ofImage(log []logged, image base.ImageID) []logged {
 	return only(log, func(l logged) bool { return image == 0 || l.image == image })
 }
 
-func outputsOf(log []logged) (refs []OutputRef) {
+type outputRef struct {
+	image base.ImageID
+	event base.EventNumber
+}
+
+func outputsOf(log []logged) (refs []outputRef) {
 	for _, l := range log {
 		if _, ok := l.record.Find(Output); ok {
-			refs = append(refs, OutputRef{l.image, l.record.Event()})
+			refs = append(refs, outputRef{l.image, l.record.Event()})
 		}
 	}
 	return refs
 }
 
-func outputs(r *Reader) (refs []OutputRef) {
-	for ref, err := range r.Outputs() {
-		refs = append(refs, must(ref, err))
+func outputs(r *Reader) (refs []outputRef) {
+	for item, err := range r.Outputs() {
+		refs = append(refs, outputRef{must(item, err).Image.ID, item.Record.Event()})
 	}
 	return refs
 }

@@ -106,6 +106,7 @@ func TestEveryInstruction(t *testing.T) {
 		{func() { l.LoadFar(1<<40, 4) }, "movabs 0x10000000000,%eax"},
 		{func() { l.Extend(rax, 1, true) }, "movsbq %al,%rax"},
 		{func() { l.Extend(rax, 4, false) }, "mov %eax,%eax"},
+		{func() { l.CompareAndSwap(m, r9) }, "lock cmpxchg %r9,M"},
 		{func() { l.Mul(r9, rsi) }, "imul %rsi,%r9"},
 		{func() { l.ShiftLeftByCL(r9) }, "shl %cl,%r9"},
 		{func() { l.ShiftRightByCL(r9, true) }, "sar %cl,%r9"},

@@ -214,6 +214,12 @@ func (a *Asm) MovFromVector(dst x86.Reg, xmm uint8) {
 	a.regs(w64, 0x0f7e, x86.Reg(xmm), dst)
 }
 
+// CompareAndSwap is lock cmpxchg, which compares with rax.
+func (a *Asm) CompareAndSwap(m x86.Mem, r x86.Reg) {
+	a.Bytes(0xf0)
+	a.mem(w64, 0x0fb1, r, m)
+}
+
 // FetchAdd is lock xadd.
 func (a *Asm) FetchAdd(m x86.Mem, r x86.Reg) {
 	a.Bytes(0xf0)
