@@ -49,6 +49,7 @@ func (a *Analyst) Log(ctx context.Context, location string, expressions []string
 		if l.point, err = cursor.NewBreakpoint(ctx, r, from, location, condition); err != nil {
 			return Log{}, err
 		}
+		l.point.Reads(l.expressions...)
 		l.failures = make([]failures, len(expressions))
 		if err := l.scanProcess(ctx); err != nil {
 			return Log{}, err

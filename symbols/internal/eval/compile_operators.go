@@ -63,7 +63,7 @@ func (c compiler) compare(op token.Token, x, y *symbolic) *symbolic {
 	}
 	t := commonType(x.Value, y.Value)
 	if t.Is(types.Float) {
-		return c.compareFloats(op, x, y, t)
+		return c.compareFloats(op, x, y)
 	}
 	a, b := x.as(t), y.as(t)
 	if a == nil || b == nil {
@@ -84,11 +84,10 @@ func (c compiler) nilable(o, other *symbolic) *symbolic {
 }
 
 // compareFloats uses the order of their bits, which is that of sign and magnitude.
-func (c compiler) compareFloats(op token.Token, x, y *symbolic, t *types.Type) *symbolic {
+func (c compiler) compareFloats(op token.Token, x, y *symbolic) *symbolic {
+	t := x.Type
 	if x.constant() {
 		t = y.Type
-	} else {
-		t = x.Type
 	}
 	infinity, ok := map[uint64]uint64{4: 0x7f80_0000, 8: 0x7ff0 << 48}[t.Size()]
 	if !ok || !t.Is(types.Float) {
