@@ -31,6 +31,7 @@ import (
 	"github.com/ttd/ttd/session/internal/analysis"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/events"
+	"github.com/ttd/ttd/session/internal/heap"
 	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/step"
 	"github.com/ttd/ttd/symbols"
@@ -65,6 +66,7 @@ type Session struct {
 	bookmarks   *cursor.Bookmarks
 	steps       *step.Driver
 	analyst     *analysis.Analyst
+	heap        *heap.Heap
 	warnings    *warnings
 }
 
@@ -85,9 +87,11 @@ func Open(path string, options Options) (*Session, error) {
 			ThreadRegisters: options.FollowSource, Debuginfod: options.Debuginfod,
 		}),
 	}
-	s.cursor = cursor.New(r, s.replayer, &inspect.Programs{Cache: s.symbols}, cursor.Options{FollowSource: options.FollowSource, Preload: options.Preload})
+	programs := &inspect.Programs{Cache: s.symbols}
+	s.heap = heap.New(r, programs)
+	s.cursor = cursor.New(r, s.replayer, programs, cursor.Options{FollowSource: options.FollowSource, Preload: options.Preload})
 	s.breakpoints = &cursor.Breakpoints{Cursor: s.cursor}
-	s.steps, s.analyst = &step.Driver{Cursor: s.cursor, Breakpoints: s.breakpoints}, &analysis.Analyst{Cursor: s.cursor}
+	s.steps, s.analyst = &step.Driver{Cursor: s.cursor, Breakpoints: s.breakpoints}, &analysis.Analyst{Cursor: s.cursor, Heap: s.heap}
 	if s.bookmarks, err = cursor.LoadBookmarks(r.File); err != nil {
 		warn.Printf("the bookmarks cannot be read: %v", err)
 	}
@@ -116,6 +120,9 @@ func (s *Session) Image(id ImageID) (Image, bool) { return s.recording.File.Imag
 func (s *Session) Progress() Progress {
 	progress := s.replayer.Progress()
 	if done, replaying := s.recording.SearchProgress(); replaying {
+		progress.Move = done
+	}
+	if done, replaying := s.heap.Progress(); replaying {
 		progress.Move = done
 	}
 	return progress

@@ -58,6 +58,8 @@ const (
 	ScratchSize = 0xc0_0000
 	Log         = Scratch // the entries of taps. Only a replay has them, and it makes no calls
 	LogSize     = 0x10_0000
+	// ShadowChunks has a word for each region of the address space: where an audit keeps its shadow.
+	ShadowChunks = Log + LogSize
 
 	DataSize = 0x100_0000
 
@@ -107,6 +109,14 @@ const (
 	LargeScratch = Code + 0x4000_0000
 )
 
+// An audit's shadow of the heap has a byte for each granule, in a chunk for each region. The chunks lie from Shadow up to
+// Code, which is not reserved: programs seldom come so far down.
+const (
+	Shadow      = 0x7d00_0000_0000
+	GranuleBits = 3
+	RegionBits  = GranuleBits + 32
+)
+
 // UserEnd is the end of the addresses that a program gets unless it asks for higher ones.
 const UserEnd = 1<<47 - base.PageSize
 
@@ -147,19 +157,33 @@ const (
 	Skip      // probe hits to pass over
 	FSBase
 	GSBase
-	ListFrom                     // the lowest address whose stores are listed
-	ListTo                       // and the first past the highest
-	ListCursor                   // how much of StoreList is filled
-	StackFloor                   // code that does not list stores to the stack leaves when rsp is set below it
-	Unlisted                     // not zero after a store whose place is not known
-	LogCursor                    // the end of the entries in Log
-	LogLimit                     // and of the room for them
-	OnBreak                      // the routine that a breakpoint site calls
-	OnStore                      // the routine that a store calls once it is done
-	OnMayStore                   // the routine that a store of uncertain extent calls first
-	OnLoad                       // the routine that a load calls first
-	OnMayLoad                    // likewise, if its extent is uncertain
-	Counters                     // CounterCount words
+	ListFrom   // the lowest address whose stores are listed
+	ListTo     // and the first past the highest
+	ListCursor // how much of StoreList is filled
+	StackFloor // code that does not list stores to the stack leaves when rsp is set below it
+	Unlisted   // not zero after a store whose place is not known
+	LogCursor  // the end of the entries in Log
+	LogLimit   // and of the room for them
+	OnBreak    // the routine that a breakpoint site calls
+	OnStore    // the routine that a store calls once it is done
+	OnMayStore // the routine that a store of uncertain extent calls first
+	OnLoad     // the routine that a load calls first
+	OnMayLoad  // likewise, if its extent is uncertain
+	OnReturn   // the routine that a return calls during a hooked call
+	Wanted     // what an audit's routines have left ttd to do to the shadow
+	WantedAddr
+	WantedSize
+	CallFrame // rsp on entry to the hooked call that the running thread is in, or zero
+	CallRole
+	CallContract
+	CallCaller
+	CallSuspect // not zero once it has touched suspect bytes
+	CallArgs    // four words
+	_
+	_
+	_
+	Counters    // CounterCount words
+	CallEnd     = CallArgs + 4*8
 	PairCounter = ContextEnd - 8 // the last of them
 	ContextEnd  = Counters + 8*CounterCount
 )

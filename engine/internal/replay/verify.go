@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/probe"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
@@ -18,14 +20,16 @@ const maxWaiting = 32
 
 // task is an image to verify. A forked one comes with a checkpoint of its parent.
 type task struct {
-	image  base.ImageID
-	parent *Checkpoint
+	image   base.ImageID
+	parent  *Checkpoint
+	auditor *auditor // or nil
 }
 
 // verifier replays all images, on all cores.
 type verifier struct {
-	env *Env
-	ctx context.Context
+	env   *Env
+	ctx   context.Context
+	audit *probe.Audit // or nil
 
 	mu       sync.Mutex
 	changed  sync.Cond
@@ -39,9 +43,14 @@ type verifier struct {
 
 // Verify replays every image to its end. It writes each piece of output once the replay has produced the same bytes.
 func (e *Env) Verify(ctx context.Context, streams [2]io.Writer) error {
+	return e.verifyAll(ctx, streams, nil)
+}
+
+// verifyAll makes an audit on the way, if it is given one, and then prints nothing.
+func (e *Env) verifyAll(ctx context.Context, streams [2]io.Writer, audit *probe.Audit) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	v := &verifier{env: e, ctx: ctx, verified: map[base.ImageID]base.EventNumber{}}
+	v := &verifier{env: e, ctx: ctx, audit: audit, verified: map[base.ImageID]base.EventNumber{}}
 	v.changed.L = &v.mu
 	images := e.Trace.Images()
 	_, drafts := e.Trace.Snapshots().List()
@@ -51,7 +60,7 @@ func (e *Env) Verify(ctx context.Context, streams [2]io.Writer) error {
 		}
 	}
 	for _, image := range images {
-		if !image.Forked {
+		if !image.Forked && v.wants(image.ID) {
 			v.roots = append(v.roots, task{image: image.ID})
 		}
 	}
@@ -65,7 +74,10 @@ func (e *Env) Verify(ctx context.Context, streams [2]io.Writer) error {
 			}
 		})
 	}
-	printErr := v.print(streams)
+	var printErr error
+	if audit == nil {
+		printErr = v.print(streams)
+	}
 	if printErr != nil {
 		cancel()
 	}
@@ -77,6 +89,11 @@ func (e *Env) Verify(ctx context.Context, streams [2]io.Writer) error {
 		return printErr
 	}
 	return v.err
+}
+
+// wants reports whether any of an image is to be replayed.
+func (v *verifier) wants(image base.ImageID) bool {
+	return v.audit == nil || v.audit.Image == 0 || v.env.leadsTo(image, v.audit.Image)
 }
 
 func (v *verifier) idle() bool {
@@ -132,6 +149,10 @@ func (v *verifier) verify(t task) {
 	if t.parent != nil {
 		m.becomeChild(t.image)
 	}
+	if v.audit != nil {
+		v.auditImage(m, cmp.Or(t.auditor, &auditor{Audit: v.audit}))
+		return
+	}
 	for _, at := range v.env.Trace.SnapshotsOf(t.image) {
 		v.runTo(m, Goal{at})
 		if m.Position() == at {
@@ -142,7 +163,7 @@ func (v *verifier) verify(t task) {
 	}
 	v.runTo(m, Goal{m.image.End})
 	m.verifyEnd()
-	v.fork(m)
+	v.fork(m, nil)
 	v.update(func() { v.verified[t.image] = m.next.Event() + 1 })
 }
 
@@ -151,7 +172,7 @@ func (v *verifier) runTo(m *Machine, goal Goal) {
 		tracee.Check(v.ctx.Err())
 		before := m.next.Event()
 		if m.due() {
-			v.fork(m)
+			v.fork(m, nil)
 		}
 		from := m.run.Tick
 		m.advance(goal)
@@ -164,6 +185,26 @@ func (v *verifier) runTo(m *Machine, goal Goal) {
 	}
 }
 
+func (v *verifier) auditImage(m *Machine, a *auditor) {
+	a.attach(m)
+	for goal := (Goal{m.image.End}); ; {
+		tracee.Check(v.ctx.Err())
+		if m.due() && v.fork(m, a) && v.audit.Image != 0 {
+			return // the rest is of no use to the child
+		}
+		if m.Reached(goal) {
+			break
+		}
+		from := m.run.Tick
+		a.advance(goal)
+		if v.env.Verified != nil {
+			v.env.Verified.Add(uint64(m.run.Tick - from))
+		}
+	}
+	m.verifyEnd()
+	a.end()
+}
+
 // forkedBy returns the image that an event of another forks, if it is in the recording.
 func (e *Env) forkedBy(parent base.ImageID, r trace.Record) (child trace.Image, ok bool) {
 	spawn, ok := r.Find(trace.Spawn)
@@ -173,13 +214,17 @@ func (e *Env) forkedBy(parent base.ImageID, r trace.Record) (child trace.Image, 
 	return child, ok && child.Forked && child.Parent == parent
 }
 
-// fork verifies or queues the child of the event that is due, if it has one in the recording.
-func (v *verifier) fork(m *Machine) {
+// fork verifies or queues the child of the event that is due, and reports whether it has one that is wanted.
+func (v *verifier) fork(m *Machine, a *auditor) bool {
 	child, ok := v.env.forkedBy(m.image.ID, m.next)
-	if !ok {
-		return
+	if !ok || !v.wants(child.ID) {
+		return false
 	}
-	t, queued := task{child.ID, m.checkpoint()}, false
+	t, queued := task{image: child.ID}, false
+	if a != nil {
+		t.auditor = a.fork(child.ID)
+	}
+	t.parent = m.checkpoint()
 	v.update(func() {
 		queued = len(v.forks) < maxWaiting
 		if queued {
@@ -189,6 +234,7 @@ func (v *verifier) fork(m *Machine) {
 	if !queued {
 		v.verify(t)
 	}
+	return true
 }
 
 // advance notes that an image's events below next are checked, and wakes the printer only if it waits for one of them.

@@ -27,7 +27,7 @@ func (v *View) Fetch(pc base.Addr, buf []byte) []byte {
 	return buf[:n]
 }
 
-// Block translates straight-line code for one use. It has no probes, links to nothing, leaves the counter
+// Block translates straight-line code for one use. It has no probes but an audit's, links to nothing, leaves the counter
 // alone, and ends after the first transfer of control. take is asked about each instruction, and may end the block
 // before any but the first. If the first instruction cannot be in a block, Block returns its exit in place of an entry.
 func (v *View) Block(pc base.Addr, take func(base.Addr, *x86.Inst) bool) (CacheAddr, ExitKind, error) {
@@ -54,6 +54,10 @@ func (v *View) oneOff(pc base.Addr, emit func(*translator) ExitKind) (CacheAddr,
 		return 0, 0, err
 	}
 	m.span.Addr, m.listing = pc, min(v.variant.Listing, AllStores)
+	m.auditing, m.breakpoints = v.variant.Auditing, nil
+	if m.auditing != NoAudit {
+		m.breakpoints = v.variant.Breakpoints
+	}
 	t := newTranslator(m, v.source)
 	defer t.recycle()
 	t.begin(m.hot.start, m.cold.start)
@@ -100,6 +104,10 @@ func (t *translator) emitBlock(v *View, start base.Addr, take func(base.Addr, *x
 		if s.stop != 0 || !take(pc, &s.Inst) && pc != start {
 			break
 		}
+		if t.breaksAt(pc) {
+			t.emitBreakpoint(&s)
+		}
+		t.emitAudit(&s)
 		t.emitListStore(&s)
 		if s.Flow != x86.Plain {
 			t.emitLastTransfer(&s)

@@ -95,6 +95,7 @@ func (t *translator) emitRun(steps []step) {
 		if t.breaksAt(s.pc) {
 			t.emitBreakpoint(s)
 		}
+		t.emitAudit(s)
 		if t.watchesLoad(s) {
 			t.emitWatchedLoad(s)
 		}

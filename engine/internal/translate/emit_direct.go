@@ -208,13 +208,13 @@ func (t *translator) findAnchor(steps []step) int {
 	if last.Flow == x86.Call || last.Flow == x86.IndirectCall { // they have borrowed rcx anyway
 		return none
 	}
-	if last.stop != 0 || last.Flow == x86.CountBranch || !last.Ticks(last.pc) || t.watchesLoad(last) {
+	if last.stop != 0 || last.Flow == x86.CountBranch || !last.Ticks(last.pc) || t.watchesLoad(last) || t.audits(last) {
 		return none
 	}
 	secondBest := none
 	for i := end - 1; i >= max(end-farthest, 0); i-- {
 		s := &steps[i]
-		if t.has(s.end(), isLeader) || t.breaksAt(s.end()) || s.isPause() || t.watchesLoad(s) || t.module.hasPoint(&steps[i+1]) ||
+		if t.has(s.end(), isLeader) || t.breaksAt(s.end()) || s.isPause() || t.watchesLoad(s) || t.audits(s) || t.module.hasPoint(&steps[i+1]) ||
 			checksStores && (s.Store().Kind != x86.NoStore || s.SetsSegmentBase()) {
 			break
 		}

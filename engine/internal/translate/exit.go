@@ -37,7 +37,7 @@ const (
 type Exit struct {
 	Kind  ExitKind
 	Len   uint8 // of the instruction, for Stored
-	Size  uint8 // for Stored and Pushed; the ticks that a one-off block has made, for Reached
+	Size  uint8 // for Stored and Pushed; the ticks that a one-off block has made, for Reached; an audited rep's element
 	entry entryKind
 	site  offset // the code to patch, or to go on at
 	PC    base.Addr
@@ -48,6 +48,7 @@ func (e Exit) InCall() bool { return e.Kind == Unlinked && e.entry != jumpedTo }
 
 // Where routines find the fields of an Exit.
 const (
+	ExitSizeAt = 2
 	ExitSiteAt = 4
 	ExitPCAt   = 8
 )

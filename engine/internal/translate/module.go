@@ -23,6 +23,7 @@ type moduleKey struct {
 	stores     bool
 	loads      bool
 	listing    Listing
+	auditing   Auditing
 	breaks     string
 	points     uint64 // a hash of the preemptible spans, or zero
 }
@@ -30,7 +31,9 @@ type moduleKey struct {
 func (k moduleKey) shareable() bool { return k.blob != trace.BlobID{} }
 
 // probed reports whether any instruction may have a probe's code before it.
-func (k moduleKey) probed() bool { return k.stores || k.loads || k.breaks != "" }
+func (k moduleKey) probed() bool {
+	return k.stores || k.loads || k.auditing != NoAudit || k.breaks != ""
+}
 
 // module is the translation of one executable range.
 type module struct {

@@ -16,6 +16,7 @@ type Variant struct {
 	Stores      bool        // stores consult the filters
 	Loads       bool        // and loads
 	Listing     Listing
+	Auditing    Auditing
 }
 
 func (v Variant) within(span base.Span) []base.Addr {
@@ -26,6 +27,7 @@ func (v Variant) within(span base.Span) []base.Addr {
 
 func (v Variant) keyed(key moduleKey) moduleKey {
 	key.stores, key.loads, key.listing, key.breaks = v.Stores, v.Loads, v.Listing, ""
+	key.auditing = v.Auditing
 	if inside := v.within(key.span); len(inside) > 0 {
 		key.breaks = fmt.Sprint(inside)
 	}

@@ -43,6 +43,14 @@ func (in *Inst) LEA() (dst Reg, ok bool) {
 	return Reg(in.RegField), true
 }
 
+// TakesAddress returns the constant that a lea or a mov at pc puts in a register.
+func (in *Inst) TakesAddress(pc base.Addr) (base.Addr, bool) {
+	if _, ok := in.LEA(); ok && in.Mem.RIP {
+		return in.RIPTarget(pc), true
+	}
+	return base.Addr(in.Imm()), in.Scheme == Legacy && (in.Op&^7 == 0xb8 || in.Op == 0xc7 && !in.HasMem)
+}
+
 // FreeReg returns a low register that an instruction with a RIP-relative operand does not use.
 func (in *Inst) FreeReg() Reg {
 	// Nothing with a ModRM memory operand uses rsi or rdi implicitly. It takes both reg and vvvv to

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/heap"
 	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/track"
 	"github.com/ttd/ttd/symbols/spelling"
@@ -22,6 +23,7 @@ import (
 // Analyst asks questions at a cursor.
 type Analyst struct {
 	Cursor *cursor.Cursor
+	Heap   *heap.Heap
 
 	lastPlace   *track.Place // of the latest SeekWrite or SeekRead
 	lastPrinted printedMatch

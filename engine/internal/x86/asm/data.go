@@ -78,6 +78,17 @@ func (a *Asm) StoreImm32(m x86.Mem, v uint32) {
 	a.memImm(w32, 0xc7, 0, m, v)
 }
 
+// Store16 stores a register's low half-word.
+func (a *Asm) Store16(m x86.Mem, src x86.Reg) {
+	a.Bytes(0x66)
+	a.Store32(m, src)
+}
+
+// RotateRight is rorx, of BMI2, on the first eight registers. It keeps the flags.
+func (a *Asm) RotateRight(dst, src x86.Reg, bits uint8) {
+	a.Bytes(0xc4, 0xe3, 0xfb, 0xf0, 0xc0|byte(dst)<<3|byte(src), bits)
+}
+
 // StoreMXCSR is stmxcsr.
 func (a *Asm) StoreMXCSR(m x86.Mem) { a.mem(w32, 0x0fae, 3, m) }
 
