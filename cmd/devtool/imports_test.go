@@ -23,7 +23,7 @@ var order = map[string]string{
 	"ui":          ". > app > config > help layout pane prompt work > action snapshot > syntax > text",
 	"session":     "gdbserver > . > command > analysis calls > step waits > cursor profile sweep > track heap > inspect > events > api",
 	"themes":      ".",
-	"engine": ". > origin sandbox > timeline > record replay > audit > fastpath relay runner > translate tracee > chaos seccomp shadow space trace/tracetest uring > " +
+	"engine": ". > origin sandbox > timeline > record replay > audit > fastpath relay runner > translate tracee > chaos outside seccomp shadow space trace/tracetest uring > " +
 		"layout probe syscalls trace > term > x86/asm x86/dataflow x86/disasm x86/objdump > x86 > base",
 	"symbols": ". > golang > eval > abi syntax unwind value > dwarfexpr space > cfi goruntime > macro types > debuginfo > " +
 		"die machine object > debuginfod pclntab > formula names own wire > spelling",

@@ -46,6 +46,12 @@ const (
 	PointCounters = Filters
 	PointsOfKind  = 0x800
 	PointCount    = int(PointKinds) * PointsOfKind
+	// While recording, memory that outsiders write has their room. OutsideFilter is like StoreFilter. OutsideList has up to
+	// MaxOutside pairs of words, and a zero. The other two are an operand as it was read, and as the instruction leaves it.
+	OutsideFilter = Filters + 4*FilterSize
+	OutsideList   = OutsideFilter + FilterSize
+	OutsideRead   = OutsideList + 0x2000
+	OutsideCopy   = OutsideRead + 0x1000
 	// StoreFilter and StoreList are for code that lists its stores to shared memory.
 	StoreFilter   = Data + 0x2d_0000
 	StoreList     = StoreFilter + FilterSize
@@ -131,6 +137,7 @@ const Lifeline = 0
 const (
 	MaxWatched  = 32
 	MaxWritable = 64
+	MaxOutside  = 256
 	MaxModules  = 1000
 	ModuleSize  = 24 // start, length, and the address of the word that locates its table
 )

@@ -115,18 +115,6 @@ func (t *thread) adoptObject(op *trace.MapOp, a area, anonymous map[uint64]*obje
 	}
 	op.Object = t.use(o, writes).id
 	if shared {
-		t.warnOfPresentOutsiders(o, &st, a)
-	}
-}
-
-func (t *thread) warnOfPresentOutsiders(o *object, st *unix.Stat_t, a area) {
-	if o.vetted || a.prot&unix.PROT_WRITE == 0 && strings.HasPrefix(a.name, "/usr/") {
-		return
-	}
-	o.vetted = true
-	if st.Mode&unix.S_IFMT != unix.S_IFREG {
-		t.rec.warn("%q is a device, and is mapped shared; %s", a.name, outsiderRisk)
-	} else if pid := t.rec.outsideHolder(st); pid != 0 {
-		t.rec.warn("the memory at %#x (%q) is shared with process %d, which is not being recorded; %s", uint64(a.Addr), a.name, pid, outsiderRisk)
+		t.rec.outsiders.vet(t.image.group, o, &st, a.name, writes)
 	}
 }

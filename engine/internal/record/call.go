@@ -69,9 +69,7 @@ func (t *thread) syscall() {
 	t.parkIfLeaving()
 	serveRings(t)
 	t.callBegan = time.Now()
-	if t.sliceEnd > callCost {
-		t.sliceEnd -= callCost
-	}
+	t.chargeStop()
 	c := t.newCall()
 	if !enforce(t, c) {
 		return
@@ -88,6 +86,12 @@ func (t *thread) syscall() {
 		t.image.pruneWritable()
 	}
 	t.afterCall(c)
+}
+
+func (t *thread) chargeStop() {
+	if t.sliceEnd > callCost {
+		t.sliceEnd -= callCost
+	}
 }
 
 func (t *thread) afterCall(c *call) {
@@ -179,13 +183,15 @@ func (t *thread) beginCall(c *call) *event {
 func (t *thread) finish(c *call) {
 	written := t.collect(c)
 	t.noteFileChange(c)
+	sent := c.row.Sent(c.Call, c.result, t.image.Mem)
+	frozen := freezeSent(t, sent)
 	e := t.beginCall(c)
 	for _, span := range written {
 		e.addMemory(trace.Write, span)
 	}
 	e.addPending() // first, since the call may have written over what it sent
-	for _, span := range c.row.Sent(c.Call, c.result, t.image.Mem) {
-		e.addSent(span, c.stream)
+	for _, span := range sent {
+		e.addSent(span, c.stream, frozen[span])
 	}
 	if data := t.bypassed(c); len(data) > 0 {
 		e.addOutput(c.stream, data)

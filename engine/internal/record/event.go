@@ -55,12 +55,19 @@ func (e *event) addBytes(role trace.Role, span base.Span) (logged uint64) {
 }
 
 // addSent logs what a call wrote out: its hash, and for the program's output the bytes too.
-func (e *event) addSent(span base.Span, stream int) {
+// frozen, unless it is nil, is those bytes as a replay will have them.
+func (e *event) addSent(span base.Span, stream int, frozen []byte) {
 	img := e.t.image
 	e.Record = e.AddSent(span)
-	e.SetHash(img.Hash(e.Hash(), span))
+	if frozen != nil {
+		e.SetHash(trace.HashBytes(e.Hash(), frozen))
+	} else {
+		e.SetHash(img.Hash(e.Hash(), span))
+	}
 	if stream != 0 && (len(e.rest) > 0 || !e.hasRoom(span.Len)) {
 		e.rest = append(e.rest, overflow{span, stream})
+	} else if stream != 0 && frozen != nil {
+		e.addOutput(stream, frozen)
 	} else if stream != 0 {
 		e.addOutput(stream, img.Mem.Bytes(span))
 	}
@@ -145,7 +152,8 @@ func (e *event) addChecksums() {
 			continue
 		}
 		for _, part := range img.Mem.Touched(region.Span) {
-			if hashes := img.PageHashes(part); len(hashes) > 0 && len(e.Record)+len(hashes) < trace.MaxRecord-base.PageSize {
+			hashes := img.PageHashes(part)
+			if len(hashes) > 0 && len(e.Record)+len(hashes) < trace.MaxRecord-base.PageSize && img.rec.outsiders.undisturbed(g, img.rec.objects.byID[region.Object]) {
 				e.Record = e.Add(trace.Checksum, part.Addr, hashes)
 			}
 		}

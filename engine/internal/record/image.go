@@ -48,12 +48,13 @@ type image struct {
 	snapshots      imageSnapshots
 	uncut          bool // the open cut needs a snapshot of it
 	scratch        scratch
-	listedWritable []base.Span      // what the fast path has been told is writable
-	boundBy        *seccomp.Filters // those that the fast path obeys
+	listedWritable []base.Span     // what the fast path has been told is writable
+	judged         seccomp.CallSet // what the fast path leaves to ttd
 	brk            base.Addr
 	undumpable     bool
 	uses           map[trace.ObjectID]*user
-	rings          []*ring // those that it has used last
+	rings          []*ring     // those that it has used last
+	foreign        []base.Span // what it maps that outsiders can write
 	stores         stores
 	behind         []*user     // those of its uses that have pending changes
 	pendingPrivate []base.Span // what threads that are gone have changed
@@ -104,6 +105,9 @@ func (img *image) leave(t *thread) {
 	img.Close()
 	delete(img.rec.images, img)
 	g.images, g.holders = without(g.images, img), without(g.holders, img.placeholder)
+	if len(g.images) == 0 {
+		img.rec.outsiders.disband(g)
+	}
 	t.release()
 }
 

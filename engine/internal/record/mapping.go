@@ -129,11 +129,11 @@ func (t *thread) mmap(c *call) {
 		t.keepPages(&op)
 	}
 	if isFile {
+		if shared {
+			t.rec.outsiders.vet(t.image.group, o, &st, op.Name, writes)
+		}
 		t.fill(&op, o)
 		t.warnOfMixedSharing(op)
-		if shared {
-			t.warnOfOutsiders(o, &st, t.fdPath(fd), op.Name, writes)
-		}
 	} else if shared {
 		op.Object = o.id
 	}
@@ -294,7 +294,7 @@ func (t *thread) shmat(c *call) {
 	if o == nil {
 		o = t.rec.objects.add(id)
 		if segment.Nattch > 0 {
-			t.rec.warn("System V segment %d is attached by a process that is not being recorded; %s", id.ino, outsiderRisk)
+			t.rec.outsiders.expose(o, foreign)
 		}
 	}
 	fresh := segment.Atime == 0 && len(o.users) == 0

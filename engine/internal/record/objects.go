@@ -1,13 +1,8 @@
 package record
 
 import (
-	"bytes"
-	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,9 +19,9 @@ type object struct {
 	isELF    bool
 	size     uint64
 	users    []*user
-	writable bool        // it has had a shared, writable mapping
-	written  bool        // a system call has changed it
-	vetted   bool        // ttd has looked for writers outside the recording
+	writable bool // it has had a shared, writable mapping
+	written  bool // a system call has changed it
+	exposure exposure
 	shadow   shadow.Copy // what its users have been told of
 	dropped  func()      // if set, is called when nothing maps it any more
 }
@@ -91,6 +86,7 @@ func (img *image) stopUsing(o *object) {
 		if o.dropped != nil {
 			o.dropped()
 		}
+		img.rec.outsiders.forget(o)
 		delete(all.byID, o.id)
 		delete(all.byFile, o.fileID)
 		o.file.Close()
@@ -181,24 +177,19 @@ func (t *thread) snapshot(span base.Span) trace.BlobID {
 
 const outsiderRisk = "what it writes there is not recorded, and the replay may diverge"
 
-// warnOfOutsiders warns of a shared mapping that a process outside the recording may write to.
-func (t *thread) warnOfOutsiders(o *object, st *unix.Stat_t, path, name string, writes bool) {
-	const clockSlack = 20 * time.Millisecond // file times are coarse
-	if st.Mode&unix.S_IFMT != unix.S_IFREG {
-		t.rec.warn("%q is a device, and is mapped shared; %s", name, outsiderRisk)
-		return
-	}
-	var born unix.Statx_t
-	if o.vetted || !writes && strings.HasPrefix(name, "/usr/") ||
-		unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BTIME, &born) == nil && born.Mask&unix.STATX_BTIME != 0 &&
-			time.Unix(born.Btime.Sec, int64(born.Btime.Nsec)).After(t.rec.started.Add(clockSlack)) {
-		return
-	}
-	o.vetted = true
-	if pid := t.rec.outsideHolder(st); pid != 0 {
-		t.rec.warn("%q is mapped shared, and process %d, which is not being recorded, can write to it; %s", name, pid, outsiderRisk)
-	} else if writes && time.Unix(born.Btime.Sec, int64(born.Btime.Nsec)).Before(t.rec.started.Add(-clockSlack)) {
-		t.rec.warn("%q is mapped shared, and is older than the recording; if a process that is not being recorded uses it too, %s", name, outsiderRisk)
+// vet decides how exposed a file is that has been mapped shared, and warns of a device.
+func (all *outsiders) vet(g *group, o *object, st *unix.Stat_t, name string, writes bool) {
+	switch user := os.Geteuid(); {
+	case st.Mode&unix.S_IFMT != unix.S_IFREG:
+		all.rec.warn("%q is a device, and is mapped shared; %s", name, outsiderRisk)
+	case o.exposure != sheltered || !writes && strings.HasPrefix(name, "/usr/"):
+	case writes && user != 0 && st.Uid != uint32(user): // its owner's processes are hidden
+		all.expose(o, foreign)
+	case o.file != nil && !all.rec.attached(): // an alarm's signal must not outlive the recording
+		all.expose(o, reachable)
+		all.cover(g, o)
+	case all.holder(idOf(st)) != 0:
+		all.expose(o, foreign)
 	}
 }
 
@@ -215,30 +206,4 @@ func (t *thread) warnOfMixedSharing(op trace.MapOp) {
 			t.rec.warn("%q is mapped both shared and private; if the private mapping is read after a write to the other, the replay may diverge", op.Name)
 		}
 	}
-}
-
-// outsideHolder returns a process outside the recording that has a file open or mapped for writing, or zero.
-func (r *recorder) outsideHolder(st *unix.Stat_t) int {
-	mapped := fmt.Appendf(nil, " %02x:%02x %d ", unix.Major(st.Dev), unix.Minor(st.Dev), st.Ino)
-	dirs, _ := filepath.Glob("/proc/[0-9]*") // the pattern is sound
-	for _, dir := range dirs {
-		pid, _ := strconv.Atoi(filepath.Base(dir))
-		if r.threads[pid] != nil || pid == os.Getpid() || pid == r.PID {
-			continue
-		}
-		maps, _ := os.ReadFile(dir + "/maps") // another user's is closed to ttd
-		for line := range bytes.Lines(maps) {
-			if bytes.Contains(line, mapped) && (bytes.Contains(line, []byte("w-s ")) || bytes.Contains(line, []byte("wxs "))) {
-				return pid
-			}
-		}
-		links, _ := filepath.Glob(dir + "/fd/*")
-		for _, link := range links {
-			var mode, file unix.Stat_t
-			if unix.Lstat(link, &mode) == nil && mode.Mode&unix.S_IWUSR != 0 && unix.Stat(link, &file) == nil && idOf(&file) == idOf(st) {
-				return pid
-			}
-		}
-	}
-	return 0
 }

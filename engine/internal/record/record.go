@@ -85,6 +85,7 @@ type recorder struct {
 	policy    policy
 	outputs   outputs
 	objects   objects
+	outsiders outsiders
 	rings     rings
 	gathering gathering
 	snapshots snapshotPlan
@@ -108,7 +109,7 @@ func Record(ctx context.Context, options Options) (status int, err error) {
 	tracee.Go(func() {
 		defer close(done)
 		r := &recorder{snapshots: newSnapshotPlan(), Options: options, images: map[*image]bool{}, warned: map[string]bool{}}
-		r.tracer = unix.Gettid()
+		r.tracer, r.outsiders.rec = unix.Gettid(), r
 		defer r.ended.Store(true)
 		status, err = r.record(ctx)
 	})

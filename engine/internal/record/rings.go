@@ -281,7 +281,7 @@ func deliverCompletion(t *thread, r *ring) bool {
 	if !ok {
 		return false
 	}
-	changed := noteOperation(t, &done)
+	changed, frozen := noteOperation(t, &done), freezeSent(t, done.Sent)
 	e := t.begin(trace.Head{Kind: trace.Completion, Number: uint16(done.Opcode), Result: done.Result, Args: done.Args})
 	e.Record = e.Add(trace.Submitted, base.Addr(done.Submitted), nil)
 	for _, span := range done.Notes {
@@ -290,7 +290,7 @@ func deliverCompletion(t *thread, r *ring) bool {
 	e.addWrites(done.Written...)
 	e.addPending()
 	for _, span := range done.Sent {
-		e.addSent(span, done.Target.Stream)
+		e.addSent(span, done.Target.Stream, frozen[span])
 	}
 	e.commit()
 	if changed != nil {

@@ -118,12 +118,15 @@ func (r readable) ReadMemory(addr base.Addr, p []byte) (int, error) {
 	return n, err
 }
 
-// bindFastPath makes the fast path leave to ttd each call that the filters have a say in.
+// bindFastPath makes the fast path leave to ttd each call that the filters have a say in, or that might send foreign memory.
 func (img *image) bindFastPath(filters *seccomp.Filters) {
-	if filters != img.boundBy {
-		judged := filters.Judged()
+	judged := filters.Judged()
+	if len(img.foreign) > 0 {
+		judged.Add(unix.SYS_WRITE, unix.SYS_PWRITE64, unix.SYS_SENDTO)
+	}
+	if judged != img.judged {
 		img.Mem.Store(layout.Judged, judged[:])
-		img.boundBy = filters
+		img.judged = judged
 	}
 }
 

@@ -28,12 +28,19 @@ const firstRealTime = 32
 // or to the end of a fast call.
 func (t *thread) runToKnownState(stop runner.Stop) runner.Stop {
 	img, landmarks := t.image, &t.rec.landmarks
+	var lift func(runner.Stop) runner.Stop
 	for {
 		if stop.Faulted() && stop.Trap.Signal == unix.SIGTRAP { // int3 is never run in translated code
 			tracee.Fail("process %d has set the trap flag to step itself, which ttd cannot record", t.process.pid)
 		}
 		if !stop.InOwnCode || landmarks.Returning(&img.Raw) {
+			if lift != nil {
+				return lift(stop)
+			}
 			return stop
+		}
+		if lift == nil {
+			lift = fence(t, stop)
 		}
 		var signal unix.Signal
 		switch inside := landmarks.Inside(&img.Raw); {

@@ -224,6 +224,9 @@ func (img *image) describe(member, stopped *thread) ([]trace.Region, []trace.Cha
 			s.Apply(op)
 		}
 	}
+	for _, region := range slices.Concat(img.exposedRegions(reachable), img.exposedRegions(foreign)) {
+		s.Apply(inherit(region.Span, trace.Exposed, trace.Exposed))
+	}
 	var changes []trace.Changes
 	for _, region := range s.Regions() {
 		zeros := region.Blob == trace.BlobID{}

@@ -156,6 +156,8 @@ func (t *thread) advance() {
 	serveRings(t)
 	t.parkIfLeaving()
 	t.snapshotIfWanted()
+	t.rec.outsiders.survey(t) // after all that injects calls, which would swallow an alarm
+	t.logPending()
 	budget := t.rec.policy.prepare(t)
 	img.Context.Set(layout.Mode, uint64(t.mode()))
 	img.Context.Set(layout.Thread, uint64(t.tid))
@@ -227,6 +229,9 @@ func (t *thread) handle(stop runner.Stop) {
 		t.syscall()
 	case stop.Kind == translate.CallMade:
 		t.logFastCall(int64(t.image.Context.Get(layout.Target)))
+	case stop.Kind == translate.AtOutside && !waiting:
+		t.handle(readForeign(t))
+		return
 	case stop.Kind == translate.AtQuery:
 		t.query()
 	case stop.Kind == translate.AtFault:

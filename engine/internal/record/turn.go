@@ -153,6 +153,7 @@ func (t *thread) join(o *object) {
 func (t *thread) joinImages(images []*image) (merged bool) {
 	for _, img := range images {
 		if g := t.image.group; img.group != g {
+			t.rec.outsiders.disband(img.group)
 			g.merge(img.group)
 			merged = true
 		}

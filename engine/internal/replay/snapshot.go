@@ -150,7 +150,13 @@ func (m *Machine) difference(other *Machine) string {
 	for _, changes := range append(m.changes(), other.changes()...) {
 		spans = append(spans, changes.Spans...)
 	}
-	for _, span := range base.Union(spans) {
+	spans = base.Union(spans)
+	for _, region := range other.run.Space.Regions() {
+		if region.Attrs&trace.Exposed != 0 {
+			spans = base.Subtract(spans, region.Span)
+		}
+	}
+	for _, span := range spans {
 		if page, differs := m.firstDifference(other, span); differs {
 			return fmt.Sprintf("memory differs in the page at %#x", uint64(page))
 		}
@@ -165,6 +171,7 @@ func (m *Machine) difference(other *Machine) string {
 func (m *Machine) definedRegions() []space.Region {
 	var defined space.Space
 	for _, region := range m.run.Space.Saved() {
+		region.Attrs &^= trace.Exposed
 		if region.Attrs&trace.GrowsDown == 0 {
 			defined.Restore(trace.Region{MapOp: region.MapOp})
 		}

@@ -110,6 +110,13 @@ func (r *Runner) RunQuery(t *tracee.Thread, regs *x86.Regs, in *x86.Inst) Stop {
 	return r.enter(t, regs, entry, Exactly(1))
 }
 
+// RunOutside lets a thread run the instruction that it has left at with AtOutside.
+func (r *Runner) RunOutside(t *tracee.Thread, regs *x86.Regs, in *x86.Inst, detour *translate.Detour) Stop {
+	entry, err := r.Code.OutsideBlock(base.Addr(regs.Rip), in, detour)
+	tracee.Check(err)
+	return r.enter(t, regs, entry, Exactly(1))
+}
+
 func (r *Runner) enter(t *tracee.Thread, regs *x86.Regs, entry translate.CacheAddr, budget Budget) Stop {
 	r.began, r.beganTick = *regs, r.Tick
 	r.finishing = false

@@ -43,6 +43,13 @@ func (v Verdict) Permits() bool { return v.Action() == Allow || v.Action() == Lo
 // CallSet has a bit for each call number that the fast path knows.
 type CallSet [64]byte
 
+// Add puts calls in the set.
+func (s *CallSet) Add(numbers ...uint32) {
+	for _, number := range numbers {
+		s[number/8] |= 1 << (number % 8)
+	}
+}
+
 // Filters is all that confines a thread: its newest filter and those before. It never changes, and nil is none.
 type Filters struct {
 	program program
@@ -70,7 +77,7 @@ func (f *Filters) with(p program) *Filters {
 	}
 	for number := range uint32(8 * len(added.judged)) {
 		if verdict, known := p.run([]uint32{number, unix.AUDIT_ARCH_X86_64}); !known || !verdict.Permits() {
-			added.judged[number/8] |= 1 << (number % 8)
+			added.judged.Add(number)
 		}
 	}
 	return added

@@ -41,6 +41,7 @@ const (
 	WholeFile // Blob is the whole file, so that it can be read for symbols
 	KeepOld   // a Move leaves an empty mapping behind
 	Droppable // made by MAP_DROPPABLE
+	Exposed   // only in a snapshot: it may hold what an outsider wrote and the program has not read
 )
 
 // ObjectID numbers the files and shared memory objects that were mapped. Zero is private anonymous memory.

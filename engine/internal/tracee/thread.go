@@ -58,7 +58,7 @@ const (
 	AtCall      StopKind = iota + 1 // the seccomp filter has sent a system call
 	AtBoundary                      // a system call begins or returns, after ToBoundary
 	AtSignal                        // a signal is about to be delivered
-	Interrupted                     // by Interrupt, by SIGCONT, or at the start of a new thread
+	Interrupted                     // by Interrupt, by an alarm, by SIGCONT, or at the start of a new thread
 	Suspended                       // its process has been stopped by a signal
 	Spawned                         // it has made a thread or process
 	Execed
@@ -130,6 +130,8 @@ func Event(status unix.WaitStatus) int {
 	return int(status >> 16)
 }
 
+const pollIn = 1 // si_code
+
 // Observe takes note of a wait status.
 func (t *Thread) Observe(status unix.WaitStatus) Stop {
 	t.Status = status
@@ -145,6 +147,8 @@ func (t *Thread) Observe(status unix.WaitStatus) Stop {
 		stop.Kind = eventStops[event]
 	case stop.Signal == unix.SIGTRAP|0x80:
 		stop.Kind = AtBoundary
+	case stop.Signal == unix.SIGSTOP && t.SigInfo().Code == pollIn: // an alarm of ttd's, since no one else has a descriptor send that
+		stop = Stop{Kind: Interrupted}
 	default:
 		stop.Kind = AtSignal
 	}

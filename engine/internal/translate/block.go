@@ -58,6 +58,7 @@ func (v *View) oneOff(pc base.Addr, emit func(*translator) ExitKind) (CacheAddr,
 	if m.auditing != NoAudit {
 		m.breakpoints = v.variant.Breakpoints
 	}
+	m.outside = v.outside
 	t := newTranslator(m, v.source)
 	defer t.recycle()
 	t.begin(m.hot.start, m.cold.start)
@@ -108,6 +109,7 @@ func (t *translator) emitBlock(v *View, start base.Addr, take func(base.Addr, *x
 			t.emitBreakpoint(&s)
 		}
 		t.emitAudit(&s)
+		t.emitOutsideTest(&s)
 		t.emitListStore(&s)
 		if s.Flow != x86.Plain {
 			t.emitLastTransfer(&s)

@@ -102,6 +102,7 @@ func (t *translator) emitRun(steps []step) {
 		if t.module.hasPoint(s) {
 			t.emitPoint(s)
 		}
+		t.emitOutsideTest(s)
 		t.emitListStore(s)
 		if i == 0 || steps[i-1].Flow != x86.Plain {
 			anchor = i + t.findAnchor(steps[i:])

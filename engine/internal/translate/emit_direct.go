@@ -199,7 +199,7 @@ func (t *translator) findAnchor(steps []step) int {
 	for end < len(steps) && steps[end].Flow == x86.Plain {
 		end++
 	}
-	if end == len(steps) || t.cache.options.Reference {
+	if end == len(steps) || t.cache.options.Reference || t.module.outside {
 		return none
 	}
 	// Nothing between the two may be entered or leave, but by a fault.
@@ -239,6 +239,9 @@ func (t *translator) emitEarlyTick(anchor *step) {
 	a.DecMem(t.nextCounter())
 	a.JumpIf(x86.Equal, t.cold.Here())
 	t.emitRanOutStub(t.cache.routines.ranOut, Exit{Kind: LastTick, PC: anchor.pc}, a.Here())
-	emitCopy(a, anchor)
 	t.ticked, t.copying = true, false
+	if anchor.FlagUse() == x86.FlagsCompared {
+		t.mark(anchor.pc, inside) // the recorder may have protected the memory in between
+	}
+	emitCopy(a, anchor)
 }

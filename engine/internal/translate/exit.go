@@ -30,6 +30,7 @@ const (
 	Unlinked                        // a direct transfer to PC has no translation; for View.Resolve
 	Missed                          // an indirect transfer to the context's Target has none; for View.Resolve
 	AtPoint                         // PC has a preemption point, whose counter has run out
+	AtOutside                       // PC may read memory that a process outside the recording writes
 	Outdated                        // the bytes at PC have changed; for View.Resolve
 )
 

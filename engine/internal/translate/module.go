@@ -24,6 +24,7 @@ type moduleKey struct {
 	loads      bool
 	listing    Listing
 	auditing   Auditing
+	outside    bool // loads are tested
 	breaks     string
 	points     uint64 // a hash of the preemptible spans, or zero
 }
@@ -32,7 +33,7 @@ func (k moduleKey) shareable() bool { return k.blob != trace.BlobID{} }
 
 // probed reports whether any instruction may have a probe's code before it.
 func (k moduleKey) probed() bool {
-	return k.stores || k.loads || k.auditing != NoAudit || k.breaks != ""
+	return k.stores || k.loads || k.outside || k.auditing != NoAudit || k.breaks != ""
 }
 
 // module is the translation of one executable range.

@@ -36,7 +36,8 @@ type routines struct {
 
 	refill, ranOut, ranOutSaved uint64
 
-	list listRoutines
+	list        listRoutines
+	nearOutside uint64
 }
 
 // Links returns the shared routines.
@@ -71,6 +72,7 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 	emitJumpRoutines(a, &r)
 	emitReturnRoutines(a, &r)
 	r.list = emitListRoutines(a)
+	r.nearOutside = emitNearOutside(a)
 	if options.Syscalls != nil {
 		r.syscall = a.Here() // the same for recording and replay, which can then share modules
 		a.Jump(r.syscall)

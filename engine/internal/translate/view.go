@@ -44,6 +44,7 @@ type View struct {
 	guesses []guess // the likeliest last
 
 	pointless   bool // the code has no preemption points for now
+	outside     bool // its loads are tested
 	listStale   bool // the process's module list is out of date
 	blank       bool // its lookup tables have yet to be used
 	tablesStale bool // its lookup tables may lead to dropped modules
@@ -110,7 +111,7 @@ func (v *View) moduleAt(pc base.Addr) (*module, error) {
 			span = base.Between(span.Addr, m.span.Addr)
 		}
 	}
-	key := moduleKey{span: span, guarded: region.Writable() || region.Shared()}
+	key := moduleKey{span: span, guarded: region.Writable() || region.Shared(), outside: v.outside}
 	if region.Pristine {
 		key.blob, key.blobOffset = region.Blob, region.Slice(span).BlobOffset
 		if !v.cache.options.Reference {
