@@ -73,6 +73,7 @@ type CheckOptions struct{ Leaks bool }
 type Check struct {
 	Findings  []Finding // in order of time, and then the leaks
 	Unchecked []string  // a sentence for each program that was not checked in full
+	CutShort  error     // engine.ErrCutShort if the recording is; it has been checked as far as it goes
 }
 
 // Finding is the first time that a place in the program's own code has made a mistake of one kind.
@@ -101,9 +102,8 @@ func findingOf(f heap.Finding) Finding {
 	return out
 }
 
-// Check replays every process, and needs the cursor's replay only at the end. If the recording is cut short, it returns
-// both what it has found and engine.ErrCutShort.
+// Check replays every process, and needs the cursor's replay only at the end.
 func (s *Session) Check(ctx context.Context, options CheckOptions) (Check, error) {
 	c, err := s.analyst.Check(ctx, options.Leaks)
-	return Check{convert(c.Findings, findingOf), c.Unchecked}, err
+	return Check{convert(c.Findings, findingOf), c.Unchecked, c.CutShort}, err
 }

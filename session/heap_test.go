@@ -131,3 +131,16 @@ func TestCheckFindsEachMisuse(t *testing.T) {
 	}
 	equal(t, "valgrind's lines", fmt.Sprint(slices.Compact(theirs)), fmt.Sprint(ours))
 }
+
+func TestLivesPastTheLimitOfAHistory(t *testing.T) {
+	const source, rounds = "session/lives.cc", 1_200_000
+	d := open(t, record(t, "", fixture.Build(t, source), strconv.Itoa(rounds)), source)
+	d.ask("break stop")
+	d.ask("continue")
+	d.hasLife("blocks[4]", 45, "posix", "")
+	found := must(d.heap.Lives(d.Context(), d.State().Position, must(d.Address(d.Context(), "(char *)hot + 899"))))
+	equal(t, "all are counted", found.Count >= rounds, true)
+	equal(t, "listed", len(found.Blocks), 10_000)
+	last := found.Blocks[len(found.Blocks)-1]
+	equal(t, "the latest is listed", d.State().Position.Tick-last.Freed.Tick < 2000, true)
+}

@@ -1,7 +1,8 @@
 package symbols
 
 import (
-	"iter"
+	"cmp"
+	"slices"
 
 	"github.com/ttd/ttd/symbols/internal/object"
 )
@@ -33,18 +34,15 @@ type Definition struct {
 	Indirect bool // the code chooses an implementation
 }
 
-// Definitions yields the module's functions by address, under each of their names. It reads no DWARF.
-func (m Module) Definitions() iter.Seq[Definition] {
-	symbols := func() []object.Symbol {
-		defer m.cache.guard(nil)
-		return m.file.Symbols()
-	}()
-	return func(yield func(Definition) bool) {
-		for _, s := range symbols {
-			code := Range{s.Address + m.bias, s.End() + m.bias}
-			if s.IsCode() && s.Kind != object.Stub && !yield(Definition{code, s.Raw, s.Global, s.Kind == object.Indirect}) {
-				return
-			}
+// Definitions returns the functions whose mangled names are wanted, by address, and some of them twice. It reads no DWARF,
+// and a separate debug file only for a module that has no symbols at all. wanted must not keep the name.
+func (m Module) Definitions(wanted func(name []byte) bool) (found []Definition) {
+	defer m.cache.guard(nil)
+	m.file.EachFunction(func(name []byte, s object.Symbol) {
+		if start := s.Address + m.bias; wanted(name) {
+			found = append(found, Definition{Range{start, start + s.Size}, string(name), s.Global, s.Kind == object.Indirect})
 		}
-	}
+	})
+	slices.SortStableFunc(found, func(a, b Definition) int { return cmp.Compare(a.Start, b.Start) })
+	return found
 }

@@ -3,14 +3,12 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ttd/ttd/cmd/ttd/internal/progress"
-	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session"
 )
 
@@ -39,10 +37,10 @@ The exit status is 6 if there is a finding, and otherwise as for "ttd replay -a"
 
 func runCheck(ctx context.Context, s *session.Session, options session.CheckOptions, asJSON bool) error {
 	line := progress.Show(progress.Percent("checking", func() float64 { return s.Progress().Move }))
-	check, ending := s.Check(ctx, options)
+	check, err := s.Check(ctx, options)
 	line.End()
-	if ending != nil && !errors.Is(ending, engine.ErrCutShort) {
-		return ending
+	if err != nil {
+		return err
 	}
 	out := bufio.NewWriter(os.Stdout)
 	for _, f := range check.Findings {
@@ -65,7 +63,7 @@ func runCheck(ctx context.Context, s *session.Session, options session.CheckOpti
 		say("to go to the first finding: ttd replay --at %v", check.Findings[0].At.Position)
 	}
 	if len(check.Findings) > 0 {
-		return exit{statusFound, ending}
+		return exit{statusFound, check.CutShort}
 	}
-	return ending
+	return check.CutShort
 }

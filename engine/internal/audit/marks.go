@@ -90,6 +90,25 @@ func (e *emitter) emitLocateBlock(blank *asm.Label) {
 	e.Do(asm.Add, r8, rcx)
 }
 
+// emitFill stores rcx bytes from rdi on, and leaves rdi past them. Most blocks are too small to pay for a rep.
+func (e *emitter) emitFill(value uint64) {
+	const short = 32
+	var bytes, done asm.Label
+	e.MovImm(rax, value)
+	e.DoImm(asm.Cmp, rcx, short)
+	e.GotoIf(x86.BelowOrEqual, &bytes)
+	e.FillBytes()
+	e.Bind(&bytes)
+	e.Do(asm.Add, rdi, rcx)
+	e.Neg(rcx)
+	e.GotoIf(x86.Equal, &done)
+	again := e.Here()
+	e.Store8(asm.Indexed(rdi, rcx, 0, 0), rax)
+	e.DoImm(asm.Add, rcx, 1)
+	e.JumpIf(x86.NotEqual, again)
+	e.Bind(&done)
+}
+
 // emitWant leaves, for ttd to do what the routine cannot.
 func (e *emitter) emitWant(kind probe.NoteKind) {
 	e.StoreImm(asm.Abs(layout.Wanted), int32(kind))
@@ -113,8 +132,7 @@ func (e *emitter) emitMark() {
 	e.Store16(asm.At(r8, 0), rax)
 	e.Mov(rcx, rdx)
 	e.ShiftRight(rcx, layout.GranuleBits)
-	e.MovImm(rax, 0)
-	e.FillBytes()
+	e.emitFill(0)
 	e.DoImm(asm.And, rdx, granule-1)
 	e.GotoIf(x86.Equal, &e.pass)
 	e.Store8(asm.At(rdi, 0), rdx)
@@ -132,8 +150,7 @@ func (e *emitter) emitUnmark() {
 	e.GotoIf(x86.Equal, &want)
 	e.MovImm(rax, 0)
 	e.Store16(asm.At(r8, 0), rax)
-	e.MovImm(rax, poison)
-	e.FillBytes()
+	e.emitFill(poison)
 	e.Goto(&e.pass)
 	e.Bind(&want)
 	e.emitWant(probe.Freed)

@@ -34,7 +34,7 @@ func (e *Env) Audit(ctx context.Context, a *probe.Audit) error {
 type auditor struct {
 	*probe.Audit
 	m      *Machine
-	reader probe.AuditReader
+	feed   feed
 	shadow *audit.Shadow // nil unless accesses are checked
 
 	calls       map[base.TID]audit.Call
@@ -53,7 +53,7 @@ type interruption struct {
 
 // fork returns the auditor for the child that the event that is due forks.
 func (a *auditor) fork(child base.ImageID) *auditor {
-	forked := &auditor{Audit: a.Audit, reader: a.reader.Fork(child), chosen: maps.Clone(a.chosen)}
+	forked := &auditor{Audit: a.Audit, feed: feed{reader: a.feed.caughtUp().Fork(child)}, chosen: maps.Clone(a.chosen)}
 	if a.shadow != nil {
 		forked.shadow = a.shadow.Clone()
 	}
@@ -64,8 +64,8 @@ func (a *auditor) fork(child base.ImageID) *auditor {
 func (a *auditor) attach(m *Machine) {
 	a.m, a.outdated = m, true
 	a.calls, a.interrupted = map[base.TID]audit.Call{}, map[interruption]audit.Call{}
-	if a.reader == nil {
-		a.reader, a.chosen = a.Begin(m.image.ID), map[base.Span][]base.Addr{}
+	if a.feed.reader == nil {
+		a.feed.reader, a.chosen = a.Begin(m.image.ID), map[base.Span][]base.Addr{}
 	}
 	if a.shadow != nil {
 		a.shadow.Attach(m.host, m.run.Mem)
@@ -76,7 +76,7 @@ func (a *auditor) attach(m *Machine) {
 
 func (a *auditor) setHooks() {
 	hooks := map[base.Addr]int{}
-	for _, hook := range a.reader.Hooks(a.m.Mappings()) {
+	for _, hook := range a.feed.caughtUp().Hooks(a.m.Mappings()) {
 		addrs := []base.Addr{hook.Code.Addr}
 		if hook.Chooses {
 			addrs = a.choices(hook.Code)
@@ -160,13 +160,13 @@ func (a *auditor) drain(tid base.TID, replayed []byte) {
 	n.At.Image, n.TID = a.m.image.ID, tid
 	for to := range audit.Notes(a.log, n) {
 		n.At.Event = catchUp(to)
-		a.reader.Read(n)
+		a.feed.add(n)
 	}
 	catchUp(len(replayed))
 }
 
 func (a *auditor) noteEvent(r trace.Record, kind probe.NoteKind, span base.Span) {
-	a.reader.Read(&probe.Note{Kind: kind, At: r.Position(a.m.image.ID), TID: r.TID(), Span: span, ByEvent: true})
+	a.feed.add(&probe.Note{Kind: kind, At: r.Position(a.m.image.ID), TID: r.TID(), Span: span, ByEvent: true})
 }
 
 // noteBuffers notes the data that a call moved. Other logged writes may be wider than the kernel's.
@@ -266,7 +266,7 @@ func (a *auditor) remap(r trace.Record, span base.Span, kind probe.NoteKind) {
 // end shows the reader the image's last event, which never completes, and its last moment.
 func (a *auditor) end() {
 	a.noteFault(a.m.next)
-	a.reader.End(a.m)
+	a.feed.caughtUp().End(a.m)
 }
 
 // leadsTo reports whether an image is the one wanted, or one that it descends from by forks.

@@ -186,6 +186,7 @@ func (v *verifier) runTo(m *Machine, goal Goal) {
 }
 
 func (v *verifier) auditImage(m *Machine, a *auditor) {
+	defer a.feed.busy.Wait()
 	a.attach(m)
 	for goal := (Goal{m.image.End}); ; {
 		tracee.Check(v.ctx.Err())

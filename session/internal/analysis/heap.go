@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/ttd/ttd/engine"
@@ -51,19 +50,20 @@ func (a *Analyst) Lives(ctx context.Context, address string) (Lives, error) {
 type Check struct {
 	Findings  []heap.Finding
 	Unchecked []string
+	CutShort  error
 }
 
-// Check replays every process. With engine.ErrCutShort it returns what it has found.
+// Check replays every process.
 func (a *Analyst) Check(ctx context.Context, leaks bool) (Check, error) {
 	found, ending := events.WhileOpen(ctx, a.Cursor.Sources().Recording, func(ctx context.Context) (*heap.Check, error) { return a.Heap.Check(ctx, leaks) })
 	if found == nil {
 		return Check{}, ending
 	}
 	if found.IsClean() {
-		return Check{Unchecked: found.Warnings}, ending
+		return Check{nil, found.Warnings, ending}, nil
 	}
 	findings, err := cursor.UseAtCursor(ctx, a.Cursor, func(ctx context.Context, r *cursor.Replay, _ cursor.State) ([]heap.Finding, error) {
 		return a.Heap.Findings(ctx, r.Engine, found)
 	})
-	return Check{findings, found.Warnings}, cmp.Or(err, ending)
+	return Check{findings, found.Warnings, ending}, err
 }

@@ -1,12 +1,10 @@
 package command
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/api"
 	"github.com/ttd/ttd/session/internal/heap"
 	"github.com/ttd/ttd/session/internal/inspect"
@@ -53,8 +51,8 @@ func runCheck(c *call) error {
 		return c.errUsage()
 	}
 	check, err := c.Analyst.Check(c.ctx, c.arguments != "")
-	if errors.Is(err, engine.ErrCutShort) {
-		check.Unchecked, err = append(check.Unchecked, err.Error()), nil
+	if check.CutShort != nil {
+		check.Unchecked = append(check.Unchecked, check.CutShort.Error())
 	}
 	c.answer.Fields = api.Check{Findings: replies(check.Findings, FindingReply), Unchecked: texts(check.Unchecked)}
 	c.answer.text = func() string {

@@ -57,9 +57,13 @@ type slot struct {
 	earlier []Block // oldest first, if they are kept
 }
 
+// owner stands for one copy of the blocks, without keeping it alive. Its size gives each an address of its own.
+type owner byte
+
 // bucket has the slots that start in one stretch of addresses, in order.
 type bucket struct {
-	owner *blocks // any other must copy it before a change
+	owner *owner // any other must copy it before a change
+	key   engine.Addr
 	slots []slot
 }
 
@@ -77,11 +81,13 @@ func classOf(size uint64) (class int) {
 // blocks finds blocks by address. A freed one stays until another of its class starts at the same address, so memory
 // grows with the heap's extent and not with the number of allocations.
 type blocks struct {
+	owner   *owner
 	buckets [len(classes)]map[engine.Addr]*bucket
+	recent  [1 << 10]*bucket // of the smallest class, by the low bits of their keys. They are all owned
 }
 
 func newBlocks() *blocks {
-	t := new(blocks)
+	t := &blocks{owner: new(owner)}
 	for class := range t.buckets {
 		t.buckets[class] = map[engine.Addr]*bucket{}
 	}
@@ -90,7 +96,7 @@ func newBlocks() *blocks {
 
 // split returns two copies that share buckets until they change them. The original must not be used again.
 func (t *blocks) split() (a, b *blocks) {
-	a, b = &blocks{t.buckets}, new(blocks)
+	a, b = &blocks{owner: new(owner), buckets: t.buckets}, &blocks{owner: new(owner)}
 	for class := range t.buckets {
 		b.buckets[class] = maps.Clone(t.buckets[class])
 	}
@@ -102,12 +108,24 @@ func (b *bucket) search(addr engine.Addr) (int, bool) {
 	return i, i < len(b.slots) && b.slots[i].Addr == addr
 }
 
+func (t *blocks) bucket(class int, key engine.Addr) *bucket {
+	recent := &t.recent[key%engine.Addr(len(t.recent))]
+	if class == 0 && *recent != nil && (*recent).key == key {
+		return *recent
+	}
+	b := t.buckets[class][key]
+	if class == 0 && b != nil && b.owner == t.owner {
+		*recent = b
+	}
+	return b
+}
+
 // own returns a bucket that may be changed.
 func (t *blocks) own(class int, key engine.Addr, b *bucket) *bucket {
-	if b != nil && b.owner == t {
+	if b != nil && b.owner == t.owner {
 		return b
 	}
-	owned := &bucket{owner: t}
+	owned := &bucket{owner: t.owner, key: key}
 	if b != nil {
 		owned.slots = slices.Clone(b.slots)
 	}
@@ -119,7 +137,7 @@ func (t *blocks) own(class int, key engine.Addr, b *bucket) *bucket {
 func (t *blocks) slotFor(addr engine.Addr, size uint64) *slot {
 	class := classOf(size)
 	key := addr >> classes[class]
-	b := t.own(class, key, t.buckets[class][key])
+	b := t.own(class, key, t.bucket(class, key))
 	i, found := b.search(addr)
 	if !found {
 		b.slots = slices.Insert(b.slots, i, slot{})
@@ -129,9 +147,9 @@ func (t *blocks) slotFor(addr engine.Addr, size uint64) *slot {
 
 // startingAt returns the live block at an address, else the latest to be freed there, else nil. It may be changed.
 func (t *blocks) startingAt(addr engine.Addr) (latest *Block) {
-	for class, buckets := range t.buckets {
+	for class := range t.buckets {
 		key := addr >> classes[class]
-		b := buckets[key]
+		b := t.bucket(class, key)
 		if b == nil {
 			continue
 		}

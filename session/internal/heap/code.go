@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -30,6 +31,10 @@ var trademarks = map[string]maker{
 
 // dedicatedNames start the names of a dedicated allocator's functions, where it is linked into something else.
 var dedicatedNames = []string{"je_", "_rjem_", "tc_", "_ZN8tcmalloc", "_ZNK8tcmalloc", "tsd_", "tcache_", "arena_", "background_thread"}
+
+func isDedicatedName(name []byte) bool {
+	return slices.ContainsFunc(dedicatedNames, func(prefix string) bool { return bytes.HasPrefix(name, []byte(prefix)) })
+}
 
 // glibcNames are defined in the one file of glibc that has its allocator.
 var glibcNames = strings.Fields("__libc_malloc __libc_free __libc_calloc __libc_mallopt posix_memalign malloc_info malloc_stats")
@@ -71,9 +76,10 @@ func (cs *codes) read(module symbols.Module) *code {
 	if c.isLoader() { // it has an allocator of its own for the start, whose blocks are never freed
 		return c
 	}
-	for d := range module.Definitions() {
+	known := func(name []byte) bool { return cs.rows[string(plainName(name))] != 0 || trademarks[string(name)] != 0 }
+	for _, d := range module.Definitions(known) {
 		c.maker = max(c.maker, trademarks[d.Mangled])
-		if row, ok := cs.rows[plainName(d.Mangled)]; ok {
+		if row, ok := cs.rows[string(plainName([]byte(d.Mangled)))]; ok {
 			c.hooks = append(c.hooks, engine.Hook{Code: spanOf(d.Range), Contract: row, Chooses: d.Indirect})
 		}
 	}
@@ -83,10 +89,8 @@ func (cs *codes) read(module symbols.Module) *code {
 	case c.maker != noAllocator && isLibrary && strings.Contains(module.Path, ".so"):
 		c.maker, c.internal = max(c.maker, dedicated), []symbols.Range{module.Range}
 	case c.maker == dedicated:
-		for d := range module.Definitions() {
-			if slices.ContainsFunc(dedicatedNames, func(prefix string) bool { return strings.HasPrefix(d.Mangled, prefix) }) {
-				c.internal = append(c.internal, d.Range)
-			}
+		for _, d := range module.Definitions(isDedicatedName) {
+			c.internal = append(c.internal, d.Range)
 		}
 	}
 	return c
@@ -94,7 +98,7 @@ func (cs *codes) read(module symbols.Module) *code {
 
 // glibcRange finds the code of glibc's allocator. Its static functions come first, and may have no symbols.
 func glibcRange(module symbols.Module) (r symbols.Range) {
-	for d := range module.Definitions() {
+	for _, d := range module.Definitions(func([]byte) bool { return true }) {
 		if slices.Contains(glibcNames, d.Mangled) {
 			r.End = max(r.End, d.End)
 		} else if r.End == 0 && d.Global && !strings.Contains(d.Mangled, "mall") {

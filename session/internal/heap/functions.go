@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"bytes"
 	"go/token"
 	"strings"
 
@@ -163,8 +164,8 @@ func rowsByName() map[string]int {
 }
 
 // plainName strips the mangling that Rust gives to its allocator's entry points.
-func plainName(symbol string) string {
-	if at := strings.LastIndex(symbol, "___rust_"); at >= 0 && strings.HasPrefix(symbol, "_R") {
+func plainName(symbol []byte) []byte {
+	if at := bytes.Index(symbol, []byte("___rust_")); at >= 0 && bytes.HasPrefix(symbol, []byte("_R")) {
 		return symbol[at+1:]
 	}
 	return symbol

@@ -39,6 +39,8 @@ const (
 
 	LastWrite     Action = "last-write"
 	NextWrite     Action = "next-write"
+	Heap          Action = "heap"
+	Check         Action = "check"
 	LastRead      Action = "last-read"
 	NextRead      Action = "next-read"
 	History       Action = "history"
@@ -144,6 +146,8 @@ var Table = []Group{
 		{"waits", "Waits: who is blocked, and by whom", []Binding{{Waits, "B"}}},
 		{"calls", "Calls of a function; callees of this call", []Binding{{Calls, "("}, {Callees, ")"}}},
 		{"lines", "Count the lines that a long call runs", []Binding{{Lines, "#"}}},
+		{"heap", "Who allocated and freed the selection", []Binding{{Heap, "A"}}},
+		{"check", "Check the run for misuse of the heap", []Binding{{Check, "M"}}},
 		{"log", "Log: add a print statement afterwards", []Binding{{Log, "L"}}},
 		{"search", "Search events and their data as you type", []Binding{{Search, "/"}}},
 		{"match", "Next, previous match", []Binding{{NextMatch, "ctrl+n"}, {PreviousMatch, "ctrl+p"}}},

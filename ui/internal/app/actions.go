@@ -65,6 +65,8 @@ func (m *Model) actions() map[action.Action]handler {
 		action.Lines:         plain(m.calls.countLines),
 		action.LastPass:      with(m.calls.seekPass, back),
 		action.NextPass:      with(m.calls.seekPass, forward),
+		action.Heap:          m.heap.findLives,
+		action.Check:         m.heap.check,
 		action.Log:           m.analysis.addLog,
 		action.Search:        m.search.start,
 		action.EventData:     plain(m.search.showData),

@@ -46,6 +46,7 @@ type Model struct {
 	search    *search
 	analysis  *analysis
 	calls     *callFinder
+	heap      *heapFinder
 	inspector *inspector
 	line      *commandLine
 }
@@ -67,6 +68,7 @@ func assemble(s *session.Session, c *config.Config, group *work.Group) *Model {
 	m.search = &search{session: s, screen: d, prompts: p, worker: w, axis: m.axis, mover: m.mover}
 	m.analysis = &analysis{session: s, keys: c.Keys, screen: d, prompts: p, worker: w, axis: m.axis, mover: m.mover}
 	m.calls = &callFinder{session: s, screen: d, prompts: p, worker: w, mover: m.mover}
+	m.heap = &heapFinder{session: s, screen: d, prompts: p, worker: w, axis: m.axis}
 	m.inspector = &inspector{session: s, screen: d, prompts: p, worker: w, axis: m.axis, execute: m.mover.execute}
 	m.line = &commandLine{session: s, screen: d, prompts: p, execute: m.mover.execute, do: m.do}
 	m.handlers = m.actions()
@@ -203,6 +205,7 @@ func (m *Model) show(s *snapshot.Snapshot) {
 // rest is called when the panes have caught up.
 func (m *Model) rest() {
 	m.axis.placeCursor()
+	m.heap.prepare()
 	m.calls.countShortCall()
 }
 

@@ -204,6 +204,9 @@ func (a *axis) showMarks() {
 		for _, at := range a.catches.at {
 			marks.Catches = append(marks.Catches, t.Fraction(at))
 		}
+		for _, at := range a.screen.panes.findings.Positions() {
+			marks.Findings = append(marks.Findings, t.Fraction(at))
+		}
 		for _, at := range a.matches {
 			marks.Matches = append(marks.Matches, t.Fraction(at))
 		}

@@ -20,6 +20,7 @@ type commandLine struct {
 
 // ownCommands are the session's commands that the screen runs as actions, so that their answers come in a pane.
 var ownCommands = []action.Action{
+	action.Heap, action.Check,
 	action.Calls, action.Callees, action.Lines,
 	action.LastWrite, action.NextWrite, action.LastRead, action.NextRead, action.History, action.Origin, action.Log, action.Search,
 	action.Undo, action.Redo, action.Help, action.Quit, action.Waits,

@@ -31,6 +31,8 @@ type screen struct {
 	state    session.State
 	image    session.Image // that the moment is in
 	notice   notice
+	// heapVersion counts the times that the session has learnt of the heap.
+	heapVersion int
 	// sameBytes makes the next search for a write go on with the last one's bytes, until something else is selected.
 	sameBytes bool
 }
@@ -50,6 +52,8 @@ type panes struct {
 	origin      pane.Origin
 	calls       pane.Calls
 	waits       pane.Waits
+	lives       pane.Lives
+	findings    pane.Findings
 	console     pane.Console
 	memory      pane.Memory
 	timeline    pane.Timeline
@@ -60,8 +64,9 @@ func (p *panes) byID(id layout.ID) pane.Pane {
 		layout.Source: &p.source, layout.Variables: &p.variables, layout.Stack: &p.stack, layout.Threads: &p.threads,
 		layout.Breakpoints: &p.breakpoints, layout.Disassembly: &p.disassembly, layout.Registers: &p.registers,
 		layout.Events: &p.events, layout.Data: &p.data, layout.Output: &p.output, layout.History: &p.history, layout.Origin: &p.origin,
-		layout.Waits:   &p.waits,
-		layout.Calls:   &p.calls,
+		layout.Waits: &p.waits,
+		layout.Calls: &p.calls,
+		layout.Heap:  &p.lives, layout.Findings: &p.findings,
 		layout.Console: &p.console, layout.Memory: &p.memory, layout.Timeline: &p.timeline,
 	}[id]
 }
@@ -74,6 +79,8 @@ func (p *panes) show(s *snapshot.Snapshot) {
 	p.disassembly.Show(s)
 	p.registers.Show(s)
 	p.memory.Show(s)
+	p.lives.Follow(s.State.Position)
+	p.findings.Follow(s.State.Position)
 	p.timeline.SetState(s.State)
 }
 

@@ -87,6 +87,7 @@ func (w *worker) publishWants() {
 		Variables: w.screen.panes.variables.Wants(),
 		Memory:    w.screen.panes.memory.Wants(),
 		Code:      w.screen.panes.disassembly.Wants(),
+		Heap:      w.screen.heapVersion,
 		Threads:   w.screen.visible(layout.Threads),
 	})
 }

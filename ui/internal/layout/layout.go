@@ -25,6 +25,8 @@ const (
 	Origin
 	Calls
 	Waits
+	Heap
+	Findings
 	Console
 	Memory
 	Timeline
@@ -39,8 +41,9 @@ var panes = [Count]struct {
 	Threads: {"Threads", "Thr", 2}, Breakpoints: {"Breakpoints", "Brk", 2}, Disassembly: {"Disassembly", "Asm", 3},
 	Registers: {"Registers", "Regs", 4}, Events: {"Events", "Evt", 5}, Output: {"Output", "Out", 5},
 	Data: {"Data", "Data", 5}, History: {"History", "Hist", 5}, Origin: {"Origin", "Orig", 5}, Console: {"Console", "Con", 5},
-	Waits:  {"Waits", "Wait", 5},
-	Calls:  {"Calls", "Call", 5},
+	Waits: {"Waits", "Wait", 5},
+	Calls: {"Calls", "Call", 5},
+	Heap:  {"Heap", "Heap", 5}, Findings: {"Findings", "Find", 5},
 	Memory: {"Memory", "Mem", 6}, Timeline: {"Timeline", "Time", 7},
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 	"path/filepath"
+	"slices"
 
 	"github.com/ttd/ttd/session"
 	"github.com/ttd/ttd/themes"
@@ -166,7 +167,26 @@ func (p *Memory) cell(a session.Addr) (flag, digits, character text.Line) {
 	if value >= ' ' && value <= '~' {
 		character = text.New(themes.String, string(rune(value)))
 	}
-	return mark(changed, themes.Changed, markChanged), digits.Addf(role, "%02x", value), character
+	flag = mark(changed, themes.Changed, markChanged)
+	if edge := p.blockEdge(a); edge != "" {
+		flag = text.New(themes.Accent, edge)
+	}
+	return flag, digits.Addf(role, "%02x", value), character
+}
+
+// blockEdge returns the mark for a block that ends or begins just before a byte, or nothing.
+func (p *Memory) blockEdge(a session.Addr) string {
+	blocks := p.now.Blocks
+	i, begins := slices.BinarySearchFunc(blocks, a, func(b session.Span, a session.Addr) int { return cmp.Compare(b.Addr, a) })
+	switch ends := i > 0 && blocks[i-1].End() == a; {
+	case begins && ends:
+		return "|"
+	case begins:
+		return "["
+	case ends:
+		return "]"
+	}
+	return ""
 }
 
 // chosenBytes returns the selected bytes, or nil if some are not at hand.
@@ -207,7 +227,7 @@ func (p *Memory) Caption(focused bool) (title, footer text.Line) {
 			title = title.Add(themes.Faint, " in "+filepath.Base(cmp.Or(m.Name, "anonymous memory")))
 		}
 	}
-	return title, footer
+	return title.Join(blockLabel(p.now.Block)), footer
 }
 
 func (p *Memory) Act(a action.Action) Request {
@@ -274,6 +294,7 @@ func (p *Memory) Selection() Selection {
 		return Selection{}
 	}
 	s := Selection{Place: SpanPlace(p.chosen), Value: SpanPlace(p.chosen), Text: fmt.Sprintf("%x", p.chosenBytes())}
+	s.Byte = fmt.Sprintf("%#x", uint64(p.chosen.Addr))
 	if n, ok := p.integer(); ok {
 		s.Text = fmt.Sprintf("%#x", n)
 	}

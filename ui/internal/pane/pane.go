@@ -34,6 +34,7 @@ type Selection struct {
 	Place    string // memory, for watching and finding writes
 	Value    string // an expression: the place, or a register
 	Address  string // an expression for where Memory should look
+	Byte     string // the address of the selected byte, in Memory
 	Location string // for a breakpoint
 	Text     string // for the clipboard
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Marks are the moments to flag, as fractions of the axis.
-type Marks struct{ Bookmarks, Matches, Writes, Catches []float64 }
+type Marks struct{ Bookmarks, Matches, Writes, Findings, Catches []float64 }
 
 // Label says where the timeline's cursor is.
 type Label struct {

@@ -118,6 +118,7 @@ func (p *Timeline) markTrack(strip session.Strip, withStalls bool) track {
 	flag(p.Marks.Matches, text.New(themes.Match, "/"))
 	flag(p.Marks.Catches, text.New(themes.Breakpoint, markCatch))
 	flag(p.Marks.Writes, text.New(themes.Changed, markWrite))
+	flag(p.Marks.Findings, text.New(themes.Error, markFinding))
 	flag(p.Marks.Bookmarks, text.New(themes.Bookmark, markBookmark))
 	if withStalls {
 		c.flagStalls(strip.Waits, taken)

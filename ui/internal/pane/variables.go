@@ -130,9 +130,9 @@ func (p *Variables) row(i, nameWidth int) row {
 		body := name.Add(themes.Faint, "last ").Add(valueRole(last.Value), last.Value)
 		return row{gutter: gutter, body: body.Addf(themes.Faint, " at line %d, %s", last.At.Line, v.Value)}
 	case changed:
-		return row{gutter: gutter, body: name.Add(themes.Changed, v.Value).Add(themes.Faint, "  was "+was)}
+		return row{gutter: gutter, body: withBlock(name.Add(themes.Changed, v.Value), v.Block, p.width-1).Add(themes.Faint, "  was "+was)}
 	}
-	return row{gutter: gutter, body: name.Add(valueRole(v.Value), v.Value)}
+	return row{gutter: gutter, body: withBlock(name.Add(valueRole(v.Value), v.Value), v.Block, p.width-1)}
 }
 
 func valueRole(value string) themes.Role {
@@ -215,7 +215,11 @@ func (p *Variables) Hints() []Hint {
 		{action.LastWrite, "last write"}, {Action: action.History}, {Action: action.Origin}, {action.Enter, "expand"},
 		{Action: action.Watch}, {Action: action.Examine}, {Action: action.Pin},
 	}
-	if v, _ := selected(&p.list, p.rows); v.Section == snapshot.Pinned {
+	v, _ := selected(&p.list, p.rows)
+	if v.Block.Text != "" {
+		hints = slices.Insert(hints, 1, Hint{action.Heap, "allocated, freed"})
+	}
+	if v.Section == snapshot.Pinned {
 		return slices.Insert(hints, 1, Hint{action.Remove, "unpin"})
 	}
 	return hints

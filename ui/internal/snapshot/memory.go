@@ -25,6 +25,8 @@ type Memory struct {
 	Target   session.Span
 	Lost     bool // the expression means nothing here, and Target is where it last led
 	Mappings []session.Mapping
+	Blocks   []session.Span // the live heap blocks among the bytes, by address
+	Block    Block          // that Target is in
 	Err      error
 }
 

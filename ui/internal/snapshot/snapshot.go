@@ -25,12 +25,13 @@ type Wants struct {
 	Variables VariableWants
 	Memory    MemoryWants
 	Code      CodeWants
+	Heap      int  // changes when the session knows more of the heap
 	Threads   bool // there may be thousands, so only when they are in view
 }
 
 // Equal reports whether other, which may be nil, asks for the same.
 func (w *Wants) Equal(other *Wants) bool {
-	return other != nil && w.Memory == other.Memory && w.Code == other.Code && w.Threads == other.Threads &&
+	return other != nil && w.Memory == other.Memory && w.Code == other.Code && w.Threads == other.Threads && w.Heap == other.Heap &&
 		slices.Equal(w.Variables.Pins, other.Variables.Pins) && maps.Equal(w.Variables.Open, other.Variables.Open)
 }
 
@@ -121,6 +122,7 @@ func (r *Reader) Take(ctx context.Context, wants Wants) *Snapshot {
 	s.Registers = r.registers(ctx)
 	s.Code = r.code(ctx, state, wants.Code)
 	s.Memory = r.memory(ctx, s, wants.Memory)
+	r.addBlocks(s)
 	return s
 }
 

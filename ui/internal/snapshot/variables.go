@@ -37,9 +37,10 @@ type Variable struct {
 	Section Section
 	Depth   int
 	Open    bool
-	More    int  // if not zero, the row stands for this many children of ID that are not listed
-	OnLine  bool // the current source line names it
-	Bad     bool // a pointer that fits the fault at the cursor
+	More    int   // if not zero, the row stands for this many children of ID that are not listed
+	OnLine  bool  // the current source line names it
+	Bad     bool  // a pointer that fits the fault at the cursor
+	Block   Block // that it points into
 	Err     error
 }
 

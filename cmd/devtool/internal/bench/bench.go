@@ -36,6 +36,7 @@ var parts = []struct {
 	measure func(bench) error
 }{
 	{"gdb-record", bench.gdbRecord},
+	{"memcheck", bench.check},
 	{"postgres", bench.postgres},
 	{"latency", bench.latency},
 	{"checkpoints", bench.checkpoints},

@@ -85,19 +85,24 @@ func (b bench) usablePeers() (usable []peer) {
 	return usable
 }
 
-func (b bench) measure(w workload, usable []peer) (c cost, err error) {
-	dir, err := os.MkdirTemp(b.Dir, "work-")
-	if err != nil {
-		return c, err
+// setUp makes a directory in which a workload's command can run. The caller removes it, also after an error.
+func (b bench) setUp(w workload) (dir string, command []string, err error) {
+	if dir, err = os.MkdirTemp(b.Dir, "work-"); err != nil {
+		return "", nil, err
 	}
-	defer os.RemoveAll(dir)
-	command := slices.Clone(w.command)
+	command = slices.Clone(w.command)
 	if !strings.Contains(command[0], "/") {
 		command[0], err = fixture.Find(command[0])
 	}
 	if err == nil && w.prepare != nil {
 		err = w.prepare(b, dir)
 	}
+	return dir, command, err
+}
+
+func (b bench) measure(w workload, usable []peer) (c cost, err error) {
+	dir, command, err := b.setUp(w)
+	defer os.RemoveAll(dir)
 	if err == nil {
 		c, err = b.compare(dir, command)
 	}
