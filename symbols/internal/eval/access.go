@@ -21,7 +21,7 @@ const maxIndirection = 8
 // inward takes one step from a pointer or wrapper towards what it holds.
 func inward(v value.Value) (value.Value, bool) {
 	if v.Type.Is(types.Pointer) {
-		return v.Live().Target(), true
+		return v.Live().Target().Defined(), true
 	}
 	inner := v.Unwrap()
 	return inner, inner.Type != v.Type || inner.Err != v.Err
