@@ -18,7 +18,7 @@ const module = "github.com/ttd/ttd/"
 // A new package need not be listed. Until it is, what it imports counts as imported by its users.
 var order = map[string]string{
 	"":            "cmd/ttd cmd/devtool > ui > session themes > engine symbols > testdata",
-	"cmd/ttd":     ". > demo doctor extras gdb report script > capture limits store > limits/early text",
+	"cmd/ttd":     ". > dapserver mcpserver > demo doctor extras gdb report script > listen > capture limits store > limits/early text",
 	"cmd/devtool": ". > bench gotest soak > workspace",
 	"ui":          ". > app > config > help layout pane prompt work > action snapshot > syntax > text",
 	"session":     "gdbserver > . > command > analysis calls > step waits > cursor profile sweep > track heap > inspect > events > api",

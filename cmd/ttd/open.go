@@ -101,19 +101,24 @@ func (f *sessionFlags) addTo(command *cobra.Command) {
 
 func (f sessionFlags) with(path string, work func(context.Context, *session.Session) error) error {
 	return cancellably(f.ownsCtrlC, func(ctx context.Context) error {
-		configured, err := ui.OwnPatterns()
-		if err != nil && !f.onScreen {
-			say("%v", err)
-		}
-		f.CacheDir, f.Own = store.CacheDir(), append(configured, f.Own...)
-		f.Debuginfod = true
-		s, err := session.Open(path, f.Options)
+		s, err := session.Open(path, f.options())
 		if err != nil {
 			return err
 		}
 		defer s.Close()
 		return work(ctx, s)
 	})
+}
+
+// options adds what the config file and the environment say to the flags.
+func (f sessionFlags) options() session.Options {
+	configured, err := ui.OwnPatterns()
+	if err != nil && !f.onScreen {
+		say("%v", err)
+	}
+	f.CacheDir, f.Own = store.CacheDir(), append(configured, f.Own...)
+	f.Debuginfod = true
+	return f.Options
 }
 
 // sourceMap is the value of --source-map.

@@ -41,6 +41,8 @@ func TestWrongUsage(t *testing.T) {
 		"gdb a b":                               "after --",
 		"serve":                                 "--gdb",
 		"serve --gdb --stdio --listen 0":        "--stdio",
+		"serve --dap --mcp":                     "one protocol",
+		"serve --mcp --listen 0":                "--listen",
 		"serve --gdb --listen somewhere":        "PORT",
 		"pack":                                  "-o",
 		"rm":                                    "--all",
@@ -55,7 +57,7 @@ func TestNoSuchRecording(t *testing.T) {
 	u := newUser(t)
 	u.check(os.Mkdir(u.path("folder"), 0o700))
 	u.write("notes", "not a recording", 0o600)
-	for _, line := range []string{"replay", "replay -a", "query", "events", "gdb", "serve --gdb", "info", "pack -o out"} {
+	for _, line := range []string{"replay", "replay -a", "query", "events", "gdb", "serve --gdb", "serve --dap --listen 0", "info", "pack -o out"} {
 		words := strings.Fields(line)
 		u.refused(statusFailed, "no recordings", words...)
 		for _, trace := range []string{"nowhere", "folder", "notes"} {

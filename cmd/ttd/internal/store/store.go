@@ -147,6 +147,14 @@ func Find(trace string) (string, error) {
 	return trace, nil
 }
 
+// FindOrNewest is Find, or Newest if there is no name.
+func FindOrNewest(trace string) (string, error) {
+	if trace == "" {
+		return Newest()
+	}
+	return Find(trace)
+}
+
 // Newest returns the path of the recording in the store that was started last.
 func Newest() (string, error) {
 	entries, err := List()
