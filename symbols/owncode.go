@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"bytes"
 	"debug/elf"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // OwnCode returns the offsets in a file at which the program's own code may be, in order. It reads no DWARF, so that it
-// takes milliseconds. In Go that is exact to a function. Any other file but a system library counts whole, as own code
+// takes milliseconds. In Go that is exact to a function. Any other file but a system library counts nearly whole, as own code
 // is inlined into the instances of library templates. A file that cannot be read has none.
 func OwnCode(path string) (ranges []Range) {
 	if own.IsSystemModule(path) {
@@ -26,7 +27,7 @@ func OwnCode(path string) (ranges []Range) {
 		return ownGoFunctions(file, table)
 	}
 	if start, size := file.SectionInFile(".text"); size > 0 { // without the PLT, which is the way out
-		return []Range{{start, start + size}}
+		return withoutRustRuntime(file, Range{start, start + size})
 	}
 	for _, s := range file.Segments {
 		if s.Flags&elf.PF_X != 0 {
@@ -34,6 +35,24 @@ func OwnCode(path string) (ranges []Range) {
 		}
 	}
 	return ranges
+}
+
+// withoutRustRuntime leaves out what every Rust thread runs first.
+func withoutRustRuntime(file *object.File, text Range) (ranges []Range) {
+	if !bytes.Contains(file.Section(".comment"), []byte("rustc")) {
+		return []Range{text}
+	}
+	for _, s := range file.Symbols() {
+		start, _ := file.Offset(s.Address)
+		if !s.IsCode() || !text.Contains(start) || !own.IsRustPlatform(s.Raw) {
+			continue
+		}
+		if start > text.Start {
+			ranges = append(ranges, Range{text.Start, start})
+		}
+		text.Start = min(start+s.Size, text.End)
+	}
+	return append(ranges, text)
 }
 
 func ownGoFunctions(file *object.File, table *pclntab.Table) (ranges []Range) {

@@ -1,10 +1,9 @@
 // Concurrency bugs, one to a name. The argument chooses one; with none, each name is listed with its kind.
-// A bug ends the process by a signal, and a hang does by SIGALRM.
+// A bug ends the process by a signal, or hangs it.
 // flags: -O2
 #include <assert.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,6 +153,49 @@ static void trusted_sleep(void) {
   assert(listening);
 }
 
+// Held out: the scheduler was not tuned on the bugs from here on.
+
+// Three diners each take the fork on the left, and then the one on the right.
+static void *dine(void *seat) {
+  for (int meal = 0; meal < 2; meal++)
+    move((long)seat, ((long)seat + 1) % 3);
+  return NULL;
+}
+
+static void diners(void) {
+  pthread_t seats[3];
+  for (long i = 0; i < 3; i++)
+    pthread_create(&seats[i], NULL, dine, (void *)i);
+  for (int i = 0; i < 3; i++)
+    pthread_join(seats[i], NULL);
+}
+
+// The producer moves the head before it fills the slot, once the ring has wrapped.
+static volatile int ring[4], head, tail;
+
+static void *produce(void *unused) {
+  for (int i = 1; i <= 6; i++) {
+    while (head - tail == 4)
+      usleep(50);
+    if (i == 5)
+      head++, ring[(i - 1) % 4] = i;
+    else
+      ring[(i - 1) % 4] = i, head++;
+  }
+  return unused;
+}
+
+static void *consume(void *unused) {
+  for (int i = 1; i <= 6; i++, tail++) {
+    while (head == tail)
+      usleep(50);
+    assert(ring[tail % 4] == i);
+  }
+  return unused;
+}
+
+static void early_head(void) { both(produce, consume); }
+
 static const struct {
   const char *name, *kind;
   void (*run)(void);
@@ -165,10 +207,11 @@ static const struct {
     {"double_checked", "use before start", double_checked},
     {"rotation", "use after close", rotation},
     {"trusted_sleep", "use before start", trusted_sleep},
+    {"diners", "lock order", diners},
+    {"early_head", "use before start", early_head},
 };
 
 int main(int argc, char **argv) {
-  alarm(2);
   for (size_t i = 0; i < sizeof bugs / sizeof *bugs; i++)
     if (argc == 1)
       printf("%s\t%s\n", bugs[i].name, bugs[i].kind);

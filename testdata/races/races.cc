@@ -12,7 +12,6 @@
 #include <shared_mutex>
 #include <string>
 #include <thread>
-#include <unistd.h>
 #include <vector>
 
 using guard = std::lock_guard<std::mutex>;
@@ -123,6 +122,33 @@ static void expired_session() {
             }});
 }
 
+// Held out: the scheduler was not tuned on the bugs from here on.
+
+// The largest value is read under a shared lock, and written under an exclusive one with no second look.
+static void upgrade() {
+  std::shared_mutex lock;
+  int largest = 0;
+  auto offer = [&](int value) {
+    if (std::shared_lock<std::shared_mutex> reading(lock); value <= largest)
+      return;
+    std::unique_lock<std::shared_mutex> writing(lock);
+    largest = value;
+  };
+  together({[&] { offer(5); }, [&] { offer(9); }, [&] { offer(7); }});
+  assert(largest == 9);
+}
+
+// The weak pointer is asked whether it has expired, and then locked.
+static void weak_expired() {
+  auto owner = std::make_shared<int>(1);
+  std::weak_ptr<int> weak = owner;
+  together({[&] {
+              if (!weak.expired())
+                assert(weak.lock());
+            },
+            [&] { owner.reset(); }});
+}
+
 static const struct {
   std::string name, kind;
   void (*run)();
@@ -133,10 +159,11 @@ static const struct {
     {"bare_wait", "missed wake-up", bare_wait},
     {"member_order", "use before start", member_order},
     {"expired_session", "use after close", expired_session},
+    {"upgrade", "lost update", upgrade},
+    {"weak_expired", "check then use", weak_expired},
 };
 
 int main(int argc, char **argv) {
-  alarm(2);
   for (auto &bug : bugs)
     if (argc == 1)
       printf("%s\t%s\n", bug.name.c_str(), bug.kind.c_str());

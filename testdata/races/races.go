@@ -1,6 +1,4 @@
-//go:build ignore
-
-// As races.c, in Go. A bug panics, and so does a hang, after two seconds.
+// As races.c, in Go. A bug panics, or the runtime finds all goroutines asleep.
 package main
 
 import (
@@ -179,6 +177,70 @@ func stopUnderLock() {
 	})
 }
 
+// Held out: the scheduler was not tuned on the bugs from here on.
+
+// A query holds the read lock and takes it again, while the configuration is replaced.
+func nestedRead() {
+	var lock sync.RWMutex
+	settings := map[string]int{"limit": 1}
+	get := func(name string) int {
+		lock.RLock()
+		defer lock.RUnlock()
+		return settings[name]
+	}
+	together(func() {
+		lock.RLock()
+		defer lock.RUnlock()
+		assert(get("limit") > 0)
+	}, func() {
+		lock.Lock()
+		defer lock.Unlock()
+		settings = map[string]int{"limit": 2}
+	})
+}
+
+// The queue is closed by a flag of its own, and the broadcast is made without the condition's lock.
+func closedQueue() {
+	var closed atomic.Bool
+	var items []int
+	changed := sync.NewCond(new(sync.Mutex))
+	together(func() {
+		changed.L.Lock()
+		defer changed.L.Unlock()
+		for len(items) == 0 && !closed.Load() {
+			changed.Wait()
+		}
+	}, func() {
+		closed.Store(true)
+		changed.Broadcast()
+	})
+}
+
+// A watcher is told under the registry's lock, and takes that lock to leave once it is cancelled.
+func leavingWatcher() {
+	var lock sync.Mutex
+	events, watching := make(chan int), true
+	ctx, cancel := context.WithCancel(context.Background())
+	together(func() {
+		for {
+			select {
+			case <-events:
+			case <-ctx.Done():
+				lock.Lock()
+				watching = false
+				lock.Unlock()
+				return
+			}
+		}
+	}, func() {
+		lock.Lock()
+		defer lock.Unlock()
+		if watching && ctx.Err() == nil {
+			events <- 1
+		}
+	}, cancel)
+}
+
 var bugs = []struct {
 	name, kind string
 	run        func()
@@ -191,10 +253,12 @@ var bugs = []struct {
 	{"late_add", "use before start", lateAdd},
 	{"unsubscribe", "use after close", unsubscribe},
 	{"stop_under_lock", "channel against lock", stopUnderLock},
+	{"nested_read", "lock order", nestedRead},
+	{"closed_queue", "missed wake-up", closedQueue},
+	{"leaving_watcher", "channel against lock", leavingWatcher},
 }
 
 func main() {
-	time.AfterFunc(2*time.Second, func() { panic("hung") })
 	for _, bug := range bugs {
 		if len(os.Args) == 1 {
 			fmt.Printf("%s\t%s\n", bug.name, bug.kind)

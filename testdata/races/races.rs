@@ -1,12 +1,8 @@
-// As races.c, in safe Rust and not optimised. A bug panics.
+// As races.c, in safe Rust and not optimised. A bug panics or hangs.
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{mpsc, Condvar, Mutex, RwLock};
 use std::thread;
-
-extern "C" {
-    fn alarm(seconds: u32) -> u32;
-}
 
 fn both(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
     thread::scope(|scope| {
@@ -87,16 +83,48 @@ fn send_under_lock() {
     );
 }
 
+// Held out: the scheduler was not tuned on the bugs from here on.
+
+// The pool is seen to be running, and is shut down before the job is sent.
+fn late_job() {
+    let (sender, receiver) = mpsc::channel();
+    let (running, receiver) = (AtomicBool::new(true), Mutex::new(Some(receiver)));
+    both(
+        || {
+            if running.load(SeqCst) {
+                sender.send("job").unwrap();
+            }
+        },
+        || {
+            running.store(false, SeqCst);
+            receiver.lock().unwrap().take();
+        },
+    );
+}
+
+// The flag is raised before the value is put in place.
+fn early_flag() {
+    let (claimed, value) = (AtomicBool::new(false), Mutex::new(None));
+    let get = || {
+        if !claimed.swap(true, SeqCst) {
+            *value.lock().unwrap() = Some(42);
+        }
+        assert_eq!(*value.lock().unwrap(), Some(42));
+    };
+    both(get, get);
+}
+
 const BUGS: &[(&str, &str, fn())] = &[
     ("next_id", "lost update", next_id),
     ("cache_entry", "check then use", cache_entry),
     ("read_twice", "lock order", read_twice),
     ("outside_flag", "missed wake-up", outside_flag),
     ("send_under_lock", "channel against lock", send_under_lock),
+    ("late_job", "use after close", late_job),
+    ("early_flag", "use before start", early_flag),
 ];
 
 fn main() {
-    unsafe { alarm(2) };
     for (name, kind, run) in BUGS {
         match std::env::args().nth(1) {
             None => println!("{name}\t{kind}"),

@@ -53,6 +53,11 @@ type Thread struct {
 	task     Task          // as of its last point
 	rush     int           // points that it is to pass ahead of all others
 	follows  bool          // it stands at a point at which another thread was the last to stop
+	followed bool          // so it did at the point before
+	outlasts bool          // it is kept waiting through the sleeps of others, at the cost of credit
+	access   Access        // what it is about to do, if it stands at a point
+	counter  int           // of that point
+	previous Access        // what its last turn began with
 	sleep    *sleep
 	naps     int // sleeps that have run their time since it last did anything of note
 }
@@ -108,15 +113,18 @@ func (t *Thread) Ask(cause Cause) {
 // Ran accounts for the turn that has ended.
 func (s *Scheduler) Ran(ticks base.Tick) {
 	elapsed := time.Duration(ticks)*tickTime + turnTime
-	if slices.ContainsFunc(s.threads, func(t *Thread) bool { return t.waiting && t.place.tier == stalled }) {
+	if slices.ContainsFunc(s.threads, func(t *Thread) bool { return t.waiting && t.outlasts }) {
 		s.credit -= stallRate * elapsed
 	} else {
 		s.earn(elapsed)
 	}
 	s.advance(elapsed)
+	if s.last != nil {
+		s.answer(s.last.previous)
+	}
 	s.last = nil
 	if s.random.chance(s.style.shuffles) {
-		s.shuffle()
+		s.redraw(usual) // or the unluckiest would be left waiting, and switches grow rare
 	}
 }
 

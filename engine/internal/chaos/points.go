@@ -1,9 +1,11 @@
 package chaos
 
 import (
+	"cmp"
 	"math"
 	"time"
 
+	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 )
 
@@ -26,10 +28,12 @@ type Points struct {
 // focus scales the density for each kind of point. With fewer kinds, fewer steps lie between those that matter.
 type focus [layout.PointKinds]float64
 
+var everything = focus{layout.LoadPoint: 1, layout.StorePoint: 1, layout.AtomicPoint: 1, layout.CallPoint: 1}
+
 var foci = []focus{
-	{layout.LoadPoint: 1, layout.StorePoint: 1, layout.AtomicPoint: 1, layout.CallPoint: 1},
+	everything, everything, everything, everything,
 	{layout.LoadPoint: 0.01, layout.StorePoint: 0.01, layout.AtomicPoint: 1, layout.CallPoint: 1},
-	{layout.LoadPoint: 0.05, layout.StorePoint: 1, layout.AtomicPoint: 1, layout.CallPoint: 0.1},
+	{layout.LoadPoint: 0.05, layout.StorePoint: 1, layout.AtomicPoint: 1, layout.CallPoint: 1},
 }
 
 const (
@@ -87,15 +91,24 @@ func (p *Points) gap(counter int, passes uint32) uint32 {
 	return uint32(min(next-float64(passes), longestGap)) + 1
 }
 
-// Task tells apart the goroutines that a thread runs. It is zero for a thread that has none.
-type Task uint64
-
 // Counters follows the counters of one address space.
 type Counters struct {
-	fills  int
-	last   []Task        // that stopped at each
-	tasks  map[Task]bool // those that have stopped at any
-	passes []uint32      // when each is to stop next
+	wokenAt base.Tick
+	fills   int
+	last    []Task             // that stopped at each
+	users   map[base.Addr]Task // the last to use each grain of memory that was not local to it
+	tasks   map[Task]bool      // those that have stopped at any
+	passes  []uint32           // when each is to stop next
+}
+
+// Wanted reports whether an address space is to have its points, which slow it down. One that only computes does
+// without them for most of the time. woken says that the thread about to run is new, or has slept.
+func (c *Counters) Wanted(tick base.Tick, woken bool) bool {
+	const stretch, period = 8 << 20, 8
+	if woken {
+		c.wokenAt = tick
+	}
+	return (tick-c.wokenAt)/stretch%period == 0
 }
 
 // Refill returns the values for the counters, or nil if those that they have still hold.
@@ -109,20 +122,20 @@ func (p *Points) Refill(c *Counters) []uint32 {
 	}
 	c.fills = p.fills
 	clear(c.last)
+	c.users = map[base.Addr]Task{}
 	for i := range c.passes {
 		c.passes[i] = p.gap(i, 0)
 	}
 	return c.passes
 }
 
-// Stopped returns the next value for a counter that a thread has brought to zero.
-func (p *Points) Stopped(t *Thread, task Task, c *Counters, counter int) uint32 {
+// Stopped returns the next value for a counter that has reached zero.
+func (p *Points) Stopped(c *Counters, counter int) uint32 {
 	if c.passes == nil { // it has run down from zero, while there was no other thread
 		return longestGap
 	}
 	gap := p.gap(counter, c.passes[counter])
 	c.passes[counter] = min(c.passes[counter]+gap, longestGap)
-	c.noteStop(t, task, counter)
 	p.stops++
 	p.sinceFill++
 	if p.stops >= epochStops {
@@ -132,16 +145,33 @@ func (p *Points) Stopped(t *Thread, task Task, c *Counters, counter int) uint32 
 	return gap
 }
 
-// noteStop treats a goroutine as a thread is treated: it starts, is woken, and follows others.
-func (c *Counters) noteStop(t *Thread, task Task, counter int) {
+// PreemptsAt reports whether a thread that has stopped at a point gives up the turn.
+func (s *Scheduler) PreemptsAt(t *Thread, c *Counters, counter int, access Access) bool {
+	const grain = 32
+	if c.passes == nil {
+		return false
+	}
+	task, at := cmp.Or(access.Task, Task(t.number)), access.Addr/grain
+	lent := c.users[at] != 0 && c.users[at] != task
+	if !access.Local {
+		c.users[at] = task
+	} else if !lent && !t.previous.orders() && !t.random.chance(s.style.locals) {
+		return false
+	}
+	c.noteStop(t, task, counter, access)
+	return true
+}
+
+// noteStop lets a goroutine, like a thread, start, be woken and follow others.
+func (c *Counters) noteStop(t *Thread, task Task, counter int, access Access) {
 	switch {
-	case task == 0:
-		task = Task(t.number)
+	case access.Task == 0:
 	case !c.tasks[task]:
 		t.arrival, t.rush, c.tasks[task] = Started, 0, true
 	case task != t.task:
-		t.arrival, t.rush = Woken, 0
+		t.arrival = Woken
 	}
+	t.followed = t.follows
 	t.follows = c.last[counter] != 0 && c.last[counter] != task
-	t.task, c.last[counter] = task, task
+	t.task, t.access, t.counter, c.last[counter] = task, access, counter, task
 }

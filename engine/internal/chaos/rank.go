@@ -1,12 +1,14 @@
 package chaos
 
+import "slices"
+
 // tier is the coarse part of a thread's place in the order. Higher ones run first.
 type tier int8
 
 const (
 	yielded tier = iota - 4
-	stalled      // it also outlasts the sleeps of others
-	gated        // all in this tier leave it together, when nothing above is left
+	stalled
+	gated // all in this tier leave it together, when nothing above is left
 	rotated
 	usual
 	eager
@@ -35,7 +37,7 @@ func (s *Scheduler) rank(t *Thread) {
 	t.cause, t.waiting, t.patience = 0, true, usualPatience
 	fresh := cause == Started || cause == Woken
 	if fresh {
-		t.arrival, t.rush = cause, 0
+		t.arrival = cause
 	}
 	if fresh || cause == AtPoint {
 		t.naps = 0
@@ -47,7 +49,7 @@ func (s *Scheduler) rank(t *Thread) {
 		t.patience = 0
 	case t.random.chance(s.style.stalls) && s.credit > 0:
 		t.draw(stalled)
-		t.patience = fullCredit
+		t.patience, t.outlasts = fullCredit, true
 	case fresh && t.random.chance(s.style.eagerness):
 		t.draw(eager)
 	case cause == AtPoint:
@@ -58,26 +60,50 @@ func (s *Scheduler) rank(t *Thread) {
 }
 
 func (s *Scheduler) rankAtPoint(t *Thread) {
-	const longestRush = 256
+	const rejoins = 0.3 // the chance that those who wait to be followed give that up
 	arrival := t.arrival
 	t.arrival = 0
-	if arrival == Started && t.random.chance(s.style.gatesNew) || arrival == Woken && t.random.chance(s.style.gatesWoken) {
+	if t.rush == 0 && t.random.chance(s.style.gates(arrival)) {
 		t.draw(gated)
+		if s.style.patientGate && s.credit > 0 {
+			t.patience, t.outlasts = fullCredit, true
+		}
 		return
 	}
 	if arrival != 0 && t.random.chance(s.style.rushes) {
-		t.rush = int(t.random.spread(2, longestRush))
+		t.beginRush()
 	}
 	switch {
+	case t.previous.orders() && !t.followed && t.random.chance(s.style.pauses):
+		t.draw(stalled)
 	case t.rush > 0:
 		t.rush--
 		t.draw(eager)
 	case t.follows && t.random.chance(s.style.follows):
 		t.draw(eager)
-	case t.random.chance(s.style.rotates):
+	case t.followed && t.random.chance(s.style.follows), t.random.chance(s.style.rotates):
 		s.sendBack(t, rotated)
+	case t.place.tier == usual && t.random.chance(s.style.keeps):
 	default:
 		t.draw(usual)
+		if t.random.chance(rejoins) {
+			s.redraw(rotated)
+		}
+	}
+}
+
+func (t *Thread) beginRush() {
+	const shortRush, longRush = 32, 250
+	t.rush = int(t.random.oneOf(t.random.spread(1, shortRush), longRush))
+}
+
+// answer lets a thread follow straight on an access that conflicts with its own. A race is two such accesses.
+func (s *Scheduler) answer(made Access) {
+	for _, t := range s.threads {
+		if t.waiting && t.place.tier != gated && t.access.conflicts(made) && t.random.chance(s.style.answers) {
+			t.draw(eager)
+			t.beginRush()
+		}
 	}
 }
 
@@ -90,7 +116,8 @@ func (s *Scheduler) openGate(best *Thread) bool {
 	for _, t := range s.threads {
 		if t.waiting && t.place.tier == gated {
 			t.draw(usual)
-			t.patience = usualPatience
+			t.patience, t.outlasts = usualPatience, false
+			t.follows = s.hasCompany(t)
 			released++
 		}
 	}
@@ -100,17 +127,22 @@ func (s *Scheduler) openGate(best *Thread) bool {
 	return true
 }
 
-// shuffle draws priorities again. Otherwise the unluckiest would be left waiting, and switches grow rare.
-func (s *Scheduler) shuffle() {
+// hasCompany reports whether another thread waits at the same point.
+func (s *Scheduler) hasCompany(t *Thread) bool {
+	return slices.ContainsFunc(s.threads, func(other *Thread) bool { return other != t && other.waiting && other.counter == t.counter })
+}
+
+// redraw gives the threads of a tier new places in the usual one.
+func (s *Scheduler) redraw(from tier) {
 	for _, t := range s.threads {
-		if t.waiting && t.place.tier == usual {
+		if t.waiting && t.place.tier == from {
 			t.draw(usual)
 		}
 	}
 }
 
 func (s *Scheduler) overdue(t *Thread) bool {
-	return t.patience <= 0 || t.place.tier == stalled && s.credit <= 0
+	return t.patience <= 0 || t.outlasts && s.credit <= 0
 }
 
 // before reports whether one waiting thread is to run before another.
@@ -141,5 +173,6 @@ func (s *Scheduler) give(t *Thread) {
 	if t.place.tier < usual {
 		t.draw(usual)
 	}
-	t.waiting, s.last = false, t
+	t.waiting, t.outlasts, s.last = false, false, t
+	t.previous, t.access = t.access, Access{}
 }

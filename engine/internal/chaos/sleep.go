@@ -98,7 +98,7 @@ func (s *Scheduler) holdBack(best *Thread) bool {
 	switch {
 	case rival.left < min(best.patience, max(s.credit, freeWait)):
 		s.credit -= next.left
-	case best.place.tier == stalled && next == rival && s.mayOutlast(rival):
+	case best.outlasts && next == rival && s.mayOutlast(rival):
 		s.outlasted = true
 		best.patience += next.left
 	default:

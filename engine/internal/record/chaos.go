@@ -40,12 +40,13 @@ func newChaotic(r *recorder) *chaotic {
 func (c *chaotic) admit(t *thread) { t.entry, t.cause = c.scheduler.Admit(), chaos.Started }
 
 func (c *chaotic) left(t *thread) {
-	c.stirAll()
 	t.point = 0
+	c.stirOutsiders()
 	if t.dying {
 		c.scheduler.Retire(t.entry)
 	}
 	if t.image.kernelThreads == 0 {
+		c.stirAll() // SIGCHLD may follow
 		delete(c.counters, t.image)
 	}
 }
@@ -82,6 +83,7 @@ func (c *chaotic) enqueue(t *thread) {
 	}
 	t.entry.Ask(cause)
 	t.cause, t.rest = 0, restState{}
+	t.woken = t.woken || cause == chaos.Started || cause == chaos.Woken
 }
 
 // hurried reports whether the recording is ending, so that the order no longer matters.
@@ -98,7 +100,7 @@ func (c *chaotic) pick(queue []*thread) *thread {
 
 func (c *chaotic) schedule() bool {
 	// A call that keeps the turn can still wait for another process, such as a file system's server.
-	const stuck = time.Second
+	const stuck = 3 * time.Second
 	if c.holder != nil && c.holder.hasTurn && time.Since(c.heard) < stuck && !c.hurried() {
 		return false
 	}
@@ -155,6 +157,8 @@ func (c *chaotic) prepare(t *thread) runner.Budget {
 		}
 		t.sliceEnd, t.steps = img.Tick+ticks, steps
 	}
+	img.Code.SetPoints(c.countersOf(img).Wanted(img.Tick, t.woken))
+	t.woken = false
 	if c.exclusive() {
 		c.refill(img)
 	}
@@ -190,8 +194,10 @@ func setCounter(img *image, at base.Addr, value uint32) {
 
 func (c *chaotic) reachedPoint(t *thread, counter int) {
 	t.point = layout.PointCounters + 4*base.Addr(counter)
-	setCounter(t.image, t.point, c.scheduler.Points.Stopped(t.entry, goroutine(t.image.Mem, &t.regs), c.countersOf(t.image), counter))
-	if mayShare(t.image.Runner, &t.regs) {
+	counters := c.countersOf(t.image)
+	setCounter(t.image, t.point, c.scheduler.Points.Stopped(counters, counter))
+	access := nextAccess(t.image.Runner, &t.regs, layout.PointKind(counter/layout.PointsOfKind))
+	if c.scheduler.PreemptsAt(t.entry, counters, counter, access) {
 		t.passTurn(chaos.AtPoint)
 	}
 }

@@ -37,6 +37,7 @@ type policy interface {
 type schedState struct {
 	steps int // instructions to run after the slice's last tick
 	cause chaos.Cause
+	woken bool // and has not run since
 	rest  restState
 	entry *chaos.Thread
 	limit waitLimit

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/chaos"
+	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/runner"
 	"github.com/ttd/ttd/engine/internal/space"
 	"github.com/ttd/ttd/engine/internal/trace"
@@ -33,17 +34,26 @@ func preemptibleIn(own func(path string) []base.Span) func(space.Region) []base.
 	}
 }
 
-// mayShare reports whether the instruction that a thread stands before may use what another thread writes.
-func mayShare(r *runner.Runner, regs *x86.Regs) bool {
-	const nearFrames = 1024 // what lies deeper in the stack has lived long enough to have been lent out
-	pc := base.Addr(regs.Rip)
-	in, _ := r.Decode(pc)
-	if in.Flow != x86.Plain || in.Lock {
-		return true
+// nextAccess describes what a thread does at the point that it stands at.
+func nextAccess(r *runner.Runner, regs *x86.Regs, kind layout.PointKind) chaos.Access {
+	const stackReach = 16 << 10 // above rsp
+	access := chaos.Access{Kind: kind, Task: goroutine(r.Mem, regs)}
+	switch pc := base.Addr(regs.Rip); {
+	case kind != layout.CallPoint:
+		in, _ := r.Decode(pc)
+		access.Addr = in.Mem.Address(pc+base.Addr(in.Len), regs)
+	case access.Task != 0:
+		access.Addr = base.Addr(regs.Rax)
+	default:
+		access.Addr = base.Addr(regs.Rdi)
 	}
-	addr := in.Mem.Address(pc+base.Addr(in.Len), regs)
-	region, mapped := r.Space.Find(addr)
-	return uint64(addr)-regs.Rsp >= nearFrames && (!mapped || region.Writable() || region.Shared())
+	region, mapped := r.Space.Find(access.Addr)
+	access.Local = mapped && !region.Writable() && !region.Shared()
+	if access.Task == 0 { // Go's heap lies among its stacks, and select takes its channels from the stack
+		onStack := uint64(access.Addr)-regs.Rsp < stackReach
+		access.Local = access.Local || onStack && kind != layout.AtomicPoint || !mapped && kind == layout.CallPoint
+	}
+	return access
 }
 
 // goroutine returns the one that a thread is running, if any. Go keeps it in r14, and it begins with its stack's bounds.

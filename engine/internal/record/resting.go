@@ -47,6 +47,10 @@ const (
 
 func (r *resting) stirAll() { r.stir(func(*thread) bool { return true }) }
 
+func (r *resting) stirOutsiders() {
+	r.stir(func(t *thread) bool { return !t.rest.call.WaitsPrivately() })
+}
+
 func (r *resting) stir(reached func(*thread) bool) {
 	for _, t := range r.loop.threads {
 		if t.rest.motion == asleep && reached(t) {
@@ -60,6 +64,8 @@ func (r *resting) called(c syscalls.Call) {
 	switch reach := c.Reach(); {
 	case reach == syscalls.SameFutex && !r.requeued:
 		r.stir(func(t *thread) bool { return t.rest.call.Number != unix.SYS_FUTEX || t.rest.call.Args[0] == c.Args[0] })
+	case reach == syscalls.Outsiders:
+		r.stirOutsiders()
 	case reach != syscalls.Nobody:
 		r.stirAll()
 	}
@@ -79,7 +85,7 @@ func (r *resting) settle() settlement {
 		eagerLooks   = 3
 		pause        = 20 * time.Microsecond
 		longestPause = time.Millisecond
-		patience     = time.Second // for one that is busy in the kernel
+		patience     = 3 * time.Second // for one that is busy in the kernel
 	)
 	if r.looks == 0 {
 		r.since = time.Now()

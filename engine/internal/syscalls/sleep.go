@@ -92,6 +92,7 @@ type Reach uint8
 const (
 	Nobody    Reach = iota
 	SameFutex       // those who wait on the private futex that is its first argument
+	Outsiders       // all but those who wait privately
 	Anybody
 )
 
@@ -108,12 +109,21 @@ func (c Call) Reach() Reach {
 		case (op == futexWake || op == futexWakeBitset) && c.Args[1]&futexPrivate != 0:
 			return SameFutex
 		}
+		return Anybody
+	case unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO, unix.SYS_PIDFD_SEND_SIGNAL,
+		unix.SYS_FUTEX_WAKE, unix.SYS_FUTEX_REQUEUE:
+		return Anybody
 	}
-	return Anybody
+	return Outsiders
+}
+
+// WaitsPrivately reports whether only a signal, the time or a private futex's wake can end a call.
+func (c Call) WaitsPrivately() bool {
+	return c.onlySleeps() || c.Number == unix.SYS_FUTEX && c.Args[1]&futexPrivate != 0
 }
 
 // Requeues reports whether a call may move waiters to another futex than the one that they named.
 func (c Call) Requeues() bool {
-	const requeue, compareRequeue, futexRequeue = 3, 4, 456
-	return c.Number == futexRequeue || c.Number == unix.SYS_FUTEX && (c.futexOp() == requeue || c.futexOp() == compareRequeue)
+	const requeue, compareRequeue = 3, 4
+	return c.Number == unix.SYS_FUTEX_REQUEUE || c.Number == unix.SYS_FUTEX && (c.futexOp() == requeue || c.futexOp() == compareRequeue)
 }

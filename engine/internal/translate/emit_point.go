@@ -32,7 +32,7 @@ func (v *View) preemptible(region space.Region) (spans []base.Span, hash uint64)
 func (v *View) SetPoints(on bool) {
 	if v.pointless == on {
 		v.pointless = !on
-		v.drop(func(m *module) bool { return on || m.points != 0 })
+		v.drop(func(m *module) bool { return on && m.shareable() || m.points != 0 })
 	}
 }
 

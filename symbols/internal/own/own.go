@@ -40,6 +40,13 @@ var goDirectories = strings.Fields(`archive bufio bytes cmp compress container c
 // IsSystemModule reports whether a mapped file is one of the system's libraries.
 func IsSystemModule(module string) bool { return module == "" || systemModule.MatchString(module) }
 
+// IsRustPlatform reports whether a mangled name is in the part of Rust's library that starts threads and talks to the
+// system. No own code is inlined there.
+func IsRustPlatform(symbol string) bool {
+	_, rest, _ := strings.Cut(symbol, "3std3sys")
+	return strings.HasPrefix(rest, "3pal") || strings.HasPrefix(rest, "6thread") || strings.HasPrefix(rest, "12thread_local")
+}
+
 func (c Code) isOwn() bool {
 	switch {
 	case IsSystemModule(c.Module) || systemFunction.MatchString(c.Function):
