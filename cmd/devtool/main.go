@@ -22,7 +22,7 @@ func main() {
 	defer stop()
 	root := &cobra.Command{Use: "devtool", Short: "Tools for working on ttd", SilenceUsage: true}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(benchCommand(), soakCommand(), testCommand())
+	root.AddCommand(benchCommand(), racesCommand(), soakCommand(), testCommand())
 	if root.ExecuteContext(ctx) != nil {
 		os.Exit(1)
 	}
@@ -54,6 +54,20 @@ func benchCommand() *cobra.Command {
 	f.BoolVar(&o.Peers, "peers", true, "also measure valgrind and rr")
 	f.Uint64Var(&o.MemoryMiB, "memory", 4096, "the checkpoints part's budget, in `MiB`")
 	f.DurationVar(&o.Length, "length", 30*time.Second, "the native time of the long run")
+	return c
+}
+
+func racesCommand() *cobra.Command {
+	var o bench.RaceOptions
+	c := tool("races", "Hunt the bugs in testdata/races, with chaos mode and natively, and print a Markdown table", &o, bench.Races)
+	f := c.Flags()
+	f.StringVar(&o.Match, "run", "", "only the bugs whose language/name matches this `regexp`")
+	f.IntVarP(&o.Hunts, "hunts", "n", 3, "hunts for each bug; the median and the longest are shown")
+	f.Uint64Var(&o.Seed, "seed", 1000, "the first seed")
+	f.IntVar(&o.MaxRuns, "max-runs", 200, "give up a hunt after this many runs")
+	f.IntVar(&o.NativeRuns, "native-runs", 2000, "give up native reruns after this many")
+	f.DurationVar(&o.NativeTime, "native-time", 2*time.Second, "or after this long")
+	f.DurationVar(&o.Hang, "hang", time.Second, "a run that takes this long has hung; raise it on a busy machine")
 	return c
 }
 

@@ -9,6 +9,7 @@ import (
 
 func TestChaosFindsNarrowRaces(t *testing.T) {
 	const aborted, panicked = 134, 2
+	u := newUser(t)
 	for _, test := range []struct {
 		source string
 		status int
@@ -17,7 +18,6 @@ func TestChaosFindsNarrowRaces(t *testing.T) {
 		{"races/races.c", aborted, []string{"refcount", "statistics", "rotation"}},
 		{"races/races.go", panicked, []string{"copy_on_write", "replica_report"}},
 	} {
-		u := newUser(t)
 		program, err := os.ReadFile(fixture.Build(t, test.source))
 		u.check(err)
 		u.write("races", string(program), 0o755)

@@ -49,9 +49,7 @@ func Run(ctx context.Context, space workspace.Workspace, options Options) error 
 	if err != nil || options.Runs < 1 {
 		return errors.New("--run needs a regular expression, and --runs a positive number")
 	}
-	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	fmt.Printf("%s, %d cores, Linux %s, %s\n", workspace.Field("/proc/cpuinfo", "model name"), runtime.NumCPU(),
-		strings.TrimSpace(string(kernel)), runtime.Version())
+	printMachine()
 	b := bench{space, options, ctx, wanted}
 	err = b.overhead()
 	for _, part := range parts {
@@ -60,6 +58,12 @@ func Run(ctx context.Context, space workspace.Workspace, options Options) error 
 		}
 	}
 	return err
+}
+
+func printMachine() {
+	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	fmt.Printf("%s, %d cores, Linux %s, %s\n", workspace.Field("/proc/cpuinfo", "model name"), runtime.NumCPU(),
+		strings.TrimSpace(string(kernel)), runtime.Version())
 }
 
 // report names the source of an error. A missing program is only noted.
