@@ -18,6 +18,8 @@ func TestWhatAnOutsiderWritesIsRecorded(t *testing.T) {
 	}{
 		{"late", "first", "outside", RecordOptions{}.WithSnapshots(2000)},
 		{"early", "second", "outside", RecordOptions{Checksum: true}},
+		{"passed a descriptor", "lender", "borrower", RecordOptions{}},
+		{"in a segment", "owner", "guest", RecordOptions{}},
 		{"in passing", "waiting", "passing", RecordOptions{}},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -1,11 +1,15 @@
 // outsider ROLE DIR shares a file with a process outside the recording, which is this program in another role.
 // "first" makes the file and spins, "second" finds it, and both then use it as fast as they can along with "outside".
+// "lender" and "borrower" do so with a descriptor that is passed, and "owner" and "guest" with a System V segment.
 // "waiting" spins until "passing" has written to the file and gone.
 // flags: -mcx16
 #include "../syscalls/calls.h"
 
 #include <immintrin.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 enum { ROUNDS = 100 };
 
@@ -23,6 +27,34 @@ static void map_file(int flags) {
     usleep(1000);
   CHECK(ftruncate(file, 4096) == 0 && (shared = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)) != MAP_FAILED);
   close(file);
+}
+
+static void pass_descriptor(int lends) {
+  struct sockaddr_un address = {AF_UNIX, "socket"};
+  char rights[CMSG_SPACE(sizeof(int))];
+  struct msghdr message = {.msg_iov = &(struct iovec){address.sun_path, 1}, .msg_iovlen = 1, .msg_control = rights, .msg_controllen = sizeof rights};
+  int end = socket(AF_UNIX, SOCK_STREAM, 0), *file = (int *)CMSG_DATA(CMSG_FIRSTHDR(&message));
+  if (lends) {
+    *CMSG_FIRSTHDR(&message) = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    CHECK(ftruncate(*file = memfd_create("lent", 0), 4096) == 0);
+  } else {
+    CHECK(bind(end, (void *)&address, sizeof address) == 0 && listen(end, 1) == 0 && recvmsg(accept(end, NULL, NULL), &message, 0) == 1);
+  }
+  CHECK((shared = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0)) != MAP_FAILED);
+  while (lends && connect(end, (void *)&address, sizeof address) != 0)
+    usleep(1000);
+  CHECK(!lends || sendmsg(end, &message, 0) == 1);
+}
+
+// The segment's id goes through a FIFO, and the guest has attached by the time that the owner goes on.
+static void share_segment(int owns) {
+  int id = -1;
+  mkfifo("id", 0600), mkfifo("attached", 0600);
+  if (owns)
+    CHECK((shared = shmat(id = shmget(IPC_PRIVATE, 4096, 0600), NULL, 0)) != (void *)-1 && shmctl(id, IPC_RMID, NULL) == 0);
+  CHECK((owns ? write(open("id", O_WRONLY), &id, sizeof id) : read(open("id", O_RDONLY), &id, sizeof id)) == sizeof id);
+  CHECK(owns || (shared = shmat(id, NULL, 0)) != (void *)-1);
+  CHECK(open("attached", owns ? O_RDONLY : O_WRONLY) >= 0 && usleep(1) == 0);
 }
 
 // Each side adds one to every counter, in a different way.
@@ -53,9 +85,7 @@ static void read_noise(int sink) {
 }
 
 static int outside(void) {
-  map_file(0);
   long rounds = 0;
-  alarm(100);
   for (shared->started = 1; !shared->done; rounds++) {
     shared->noise[rounds % 64] = shared->noise[0] = rounds;
     if (rounds % 16 == 0)
@@ -67,16 +97,22 @@ static int outside(void) {
 }
 
 int main(int argc, char **argv) {
-  CHECK(chdir(argv[2]) == 0);
-  if (strcmp(argv[1], "outside") == 0)
-    return outside();
-  if (strcmp(argv[1], "passing") == 0)
-    return map_file(0), shared->started = 1, munmap((void *)shared, 4096);
+#define IS(role) (strcmp(argv[1], role) == 0)
   int sink = open("/dev/null", O_WRONLY);
-  map_file(strcmp(argv[1], "second") == 0 ? 0 : O_CREAT);
+  CHECK(chdir(argv[2]) == 0);
+  if (IS("lender") || IS("borrower"))
+    pass_descriptor(IS("lender"));
+  else if (IS("owner") || IS("guest"))
+    share_segment(IS("owner"));
+  else
+    map_file(IS("first") || IS("waiting") ? O_CREAT : 0);
+  if (IS("outside") || IS("borrower") || IS("guest"))
+    return outside();
+  if (IS("passing"))
+    return shared->started = 1, munmap((void *)shared, 4096);
   rename("made", "shared");
   __asm__ volatile("1: cmpq $0, %0; je 1b" : : "m"(shared->started));
-  if (strcmp(argv[1], "waiting") == 0)
+  if (IS("waiting"))
     finish();
   for (int i = 0; i < ROUNDS; i++)
     count(), read_noise(sink);

@@ -115,6 +115,7 @@ func (t *thread) emulate(c *call) {
 		writeMemoryFile(t, c)
 		return
 	}
+	t.rec.outsiders.noteLending(t, c)
 	t.planCall(c)
 	if c.row.Wait != syscalls.Never && t.image.observed() {
 		t.moveToScratch(c)

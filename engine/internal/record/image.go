@@ -55,6 +55,7 @@ type image struct {
 	uses           map[trace.ObjectID]*user
 	rings          []*ring     // those that it has used last
 	foreign        []base.Span // what it maps that outsiders can write
+	surveyed       uint64      // the outsiders' generation for which that holds, or zero
 	stores         stores
 	behind         []*user     // those of its uses that have pending changes
 	pendingPrivate []base.Span // what threads that are gone have changed

@@ -293,6 +293,7 @@ func (t *thread) shmat(c *call) {
 	o := t.rec.objects.byFile[id]
 	if o == nil {
 		o = t.rec.objects.add(id)
+		t.rec.outsiders.segments[o] = 0
 		if segment.Nattch > 0 {
 			t.rec.outsiders.expose(o, foreign)
 		}

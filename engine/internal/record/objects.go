@@ -112,6 +112,9 @@ func (img *image) apply(op trace.MapOp) {
 		}
 	}
 	img.Space.Apply(op)
+	if op.Object != 0 || op.Action == trace.Move || len(replaced) > 0 {
+		img.surveyed = 0
+	}
 	for _, id := range replaced {
 		img.dropUnmapped(img.rec.objects.byID[id])
 	}
@@ -179,6 +182,9 @@ const outsiderRisk = "what it writes there is not recorded, and the replay may d
 
 // vet decides how exposed a file is that has been mapped shared, and warns of a device.
 func (all *outsiders) vet(g *group, o *object, st *unix.Stat_t, name string, writes bool) {
+	if all.lent[o.fileID] {
+		all.exposeLent(o, st, name)
+	}
 	switch user := os.Geteuid(); {
 	case st.Mode&unix.S_IFMT != unix.S_IFREG:
 		all.rec.warn("%q is a device, and is mapped shared; %s", name, outsiderRisk)

@@ -32,9 +32,16 @@ type lookout struct {
 
 // outsiders follows who else has the files that the program maps shared.
 type outsiders struct {
-	rec      *recorder
-	exposed  int // how many objects are not sheltered
-	lookouts map[*group]*lookout
+	rec        *recorder
+	generation uint64 // rises when every image needs a new survey
+	exposed    int    // how many objects are not sheltered
+	lookouts   map[*group]*lookout
+	lent       map[fileID]bool    // files that have been passed to one
+	segments   map[*object]uint64 // of System V, with how often each was attached at the last look
+}
+
+func newOutsiders(r *recorder) outsiders {
+	return outsiders{rec: r, generation: 1, lookouts: map[*group]*lookout{}, lent: map[fileID]bool{}, segments: map[*object]uint64{}}
 }
 
 func (all *outsiders) expose(o *object, to exposure) {
@@ -42,6 +49,7 @@ func (all *outsiders) expose(o *object, to exposure) {
 		all.exposed++
 	}
 	o.exposure = max(o.exposure, to)
+	all.generation++
 	if to == foreign {
 		all.unwatch(o)
 	}
@@ -58,6 +66,7 @@ func (all *outsiders) unwatch(o *object) {
 
 // forget drops an object that nothing maps any more.
 func (all *outsiders) forget(o *object) {
+	delete(all.segments, o)
 	if o.exposure != sheltered {
 		all.exposed--
 		all.unwatch(o)
@@ -70,6 +79,7 @@ func (all *outsiders) disband(g *group) {
 		all.hear(l)
 		l.Close()
 		delete(all.lookouts, g)
+		all.generation++
 	}
 }
 
@@ -89,9 +99,6 @@ func (all *outsiders) cover(g *group, o *object) {
 		l.Alarm, err = outside.NewAlarm()
 	}
 	if err == nil {
-		if all.lookouts == nil {
-			all.lookouts = map[*group]*lookout{}
-		}
 		all.lookouts[g] = l
 		l.watches[o], err = l.Add(o.file)
 	}
@@ -117,6 +124,9 @@ func (all *outsiders) examine(o *object) {
 
 // hear acts on a lookout's news. None of its images may have run since that came.
 func (all *outsiders) hear(l *lookout) {
+	if !l.Rang() {
+		return
+	}
 	news, opened := map[outside.Watch]outside.News{}, map[*object]bool{}
 	for l.Rang() { // a writer may come and go while ttd looks
 		l.Take(news)
@@ -161,15 +171,22 @@ func (o *object) has(wanted exposure) bool { return o != nil && o.exposure == wa
 // survey brings what is known of the image's outsiders up to date. From now on a newcomer stops the thread.
 func (all *outsiders) survey(t *thread) {
 	img := t.image
-	for _, region := range img.exposedRegions(reachable) {
-		if o := all.rec.objects.byID[region.Object]; o.has(reachable) {
-			all.cover(img.group, o)
+	all.countAttachments(img)
+	if img.surveyed != all.generation {
+		for _, region := range img.exposedRegions(reachable) {
+			if o := all.rec.objects.byID[region.Object]; o.has(reachable) {
+				all.cover(img.group, o)
+			}
 		}
 	}
 	if l := all.lookouts[img.group]; l != nil {
 		l.Aim(t.ID)
 		all.hear(l)
 	}
+	if img.surveyed == all.generation {
+		return
+	}
+	img.surveyed = all.generation
 	var ranges []base.Span
 	for _, region := range img.exposedRegions(foreign) {
 		ranges = append(ranges, region.Span)

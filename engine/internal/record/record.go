@@ -109,7 +109,7 @@ func Record(ctx context.Context, options Options) (status int, err error) {
 	tracee.Go(func() {
 		defer close(done)
 		r := &recorder{snapshots: newSnapshotPlan(), Options: options, images: map[*image]bool{}, warned: map[string]bool{}}
-		r.tracer, r.outsiders.rec = unix.Gettid(), r
+		r.tracer, r.outsiders = unix.Gettid(), newOutsiders(r)
 		defer r.ended.Store(true)
 		status, err = r.record(ctx)
 	})

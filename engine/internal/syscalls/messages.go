@@ -300,3 +300,17 @@ func receivesRights(messages func(result int64) uint64) effectFunc {
 		return effects
 	}
 }
+
+// SentDescriptors returns those that a call is about to pass over a socket, if it is sendmsg.
+func SentDescriptors(c Call, mem base.Memory) (fds []int32) {
+	if c.Number != unix.SYS_SENDMSG {
+		return nil
+	}
+	m, _ := reader{mem}.msghdr(c.Args[1])
+	for c := range (reader{mem}).controlMessages(m.control) {
+		for b := c.data; c.hasRights() && len(b) >= 4; b = b[4:] {
+			fds = append(fds, int32(le.Uint32(b)))
+		}
+	}
+	return fds
+}
