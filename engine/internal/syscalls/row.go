@@ -248,6 +248,8 @@ func (r *Row) DescriptorCheck(c Call) (Call, bool) {
 	switch {
 	case r.find(isDescriptor) != 0 || r.request == "" && r.find(selects) < 0:
 		return Call{}, false
+	case r.number == unix.SYS_IO_URING_REGISTER && r.request == "": // it looks at the request first
+		return Call{}, false
 	case r.number == unix.SYS_SETSOCKOPT || r.number == unix.SYS_GETSOCKOPT:
 		return Call{unix.SYS_GETSOCKOPT, [6]uint64{c.Args[0], unix.SOL_SOCKET, unix.SO_TYPE}}, true
 	}
