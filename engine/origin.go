@@ -39,11 +39,16 @@ type Place struct {
 // Origin follows the value that a place holds at the cursor back through its copies, and does not move.
 // tid says whose register is meant.
 func (p *Replayer) Origin(ctx context.Context, tid TID, place Place) (Origin, error) {
+	return p.OriginUntil(ctx, tid, place, nil)
+}
+
+// OriginUntil is Origin, but shows enough the chain as it grows, and ends with TooLong once that returns true.
+func (p *Replayer) OriginUntil(ctx context.Context, tid TID, place Place, enough func([]Link) bool) (Origin, error) {
 	if p.err != nil {
 		return Origin{}, p.err
 	}
 	if place.Register == "" {
-		return origin.Of(ctx, p.timeline, tid, dataflow.InMemory(place.Memory))
+		return origin.Of(ctx, p.timeline, tid, dataflow.InMemory(place.Memory), enough)
 	}
 	register, ok := registerNamed(place.Register)
 	if !ok {
@@ -55,7 +60,7 @@ func (p *Replayer) Origin(ctx context.Context, tid TID, place Place) (Origin, er
 		}
 		register.At, register.Len = register.At+place.Offset, place.Size
 	}
-	return origin.Of(ctx, p.timeline, tid, register)
+	return origin.Of(ctx, p.timeline, tid, register, enough)
 }
 
 // FaultOrigin does the same for the bad address of the fault at the cursor: the base register of the access, or the
@@ -66,6 +71,15 @@ func (p *Replayer) FaultOrigin(ctx context.Context) (Origin, error) {
 	}
 	return origin.OfFault(ctx, p.timeline)
 }
+
+// Usage is what one instruction is about to use: its addresses and operands, with their values.
+type Usage = origin.Usage
+
+// AddressUse is a memory operand of a Usage.
+type AddressUse = origin.Address
+
+// UsageAt describes the running thread's next instruction. It reports false if there is none at the pc.
+func UsageAt(view View) (Usage, bool) { return origin.UsageAt(view) }
 
 func registerNamed(name string) (dataflow.Place, bool) {
 	for r := range x86.NoReg {

@@ -45,7 +45,7 @@ recording's folder, a packed file, or a name from "ttd ls". It defaults to the n
 	root.SetVersionTemplate("ttd {{.Version}}\n")
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Record", demoCommand(), runCommand(), recordCommand(), testCommand())
-	addGroup(root, "Debug", replayCommand(), queryCommand(), eventsCommand(), checkCommand(), gdbCommand(), serveCommand())
+	addGroup(root, "Debug", replayCommand(), explainCommand(), queryCommand(), eventsCommand(), checkCommand(), gdbCommand(), serveCommand())
 	addGroup(root, "Housekeeping", infoCommand(), listCommand(), removeCommand(), saveCommand(), trimCommand(), packCommand(), doctorCommand())
 	root.SetCompletionCommandGroupID("Housekeeping")
 	root.SetHelpCommandGroupID("Housekeeping")

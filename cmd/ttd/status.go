@@ -91,7 +91,7 @@ type runFunc = func(*cobra.Command, []string) error
 // needs has the commands that do more than read recordings.
 var needs = map[string]limits.Needs{
 	"record": limits.ToRecord, "test": limits.ToRecord, "run": limits.ToReplay, "demo": limits.ToReplay, "doctor": limits.ToReplay,
-	"replay": limits.ToReplay, "query": limits.ToReplay, "check": limits.ToReplay, "gdb": limits.ToReplay, "serve": limits.ToReplay,
+	"replay": limits.ToReplay, "query": limits.ToReplay, "explain": limits.ToReplay, "check": limits.ToReplay, "gdb": limits.ToReplay, "serve": limits.ToReplay,
 }
 
 // action checks that a command has room to work, and marks the errors of that work, so that any other error is known to

@@ -20,6 +20,12 @@ func (f *follower) annotate(link *Link, m *moment, op operation, writes []datafl
 	if stores {
 		link.Stored, link.Until = w.To.Span(), f.used
 	}
+	if loads && w.How == dataflow.Copied {
+		link.Loaded = w.From.Span()
+	}
+	if w.To.Space == dataflow.General {
+		link.Register = x86.Reg(w.To.Reg).Name(8)
+	}
 	switch {
 	case len(writes) == 1 && w.How == dataflow.Computed && op.instruction != nil:
 		link.Inputs = m.inputs(op.instruction, w.To)
@@ -41,22 +47,29 @@ func (op operation) savesRegisters() bool {
 
 func (m *moment) inputs(in *x86.Inst, result dataflow.Place) (all []Input) {
 	for _, from := range dataflow.Inputs(in, m.state(), result) {
-		value, ok := dataflow.Read(from.Place, m.state())
-		input := Input{Text: name(from.Place), Offset: from.At, Value: bytes.Clone(value), Float: from.Float}
-		switch from.Space {
-		case dataflow.Memory:
-			input.Memory, input.Offset = from.Span(), 0
-		case dataflow.General:
-			input.Register = x86.Reg(from.Reg).Name(8)
-		case dataflow.Vector:
-			input.Register = fmt.Sprint("xmm", from.Reg)
-			if from.At+from.Len > 16 {
-				input.Register = fmt.Sprint("zmm", from.Reg)
-			}
-		}
-		if ok {
+		if input, ok := inputOf(from, m.state()); ok {
 			all = append(all, input)
 		}
 	}
 	return all
+}
+
+func inputOf(from dataflow.Input, state dataflow.State) (Input, bool) {
+	value, ok := dataflow.Read(from.Place, state)
+	input := Input{Text: name(from.Place), Offset: from.At, Size: from.Len, Float: from.Float}
+	if ok {
+		input.Value = bytes.Clone(value)
+	}
+	switch from.Space {
+	case dataflow.Memory:
+		input.Memory, input.Offset = from.Span(), 0
+	case dataflow.General:
+		input.Register = x86.Reg(from.Reg).Name(8)
+	case dataflow.Vector:
+		input.Register = fmt.Sprint("xmm", from.Reg)
+		if from.At+from.Len > 16 {
+			input.Register = fmt.Sprint("zmm", from.Reg)
+		}
+	}
+	return input, ok
 }

@@ -55,9 +55,10 @@ const (
 )
 
 // Of follows the value in a place back from the cursor, which stays. tid matters only for a register.
-func Of(ctx context.Context, tl *timeline.Timeline, tid base.TID, place dataflow.Place) (Origin, error) {
+// If enough is not nil, it is shown the chain as that grows, and may cut it off.
+func Of(ctx context.Context, tl *timeline.Timeline, tid base.TID, place dataflow.Place, enough func([]Link) bool) (Origin, error) {
 	return follow(ctx, tl, func(f *follower, m *moment) error {
-		f.pieces = []piece{newPiece(place, tid)}
+		f.pieces, f.enough = []piece{newPiece(place, tid)}, enough
 		return m.checkPlace(tid, place)
 	})
 }
@@ -92,6 +93,7 @@ type follower struct {
 	split    *split        // set while there are several
 	used     base.Position // what now was before: where they were taken from there
 	restored bool          // the latest link took a register back from where it had been saved
+	enough   func([]Link) bool
 }
 
 // split is the place in a chain at which the value fell into pieces, and where the chain ends unless they meet again.
@@ -151,7 +153,7 @@ func (f *follower) stepBack(ctx context.Context) error {
 	case f.split != nil && len(f.Chain) > f.split.links+maxSplitLinks:
 		f.giveUpPieces()
 		return nil
-	case f.split == nil && len(f.Chain) >= maxLinks:
+	case f.split == nil && len(f.Chain) >= maxLinks, f.split == nil && f.enough != nil && len(f.Chain) > 0 && f.enough(f.Chain):
 		f.End = TooLong
 		return nil
 	}

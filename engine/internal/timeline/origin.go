@@ -25,6 +25,9 @@ type Link struct {
 	// Stored is the memory that it put the value in, if it did. The value was taken from there at Until.
 	Stored base.Span
 	Until  base.Position
+	// Loaded is the memory that it took the value from, and Register the general register that it put it in, if it did.
+	Loaded   base.Span
+	Register string
 	// Hop marks a copy between registers, and each half of a register's being saved and restored.
 	Hop    bool
 	Inputs []Input // of arithmetic that ends the chain
@@ -36,6 +39,7 @@ type Input struct {
 	Memory   base.Span
 	Register string // the whole of it, in which Value starts at Offset
 	Offset   uint64
+	Size     uint64
 	Value    []byte
 	Float    bool
 }

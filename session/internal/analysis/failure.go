@@ -68,7 +68,7 @@ func seekReported(ctx context.Context, r *cursor.Replay, reports []report) (curs
 			return cursor.StopInfo{}, err
 		}
 		if stop != "" {
-			return cursor.StopInfo{Stop: stop, Note: found.headline(), Focus: blame(r.Moment)}, nil
+			return cursor.StopInfo{Stop: stop, Note: found.headline(), Focus: blame(r.Moment), Panicked: found.kind.panics}, nil
 		}
 	}
 	return cursor.StopInfo{}, nil

@@ -25,18 +25,22 @@ const goFatal, interrupted, killed, terminated = 2, 130, 137, 143
 // Hang is Waits for a cursor at the failure, if that is a hang. Otherwise the report is empty.
 func (a *Analyst) Hang(ctx context.Context) (waits.Report, error) {
 	return cursor.UseAtCursor(ctx, a.Cursor, func(ctx context.Context, r *cursor.Replay, _ cursor.State) (waits.Report, error) {
-		status := shellStatus(r.Recording.ProcessOf(r.Position().Image).Status)
-		// Go ends itself when all goroutines are asleep or a test is overdue. A user may well stop a server that is only idle.
-		overran := r.Recording.File.Info().Status == engine.StatusTimedOut || status == goFatal && r.Program().IsGo() && !runsOwnCode(r.Moment)
-		if !overran && status != interrupted && status != killed && status != terminated {
-			return waits.Report{}, nil
-		}
-		report, err := waits.Find(ctx, r)
-		if len(report.Cycles) > 0 || overran && len(report.Busy) == 0 {
-			return report, err
-		}
-		return waits.Report{}, err
+		return hangAt(ctx, r)
 	})
+}
+
+func hangAt(ctx context.Context, r *cursor.Replay) (waits.Report, error) {
+	status := shellStatus(r.Recording.ProcessOf(r.Position().Image).Status)
+	// Go ends itself when all goroutines are asleep or a test is overdue. A user may well stop a server that is only idle.
+	overran := r.Recording.File.Info().Status == engine.StatusTimedOut || status == goFatal && r.Program().IsGo() && !runsOwnCode(r.Moment)
+	if !overran && status != interrupted && status != killed && status != terminated {
+		return waits.Report{}, nil
+	}
+	report, err := waits.Find(ctx, r)
+	if len(report.Cycles) > 0 || overran && len(report.Busy) == 0 {
+		return report, err
+	}
+	return waits.Report{}, err
 }
 
 func runsOwnCode(m inspect.Moment) bool { return runningStack(m).OwnFrame(0) >= 0 }

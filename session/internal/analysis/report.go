@@ -29,7 +29,8 @@ type reportKind struct {
 	statuses []int          // that the process then ends with; nil for any
 	stdout   bool           // it may be there too, rather than on standard error
 	prefix   string         // of the headline
-	lines    int            // in the headline, beyond the first
+	panics   bool
+	lines    int // in the headline, beyond the first
 	// goesOn reports whether an earlier report would be nearer to the cause. If it is nil the latest one is taken.
 	goesOn func(report) bool
 	// seek takes the replay to the cause. It returns no stop if the report was not a runtime's after all.
@@ -42,10 +43,10 @@ func always(report) bool { return true }
 
 // fatalReports are in order of preference: a test also fails by panicking, or by racing.
 var fatalReports = []*reportKind{
-	{clues: []string{"panic: ", "fatal error: "}, pattern: regexp.MustCompile(`^(panic|fatal error): `), statuses: []int{2, aborted}, seek: seekGoPanic},
+	{clues: []string{"panic: ", "fatal error: "}, pattern: regexp.MustCompile(`^(panic|fatal error): `), statuses: []int{2, aborted}, panics: true, seek: seekGoPanic},
 	{clues: []string{"Sanitizer", "runtime error: "}, pattern: regexp.MustCompile(`(ERROR|WARNING): \w+Sanitizer|: runtime error: `), seek: seekWriter},
 	{clues: []string{"panicked at "}, pattern: regexp.MustCompile(`panicked at `), statuses: []int{101, aborted}, stdout: true, lines: 1,
-		goesOn: func(r report) bool { return knockOnPanic.MatchString(r.headline()) }, seek: seekRustPanic},
+		goesOn: func(r report) bool { return knockOnPanic.MatchString(r.headline()) }, panics: true, seek: seekRustPanic},
 	{clues: []string{"terminat"}, pattern: regexp.MustCompile(`terminate called after throwing|terminating (due to|with) uncaught`),
 		statuses: []int{aborted}, prefix: "SIGABRT: ", lines: 1, seek: seekThrow},
 	{clues: []string{"Assertion "}, pattern: regexp.MustCompile("Assertion [`'f]"), statuses: []int{aborted}, prefix: "SIGABRT: ", seek: seekAbort},
@@ -57,7 +58,7 @@ var recoveredPanic = &reportKind{
 	clues: []string{"panic", "Panic", "PANIC", "ecovered: ", "runtime error: ", " [running]:"},
 	pattern: regexp.MustCompile(`http2?: panic serving|.panic: |[Rr]ecovered: |(?i:recover(ed|ing)?( from)?( a)? panic|panic recovered)|` +
 		`runtime error: (index out|slice bounds|invalid memory|integer divide)|goroutine \d+ \[running\]:`),
-	stdout: true, prefix: "recovered: ", seek: seekGoPanic,
+	stdout: true, prefix: "recovered: ", panics: true, seek: seekGoPanic,
 }
 
 var (

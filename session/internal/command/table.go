@@ -147,6 +147,7 @@ var focusCommands = []Command{
 	{Name: "thread", Usage: "TID", Summary: "Focus on a thread", run: runThread},
 	{Name: "goroutines", Summary: "List the live goroutines", run: looking(runListGoroutines)},
 	{Name: "goroutine", Usage: "ID", Summary: "Focus on a goroutine", run: runGoroutine},
+	{Name: "explain", Summary: "Walk back to the cause of the fault at the cursor, else of the failure", run: runExplain},
 	{Name: "waits", Summary: "List who waits for what, who holds it and where it was taken; deadlocks first", run: runWaits},
 	{Name: "processes", Summary: "List the recorded processes", run: looking(runListProcesses)},
 	{Name: "process", Usage: "PID", Summary: "Go to a process, at the moment nearest the cursor", Moves: true, run: runProcess},

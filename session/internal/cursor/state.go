@@ -93,11 +93,12 @@ type StopInfo struct {
 	Note       string
 	Event      engine.EventNumber // that it went to
 	Focus      inspect.Focus
+	Panicked   bool // it is the call or fault that led to a panic of Go's or Rust's
 	kind       moveKind
 }
 
 func (s State) stopInfo() StopInfo {
-	return StopInfo{s.Stop, s.Breakpoint, s.Write, s.Read, s.Note, s.Event, s.Focus, plainMove}
+	return StopInfo{s.Stop, s.Breakpoint, s.Write, s.Read, s.Note, s.Event, s.Focus, false, plainMove}
 }
 
 // Replay is the engine's replay, for use by the holder of the cursor's lock. As a Moment it follows the replay,

@@ -1,0 +1,70 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"syscall"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/explain"
+	"github.com/ttd/ttd/session/internal/waits"
+	"github.com/ttd/ttd/symbols/spelling"
+)
+
+// Explain walks back to the cause of the fault at the cursor, or if there is none of the recording's failure.
+func (a *Analyst) Explain(ctx context.Context) (explain.Explanation, error) {
+	return cursor.Use(ctx, a.Cursor, func(ctx context.Context, r *cursor.Replay, from cursor.State) (explain.Explanation, error) {
+		failure, err := failureFrom(ctx, r, from)
+		if err != nil {
+			return explain.Explanation{}, err
+		}
+		return explain.Explain(ctx, r, a.Heap, failure)
+	})
+}
+
+// failureFrom takes the replay to what is to be explained.
+func failureFrom(ctx context.Context, r *cursor.Replay, from cursor.State) (explain.Failure, error) {
+	if atFault(from) {
+		if err := r.Seek(ctx, from.Position); err != nil {
+			return explain.Failure{}, err
+		}
+		kind := explain.Crash
+		if !from.Signal.Fatal && r.Program().IsGo() {
+			kind = explain.Panic
+		}
+		return explain.Failure{Kind: kind, Headline: from.Reason(), Focus: ownFocus}, nil
+	}
+	stop, err := seekFailure(ctx, r)
+	if err != nil {
+		return explain.Failure{}, err
+	}
+	here, signal := r.Position(), r.Signal()
+	f := explain.Failure{Kind: explain.Exit, Focus: stop.Focus, Headline: spelling.Escape(cursor.State{Note: stop.Note, Signal: signal}.Reason())}
+	hung, err := hangAt(ctx, r)
+	if err == nil && TimedOut(r.Recording) && len(hung.Waits) == 0 {
+		hung, err = waitsAt(ctx, r, here)
+	}
+	switch {
+	case len(hung.Cycles) > 0:
+		f.Kind, f.Waits = explain.Deadlock, hung
+	case TimedOut(r.Recording) || len(hung.Waits) > 0:
+		f.Kind, f.Waits = explain.Hang, hung
+	case stop.Panicked:
+		f.Kind = explain.Panic
+	case signal != nil && signal.Number == int(syscall.SIGABRT):
+		f.Kind = explain.Abort
+	case signal != nil && (signal.Fault || signal.Fatal):
+		f.Kind = explain.Crash
+	case !Failed(r.Recording):
+		f.Kind, f.Headline = explain.None, "nothing failed"
+	}
+	return f, cmp.Or(err, r.Seek(ctx, here))
+}
+
+func waitsAt(ctx context.Context, r *cursor.Replay, at engine.Position) (waits.Report, error) {
+	if err := r.Seek(ctx, at); err != nil {
+		return waits.Report{}, err
+	}
+	return waits.Find(ctx, r)
+}

@@ -1,0 +1,58 @@
+package explain
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/ttd/ttd/engine"
+)
+
+var releaser = regexp.MustCompile(`free|realloc|operator delete|dealloc|dallocx`)
+
+// badFree proves that the allocator failed in a call that was given something other than a live block.
+func badFree(q *inquiry) *finding {
+	s := q.here()
+	n := q.allocatorFrame(s)
+	if n < 0 || s.stack.Frame(n+1) == nil {
+		return nil
+	}
+	name := s.inFrame(n + 1).callee()
+	f, ok := s.stack.Program.FunctionAt(s.stack.PCOf(n))
+	if !releaser.MatchString(name) || !ok {
+		return nil
+	}
+	// free may have ended in a jump to the function that failed, with other arguments.
+	if symbol, known := s.stack.Program.LookupSymbol("free"); known && internalFree.MatchString(f.Name) {
+		f.Entry = symbol.Address
+	}
+	if !q.backToEntry(s, f) {
+		return nil
+	}
+	s = q.here()
+	at, tid, pointer := s.Position(), s.site.At.TID, s.argument(1)
+	addr, leads := engine.Addr(word(pointer)), s.leads(lead{address: true}, pointer)
+	b := q.nearest(at, addr)
+	if b != nil && b.Addr == addr && !b.FreedBy(at) {
+		return nil
+	}
+	if b == nil && q.replay.Recording.Image(at.Image).Resumed || addr == 0 {
+		return nil // it may be older than the recording
+	}
+	if b == nil || b.Addr != addr {
+		detail := fmt.Sprintf("frees %#x, which is not the start of a block", uint64(addr))
+		if b != nil && b.Holds(addr) {
+			detail = fmt.Sprintf("frees %#x, which is %s into a %s", uint64(addr), bytesText(uint64(addr-b.Addr)), blockText(b))
+		}
+		leads[0].address = b == nil
+		return q.pursue([]Step{q.failed(detail)}, leads)
+	}
+	steps := []Step{q.failed(fmt.Sprintf("frees %#x, which is free already", uint64(addr)))}
+	// The address may have had further lives since the one that the pointer is for.
+	if given := q.blockOfPointer(at, tid, []engine.Input{pointer}, addr); given != nil && given.Allocated != b.Allocated && given.FreedBy(at) {
+		b = given
+	}
+	freed, allocated := q.lifeSteps(b)
+	return &finding{steps: append(steps, freed, allocated), cause: "the block was freed twice, first in " + placeOf(freed.Own)}
+}
+
+var internalFree = regexp.MustCompile(`^(_int_free|munmap_chunk)`)

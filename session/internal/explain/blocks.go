@@ -1,0 +1,83 @@
+package explain
+
+import (
+	"fmt"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/heap"
+	"github.com/ttd/ttd/session/internal/inspect"
+)
+
+// blockNear returns the heap block that an access by the program is about, or nil. What an allocator does is never wrong.
+func (q *inquiry) blockNear(a *access) *heap.Block {
+	s := q.visit(a.at)
+	if s == nil || s.stack.Program.IsGo() || s.onStack(a.span.Addr) && s.owner(a.span.Addr) >= 0 || q.allocatorFrame(s) >= 0 {
+		return nil
+	}
+	if m, ok := inspect.MappingAt(s.View().Mappings(), a.span.Addr); ok && m.Name != "" && m.Name != "[heap]" {
+		return nil
+	}
+	if _, isGlobal := s.stack.Program.SymbolAt(uint64(a.span.Addr)); isGlobal || !q.heap.HasAllocator(s.stack.Program) {
+		return nil
+	}
+	if len(s.usage().Addresses) == 0 && a.span.Len > 0 && !a.byCall {
+		return nil // a mapping that is made, say
+	}
+	return q.nearest(a.at, a.span.Addr)
+}
+
+// nearest and lives ask the heap about the failure's image, whose history includes that of its parents.
+func (q *inquiry) nearest(at engine.Position, addr engine.Addr) *heap.Block {
+	if q.err != nil || addr < heap.Reach {
+		return nil
+	}
+	b, err := q.heap.Nearest(q.ctx, at, addr)
+	q.ok(err)
+	return b
+}
+
+// lives returns the blocks that have held an address up to a moment, oldest first.
+func (q *inquiry) lives(at engine.Position, addr engine.Addr) (all []heap.Block) {
+	lives, err := q.heap.Lives(q.ctx, at, addr)
+	for _, b := range lives.Blocks {
+		if before(b.Allocated, at) {
+			all = append(all, b)
+		}
+	}
+	q.ok(err)
+	return all
+}
+
+// allocatorFrame returns the outermost frame that is in an allocator, below the innermost own one, or -1.
+func (q *inquiry) allocatorFrame(s *scene) int {
+	found := -1
+	for n := 0; n < inspect.SearchDepth && s.stack.Frame(n) != nil; n++ {
+		if q.heap.InAllocator(s.stack.Program, engine.Addr(s.stack.PCOf(n))) {
+			found = n
+		} else if s.stack.Frame(n).IsOwn() {
+			break
+		}
+	}
+	return found
+}
+
+func blockText(b *heap.Block) string { return fmt.Sprintf("%d-byte block", b.Size) }
+
+// heapStep is a step at a call of the allocator, which may itself count as own code.
+func (q *inquiry) heapStep(at engine.Position, role Role, format string, arguments ...any) Step {
+	s := q.visit(at)
+	if s == nil {
+		return q.first
+	}
+	return s.inFrame(q.heap.Site(s.Moment).Own.Number).step(role, format, arguments...)
+}
+
+func (q *inquiry) allocation(b *heap.Block) Step {
+	return q.heapStep(b.Allocated, Allocated, "allocates the %s at %#x", blockText(b), uint64(b.Addr))
+}
+
+// lifeSteps tells of a freed block, newest first.
+func (q *inquiry) lifeSteps(b *heap.Block) (freed, allocated Step) {
+	freed = q.heapStep(b.Freed, Freed, "the %s at %#x is freed here", blockText(b), uint64(b.Addr))
+	return freed, q.allocation(b).ending("its life begins here")
+}

@@ -1,0 +1,86 @@
+package explain
+
+import (
+	"regexp"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols"
+)
+
+// raising matches the functions that only carry a failure out, although they can return.
+var raising = regexp.MustCompile(`^(runtime\.(gopanic|goPanic|panic|throw|fatal|sigpanic|raise|exit|system)|testing\.|log\.|os\.Exit|` +
+	`(core|std)::(panicking|rt|sys|process)|_*(GI_)?_*(pthread_kill|raise|gsignal|abort|kill|libc_message|assert|cxa_|run_exit|exit)|_Unwind_)`)
+
+// panicEntries are where a panic has been decided on, whichever library raised it.
+var panicEntries = []string{
+	"runtime.gopanic", "runtime.throw", "runtime.fatal", "std::panicking::panic_with_hook", "std::panicking::rust_panic_with_hook",
+}
+
+// failedCondition finds the test that led to an abort, a panic or an exit, and follows the values in it.
+func failedCondition(q *inquiry) *finding {
+	const maxTried = 6
+	if signal := q.replay.Signal(); q.failure.Kind == Crash && signal != nil && !signal.Fault {
+		return nil // it was sent
+	}
+	if q.failure.Kind == Panic && q.replay.Signal() == nil {
+		q.forwardToPanic()
+	}
+	at, s := q.replay.Position(), q.here()
+	if s.who != q.first.Who {
+		return nil
+	}
+	for n, tried := 0, 0; s != nil && s.stack.Frame(n) != nil && tried < maxTried; n++ {
+		if !s.mayDecide(n) {
+			continue
+		}
+		tried++
+		if test := q.decision(s, n); test != nil {
+			return q.pursueTest(test)
+		}
+		s = q.visit(at)
+	}
+	return nil
+}
+
+// mayDecide reports whether frame n is a machine frame that could have chosen not to fail.
+func (s *scene) mayDecide(n int) bool {
+	frame := s.stack.Frame(n)
+	if frame.Inlined || frame.Tail || frame.Signal || s.stack.OwnFrame(0) >= 0 && s.stack.OwnFrame(n) < 0 && !s.hostsOwn(n) {
+		return false
+	}
+	if s.hostsOwn(n) {
+		return true
+	}
+	f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
+	return ok && f.returns() && !raising.MatchString(frame.Function)
+}
+
+// hostsOwn reports whether a machine frame, or a call inlined into it, is the program's own.
+func (s *scene) hostsOwn(n int) bool {
+	first := n
+	for first > 0 && s.stack.Frame(first-1).Inlined {
+		first--
+	}
+	own := s.stack.Find(first, (*symbols.Frame).IsOwn)
+	return own >= 0 && own <= n
+}
+
+func (q *inquiry) pursueTest(test *scene) *finding {
+	steps := []Step{q.failed(""), test.tested()}
+	return q.pursue(steps, test.leads(lead{}, test.usage().Operands...))
+}
+
+// forwardToPanic goes from the call in own code on to where the panic begins, since a library may have made the test.
+func (q *inquiry) forwardToPanic() {
+	var entries []engine.Breakpoint
+	s := q.here()
+	for _, name := range panicEntries {
+		if symbol, ok := s.stack.Program.LookupSymbol(name); ok {
+			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Thread: s.who.TID}})
+		}
+	}
+	hit, err := q.replay.Engine.Run(q.ctx, engine.RunOptions{Direction: engine.Forward, Probes: engine.Probes{Breakpoints: breakpointsAt(entries)}})
+	if q.ok(err) && (hit.Cause != engine.AtBreakpoint || q.here().who != s.who) {
+		q.seek(q.start)
+	}
+}

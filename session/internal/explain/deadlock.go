@@ -1,0 +1,69 @@
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/waits"
+	"github.com/ttd/ttd/symbols/spelling"
+)
+
+// deadlock shows each member of a cycle of waits, and where it took what the one before waits for.
+func deadlock(q *inquiry) *finding {
+	report := q.failure.Waits
+	if len(report.Cycles) == 0 {
+		return nil
+	}
+	found := &finding{}
+	var members []string
+	for _, n := range report.Cycles[0] {
+		found.steps = append(found.steps, q.waitSteps(report.Waits[n])...)
+		members = append(members, report.Waits[n].Who.String())
+	}
+	found.cause = fmt.Sprintf("%s wait for each other", strings.Join(members, " and "))
+	if len(members) == 1 {
+		found.cause = members[0] + " waits for itself"
+	}
+	last := &found.steps[len(found.steps)-1]
+	*last = last.ending("that closes the cycle")
+	return found
+}
+
+// blocked shows who waits for what when there is no cycle.
+func blocked(q *inquiry) *finding {
+	const most = 4
+	all := q.failure.Waits.Waits
+	if len(all) == 0 {
+		return nil
+	}
+	found := &finding{}
+	for n, w := range all[:min(len(all), most)] {
+		if n == 0 || !sameLine(w.Site, all[n-1].Site) {
+			found.steps = append(found.steps, q.waitSteps(w)...)
+		}
+	}
+	last := &found.steps[len(found.steps)-1]
+	*last = last.ending("ttd found no cycle among the waits")
+	return found
+}
+
+func (q *inquiry) waitSteps(w waits.Wait) []Step {
+	steps := []Step{q.stepOf(w.Who, w.Site, Waiting, fmt.Sprintf("%s waits: %s", w.Who, w.On))}
+	for _, o := range w.Obstacles() {
+		steps[0].Text += ", " + o.Text
+		if o.Taken != nil {
+			steps = append(steps, q.stepOf(o.Who, *o.Taken, Holding, fmt.Sprintf("%s takes %s, and keeps it", o.Who, w.On)))
+		}
+	}
+	return steps
+}
+
+func (q *inquiry) stepOf(who waits.Who, site inspect.Site, role Role, text string) Step {
+	if q.seek(site.At.Position) {
+		if focus, err := who.Focus(q.replay.Moment); err == nil {
+			return q.sceneOf(focus).step(role, "%s", text)
+		}
+	}
+	return Step{Site: site, Who: who, Role: role, Text: spelling.Escape(text)}
+}

@@ -1,0 +1,158 @@
+// Package explain walks from a failure back to its cause.
+//
+// A failure rule recognises what went wrong, and gives the leads: the values that it turned on. Each lead is followed back
+// through its copies and its arithmetic. On the way, every load and store is shown to the access rules, and the first that
+// proves one wrong ends the walk. A rule reports only what it has read from the replay. If none applies, the steps say where the
+// values came from, and the last says why the walk stopped.
+package explain
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/heap"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/waits"
+)
+
+// Kind is a kind of failure.
+type Kind string
+
+// The kinds.
+const (
+	Crash    Kind = "crash"
+	Abort    Kind = "abort"
+	Panic    Kind = "panic"
+	Deadlock Kind = "deadlock"
+	Hang     Kind = "hang"
+	Exit     Kind = "exit"
+	None     Kind = "none"
+)
+
+// Role says what part a step plays.
+type Role string
+
+// The roles.
+const (
+	Failed    Role = "failure"
+	Tested    Role = "test"
+	Copied    Role = "copy"
+	Stored    Role = "store"
+	Computed  Role = "computed"
+	Began     Role = "origin"
+	Overran   Role = "overrun"
+	Stale     Role = "stale"
+	Unset     Role = "unset"
+	Allocated Role = "allocated"
+	Freed     Role = "freed"
+	Checked   Role = "check"
+	Raced     Role = "race"
+	Waiting   Role = "waits"
+	Holding   Role = "holds"
+	Called    Role = "call"
+	Looping   Role = "loop"
+)
+
+// MaxSteps is the most that an explanation has.
+const MaxSteps = 12
+
+// Step is one fact. Its texts are escaped.
+type Step struct {
+	inspect.Site
+	Who    waits.Who
+	Role   Role
+	Text   string
+	Source string   // the line, if it is at hand
+	Values []string // "n = 3", for what the line names, before the step
+	Caller string   // "main at list.c:40": the next frame out in own code
+
+	isOwn bool // the site is in own code
+	cost  int  // the steps that cost most are the first to be left out
+}
+
+// Explanation is the chain from a failure back to its cause, or as far as it could be followed.
+type Explanation struct {
+	Kind    Kind
+	Summary string
+	Proven  bool // a rule has found the cause
+	Steps   []Step
+}
+
+// Failure is what went wrong at the replay's position.
+type Failure struct {
+	Kind     Kind
+	Headline string
+	Focus    inspect.Focus
+	Waits    waits.Report // of a hang or a deadlock
+}
+
+// failureRules are tried in order, each at the failure. One that does not apply returns nil.
+var failureRules = []func(*inquiry) *finding{
+	deadlock, busyLoop, blocked, stackOverflow, divisionByZero, badFree, damagedHeap, badJump, badAddress, failedCondition,
+}
+
+// accessRules are tried in order on each load and store of a value that is being followed.
+var accessRules = []func(*inquiry, *access) *finding{
+	freedBlock, pastBlock, pastArray, overReturnAddress, stalePointer, intoNextBlock, deadFrame, neverSet, changedAfterCheck,
+}
+
+// finding is what a rule has found out.
+type finding struct {
+	steps []Step
+	cause string // empty if the steps prove none
+	// doubtful marks what sound programs do too. It is the cause only if the failure turned on nothing else.
+	doubtful bool
+}
+
+// Explain starts from a failure at the replay's position, and leaves the replay anywhere.
+func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failure) (Explanation, error) {
+	e := Explanation{Kind: failure.Kind, Summary: failure.Headline}
+	if failure.Kind == None {
+		return e, nil
+	}
+	q, cancel := newInquiry(ctx, r, h, failure)
+	defer cancel()
+	found := &finding{steps: []Step{q.failed("").ending("ttd has no rule that leads further back")}}
+	for _, rule := range failureRules {
+		if !q.seek(q.start) {
+			break
+		}
+		if f := rule(q); f != nil {
+			found = f
+			break
+		}
+	}
+	if err := q.fatal(ctx); err != nil {
+		return e, err
+	}
+	e.Steps, e.Proven = shortened(found.steps), found.cause != ""
+	if e.Proven {
+		e.Summary += "; " + found.cause
+	}
+	if last := &e.Steps[len(e.Steps)-1]; q.err != nil && !e.Proven {
+		*last = last.ending("the search was cut off here: " + q.whyStopped())
+	}
+	return e, nil
+}
+
+// shortened leaves out steps until few enough are left, but never the first or the last.
+func shortened(steps []Step) []Step {
+	steps = slices.CompactFunc(steps, func(a, b Step) bool { return a.At.Position == b.At.Position && a.Who == b.Who && a.Text == b.Text })
+	for len(steps) > MaxSteps {
+		worst := 1
+		for n := 1; n < len(steps)-1; n++ {
+			if steps[n].cost >= steps[worst].cost {
+				worst = n
+			}
+		}
+		steps = slices.Delete(steps, worst, worst+1)
+	}
+	return steps
+}
+
+// ending adds to a step why the chain goes no further.
+func (s Step) ending(why string) Step {
+	s.Text += "; " + why
+	return s
+}

@@ -1,0 +1,130 @@
+package explain
+
+import (
+	"fmt"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/heap"
+)
+
+// pastBlock proves an access to the heap that is in no block.
+func pastBlock(q *inquiry, a *access) *finding {
+	const header = 32
+	b := q.blockNear(a)
+	if b == nil || b.Holds(a.span.Addr) {
+		return nil
+	}
+	// The gap between two blocks may be nearer to the one that the access has nothing to do with.
+	if found := runOn(q, a, b); found != nil {
+		return found
+	}
+	if from := q.pointerBlock(a); from != nil {
+		return q.outside(a, from)
+	}
+	if lower := q.nearest(a.at, b.Addr-header); a.span.Addr < b.Addr && lower != nil && lower.Addr != b.Addr && lower.Distance(a.span.Addr) <= header {
+		b = lower
+	}
+	if b.Distance(a.span.Addr) > header || b.FreedBy(a.at) {
+		return nil
+	}
+	return q.outside(a, b)
+}
+
+// intoNextBlock proves an access that has run out of one block and landed in another.
+func intoNextBlock(q *inquiry, a *access) *finding {
+	b := q.blockNear(a)
+	if b == nil || !b.Holds(a.span.Addr) {
+		return nil
+	}
+	return runOn(q, a, b)
+}
+
+// runOn looks for the live block, other than the one near it, in which an access began.
+func runOn(q *inquiry, a *access, near *heap.Block) *finding {
+	for _, start := range q.starts(a) {
+		if near.Holds(a.span.Addr) && (near.Holds(start) || start == near.End()) {
+			continue
+		}
+		if b := q.nearest(a.at, start); b != nil && b.Holds(start) && !b.FreedBy(a.at) && !b.Holds(a.span.Addr) {
+			return q.outside(a, b)
+		}
+	}
+	// A loop that walks a pointer has no start to show, but it has also written the gap before the block.
+	if !a.stores || !near.Holds(a.span.Addr) || a.span.Addr-near.Addr > heap.Reach || q.exhausted() {
+		return nil
+	}
+	const sizeField = 8
+	if !q.alsoWrote(a, near.Addr-sizeField) {
+		return nil
+	}
+	if b := q.nearest(a.at, near.Addr-2*sizeField-1); b != nil && b.Addr < near.Addr && !b.FreedBy(a.at) {
+		return q.outside(a, b)
+	}
+	return nil
+}
+
+// starts returns where an access was aimed from: the argument of the library's copy that makes it, or the pointer to which it adds an index.
+func (q *inquiry) starts(a *access) []engine.Addr {
+	if c := q.copyAt(a.at); c != nil {
+		if start := c.startFor(a); start != 0 && start <= a.span.Addr {
+			return []engine.Addr{start}
+		}
+		return nil
+	}
+	s := q.visit(a.at)
+	if s == nil || s.inLibrary() {
+		return nil
+	}
+	// An optimiser may index one array from another's address, so only the source can say which pointer is meant.
+	var all []engine.Addr
+	mentions := s.mentions()
+	for n, m := range mentions[:max(len(mentions)-1, 0)] {
+		if pointer, err := m.value.Uint(); err == nil && !m.whole && m.value.IsPointer() && mentions[n+1].span.Contains(a.span.Addr) {
+			all = append(all, engine.Addr(pointer))
+		}
+	}
+	return all
+}
+
+// alsoWrote reports whether the instruction that makes a store was also the last to write another byte, in the same call.
+func (q *inquiry) alsoWrote(a *access, addr engine.Addr) bool {
+	s := q.visit(a.at)
+	if s == nil || s.inLibrary() || !s.isMapped(addr) {
+		return false
+	}
+	frame := callOf(s.stack.Frame(0))
+	// Each round of such a loop takes a few ticks, which bounds the search.
+	const ticksPerByte = 256
+	hit, found := q.lastWriteWithin(a.at, engine.Span{Addr: addr, Len: 1}, engine.Tick(a.span.Addr-addr+1)*ticksPerByte)
+	if !found || hit.At.PC != a.at.PC {
+		return false
+	}
+	s = q.visit(hit.At)
+	return s != nil && callOf(s.stack.Frame(0)) == frame
+}
+
+func (q *inquiry) outside(a *access, b *heap.Block) *finding {
+	s := q.visit(a.at)
+	if s == nil {
+		return nil
+	}
+	where, verb := beyond(engine.Span{Addr: b.Addr, Len: b.Size}, a.span.Addr), "reads"
+	if a.stores {
+		verb = "writes"
+	}
+	use := s.step(Overran, "%s%s, %s a %s", s.by(), a.deed(), where, blockText(b))
+	allocated := q.allocation(b)
+	steps := []Step{use, allocated.ending("that is all the room it has")}
+	return &finding{steps: steps, cause: fmt.Sprintf("%s %s outside a %s from %s", placeOf(use.Own), verb, blockText(b), placeOf(allocated.Own))}
+}
+
+// beyond says where an address is that a span does not hold.
+func beyond(span engine.Span, addr engine.Addr) string {
+	switch {
+	case addr < span.Addr:
+		return bytesText(uint64(span.Addr-addr)) + " before the start of"
+	case addr == span.End():
+		return "just past the end of"
+	}
+	return bytesText(uint64(addr-span.End())) + " past the end of"
+}

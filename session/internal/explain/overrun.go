@@ -1,0 +1,144 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols"
+)
+
+// buffer is an array that a store may have been aimed at.
+type buffer struct {
+	name string
+	span engine.Span
+}
+
+// pastArray proves a store that has run out of an array, be it a variable or a member.
+func pastArray(q *inquiry, a *access) *finding {
+	s := q.visit(a.at)
+	if s == nil || s.stack.Program.IsGo() || !s.hasOwn() || q.allocatorFrame(s) >= 0 {
+		return nil
+	}
+	b, ok := s.indexed(a.span.Addr)
+	if !ok && a.stores {
+		b, ok = q.filled(a)
+	}
+	if !ok {
+		return nil
+	}
+	if s = q.visit(a.at); s == nil {
+		return nil
+	}
+	if a.name == "" || strings.HasPrefix(a.name, b.name+"[") {
+		a.name = s.slotName(a.span.Addr)
+	}
+	verb := "reads"
+	if a.stores {
+		verb = "writes"
+	}
+	use := s.step(Overran, "%s%s, %s %s, which has %s", s.by(), a.deed(), beyond(b.span, a.span.Addr), b.name, bytesText(b.span.Len))
+	return &finding{steps: []Step{use.ending("that is out of bounds")}, cause: fmt.Sprintf("%s %s outside %s", placeOf(use.Own), verb, b.name)}
+}
+
+// indexed finds an array whose element, as the line spells it, is at an address outside it.
+func (s *scene) indexed(addr engine.Addr) (buffer, bool) {
+	mentions := s.mentions()
+	for n, m := range mentions[:max(len(mentions)-1, 0)] {
+		if isArray(m.value) && !m.whole && m.span.Len > 0 && !m.span.Contains(addr) && mentions[n+1].span.Contains(addr) && !s.mayBeOpenEnded(m, addr) {
+			return buffer{m.text, m.span}, true
+		}
+	}
+	return buffer{}, false
+}
+
+// mayBeOpenEnded reports whether an array is the last member of something on the heap, which may have been given more room.
+func (s *scene) mayBeOpenEnded(m mention, addr engine.Addr) bool {
+	if addr < m.span.Addr || s.variableAt(m.span.Addr) != nil {
+		return false
+	}
+	for _, outer := range s.mentions() {
+		for _, whole := range append(outer.value.Children(0, 1), outer.value) {
+			if span := spanOf(whole); span.Contains(m.span.Addr) && span.End() > m.span.End()+8 {
+				return false
+			}
+		}
+		if members := outer.value.Children(0, 128); len(members) > 1 && spanOf(members[0]).Addr <= m.span.Addr && spanOf(members[len(members)-1]).Addr >= m.span.End() {
+			return false
+		}
+	}
+	return true
+}
+
+// filled finds an array that a library's copy or a loop began in, and has gone on past.
+func (q *inquiry) filled(a *access) (buffer, bool) {
+	if c := q.copyAt(a.at); c != nil {
+		s := q.visit(c.at)
+		if s == nil || c.startFor(a) == 0 {
+			return buffer{}, false
+		}
+		b, ok := s.arrayAt(c.to, c.length == nil)
+		return b, ok && !b.span.Contains(a.span.Addr)
+	}
+	s := q.visit(a.at)
+	if s == nil || s.inLibrary() {
+		return buffer{}, false
+	}
+	b, ok := s.arrayBelow(a.span.Addr)
+	return b, ok && q.alsoWrote(a, b.span.End()-1)
+}
+
+// arrayAt finds the array that a copy to an address is meant for. A copy to the first member of a structure may be meant
+// for all of that, unless the line names the member, or what is copied is a string.
+func (s *scene) arrayAt(addr engine.Addr, isString bool) (buffer, bool) {
+	for _, m := range s.mentions() {
+		if isArray(m.value) && m.whole && m.span.Contains(addr) && !s.mayBeOpenEnded(m, m.span.End()) {
+			return buffer{m.text, m.span}, true
+		}
+	}
+	for v := s.variableAt(addr); v != nil; v = partAt(v, addr) {
+		if isArray(v) {
+			return buffer{cmp.Or(v.Expression, v.Name), spanOf(v)}, true
+		} else if !isString {
+			break
+		}
+	}
+	return buffer{}, false
+}
+
+// arrayBelow finds the nearest array that ends at or before an address: one that the line names, or a variable.
+func (s *scene) arrayBelow(addr engine.Addr) (best buffer, ok bool) {
+	const reach = 4096
+	inside := false
+	consider := func(name string, v *symbols.Value) {
+		span := spanOf(v)
+		inside = inside || span.Contains(addr) && isArray(v)
+		if isArray(v) && span.Len > 0 && span.End() <= addr && addr-span.End() < reach && span.End() > best.span.End() {
+			best, ok = buffer{name, span}, true
+		}
+	}
+	for _, m := range s.mentions() {
+		if !isArray(m.value) || !s.mayBeOpenEnded(m, addr) {
+			consider(m.text, m.value)
+		}
+	}
+	if ok && !inside {
+		return best, true
+	}
+	for n := 0; s.onStack(addr) && n < 8 && s.stack.Frame(n) != nil; n++ {
+		for _, local := range s.stack.Frame(n).Locals() {
+			consider(local.Name, local)
+		}
+	}
+	if symbol, isGlobal := s.stack.Program.SymbolAt(uint64(addr)); isGlobal {
+		const padding = 32
+		for below := symbol.Address - 1; below > symbol.Address-padding && !ok; below-- {
+			if v := s.variableAt(engine.Addr(below)); v != nil {
+				consider(v.Name, v)
+				break
+			}
+		}
+	}
+	return best, ok
+}

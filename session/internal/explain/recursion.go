@@ -1,0 +1,80 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/symbols"
+)
+
+// stackOverflow shows the calls that repeat on a stack which has run out, or else its largest frame.
+func stackOverflow(q *inquiry) *finding {
+	const deep, manyTimes = 2000, 16
+	s := q.sceneOf(q.failure.Focus)
+	if !q.outOfStack(s) {
+		return nil
+	}
+	times, depth := map[symbols.Location]int{}, 0
+	var calls []int // the innermost frame of each call in own code
+	for ; depth < deep && s.stack.Frame(depth) != nil; depth++ {
+		f := s.stack.Frame(depth)
+		if times[f.Location]++; times[f.Location] == 1 && f.IsOwn() {
+			calls = append(calls, depth)
+		}
+	}
+	found := &finding{steps: []Step{q.failed("the stack has run out")}}
+	for _, n := range calls {
+		if count := times[s.stack.Frame(n).Location]; count >= manyTimes {
+			found.steps = append(found.steps, s.inFrame(n).step(Called, "makes this call in %d of the innermost %d frames", count, depth))
+			found.cause = "the stack was used up by recursion through " + placeOf(s.stack.Describe(n))
+		}
+	}
+	if found.cause == "" {
+		return largestFrame(s, found, depth)
+	}
+	last := &found.steps[len(found.steps)-1]
+	*last = last.ending("none of them has returned")
+	return found
+}
+
+func (q *inquiry) outOfStack(s *scene) bool {
+	if s.stack.Program.IsGo() {
+		const deeperThanSound = 1000
+		running := q.here()
+		grows := running.stack.Find(0, func(f *symbols.Frame) bool { return slices.Contains(stackGrowers, f.Function) }) >= 0
+		return (grows || s.callsNext("runtime.morestack")) && s.stack.Frame(deeperThanSound) != nil
+	}
+	addr, faults := q.memoryFault()
+	sp := engine.Addr(s.register(symbols.RSP))
+	below, ok := inspect.MappingAt(s.View().Mappings(), sp-redZone)
+	// A frame or stack pointer that was overwritten leaves no caller to be found.
+	return faults && (!ok || !below.Write) && addr >= sp-redZone && uint64(addr) < s.stack.Frame(0).CFA && s.stack.Frame(1) != nil
+}
+
+var stackGrowers = []string{"runtime.newstack", "runtime.morestack"}
+
+// callsNext reports whether the instruction calls a function whose name begins so.
+func (s *scene) callsNext(prefix string) bool {
+	const longest = 15
+	pc := s.Position().PC
+	branches := engine.Branches(s.stack.Program.Code(symbols.Range{Start: uint64(pc), End: uint64(pc) + longest}), pc)
+	return len(branches) > 0 && branches[0].PC == pc && strings.HasPrefix(s.stack.Program.LocationAt(uint64(branches[0].Target)).Function, prefix)
+}
+
+func largestFrame(s *scene, found *finding, depth int) *finding {
+	largest, size, below := 0, uint64(0), s.register(symbols.RSP)
+	for n := range depth {
+		if f := s.stack.Frame(n); f.CFA > below {
+			if f.CFA-below > size {
+				largest, size = n, f.CFA-below
+			}
+			below = f.CFA
+		}
+	}
+	found.steps = append(found.steps, s.inFrame(largest).step(Called, "has the largest frame, of %s; no call repeats", bytesText(size)))
+	found.cause = fmt.Sprintf("the stack ran out, with %s in the frame of %s", bytesText(size), s.stack.Describe(largest).Function)
+	return found
+}

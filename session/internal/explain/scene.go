@@ -1,0 +1,180 @@
+package explain
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/waits"
+	"github.com/ttd/ttd/symbols"
+	"github.com/ttd/ttd/symbols/spelling"
+)
+
+// scene is one thread or goroutine at the replay's position. Only its site and who are good once the replay has moved.
+type scene struct {
+	inspect.Moment
+	stack     *inspect.Stack
+	site      inspect.Site
+	who       waits.Who
+	mentioned []mention // nil until asked for
+}
+
+func (q *inquiry) here() *scene { return q.sceneOf(inspect.Focus{}) }
+
+func (q *inquiry) sceneOf(focus inspect.Focus) *scene {
+	m := q.replay.Moment
+	k, err := m.Stack(focus)
+	if err != nil {
+		k, _ = m.Stack(inspect.Focus{}) // a thread's cannot fail
+	}
+	s := &scene{Moment: m, stack: k, site: m.SiteOf(k)}
+	s.who = waits.Who{PID: s.site.At.PID, TID: s.site.At.TID, Goroutine: k.Goroutine()}
+	if s.who.Goroutine != 0 {
+		s.who.TID = 0
+	}
+	return s
+}
+
+// inFrame returns the scene as seen from another of its frames.
+func (s *scene) inFrame(n int) *scene {
+	return &scene{Moment: s.Moment, stack: s.stack, site: inspect.Site{At: s.site.At, Own: s.stack.Describe(n)}, who: s.who}
+}
+
+func (s *scene) frame() *symbols.Frame { return s.stack.Frame(s.site.Own.Number) }
+
+// hasOwn reports whether the program's own code is on the stack.
+func (s *scene) hasOwn() bool { return s.frame().IsOwn() }
+
+// inLibrary reports whether the instruction is below a call that own code has made, and not inlined there.
+func (s *scene) inLibrary() bool { return s.stack.CalleeOf(s.site.Own.Number) != nil }
+
+// inPrologue reports whether the function is still putting its arguments away.
+func (s *scene) inPrologue() bool {
+	pc := s.stack.Frame(0).PC
+	f, ok := s.stack.Program.FunctionAt(pc)
+	return ok && pc >= f.Entry && pc < f.Body
+}
+
+func (s *scene) usage() engine.Usage {
+	u, _ := engine.UsageAt(s.View()) // where there is no instruction, nothing is used
+	return u
+}
+
+func (s *scene) register(r symbols.Register) uint64 {
+	regs, _ := s.stack.Thread.Registers() // a parked goroutine has none
+	return regs.General[r]
+}
+
+func (s *scene) isMapped(addr engine.Addr) bool {
+	m, ok := inspect.MappingAt(s.View().Mappings(), addr)
+	return ok && m.Read
+}
+
+// line returns the text of the own frame's line, or "".
+func (s *scene) line() string {
+	own := s.site.Own
+	if own.Line <= 0 || !own.HasSource {
+		return ""
+	}
+	source, err := s.stack.Program.Source(own.File)
+	if err != nil || source.Warning != "" || own.Line > len(source.Lines) {
+		return ""
+	}
+	return strings.Join(strings.Fields(source.Lines[own.Line-1]), " ")
+}
+
+func (s *scene) step(role Role, format string, arguments ...any) Step {
+	const maxSource = 160
+	step := Step{
+		Site: s.site, Who: s.who, Role: role, Text: spelling.Escape(fmt.Sprintf(format, arguments...)),
+		Source: spelling.Escape(clipped(s.line(), maxSource)), Values: s.values(), isOwn: s.hasOwn(),
+	}
+	if n := s.stack.OwnFrame(s.site.Own.Number + 1); n >= 0 && s.stack.Frame(n).Line > 0 {
+		step.Caller = placeOf(s.stack.Describe(n))
+	}
+	return step
+}
+
+func clipped(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}
+
+// placeOf gives "main at list.c:40", or as much as is known.
+func placeOf(f inspect.Frame) string {
+	switch {
+	case f.Line > 0:
+		return fmt.Sprintf("%s at %s:%d", f.Function, spelling.Escape(path.Base(f.File)), f.Line)
+	case f.Function != "":
+		return f.Function
+	}
+	return fmt.Sprintf("%#x", f.PC)
+}
+
+func sameLine(a, b inspect.Site) bool {
+	return a.Own.File == b.Own.File && a.Own.Line == b.Own.Line && a.Own.Function == b.Own.Function
+}
+
+// owner returns the machine frame that holds an address, or -1.
+func (s *scene) owner(addr engine.Addr) int {
+	if uint64(addr) < s.register(symbols.RSP)-redZone {
+		return -1
+	}
+	n := s.stack.Find(0, func(f *symbols.Frame) bool { return f.Signal || !f.Inlined && !f.Tail && uint64(addr) < f.CFA })
+	if n < 0 || s.stack.Frame(n).Signal || !s.onStack(addr) {
+		return -1
+	}
+	return n
+}
+
+// redZone is how much a function may use below the stack pointer.
+const redZone = 128
+
+// onStack reports whether an address is in the mapping that the thread's stack is in.
+func (s *scene) onStack(addr engine.Addr) bool {
+	m, ok := inspect.MappingAt(s.View().Mappings(), engine.Addr(s.register(symbols.RSP)))
+	return ok && addr >= m.Start && addr < m.End
+}
+
+// call identifies a live call by its frame.
+type call struct {
+	id       symbols.FrameID
+	function string
+}
+
+func callOf(f *symbols.Frame) call { return call{f.ID(), f.Function} }
+
+// find returns the frame of a call, or -1.
+func (s *scene) find(c call) int {
+	return s.stack.Find(0, func(f *symbols.Frame) bool { return callOf(f) == c })
+}
+
+// callee names what the own frame is calling, as the program spells it, or returns "".
+func (s *scene) callee() string {
+	inner := s.stack.CalleeOf(s.site.Own.Number)
+	if inner == nil {
+		return ""
+	}
+	const directCall = 5
+	code, pc := make([]byte, directCall), engine.Addr(s.frame().PC-directCall)
+	n, _ := s.View().ReadMemory(pc, code) // what is missing is no call
+	for _, b := range engine.Branches(code[:n], pc) {
+		if symbol, ok := s.stack.Program.SymbolAt(uint64(b.Target)); ok && b.Call && b.PC == pc && strings.HasSuffix(symbol.Name, "@plt") {
+			return strings.TrimSuffix(symbol.Name, "@plt")
+		}
+	}
+	return inner.Function
+}
+
+// by starts a sentence about what the instruction does: "" for own code, else the library function and a blank.
+func (s *scene) by() string {
+	if name := s.callee(); name != "" {
+		const longest = 48
+		return clipped(name, longest) + " "
+	}
+	return ""
+}

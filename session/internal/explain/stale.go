@@ -1,0 +1,115 @@
+package explain
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/heap"
+)
+
+// stalePointer proves an access to a live block through a pointer that was given out for an earlier one.
+func stalePointer(q *inquiry, a *access) *finding {
+	now := q.blockNear(a)
+	if now == nil || !now.Holds(a.span.Addr) || len(q.lives(a.at, a.span.Addr)) < 2 {
+		return nil
+	}
+	old := q.pointerBlock(a)
+	// realloc may leave a block where it is, and a program that has checked for that may keep its pointers.
+	if old == nil || !old.FreedBy(a.at) || !old.Holds(a.span.Addr) || q.grewInPlace(a, old) {
+		return nil
+	}
+	s := q.visit(a.at)
+	if s == nil {
+		return nil
+	}
+	use := s.step(Stale, "%s%s, through a pointer to a block that has been freed and given out again", s.by(), a.deed())
+	reused := q.heapStep(now.Allocated, Allocated, "is given the same memory, as a %s", blockText(now))
+	freed, allocated := q.lifeSteps(old)
+	return &finding{
+		steps: []Step{use, reused, freed, allocated},
+		cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freed.Own)),
+	}
+}
+
+// grewInPlace reports whether the call that freed a block also gave out the next at its address.
+func (q *inquiry) grewInPlace(a *access, old *heap.Block) bool {
+	lives := q.lives(a.at, a.span.Addr)
+	n := slices.IndexFunc(lives, func(b heap.Block) bool { return b.Allocated == old.Allocated })
+	return n >= 0 && n+1 < len(lives) && lives[n+1].Addr == old.Addr && q.resizes(old.Freed)
+}
+
+// resizes reports whether the allocator's function that is entered or left at a position is one that keeps a block's contents.
+func (q *inquiry) resizes(at engine.Position) bool {
+	s := q.visit(at)
+	return s != nil && resizer.MatchString(s.callee()+" "+s.stack.Frame(0).Function)
+}
+
+var resizer = regexp.MustCompile(`realloc|rallocx`)
+
+// pointerBlock returns the block for which the allocator gave out the pointer that an access is made through, or nil.
+func (q *inquiry) pointerBlock(a *access) *heap.Block {
+	at := a.at
+	c := q.copyAt(at)
+	if c != nil {
+		at = c.at
+	}
+	s := q.visit(at)
+	if s == nil {
+		return nil
+	}
+	var parts []engine.Input
+	if c != nil && c.startFor(a) != 0 {
+		for n := 1; n <= 2; n++ {
+			if engine.Addr(word(s.argument(n))) == c.startFor(a) {
+				parts = append(parts, s.argument(n))
+			}
+		}
+	} else if c == nil {
+		for _, use := range s.usage().Addresses {
+			for _, part := range []*engine.Input{use.Base, use.Index} {
+				if part != nil && a.span.Addr-use.Addr < 64 {
+					parts = append(parts, *part)
+				}
+			}
+		}
+	}
+	return q.blockOfPointer(at, s.site.At.TID, parts, a.span.Addr)
+}
+
+// blockOfPointer follows the one of some inputs that points near an address, through copies and offsets, to an allocator's return.
+func (q *inquiry) blockOfPointer(at engine.Position, tid engine.TID, parts []engine.Input, near engine.Addr) *heap.Block {
+	const maxOffsets, reach = 6, 1 << 24
+	for range maxOffsets {
+		parts = slices.DeleteFunc(slices.Clone(parts), func(i engine.Input) bool {
+			return min(word(i)-uint64(near), uint64(near)-word(i)) > reach || word(i) < uint64(near)/2
+		})
+		if len(parts) != 1 || q.exhausted() {
+			return nil
+		}
+		pointer := engine.Addr(word(parts[0]))
+		lives, newer := q.lives(at, pointer), at
+		var found *heap.Block
+		// The pointer is a block's if it was in the result's register as the allocator returned.
+		wasReturned := func(link engine.Link) bool {
+			for i, b := range lives {
+				if found == nil && link.Register == "rax" && b.Addr == pointer && before(link.At, b.Allocated) && before(b.Allocated, newer) {
+					found = &lives[i]
+				}
+			}
+			newer = link.At
+			return found != nil
+		}
+		origin, ok := q.origin(at, tid, parts[0], wasReturned)
+		if !ok {
+			return nil
+		}
+		last := origin.Chain[len(origin.Chain)-1]
+		if found != nil || wasReturned(last) || origin.End != engine.Computed {
+			return found
+		}
+		at, tid, parts = last.At, last.TID, last.Inputs
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package explain
+
+import (
+	"fmt"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/heap"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/symbols"
+)
+
+// neverSet proves a load of memory that nothing has stored in since its block, frame or program began.
+func neverSet(q *inquiry, a *access) *finding {
+	if a.stores || a.writer == nil || a.span.Len < min(a.lead.Size, 4) && a.writer.Stored != a.span {
+		return nil
+	}
+	if b := q.blockNear(a); b != nil && b.Holds(a.span.Addr) {
+		if !before(a.writer.At, b.Allocated) || q.resizes(b.Allocated) && !q.isNewPart(a, b) {
+			return nil
+		}
+		return q.unset(a, q.allocation(b), "since its block was allocated")
+	}
+	s := q.visit(a.at)
+	if s == nil || !s.hasOwn() {
+		return nil
+	}
+	if symbol, ok := s.stack.Program.SymbolAt(uint64(a.span.Addr)); ok && !symbol.Code {
+		return q.unsetGlobal(a)
+	}
+	return q.unsetLocal(a, s)
+}
+
+// isNewPart reports whether realloc has added the accessed bytes to a block: it has neither copied them nor kept them.
+func (q *inquiry) isNewPart(a *access, b *heap.Block) bool {
+	if s := q.visit(a.writer.At); s == nil || a.writer.Register == "" && q.allocatorFrame(s) >= 0 && resizer.MatchString(s.callee()) && !q.heap.InAllocator(s.stack.Program, a.writer.At.PC) {
+		return false
+	}
+	lives := q.lives(b.Allocated, a.span.Addr)
+	return len(lives) == 0 || lives[len(lives)-1].Addr != b.Addr || !q.resizes(lives[len(lives)-1].Freed)
+}
+
+func (q *inquiry) unset(a *access, began Step, since string) *finding {
+	s := q.visit(a.at)
+	if s == nil {
+		return nil
+	}
+	use := s.step(Unset, "%sreads %s from %s, which has not been set %s", s.by(), shown(a.lead.Input), a.what(), since)
+	found := &finding{steps: []Step{use}, cause: fmt.Sprintf("%s, read in %s, was never set", a.what(), placeOf(use.Own))}
+	// A program may rely on zeros, and may set a few bits of a word at a time.
+	found.doubtful = word(a.lead.Input) == 0 || a.lead.masked
+	if began.Role != "" {
+		found.steps = append(found.steps, began.ending("nothing stores in "+a.what()+" between this and the read"))
+	}
+	return found
+}
+
+func (q *inquiry) unsetGlobal(a *access) *finding {
+	image := q.replay.Recording.Image(a.writer.At.Image)
+	s := q.visit(a.writer.At)
+	if s == nil || image.Resumed || word(a.lead.Input) != 0 || a.writer.At != image.Start && s.hasOwn() || s.stack.Program.IsGo() && a.writer.At != image.Start {
+		return nil
+	}
+	return q.unset(a, Step{}, "since the program began")
+}
+
+func (q *inquiry) unsetLocal(a *access, s *scene) *finding {
+	n := s.owner(a.span.Addr)
+	if n < 0 || s.stack.Program.IsGo() || !s.hostsOwn(n) || s.returnSlot(a.span.Addr) >= 0 {
+		return nil
+	}
+	owner, cfa, variable, who := callOf(s.stack.Frame(n)), s.stack.Frame(n).CFA, s.variableAt(a.span.Addr), s.who
+	then := q.visit(a.writer.At)
+	if then == nil || then.who != who {
+		return nil
+	}
+	// A stack that cannot be unwound as far as the frame proves nothing.
+	reached := then.stack.Find(0, func(f *symbols.Frame) bool { return f.CFA >= cfa }) >= 0 || !then.hasOwn()
+	if m := then.find(owner); !reached || m >= 0 && (variable == nil || q.outlives(then, m, a.at)) {
+		return nil
+	}
+	left := q.stepAt(a.writer.At, Began, "left %s on the stack, in an earlier call", shown(a.lead.Input))
+	if !left.isOwn {
+		left = Step{}
+	}
+	return q.unset(a, left, "in this call of "+owner.function)
+}
+
+// deadFrame proves a load from the frame of a call that has returned.
+func deadFrame(q *inquiry, a *access) *finding {
+	s := q.visit(a.at)
+	if s == nil || a.stores || s.stack.Program.IsGo() || !s.hasOwn() {
+		return nil
+	}
+	m, _ := inspect.MappingAt(s.View().Mappings(), a.span.Addr)
+	if m.Name != "[stack]" || !s.onStack(a.span.Addr) || a.span.Addr >= engine.Addr(s.register(symbols.RSP)-redZone) {
+		return nil
+	}
+	use := s.step(Stale, "%s%s, which is below the stack pointer: the call whose frame it was in has returned", s.by(), a.deed())
+	return &finding{steps: []Step{use}, cause: placeOf(use.Own) + " reads from the frame of a call that has returned"}
+}
