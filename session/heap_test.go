@@ -120,6 +120,9 @@ func TestCheckFindsEachMisuse(t *testing.T) {
 		equal(t, ending, fmt.Sprint(d.findings(true)), fmt.Sprint(slices.Concat(common, last)))
 	}
 
+	static := open(t, record(t, "", fixture.Build(t, source, "-static")), source)
+	equal(t, "static", fmt.Sprint(static.findings(true)), fmt.Sprint(slices.Concat(common, expect("leak", "leak"))))
+
 	report, _ := exec.Command(fixture.Need(t, "valgrind"), "-q", program).CombinedOutput() // its status is the program's
 	var theirs []int
 	for _, first := range regexp.MustCompile(`(?s)== (?:Invalid|Syscall param).*?main \(misuse.c:(\d+)`).FindAllSubmatch(report, -1) {

@@ -64,6 +64,9 @@ void sound(void) {
     inside = (char *)malloc(40) + 8;
 }
 
+// It is not tcmalloc's.
+void tc_free(char *counter) { ++*counter; }
+
 void leak(void) {
     for (int i = 0; i < 3; i++) *(void **)malloc(24) = NULL; // @leak
 }
@@ -71,6 +74,7 @@ void leak(void) {
 int main(int argc, char **argv) {
     sound();
     char *text = malloc(10); // @text
+    tc_free(text);
     memset(text, 'a', 10);
     for (int i = 0; i < 3; i++) text[10] = 'a'; // @byte
     sink = strlen(text); // @strlen

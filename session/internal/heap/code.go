@@ -25,7 +25,7 @@ const (
 // trademarks are names that tell the maker. The highest counts, as the others also define glibc's names.
 var trademarks = map[string]maker{
 	"malloc": otherMaker, "__libc_mallopt": glibc,
-	"mallocx": dedicated, "je_mallocx": dedicated, "_rjem_mallocx": dedicated, "tc_malloc": dedicated,
+	"mallocx": dedicated, "je_mallocx": dedicated, "_rjem_mallocx": dedicated, "tc_posix_memalign": dedicated,
 	"__asan_init": sanitizer, "__tsan_init": sanitizer, "__msan_init": sanitizer, "__lsan_init": sanitizer,
 }
 
@@ -48,6 +48,11 @@ type code struct {
 }
 
 func (c *code) isLoader() bool { return strings.HasPrefix(path.Base(c.module.Path), "ld-linux") }
+
+// isNamesake reports whether a function only happens to have an allocator's name.
+func (c *code) isNamesake(name string, f family) bool {
+	return f == allocator && c.maker == noAllocator || c.maker < dedicated && isDedicatedName([]byte(name))
+}
 
 // codes reads each file's symbols once. It is safe for concurrent use.
 type codes struct {
@@ -77,9 +82,12 @@ func (cs *codes) read(module symbols.Module) *code {
 		return c
 	}
 	known := func(name []byte) bool { return cs.rows[string(plainName(name))] != 0 || trademarks[string(name)] != 0 }
-	for _, d := range module.Definitions(known) {
+	definitions := module.Definitions(known)
+	for _, d := range definitions {
 		c.maker = max(c.maker, trademarks[d.Mangled])
-		if row, ok := cs.rows[string(plainName([]byte(d.Mangled)))]; ok {
+	}
+	for _, d := range definitions {
+		if row, ok := cs.rows[string(plainName([]byte(d.Mangled)))]; ok && !c.isNamesake(d.Mangled, functions[row].family) {
 			c.hooks = append(c.hooks, engine.Hook{Code: spanOf(d.Range), Contract: row, Chooses: d.Indirect})
 		}
 	}

@@ -181,8 +181,12 @@ func (h *Heap) audit(ctx context.Context, audit engine.Audit) error {
 	for _, image := range h.recording.File.Images() {
 		if audit.Image == 0 {
 			p.total += uint64(image.End.Tick - image.Start.Tick)
-		} else if image.ID == audit.Image {
-			p.total = uint64(image.End.Tick)
+		}
+	}
+	for image := h.recording.Image(audit.Image); image.ID != 0; image = h.recording.Image(image.Parent) {
+		p.total += uint64(image.End.Tick - image.Start.Tick) // of a parent, only some is needed
+		if !image.Forked || image.Parent >= image.ID {
+			break
 		}
 	}
 	h.running.Store(p)

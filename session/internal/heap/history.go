@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxLives bounds a history of a whole image, to about 150 MB. Past it, each question takes a replay.
+	// maxLives bounds a history of a whole image, to about 200 MB. Past it, each question takes a replay.
 	maxLives = 1 << 20
 	// Reach is how far from an address the nearest block is looked for.
 	Reach = 4096

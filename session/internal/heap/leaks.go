@@ -50,10 +50,11 @@ func (c *checker) unreachable(view engine.View) (lost []*Block) {
 	return lost
 }
 
-// roots returns the writable memory that is neither heap nor the unused part of the first stack.
+// roots returns the data, protected since or not, that is neither heap nor the unused part of the first stack.
 func (c *checker) roots(view engine.View) (roots areas) {
 	for _, m := range view.Mappings() {
-		if m.Write && (m.Name != "[heap]" || c.partial) {
+		wasWritten := m.Write || m.Read && !m.Execute && (m.Name == "" || c.code.at(m.Start).module.End != 0)
+		if wasWritten && (m.Name != "[heap]" || c.partial) {
 			roots = append(roots, between(m.Start, m.End))
 		}
 	}

@@ -104,7 +104,7 @@ type Check struct {
 	mistakes []*mistake
 }
 
-// IsClean reports whether there will be no findings.
+// IsClean reports whether there is sure to be no finding.
 func (c *Check) IsClean() bool { return len(c.mistakes) == 0 }
 
 // Check replays every image, and finds misuse of the heap. If the recording is cut short, it returns both what it has
@@ -138,12 +138,16 @@ func (h *Heap) Findings(ctx context.Context, replayer *engine.Replayer, check *C
 			all.want(m.block)
 		}
 	}
-	if err := h.visit(ctx, replayer, all); err != nil {
+	excused := map[engine.Position]bool{}
+	if err := h.visit(ctx, replayer, all, func(m inspect.Moment) { excused[m.Position()] = h.servesAllocator(m) }); err != nil {
 		return nil, err
 	}
 	// One call of a library function may make its mistake with several instructions.
 	byCall := map[mistakeKey]*mistake{}
 	for _, m := range check.mistakes {
+		if m.Access != "" && excused[m.at] {
+			continue
+		}
 		merge(byCall, mistakeKey{h.recording.Image(m.at.Image).Program, m.Kind, engine.Addr(all[m.at].Own.PC)}, new(*m))
 	}
 	for _, m := range slices.SortedFunc(maps.Values(byCall), inOrder) {

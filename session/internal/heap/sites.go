@@ -36,6 +36,13 @@ func (h *Heap) Site(m inspect.Moment) inspect.Site {
 	return site
 }
 
+// servesAllocator reports whether an allocator has called the running code, as jemalloc does to lock itself for a fork.
+func (h *Heap) servesAllocator(m inspect.Moment) bool {
+	k, _ := m.Stack(inspect.Focus{TID: m.View().Current().TID})
+	code := h.codes.of(k.Program)
+	return k.Find(0, func(f *symbols.Frame) bool { return code.isInternal(engine.Addr(f.PC)) }) >= 0
+}
+
 // sites is the sites of some moments.
 type sites map[engine.Position]inspect.Site
 
@@ -54,11 +61,14 @@ func (s sites) life(b *Block) Life {
 	return life
 }
 
-// visit fills in the sites that are wanted.
-func (h *Heap) visit(ctx context.Context, replayer *engine.Replayer, wanted sites) error {
+// visit fills in the sites that are wanted, and shows their moments to look.
+func (h *Heap) visit(ctx context.Context, replayer *engine.Replayer, wanted sites, look func(inspect.Moment)) error {
 	moment := inspect.Moment{Recording: h.recording, Programs: h.programs}
 	positions := slices.SortedFunc(maps.Keys(wanted), func(a, b engine.Position) int { return cmp.Or(cmp.Compare(a.Image, b.Image), a.Compare(b)) })
-	return replayer.Visit(ctx, positions, func(i int, view engine.View) { wanted[positions[i]] = h.Site(moment.In(view)) })
+	return replayer.Visit(ctx, positions, func(i int, view engine.View) {
+		wanted[positions[i]] = h.Site(moment.In(view))
+		look(moment.In(view))
+	})
 }
 
 // Describe finds the sites of some blocks. The caller must have the sole use of the replayer, whose cursor stays.
@@ -67,7 +77,7 @@ func (h *Heap) Describe(ctx context.Context, replayer *engine.Replayer, blocks .
 	for i := range blocks {
 		all.want(&blocks[i])
 	}
-	if err := h.visit(ctx, replayer, all); err != nil {
+	if err := h.visit(ctx, replayer, all, func(inspect.Moment) {}); err != nil {
 		return nil, err
 	}
 	lives := make([]Life, len(blocks))
