@@ -1,6 +1,10 @@
 package chaos
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/ttd/ttd/engine/internal/layout"
+)
 
 // tier is the coarse part of a thread's place in the order. Higher ones run first.
 type tier int8
@@ -62,6 +66,10 @@ func (s *Scheduler) rank(t *Thread) {
 func (s *Scheduler) rankAtPoint(t *Thread) {
 	const rejoins = 0.3 // the chance that those who wait to be followed give that up
 	arrival := t.arrival
+	if arrival == Started && s.style.lateGate && (t.access.Local || t.access.Kind == layout.LoadPoint) {
+		t.draw(eager)
+		return
+	}
 	t.arrival = 0
 	if t.rush == 0 && t.random.chance(s.style.gates(arrival)) {
 		t.draw(gated)

@@ -16,6 +16,7 @@ type style struct {
 	eagerness float64 // that a woken thread runs first. A goroutine overlaps others only once a thread has taken it
 	// What a thread does at its first point: waits for those that are yet to start, or runs on ahead of its waker.
 	gatesNew, gatesWoken, rushes float64
+	lateGate                     bool // a new thread waits only once it is about to write or synchronise
 	patientGate                  bool // the wait outlasts sleeps
 
 	follows  float64 // that a thread runs on where another has been, and then waits for it, so that they stay level
@@ -46,7 +47,7 @@ func newStyle(seed uint64, r random) style { return styles[seed%uint64(len(style
 func together(r random) style {
 	return style{
 		focus: r.IntN(len(foci)), density: 1, eagerness: 1, gatesNew: 1, gatesWoken: r.oneOf(0, 0.5, 1), follows: r.oneOf(0, 1, 1), locals: r.oneOf(0, 0, 0.2),
-		patientGate: r.chance(0.25),
+		patientGate: r.chance(0.25), lateGate: r.chance(0.45),
 	}
 }
 
@@ -67,7 +68,7 @@ func walk(r random) style {
 // ambush passes a thread over, for a few steps or for very many, until another uses what it is about to.
 func ambush(r random) style {
 	s := together(r)
-	s.follows, s.keeps, s.answers = 1, r.oneOf(0.5, 0.9), r.oneOf(0.4, 0.7)
+	s.follows, s.keeps, s.answers = r.oneOf(0, 1), r.oneOf(0.5, 0.9), r.oneOf(0.4, 0.7)
 	return s
 }
 

@@ -49,14 +49,14 @@ func IsRustPlatform(symbol string) bool {
 
 func (c Code) isOwn() bool {
 	switch {
-	case IsSystemModule(c.Module) || systemFunction.MatchString(c.Function):
+	case c.inGoLibrary() || IsSystemModule(c.Module) || systemFunction.MatchString(c.Function):
 		return false
 	case c.File == "" && c.Function == "main":
 		return !c.Rust
 	case c.File == "":
 		return !c.Mixed && !systemSymbol.MatchString(c.Function)
 	}
-	return !systemFile.MatchString(c.File) && !c.inGoLibrary()
+	return !systemFile.MatchString(c.File)
 }
 
 func (c Code) inGoLibrary() bool {
