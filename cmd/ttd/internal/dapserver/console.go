@@ -2,6 +2,7 @@ package dapserver
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
 	"unicode/utf16"
@@ -23,7 +24,7 @@ func (d *server) evaluate(ctx context.Context, args dap.EvaluateArguments) (any,
 	v, err := d.inspect(f).Evaluate(ctx, args.Expression)
 	// Passing the mouse over a call should not make it.
 	if errors.Is(err, symbols.ErrNeedsCaller) && args.Context != "hover" {
-		return d.runCommand(ctx, f, "print "+args.Expression)
+		return d.evaluateCall(ctx, f, args.Expression)
 	}
 	if err != nil {
 		return nil, err
@@ -33,6 +34,22 @@ func (d *server) evaluate(ctx context.Context, args dap.EvaluateArguments) (any,
 		Result: row.Value, Type: row.Type, VariablesReference: row.VariablesReference, IndexedVariables: row.IndexedVariables,
 		MemoryReference: row.MemoryReference,
 	}, nil
+}
+
+// evaluateCall evaluates an expression that calls a function. The result is in a copy that is gone, so it has no children.
+func (d *server) evaluateCall(ctx context.Context, f frame, expression string) (dap.EvaluateResponseBody, error) {
+	var printed struct{ Value, Type, Output string }
+	err := d.within(ctx, f, func() error {
+		answer := d.session.Execute(ctx, "print "+expression)
+		if answer.Err != nil {
+			return answer.Err
+		}
+		return json.Unmarshal(answer.JSON(), &printed)
+	})
+	if printed.Output != "" {
+		d.link.print(console, strings.TrimSuffix(printed.Output, "\n"))
+	}
+	return dap.EvaluateResponseBody{Result: printed.Value, Type: printed.Type}, err
 }
 
 // runCommand runs one of ttd's commands in the editor's frame, then tells the editor what that has changed.

@@ -184,8 +184,11 @@ func (d *server) describeFrame(id frame, f session.Frame) dap.StackFrame {
 	}
 	if shown.Source != nil {
 		shown.Line, shown.Column = d.client.line(f.Line), d.client.firstColumn()
-	} else {
-		shown.PresentationHint = "subtle"
+		return shown
+	}
+	shown.PresentationHint = "subtle"
+	if f.Line > 0 {
+		shown.Name += fmt.Sprintf(" at %s:%d", session.Escape(f.File), f.Line)
 	}
 	return shown
 }
