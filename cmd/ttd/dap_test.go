@@ -132,7 +132,7 @@ func TestEditorMovesAndBreakpoints(t *testing.T) {
 const tableProgram = `#include <stdlib.h>
 int squares[2500];
 __attribute__((noipa)) int twice(int n) { return 2 * n; }
-int main(void) {
+int main(int n, char **argv) {
   for (int n = 0; n < 2500; n++)
     squares[n] = n * n;
   abort();
@@ -164,7 +164,9 @@ func TestEditorValuesAndPackedSource(t *testing.T) {
 	e.fails("evaluate", object{"context": "hover", "expression": "twice(21)"}, "")
 	e.set("setBreakpoints", object{"source": e.shown().Source, "breakpoints": []object{{"line": 6}}})
 	e.move("reverseContinue")
-	e.equal("n", e.value("n"), "2499")
+	n, _ := e.local(e.shown(), "n")
+	outer, _ := e.local(e.shown(), "n (shadowed)")
+	e.equal("the two n", n.Value+" "+outer.Value, "2499 1")
 	e.disconnect()
 
 	e = u.editor()

@@ -131,5 +131,11 @@ func (d *server) seekOpening(ctx context.Context, args launchArguments) error {
 }
 
 func (d *server) configurationDone(context.Context, *request) (any, error) {
-	return &followed{then: func() { d.announceStop(d.opening) }}, nil
+	return &followed{then: func() {
+		d.announceStop(d.opening)
+		// Helix 25.07 takes the first stop only as a sign that the adapter is in use, and selects no thread.
+		if d.client.ClientID == "hx" {
+			d.announceStop(d.opening)
+		}
+	}}, nil
 }

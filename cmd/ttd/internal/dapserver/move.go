@@ -33,6 +33,8 @@ var stopReasons = map[session.Stop]stopReason{
 	session.StopStart: reasonEntry, session.StopEnd: reasonEnd,
 }
 
+var edges = map[session.Stop]string{session.StopStart: "Start of the recording", session.StopEnd: "End of the recording"}
+
 // moves makes the handler of a request that is one of two motions, by its granularity.
 func moves(direction session.Direction, byLine, byInstruction session.Motion) handler {
 	return with(func(d *server, ctx context.Context, args dap.NextArguments) (*followed, error) {
@@ -93,7 +95,10 @@ func (d *server) announceStop(reason stopReason) {
 	state := d.session.State()
 	stop := dap.StoppedEventBody{Reason: string(reason), ThreadId: int(focusedThread(state)), AllThreadsStopped: true}
 	if reason != reasonPause { // the state still has the reason of the move before
-		stop.Description, stop.Text = state.Reason(), state.Reason()
+		stop.Description = cmp.Or(edges[state.Stop], state.Reason())
+		if state.Signal != nil {
+			stop.Text = state.Signal.Name
+		}
 		if state.Breakpoint != 0 {
 			stop.HitBreakpointIds = []int{state.Breakpoint}
 		}

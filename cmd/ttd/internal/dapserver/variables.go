@@ -90,10 +90,16 @@ func page[T any](all []T, args dap.VariablesArguments) []T {
 
 func (l locals) list(ctx context.Context, d *server, args dap.VariablesArguments) ([]dap.Variable, error) {
 	all, err := d.inspect(l.frame).Locals(ctx)
+	for n, v := range all {
+		// Only the variable that the name means here should have it.
+		if v.Expression == "" && slices.ContainsFunc(all, func(other session.Variable) bool { return other.Name == v.Name && other.Expression != "" }) {
+			all[n].Name += " (shadowed)"
+		}
+	}
 	return d.describeVariables(l.frame, page(distinct(all), args), args.VariablesReference), err
 }
 
-// distinct renames shadowed variables, since the protocol tells variables apart by name.
+// distinct numbers the variables that share a name, since the protocol tells variables apart by name.
 func distinct(all []session.Variable) []session.Variable {
 	seen := map[string]int{}
 	for n, v := range all {
