@@ -16,7 +16,7 @@ async function main(ttd, trace) {
     assert(!result.isError, result.content[0].text);
     return result.content[0].text;
   };
-  assert.match(await call("query", { commands: ["goto failure"] }), /SIGSEGV/);
+  assert.match(await call("explain", {}), /rename_account/);
   assert.match(await call("query", { commands: ["last-write a->balance", "backtrace"] }), /rename_account.*ttd replay --at/s);
   assert.match(await call("events", { query: "kind:signal" }), /SIGSEGV/);
   assert((await client.callTool({ name: "query", arguments: { commands: 7 } })).isError);
