@@ -245,7 +245,7 @@ func TestEditorEndsAProgramThatRunsOn(t *testing.T) {
 			u := newUser(t)
 			u.env = append(u.env, "GONE=1")
 			e := u.editor()
-			launch := e.send("launch", object{"program": "sh", "cwd": "/", "env": object{"WORD": "[2J", "GONE": nil},
+			launch := e.send("launch", object{"program": "sh", "cwd": "/", "env": object{"WORD": "\x1b[2J", "GONE": nil},
 				"args": []string{"-c", `trap "" TERM; echo "$$ $PWD $WORD ${GONE-unset}"; exec sleep 1000`}})
 			e.event("output", nil)
 			pid, rest, _ := strings.Cut(e.printed.String(), " ")

@@ -97,6 +97,13 @@ func (f *serveFlags) serveDAP(path string) error {
 		if !f.listens() {
 			return serve(listen.Stdio)
 		}
+		if path != "" { // a recording that cannot be opened is better refused now than at launch
+			s, err := session.Open(path, options.Session)
+			if err != nil {
+				return err
+			}
+			s.Close()
+		}
 		return f.address.Serve(ctx, say, func(at net.Addr) { say("listening on %v", at) }, serve)
 	})
 }
