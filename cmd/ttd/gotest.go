@@ -108,6 +108,7 @@ func runGoTest(forRecord, forGo []string, hunt bool) error {
 	for path := range strings.SplitSeq(string(list), "\x00") {
 		if path != "" {
 			say("the tests in %s failed; %s", store.Describe(path).Info.Dir, howToOpen(path))
+			say("%s", howToExplain(path))
 		}
 	}
 	return exit{status, err}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -177,14 +178,25 @@ func (f *recordFlags) announce(result capture.Result) error {
 	case f.options.Dir == "":
 		say("recorded in %s", result.Dir)
 	}
+	// Whoever names the directory may be a script, to which a bad status is nothing unusual.
+	failed := f.untilFail || f.onlyFailure || timedOut || f.options.Dir == "" && result.Status != 0 && result.Status < 128
+	if !result.Terminated && (failed || slices.Contains(crashSignals, syscall.Signal(result.Status-128))) {
+		say("%s", howToExplain(result.Dir))
+	}
 	return nil
 }
 
-func howToOpen(dir string) string {
+var crashSignals = []syscall.Signal{syscall.SIGILL, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV}
+
+func howToOpen(dir string) string { return "open it with: " + commandOn("replay", dir) }
+
+func howToExplain(dir string) string { return "to see why it failed: " + commandOn("explain", dir) }
+
+func commandOn(name, dir string) string {
 	if strings.HasPrefix(dir, "-") {
 		dir = "./" + dir
 	}
-	return "open it with: " + text.ShellWords("ttd", "replay", dir)
+	return text.ShellWords("ttd", name, dir)
 }
 
 func programName(options engine.RecordOptions) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/explain"
+	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/waits"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -67,4 +68,16 @@ func waitsAt(ctx context.Context, r *cursor.Replay, at engine.Position) (waits.R
 		return waits.Report{}, err
 	}
 	return waits.Find(ctx, r)
+}
+
+// SeekStep moves to a frame of a thread or goroutine at some moment, with a note for the reason.
+func (a *Analyst) SeekStep(ctx context.Context, to engine.Position, who waits.Who, frame int, note string) (cursor.State, error) {
+	return a.Cursor.Jump(ctx, func(ctx context.Context, r *cursor.Replay, _ cursor.State) (cursor.StopInfo, error) {
+		if err := r.Seek(ctx, to); err != nil {
+			return cursor.StopInfo{}, err
+		}
+		focus, err := who.Focus(r.Moment)
+		focus.Frame, focus.Choice = frame, inspect.ByUser
+		return cursor.StopInfo{Stop: cursor.StopDone, Focus: focus, Note: note}, err
+	})
 }

@@ -41,13 +41,40 @@ func badAddress(q *inquiry) *finding {
 	}
 	leads, start := s.leads(lead{address: true}, parts...), []Step{q.failed(detail)}
 	faulting := &access{span: engine.Span{Addr: cmp.Or(addr, use.Addr), Len: 1}, at: q.start, faults: true, lead: &lead{}}
-	if found := freedBlock(q, faulting); found != nil {
-		found.steps = slices.Concat(start, found.steps[1:])
-		return found
+	for _, rule := range []func(*inquiry, *access) *finding{freedBlock, ranOffBlock, pastArray} {
+		if found := rule(q, faulting); found != nil {
+			found.steps[0].Role, found.steps[0].Text = Failed, q.failed(found.steps[0].Text).Text
+			return found
+		}
 	}
 	if c := q.copyAt(q.start); c != nil && c.length != nil && c.ranOff(faulting.span.Addr) {
 		start = []Step{q.failed(fmt.Sprintf("%s was given a length of %s", c.name, shown(c.length.Input)))}
 		leads = []lead{*c.length}
+	} else if s = q.visit(q.start); s != nil && s.justPastMemory(faulting.span.Addr) { // a loop has run off the end
+		tests, bounds := q.bounds(q.start)
+		start, leads = append(start, tests...), append(leads, bounds...)
+		for i := range leads {
+			leads[i].forked = true
+		}
 	}
 	return q.pursue(start, leads)
+}
+
+// ranOffBlock proves that a faulting access was aimed from within a live block.
+func ranOffBlock(q *inquiry, a *access) *finding {
+	const farthest = 1 << 20 // beyond that the index is what matters
+	if s := q.visit(a.at); s == nil || s.stack.Program.IsGo() || q.allocatorFrame(s) >= 0 {
+		return nil
+	}
+	for _, start := range q.starts(a) {
+		if b := q.nearest(a.at, start); b != nil && b.Holds(start) && !b.FreedBy(a.at) && !b.Holds(a.span.Addr) && b.Distance(a.span.Addr) < farthest {
+			return q.outside(a, b)
+		}
+	}
+	return nil
+}
+
+func (s *scene) justPastMemory(addr engine.Addr) bool {
+	const stride = 64 << 10
+	return addr > stride && slices.ContainsFunc(s.View().Mappings(), func(m engine.Mapping) bool { return m.Write && addr-m.End < stride })
 }

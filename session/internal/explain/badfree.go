@@ -52,7 +52,9 @@ func badFree(q *inquiry) *finding {
 		b = given
 	}
 	freed, allocated := q.lifeSteps(b)
-	return &finding{steps: append(steps, freed, allocated), cause: "the block was freed twice, first in " + placeOf(freed.Own)}
+	found := &finding{steps: append(steps, freed, allocated), cause: "the block was freed twice, first in " + placeOf(freed.Own)}
+	leads[0].address = false
+	return q.withBackground(found, func() ([]Step, []lead) { return nil, leads })
 }
 
 var internalFree = regexp.MustCompile(`^(_int_free|munmap_chunk)`)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
 )
 
@@ -13,6 +14,7 @@ func damagedHeap(q *inquiry) *finding {
 		return nil
 	}
 	first := q.failed("the allocator fails")
+	q.failedInAllocator = true
 	// What the allocator tripped on is the best evidence, if its code can be followed.
 	for _, rule := range []func(*inquiry) *finding{badAddress, failedCondition} {
 		if !q.seek(q.start) {
@@ -25,7 +27,10 @@ func damagedHeap(q *inquiry) *finding {
 			}
 		}
 	}
+	q.failedInAllocator, q.origins = false, 0
 	if found := q.earlierDamage(); found != nil {
+		first.Text += "; the next step is the latest misuse of the heap, though ttd has not shown that it is what the allocator failed on"
+		found.cause = "before that, " + found.cause
 		found.steps = slices.Insert(found.steps, 0, first)
 		return found
 	}
@@ -49,6 +54,17 @@ func (q *inquiry) earlierDamage() *finding {
 		if at := f.Site.At.Position; at.Image != q.start.Image || f.Access == heap.Read || f.Access == heap.Fault || f.Block == nil {
 			continue
 		}
+		a := &access{span: engine.Span{Addr: f.Span.End() - 1, Len: 1}, at: f.Site.At.Position, stores: true, byCall: true, lead: &lead{}}
+		if end := f.Block.Addr + engine.Addr(f.Block.Size); f.Span.Contains(end) {
+			a.span.Addr = end
+		}
+		for _, rule := range []func(*inquiry, *access) *finding{freedBlock, pastBlock} {
+			if f.Access != heap.Write {
+				break
+			} else if found := rule(q, a); found != nil {
+				return found
+			}
+		}
 		role := Stale
 		if f.Kind == heap.Overflow {
 			role = Overran
@@ -57,9 +73,8 @@ func (q *inquiry) earlierDamage() *finding {
 		if f.Block.Freed != nil && role == Stale {
 			steps = append(steps, q.heapStep(f.Block.Freed.At.Position, Freed, "the block is freed here"))
 		}
-		steps = append(steps, q.heapStep(f.Block.Allocated.At.Position, Allocated,
-			"allocates the block; ttd has not shown that this mistake is the one that the allocator failed on"))
-		return &finding{steps: steps, cause: fmt.Sprintf("before that, %s misused the heap: %s", placeOf(steps[0].Own), f.Summary())}
+		steps = append(steps, q.heapStep(f.Block.Allocated.At.Position, Allocated, "allocates the block").ending("its life begins here"))
+		return &finding{steps: steps, cause: fmt.Sprintf("%s misused the heap: %s", placeOf(steps[0].Own), f.Summary())}
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"go/token"
 	"slices"
-	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
@@ -36,6 +35,15 @@ func (f flow) next(pc engine.Addr) int {
 		return -1
 	}
 	return n
+}
+
+func (f flow) conditionals() (all []engine.Addr) {
+	for _, b := range f.branches {
+		if b.Conditional {
+			all = append(all, b.PC)
+		}
+	}
+	return all
 }
 
 func (f flow) returns() bool {
@@ -130,12 +138,5 @@ func (q *inquiry) backToComparison() *scene {
 
 // tested is the step for the comparison that the scene is at.
 func (s *scene) tested() Step {
-	var values []string
-	for _, operand := range s.usage().Operands {
-		values = append(values, shown(operand))
-	}
-	if len(values) == 0 {
-		return s.step(Tested, "%smakes the test that leads there", s.by())
-	}
-	return s.step(Tested, "%smakes the test that leads there, on %s", s.by(), strings.Join(values, " and "))
+	return s.step(Tested, "%smakes the test that leads there%s", s.by(), operandsText(", on ", s.usage().Operands))
 }

@@ -7,6 +7,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/ttd/ttd/session/internal/heap"
 	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/waits"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Kind is a kind of failure.
@@ -67,8 +69,9 @@ type Step struct {
 	Values []string // "n = 3", for what the line names, before the step
 	Caller string   // "main at list.c:40": the next frame out in own code
 
-	isOwn bool // the site is in own code
-	cost  int  // the steps that cost most are the first to be left out
+	end   string // why the chain would end here; it is said only if the step is the last
+	isOwn bool   // the site is in own code
+	cost  int    // the steps that cost most are the first to be left out
 }
 
 // Explanation is the chain from a failure back to its cause, or as far as it could be followed.
@@ -77,6 +80,16 @@ type Explanation struct {
 	Summary string
 	Proven  bool // a rule has found the cause
 	Steps   []Step
+}
+
+// Cause returns the step to look at first: the one that a rule has found wrong, else the last.
+func (e Explanation) Cause() int {
+	for _, role := range []Role{Overran, Stale, Unset, Raced, Freed, Holding, Began} {
+		if n := slices.IndexFunc(e.Steps, func(s Step) bool { return s.Role == role }); n >= 0 && e.Proven {
+			return n
+		}
+	}
+	return max(len(e.Steps)-1, 0)
 }
 
 // Failure is what went wrong at the replay's position.
@@ -89,12 +102,12 @@ type Failure struct {
 
 // failureRules are tried in order, each at the failure. One that does not apply returns nil.
 var failureRules = []func(*inquiry) *finding{
-	deadlock, busyLoop, blocked, stackOverflow, divisionByZero, badFree, damagedHeap, badJump, badAddress, failedCondition,
+	deadlock, busyLoop, blocked, stackOverflow, divisionByZero, badFree, damagedHeap, badJump, badAddress, badStatus, failedCondition,
 }
 
 // accessRules are tried in order on each load and store of a value that is being followed.
 var accessRules = []func(*inquiry, *access) *finding{
-	freedBlock, pastBlock, pastArray, overReturnAddress, stalePointer, intoNextBlock, deadFrame, neverSet, changedAfterCheck,
+	freedBlock, pastBlock, pastArray, overReturnAddress, stalePointer, intoNextBlock, deadFrame, neverSet, neverSetInGo, changedAfterCheck,
 }
 
 // finding is what a rule has found out.
@@ -130,8 +143,12 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 	if e.Proven {
 		e.Summary += "; " + found.cause
 	}
-	if last := &e.Steps[len(e.Steps)-1]; q.err != nil && !e.Proven {
-		*last = last.ending("the search was cut off here: " + q.whyStopped())
+	last := &e.Steps[len(e.Steps)-1]
+	if q.err != nil && !e.Proven {
+		last.end = "the search was cut off here: " + q.whyStopped()
+	}
+	if last.end != "" {
+		last.Text += "; " + spelling.Escape(last.end)
 	}
 	return e, nil
 }
@@ -151,8 +168,12 @@ func shortened(steps []Step) []Step {
 	return steps
 }
 
-// ending adds to a step why the chain goes no further.
+// ending notes why the chain goes no further.
 func (s Step) ending(why string) Step {
-	s.Text += "; " + why
+	s.end = why
 	return s
+}
+
+func newestFirst(a, b Step) int {
+	return cmp.Or(cmp.Compare(b.At.Position.Event, a.At.Position.Event), b.At.Position.Compare(a.At.Position))
 }

@@ -25,7 +25,8 @@ func freedBlock(q *inquiry, a *access) *finding {
 		}
 	}
 	freed, allocated := q.lifeSteps(b)
-	return &finding{steps: []Step{use, freed, allocated}, cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freed.Own))}
+	found := &finding{steps: []Step{use, freed, allocated}, cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freed.Own))}
+	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointerOf(a) })
 }
 
 // remapped reports whether a block was large enough to have been given back to the kernel, so that its addresses may be anything's.

@@ -32,6 +32,10 @@ type inquiry struct {
 	failure Failure
 	start   engine.Position
 	first   Step
+	rules   []func(*inquiry, *access) *finding
+
+	failedInAllocator bool // so that its own workings are followed
+	inBackground      bool // a mistake has been proven, and what lay behind it is being followed
 
 	origins  int
 	searched engine.Tick
@@ -41,17 +45,18 @@ type inquiry struct {
 
 func newInquiry(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failure) (*inquiry, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
-	q := &inquiry{ctx: ctx, replay: r, heap: h, failure: failure, start: r.Position(), copies: map[engine.Position]*copying{}}
+	q := &inquiry{ctx: ctx, replay: r, heap: h, failure: failure, rules: accessRules, start: r.Position(), copies: map[engine.Position]*copying{}}
 	q.first = q.sceneOf(failure.Focus).step(Failed, "%s", failure.Headline)
 	return q, cancel
 }
 
 // failed returns the first step, with more words if there are any.
 func (q *inquiry) failed(detail string) Step {
-	if detail == "" {
-		return q.first
+	first := q.first
+	if detail != "" {
+		first.Text += "; " + spelling.Escape(detail)
 	}
-	return q.first.ending(detail)
+	return first
 }
 
 func (q *inquiry) ok(err error) bool {

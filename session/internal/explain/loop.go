@@ -2,7 +2,6 @@ package explain
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
@@ -25,17 +24,11 @@ func busyLoop(q *inquiry) *finding {
 	if !ok {
 		return nil
 	}
-	var branches []engine.Addr
-	for _, b := range f.branches {
-		if b.Conditional {
-			branches = append(branches, b.PC)
-		}
-	}
 	steps := []Step{s.inFrame(s.hosted(n)).step(Failed, "%s; this call has run for at least the last %d%% of the run's branches, without returning",
 		q.failure.Headline, 100*(q.start.Tick-since.Tick)/q.start.Tick)}
 	var leads []lead
 	var seen []engine.Addr
-	for len(seen) < maxTests && q.backInCall(s, n, f, branches) {
+	for len(seen) < maxTests && q.backInCall(s, n, f, f.conditionals()) {
 		at := q.replay.Position()
 		if before(at, since) || slices.Contains(seen, at.PC) {
 			break
@@ -45,7 +38,7 @@ func busyLoop(q *inquiry) *finding {
 			break
 		}
 		if !sameLine(s.site, steps[len(steps)-1].Site) || len(steps) == 1 {
-			steps = append(steps, s.step(Looping, "the loop's last round tests%s", strings.TrimPrefix(fromText(s.usage().Operands), " from")))
+			steps = append(steps, s.step(Looping, "the loop's last round makes this test%s", operandsText(", on ", s.usage().Operands)))
 			steps[len(steps)-1].cost = len(seen) / 4
 		}
 		leads = append(leads, s.leads(lead{forked: true}, s.usage().Operands...)...)

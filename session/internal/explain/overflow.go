@@ -108,14 +108,12 @@ func (q *inquiry) outside(a *access, b *heap.Block) *finding {
 	if s == nil {
 		return nil
 	}
-	where, verb := beyond(engine.Span{Addr: b.Addr, Len: b.Size}, a.span.Addr), "reads"
-	if a.stores {
-		verb = "writes"
-	}
+	where, verb := beyond(engine.Span{Addr: b.Addr, Len: b.Size}, a.span.Addr), a.verb()
 	use := s.step(Overran, "%s%s, %s a %s", s.by(), a.deed(), where, blockText(b))
 	allocated := q.allocation(b)
 	steps := []Step{use, allocated.ending("that is all the room it has")}
-	return &finding{steps: steps, cause: fmt.Sprintf("%s %s outside a %s from %s", placeOf(use.Own), verb, blockText(b), placeOf(allocated.Own))}
+	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside a %s from %s", placeOf(use.Own), verb, blockText(b), placeOf(allocated.Own))}
+	return q.withBackground(found, func() ([]Step, []lead) { return q.bounds(a.at) })
 }
 
 // beyond says where an address is that a span does not hold.

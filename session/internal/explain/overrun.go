@@ -34,12 +34,9 @@ func pastArray(q *inquiry, a *access) *finding {
 	if a.name == "" || strings.HasPrefix(a.name, b.name+"[") {
 		a.name = s.slotName(a.span.Addr)
 	}
-	verb := "reads"
-	if a.stores {
-		verb = "writes"
-	}
 	use := s.step(Overran, "%s%s, %s %s, which has %s", s.by(), a.deed(), beyond(b.span, a.span.Addr), b.name, bytesText(b.span.Len))
-	return &finding{steps: []Step{use.ending("that is out of bounds")}, cause: fmt.Sprintf("%s %s outside %s", placeOf(use.Own), verb, b.name)}
+	found := &finding{steps: []Step{use.ending("that is out of bounds")}, cause: fmt.Sprintf("%s %s outside %s", placeOf(use.Own), a.verb(), b.name)}
+	return q.withBackground(found, func() ([]Step, []lead) { return q.bounds(a.at) })
 }
 
 // indexed finds an array whose element, as the line spells it, is at an address outside it.

@@ -13,7 +13,7 @@ func changedAfterCheck(q *inquiry, a *access) *finding {
 		return nil
 	}
 	s := q.visit(a.at)
-	if s == nil || !s.hasOwn() || len(s.View().Threads()) == 1 {
+	if s == nil || !s.hasOwn() || len(s.Recording.Image(a.at.Image).Threads) == 1 {
 		return nil
 	}
 	reader, tid := s.who, s.site.At.TID

@@ -50,11 +50,22 @@ func (s *scene) hasOwn() bool { return s.frame().IsOwn() }
 // inLibrary reports whether the instruction is below a call that own code has made, and not inlined there.
 func (s *scene) inLibrary() bool { return s.stack.CalleeOf(s.site.Own.Number) != nil }
 
+// foreignCall returns, for an instruction in another file than the own code that called it, where that call returns to. Else it is 0.
+func (s *scene) foreignCall() uint64 {
+	if !s.inLibrary() || s.stack.Frame(0).Module == s.frame().Module {
+		return 0
+	}
+	return s.frame().PC
+}
+
 // inPrologue reports whether the function is still putting its arguments away.
 func (s *scene) inPrologue() bool {
 	pc := s.stack.Frame(0).PC
 	f, ok := s.stack.Program.FunctionAt(pc)
-	return ok && pc >= f.Entry && pc < f.Body
+	if !ok || f.Go { // Go's body begins before that, but on the line of its heading
+		return ok && !s.inLibrary() && s.stack.Program.LocationAt(f.Entry).Line == s.site.Own.Line && strings.HasSuffix(s.line(), "{")
+	}
+	return pc >= f.Entry && pc < f.Body
 }
 
 func (s *scene) usage() engine.Usage {

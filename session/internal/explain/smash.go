@@ -31,6 +31,6 @@ func overReturnAddress(q *inquiry, a *access) *finding {
 		return nil
 	}
 	a.name = s.slotName(a.span.Addr)
-	use := s.step(Overran, "%s%s; only a call should write there", s.by(), a.deed())
+	use := s.step(Overran, "%s%s", s.by(), a.deed()).ending("only a call should write there")
 	return &finding{steps: []Step{use}, cause: fmt.Sprintf("%s overwrites %s", placeOf(use.Own), a.name)}
 }

@@ -27,10 +27,11 @@ func stalePointer(q *inquiry, a *access) *finding {
 	use := s.step(Stale, "%s%s, through a pointer to a block that has been freed and given out again", s.by(), a.deed())
 	reused := q.heapStep(now.Allocated, Allocated, "is given the same memory, as a %s", blockText(now))
 	freed, allocated := q.lifeSteps(old)
-	return &finding{
+	found := &finding{
 		steps: []Step{use, reused, freed, allocated},
 		cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freed.Own)),
 	}
+	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointerOf(a) })
 }
 
 // grewInPlace reports whether the call that freed a block also gave out the next at its address.
@@ -50,41 +51,18 @@ var resizer = regexp.MustCompile(`realloc|rallocx`)
 
 // pointerBlock returns the block for which the allocator gave out the pointer that an access is made through, or nil.
 func (q *inquiry) pointerBlock(a *access) *heap.Block {
-	at := a.at
-	c := q.copyAt(at)
-	if c != nil {
-		at = c.at
-	}
-	s := q.visit(at)
-	if s == nil {
+	leads := q.pointerOf(a)
+	if len(leads) != 1 {
 		return nil
 	}
-	var parts []engine.Input
-	if c != nil && c.startFor(a) != 0 {
-		for n := 1; n <= 2; n++ {
-			if engine.Addr(word(s.argument(n))) == c.startFor(a) {
-				parts = append(parts, s.argument(n))
-			}
-		}
-	} else if c == nil {
-		for _, use := range s.usage().Addresses {
-			for _, part := range []*engine.Input{use.Base, use.Index} {
-				if part != nil && a.span.Addr-use.Addr < 64 {
-					parts = append(parts, *part)
-				}
-			}
-		}
-	}
-	return q.blockOfPointer(at, s.site.At.TID, parts, a.span.Addr)
+	return q.blockOfPointer(leads[0].at, leads[0].tid, []engine.Input{leads[0].Input}, a.span.Addr)
 }
 
 // blockOfPointer follows the one of some inputs that points near an address, through copies and offsets, to an allocator's return.
 func (q *inquiry) blockOfPointer(at engine.Position, tid engine.TID, parts []engine.Input, near engine.Addr) *heap.Block {
-	const maxOffsets, reach = 6, 1 << 24
+	const maxOffsets = 6
 	for range maxOffsets {
-		parts = slices.DeleteFunc(slices.Clone(parts), func(i engine.Input) bool {
-			return min(word(i)-uint64(near), uint64(near)-word(i)) > reach || word(i) < uint64(near)/2
-		})
+		parts = slices.DeleteFunc(slices.Clone(parts), func(i engine.Input) bool { return !pointsNear(i, near) })
 		if len(parts) != 1 || q.exhausted() {
 			return nil
 		}

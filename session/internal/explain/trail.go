@@ -2,13 +2,9 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ttd/ttd/engine"
-	"github.com/ttd/ttd/session/internal/inspect"
-	"github.com/ttd/ttd/symbols"
 )
 
 const (
@@ -24,10 +20,11 @@ type lead struct {
 	tid     engine.TID
 	path    []Step // from the failure to here
 	depth   int
-	address bool // it is a bad address, or what one was made from
-	masked  bool // some of its bits may not have mattered
-	guarded bool // the path has already turned to a condition that chose a constant
-	forked  bool // other values mattered too
+	address bool   // it is a bad address, or what one was made from
+	masked  bool   // some of its bits may not have mattered
+	aside   bool   // the failure did not turn on it directly
+	library uint64 // if a library uses it, where the call from own code returns to
+	forked  bool   // other values mattered too
 }
 
 // leads returns the leads for some inputs of the scene's instruction. The stack pointer is never one.
@@ -38,6 +35,7 @@ func (s *scene) leads(from lead, inputs ...engine.Input) (all []lead) {
 		}
 		next := from
 		next.Input, next.at, next.tid, next.depth = input, s.Position(), s.site.At.TID, from.depth+1
+		next.library = s.foreignCall()
 		all = append(all, next)
 	}
 	for i := range all {
@@ -53,6 +51,7 @@ type trail struct {
 	steps  []Step // of all leads, for when none proves a cause
 	ends   map[engine.Position]string
 	rounds map[engine.Addr]int
+	spare  []lead // pointers through which bad values were loaded
 	cause  string // of the only lead, if it has been followed to its beginning
 }
 
@@ -63,24 +62,25 @@ func (q *inquiry) pursue(start []Step, leads []lead) *finding {
 		l.path = start
 		t.queue = append(t.queue, l)
 	}
-	for n := 0; n < len(t.queue) && n < maxLeads && !q.exhausted(); n++ {
+	most := maxLeads
+	if q.inBackground {
+		most = backgroundLeads
+	}
+	for n := 0; n < len(t.queue) && n < most && !q.exhausted(); n++ {
 		if found := t.follow(t.queue[n]); found != nil {
 			return found
 		}
+		// A value that nothing explains may have been read from the wrong place.
+		if n == len(t.queue)-1 && t.cause == "" {
+			t.queue, t.spare = append(t.queue, t.spare...), nil
+		}
 	}
-	slices.SortStableFunc(t.steps, func(a, b Step) int {
-		return cmp.Or(cmp.Compare(b.At.Position.Event, a.At.Position.Event), b.At.Position.Compare(a.At.Position))
-	})
+	slices.SortStableFunc(t.steps, newestFirst)
 	steps := slices.Concat(start, withoutRepeats(t.steps))
 	last := &steps[len(steps)-1]
-	if why := cmp.Or(t.ends[last.At.Position], "ttd followed it no further"); why != told {
-		*last = last.ending(why)
-	}
+	last.end = cmp.Or(last.end, t.ends[last.At.Position], "ttd followed it no further")
 	return &finding{steps: steps, cause: t.cause}
 }
-
-// told is the end of a lead whose last step says so already.
-const told = "told"
 
 // withoutRepeats keeps one step of each run on one line, and makes a line's later appearances the first to be left out.
 func withoutRepeats(steps []Step) (kept []Step) {
@@ -100,55 +100,21 @@ func withoutRepeats(steps []Step) (kept []Step) {
 	return kept
 }
 
-// access is a load or a store of a value that is being followed.
-type access struct {
-	span   engine.Span
-	at     engine.Position
-	stores bool
-	faults bool
-	byCall bool // the kernel makes it, in a system call that reads
-	lead   *lead
-	name   string // what the reader calls the bytes; may be empty
-	// writer is, for a load, the link that put the value there. It is nil if the chain ends first.
-	writer *engine.Link
-}
-
-// what names the accessed bytes.
-func (a *access) what() string { return cmp.Or(a.name, fmt.Sprintf("%#x", uint64(a.span.Addr))) }
-
-// deed gives "stores 7 in n->size" or "reads n->size".
-func (a *access) deed() string {
-	switch {
-	case !a.stores:
-		return "reads " + a.what()
-	case a.span.Len < a.lead.Size:
-		return "overwrites part of " + a.what()
-	}
-	return fmt.Sprintf("stores %s in %s", shown(a.lead.Input), a.what())
-}
-
-// judge shows an access to the rules.
-func (q *inquiry) judge(a *access) *finding {
-	for _, rule := range accessRules {
-		if found := rule(q, a); found != nil && q.err == nil {
-			return found
-		}
-	}
-	return nil
-}
-
 // follow takes one lead to the end of its copies. It returns a finding if that proves a cause.
 func (t *trail) follow(l lead) *finding {
 	program := t.replay.Program()
 	// An allocator passes an address round its lists for as long as the program runs.
 	isFresh := func(link engine.Link) bool {
-		return link.Register == "rax" && !link.Hop && t.heap.InAllocator(program, link.At.PC)
+		return !t.failedInAllocator && link.Register == "rax" && !link.Hop && t.heap.InAllocator(program, link.At.PC)
 	}
-	origin, ok := t.origin(l.at, l.tid, l.Input, isFresh)
+	origin, ok := t.origin(l.at, l.tid, l.Input, func(link engine.Link) bool { return isFresh(link) || storesGoZero(program, link) })
 	if !ok {
 		return nil
 	}
 	chain := origin.Chain
+	if storesGoZero(program, chain[len(chain)-1]) {
+		origin.End = engine.Constant
+	}
 	if l.Register == "" { // the instruction that uses it is a load too
 		chain = slices.Insert(chain, 0, engine.Link{At: l.at, Loaded: l.Memory})
 	}
@@ -166,13 +132,21 @@ func (t *trail) follow(l lead) *finding {
 		}
 		var accesses []*access
 		if link.Stored.Len > 0 {
-			accesses = append(accesses, &access{span: link.Stored, at: link.At, stores: true, byCall: link.Syscall != "" && link.Syscall != "mmap" && link.Syscall != "brk", lead: &l, name: cmp.Or(name, s.name(link.Stored))})
+			store := &access{span: link.Stored, at: link.At, stores: true, lead: &l, alias: s.name(link.Stored)}
+			store.name, store.byCall = cmp.Or(name, store.alias), link.Syscall != "" && link.Syscall != "mmap" && link.Syscall != "brk"
+			accesses = append(accesses, store)
 		}
 		if link.Loaded.Len > 0 {
 			name = s.name(link.Loaded)
 			accesses = append(accesses, &access{span: link.Loaded, at: link.At, lead: &l, name: name, writer: writerOf(chain[n+1:], link.Loaded)})
 		}
 		step, worthTelling := s.passing(accesses)
+		if l.address && !l.aside && t.spare == nil && link.Loaded.Len > 0 && !s.inLibrary() && !s.onStack(link.Loaded.Addr) {
+			for _, pointer := range t.pointerOf(accesses[len(accesses)-1]) {
+				pointer.path, pointer.aside, pointer.depth = l.path, true, l.depth+1
+				t.spare = append(t.spare, pointer)
+			}
+		}
 		for _, a := range accesses {
 			if found := t.judge(a); found != nil {
 				return t.conclude(l, found)
@@ -185,7 +159,7 @@ func (t *trail) follow(l lead) *finding {
 		}
 	}
 	if origin.End == engine.FromStart {
-		t.end(&l, "it has had that value since the recording began")
+		t.end(&l, "the value "+shown(l.Input)+" that led to this was there when the recording began")
 	}
 	return nil
 }
@@ -205,7 +179,7 @@ func (s *scene) passing(accesses []*access) (step Step, worthTelling bool) {
 	if len(accesses) == 0 || !s.hasOwn() || s.inPrologue() {
 		return step, false
 	}
-	a := accesses[0]
+	a := accesses[0].asWritten()
 	isLocal := s.onStack(a.span.Addr) || s.frame().GoStack() != nil && s.frame().GoStack().Contains(uint64(a.span.Addr))
 	if isLocal && (a.name == "" || s.inLibrary() && !a.stores) {
 		return step, false
@@ -242,10 +216,9 @@ func (t *trail) end(l *lead, why string) { t.ends[l.path[len(l.path)-1].At.Posit
 
 // conclude joins a finding to the path that led to it. A doubtful one only ends its lead, unless there is no other.
 func (t *trail) conclude(l lead, found *finding) *finding {
-	if found.doubtful && (l.forked || l.guarded) {
+	if found.doubtful && (l.forked || l.aside) {
 		for _, s := range found.steps {
 			t.add(&l, s)
-			t.ends[s.At.Position] = told
 		}
 		return nil
 	}
@@ -254,122 +227,4 @@ func (t *trail) conclude(l lead, found *finding) *finding {
 		path = path[:n]
 	}
 	return &finding{steps: slices.Concat(path, found.steps), cause: found.cause}
-}
-
-// finish tells how a chain of copies began, and queues what the value was made from.
-func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*access) {
-	s := t.visit(link.At)
-	if s == nil {
-		return
-	}
-	value, target := shown(l.Input), ""
-	if len(accesses) > 0 && accesses[0].stores {
-		target = " in " + accesses[0].what()
-	}
-	tell := func(role Role, why, format string, arguments ...any) {
-		if s.hasOwn() || role == Began {
-			t.add(&l, s.step(role, format, arguments...))
-		}
-		t.ends[link.At] = why
-	}
-	switch {
-	case t.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "":
-		tell(Began, "ttd does not look into the allocator", "%sgives %s", s.by(), value)
-	case end == engine.Computed:
-		next := t.operands(s, l, link)
-		if s = t.visit(link.At); s != nil {
-			tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, fromText(link.Inputs))
-		}
-		t.enqueue(l, next)
-	case end == engine.Constant:
-		tell(Began, "a constant has no earlier source", "%ssets the value %s%s", s.by(), value, target)
-		t.began(l, s.site, "the value "+value+" was set in ")
-		if link.Stored.Len == 0 || s.onStack(link.Stored.Addr) {
-			t.guard(l, link.At)
-		}
-	case end == engine.CameIn:
-		source := cmp.Or(link.Syscall, "outside the process")
-		tell(Began, "what is outside the process is not followed", "gets %s%s from %s", value, target, source)
-		t.began(l, s.site, fmt.Sprintf("the value %s came from %s, in ", value, source))
-	case end == engine.Assembled:
-		tell(Began, "its other bytes have another source", "%swrites part of %s%s", s.by(), value, target)
-	case end == engine.TooLong:
-		tell(Copied, "it was copied too often to follow further", "%spasses %s on", s.by(), value)
-	default:
-		tell(Began, "ttd cannot follow this instruction", "%smakes %s%s", s.by(), value, target)
-	}
-}
-
-func (t *trail) began(l lead, site inspect.Site, cause string) {
-	if !l.forked && !l.guarded && l.address {
-		t.cause = cause + placeOf(site.Own)
-	}
-}
-
-func (t *trail) enqueue(from lead, next []lead) {
-	for _, l := range next {
-		l.path = from.path
-		t.queue = append(t.queue, l)
-	}
-}
-
-func fromText(inputs []engine.Input) string {
-	var values []string
-	for _, input := range inputs {
-		values = append(values, shown(input))
-	}
-	if len(values) == 0 {
-		return ""
-	}
-	return " from " + strings.Join(values[:min(len(values), 2)], " and ")
-}
-
-// operands returns the leads for what some arithmetic was done on. It may move the replay.
-func (t *trail) operands(s *scene, l lead, link engine.Link) []lead {
-	if t.rounds[link.At.PC]++; t.rounds[link.At.PC] > maxRounds {
-		return nil
-	}
-	u, inputs := s.usage(), link.Inputs
-	if u.ReadsFlags {
-		if s = t.backToComparison(); s == nil {
-			return nil
-		}
-		l.address, l.forked = false, true
-		return s.leads(l, s.usage().Operands...)
-	}
-	l.masked = l.masked || u.Masks
-	if u.Divides {
-		inputs = u.Operands[:2]
-	}
-	// An address within the frame has no history.
-	inputs = slices.DeleteFunc(slices.Clone(inputs), func(i engine.Input) bool {
-		return i.Register == "rbp" && s.register(symbols.RBP)+16 == s.stack.Frame(0).CFA
-	})
-	if l.address {
-		inputs = s.unmapped(inputs)
-	}
-	return s.leads(l, inputs...)
-}
-
-// unmapped narrows the parts of a bad address to those that are no good address themselves, if any are.
-func (s *scene) unmapped(inputs []engine.Input) []engine.Input {
-	bad := slices.DeleteFunc(slices.Clone(inputs), func(i engine.Input) bool { return s.isMapped(engine.Addr(word(i))) })
-	if len(bad) == 0 {
-		return inputs
-	}
-	return bad
-}
-
-// guard queues the condition under which a function chose a constant, as when it returns null for a failure.
-func (t *trail) guard(l lead, at engine.Position) {
-	s := t.visit(at)
-	if s == nil || l.guarded || l.forked || s.inLibrary() || !s.hasOwn() {
-		return
-	}
-	if s = t.decision(s, 0); s == nil {
-		return
-	}
-	l.guarded, l.address = true, false
-	t.add(&l, s.tested())
-	t.enqueue(l, s.leads(l, s.usage().Operands...))
 }

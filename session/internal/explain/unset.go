@@ -48,6 +48,7 @@ func (q *inquiry) unset(a *access, began Step, since string) *finding {
 	found := &finding{steps: []Step{use}, cause: fmt.Sprintf("%s, read in %s, was never set", a.what(), placeOf(use.Own))}
 	// A program may rely on zeros, and may set a few bits of a word at a time.
 	found.doubtful = word(a.lead.Input) == 0 || a.lead.masked
+	found.steps[0].end = "there is no store to go back to"
 	if began.Role != "" {
 		found.steps = append(found.steps, began.ending("nothing stores in "+a.what()+" between this and the read"))
 	}

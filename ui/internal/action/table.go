@@ -45,6 +45,7 @@ const (
 	NextRead      Action = "next-read"
 	History       Action = "history"
 	Origin        Action = "origin"
+	Explain       Action = "explain"
 	Waits         Action = "waits"
 	Calls         Action = "calls"
 	Callees       Action = "callees"
@@ -139,6 +140,7 @@ var Table = []Group{
 		{"bookmark", "Set a bookmark, list bookmarks", []Binding{{Bookmark, "m"}, {Bookmarks, "'"}}},
 	}},
 	{"Ask", []Row{
+		{"explain", "Explain the failure, back to its cause", []Binding{{Explain, "X"}}},
 		{"last write", "Last write, next write of the selection", []Binding{{LastWrite, "w"}, {NextWrite, "W"}}},
 		{"last read", "Last read, next read of the selection", []Binding{{LastRead, "r"}, {NextRead, "R"}}},
 		{"history", "History: every write of the selection", []Binding{{History, "H"}}},

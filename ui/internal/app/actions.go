@@ -59,6 +59,7 @@ func (m *Model) actions() map[action.Action]handler {
 		action.NextRead:      func(place string) { m.analysis.findAccess(reads, forward, place) },
 		action.History:       m.analysis.findHistory,
 		action.Origin:        m.analysis.findOrigin,
+		action.Explain:       plain(m.analysis.explain),
 		action.Waits:         plain(m.analysis.findWaits),
 		action.Calls:         m.calls.findCalls,
 		action.Callees:       plain(m.calls.findCallees),
@@ -137,6 +138,8 @@ func (m *Model) serve(request pane.Request) {
 		m.mover.seekCall(r.Call)
 	case pane.GoToSite:
 		m.mover.seekSite(r.Position, r.Frame)
+	case pane.GoToFact:
+		m.mover.seekFact(r.Fact)
 	case pane.GoToSighting:
 		m.mover.seekSighting(r.Sighting)
 	case pane.GoToInvocation:

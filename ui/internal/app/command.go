@@ -23,7 +23,7 @@ var ownCommands = []action.Action{
 	action.Heap, action.Check,
 	action.Calls, action.Callees, action.Lines,
 	action.LastWrite, action.NextWrite, action.LastRead, action.NextRead, action.History, action.Origin, action.Log, action.Search,
-	action.Undo, action.Redo, action.Help, action.Quit, action.Waits,
+	action.Undo, action.Redo, action.Help, action.Quit, action.Waits, action.Explain,
 }
 
 var repeating = []action.Action{action.LastWrite, action.NextWrite, action.LastRead, action.NextRead}

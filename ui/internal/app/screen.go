@@ -51,6 +51,7 @@ type panes struct {
 	history     pane.History
 	origin      pane.Origin
 	calls       pane.Calls
+	explanation pane.Explanation
 	waits       pane.Waits
 	lives       pane.Lives
 	findings    pane.Findings
@@ -64,7 +65,7 @@ func (p *panes) byID(id layout.ID) pane.Pane {
 		layout.Source: &p.source, layout.Variables: &p.variables, layout.Stack: &p.stack, layout.Threads: &p.threads,
 		layout.Breakpoints: &p.breakpoints, layout.Disassembly: &p.disassembly, layout.Registers: &p.registers,
 		layout.Events: &p.events, layout.Data: &p.data, layout.Output: &p.output, layout.History: &p.history, layout.Origin: &p.origin,
-		layout.Waits: &p.waits,
+		layout.Waits: &p.waits, layout.Explanation: &p.explanation,
 		layout.Calls: &p.calls,
 		layout.Heap:  &p.lives, layout.Findings: &p.findings,
 		layout.Console: &p.console, layout.Memory: &p.memory, layout.Timeline: &p.timeline,
@@ -81,6 +82,7 @@ func (p *panes) show(s *snapshot.Snapshot) {
 	p.memory.Show(s)
 	p.lives.Follow(s.State.Position)
 	p.findings.Follow(s.State.Position)
+	p.explanation.Follow(s.State.Position)
 	p.timeline.SetState(s.State)
 }
 

@@ -93,7 +93,7 @@ func (b *statusBar) progressRow() text.Line {
 // urgentHints are the keys that the moment calls for, whatever the pane.
 func (b *statusBar) urgentHints(filtered bool) []pane.Hint {
 	var hints []pane.Hint
-	if b.screen.active == layout.Origin || b.screen.active == layout.Data {
+	if b.screen.active == layout.Origin || b.screen.active == layout.Explanation || b.screen.active == layout.Data {
 		return nil // the answer is in view, and its own keys matter more
 	}
 	if b.screen.sameBytes && b.screen.state.Read != nil {
@@ -105,7 +105,7 @@ func (b *statusBar) urgentHints(filtered bool) []pane.Hint {
 		if bad, ok := b.screen.snapshot.BadPointer(); ok {
 			hints = append(hints, pane.Hint{Action: action.LastWrite, Label: "last write of " + bad.Expression})
 		}
-		hints = append(hints, pane.Hint{Action: action.Origin, Label: "origin of the bad address"})
+		hints = append(hints, pane.Hint{Action: action.Explain}, pane.Hint{Action: action.Origin, Label: "origin of the bad address"})
 	}
 	if filtered {
 		hints = append(hints, pane.Hint{Action: action.NextMatch}, pane.Hint{Action: action.Cancel, Label: "clear filter"})

@@ -25,6 +25,7 @@ const (
 	Origin
 	Calls
 	Waits
+	Explanation
 	Heap
 	Findings
 	Console
@@ -44,7 +45,8 @@ var panes = [Count]struct {
 	Waits: {"Waits", "Wait", 5},
 	Calls: {"Calls", "Call", 5},
 	Heap:  {"Heap", "Heap", 5}, Findings: {"Findings", "Find", 5},
-	Memory: {"Memory", "Mem", 6}, Timeline: {"Timeline", "Time", 7},
+	Explanation: {"Explanation", "Why", 5},
+	Memory:      {"Memory", "Mem", 6}, Timeline: {"Timeline", "Time", 7},
 }
 
 // String returns the pane's title.

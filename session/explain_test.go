@@ -1,0 +1,109 @@
+package session
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/testdata/fixture"
+)
+
+// explains checks an explanation's kind and summary, and that its steps include some "mark:role" in order.
+func (d driver) explains(kind, cause string, steps ...string) Explanation {
+	d.Helper()
+	before := d.ask("where").At
+	e := must(d.ExplainFailure(d.Context()))
+	equal(d, "the cursor", d.ask("where").At, before)
+	left := e.Facts
+	for _, step := range steps {
+		mark, role, _ := strings.Cut(step, ":")
+		n := slices.IndexFunc(left, func(f Fact) bool { return f.Own.Line == d.line(mark) && f.Role == role })
+		if n < 0 {
+			d.Fatalf("no step %s in its place in:\n%s", step, e.Text())
+		}
+		left = left[n+1:]
+	}
+	if e.Kind != kind || !strings.Contains(e.Summary, cause) || e.Proven != (cause != "") || len(e.Facts) > 12 {
+		d.Errorf("want a %s with the cause %q, got a %s:\n%s", kind, cause, e.Kind, e.Text())
+	}
+	for _, f := range e.Facts {
+		equal(d, "the line on going to "+f.Text, must(d.SeekFact(d.Context(), f)).Frame.Line, f.Own.Line)
+	}
+	return e
+}
+
+func TestExplainsFaults(t *testing.T) {
+	const source = "explain/faults.c"
+	program := fixture.Build(t, source)
+	for _, c := range []struct{ way, kind, cause, steps string }{
+		{"null", "crash", "0 was set in lookup", "use:failure return:origin test:test"},
+		{"field", "crash", "writes outside item->tag", "use:failure write:overrun"},
+		{"copy", "crash", "0 was set in copy", "use:failure copy:store null:origin"},
+		{"block", "crash", "writes outside a 24-byte block", "use:failure write:overrun made:allocated"},
+		{"frame", "crash", "writes outside line", "use:failure write:overrun"},
+		{"damage", "abort", "outside a 24-byte block", "use:failure write:overrun made:allocated"},
+		{"twice", "abort", "freed twice", "again:failure first:freed made:allocated"},
+		{"unset", "crash", "item->count, read in unset", "use:unset made:allocated"},
+		{"local", "crash", "p, read in careless", "use:unset left:origin"},
+		{"asserts", "abort", "", "use:failure use:test change:store"},
+		{"divide", "crash", "", "use:failure zero:origin"},
+		{"deep", "crash", "recursion through deep", "call:call"},
+		{"race", "crash", "changed shared in clear", "use:failure clear:race check:check"},
+	} {
+		t.Run(c.way, func(t *testing.T) {
+			t.Parallel()
+			steps := convert(strings.Fields(c.steps), func(step string) string { return c.way + "_" + step })
+			open(t, record(t, "", program, c.way), source).explains(c.kind, c.cause, steps...)
+		})
+	}
+	t.Run("spin", func(t *testing.T) {
+		// The program gets ever longer, until it has reached its loop.
+		for limit := 200 * time.Millisecond; ; limit *= 3 {
+			options := engine.RecordOptions{Dir: filepath.Join(t.TempDir(), "t"), Command: []string{program, "spin"}, Timeout: limit}
+			if _, err := engine.Record(t.Context(), options); err != nil && limit < time.Minute {
+				continue
+			}
+			d := open(t, options.Dir, source)
+			if d.ask("goto failure").At.Tick > 1e6 || limit > time.Minute {
+				d.explains("hang", "", "spin_test:loop", "spin_set:origin")
+				return
+			}
+		}
+	})
+	t.Run("none", func(t *testing.T) {
+		equal(t, "JSON", string(open(t, record(t, "", program, "none"), source).explains("none", "").JSON()),
+			`{"kind":"none","summary":"nothing failed","proven":false,"steps":[]}`)
+	})
+}
+
+func TestExplainsAStalePointer(t *testing.T) {
+	d := debug(t, "explain/stale.c")
+	e := d.explains("crash", "uses a block that was freed", "crash:failure", "stale:stale", "second:allocated", "free:freed", "first:allocated")
+	equal(t, "the cause's line", e.Facts[e.Cause].Own.Line, d.line("stale"))
+	var answer struct {
+		Kind  string
+		Steps []struct{ Line int }
+	}
+	if err := json.Unmarshal(d.Execute(t.Context(), "explain").JSON(), &answer); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the command's answer", fmt.Sprint(answer.Kind, len(answer.Steps), answer.Steps[0].Line), fmt.Sprint("crash", 5, d.line("crash")))
+}
+
+func TestExplainsPanics(t *testing.T) {
+	for _, source := range []string{"explain/index.go", "explain/index.rs"} {
+		t.Run(source, func(t *testing.T) {
+			t.Parallel()
+			debug(t, source).explains("panic", "", "use:failure", "use:test", "set:origin")
+		})
+	}
+}
+
+func TestExplainsADeadlock(t *testing.T) {
+	debug(t, "hangs/asleep.go").explains("deadlock", "waits for itself", "holds:holds")
+}

@@ -1,0 +1,67 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ttd/ttd/engine"
+)
+
+// access is a load or a store of a value that is being followed.
+type access struct {
+	span   engine.Span
+	at     engine.Position
+	stores bool
+	faults bool
+	byCall bool // the kernel makes it, in a system call that reads
+	lead   *lead
+	name   string // what the reader calls the bytes; may be empty
+	alias  string // what the writer calls them, if that is known
+	// writer is, for a load, the link that put the value there. It is nil if the chain ends first.
+	writer *engine.Link
+}
+
+// what names the accessed bytes.
+func (a *access) what() string { return cmp.Or(a.name, fmt.Sprintf("%#x", uint64(a.span.Addr))) }
+
+// asWritten returns the access under the name that its own line has for the bytes.
+func (a *access) asWritten() *access {
+	renamed := *a
+	renamed.name = cmp.Or(a.alias, a.name)
+	return &renamed
+}
+
+func (a *access) verb() string {
+	switch {
+	case a.faults:
+		return "reaches"
+	case a.stores:
+		return "writes"
+	}
+	return "reads"
+}
+
+// deed gives "stores 7 in n->size" or "reads n->size".
+func (a *access) deed() string {
+	switch {
+	case a.faults:
+		return "accesses " + a.what()
+	case !a.stores:
+		return "reads " + a.what()
+	case a.lead.Value == nil:
+		return "writes to " + a.what()
+	case a.span.Len < a.lead.Size:
+		return "overwrites part of " + a.what()
+	}
+	return fmt.Sprintf("stores %s in %s", shown(a.lead.Input), a.what())
+}
+
+// judge shows an access to the rules.
+func (q *inquiry) judge(a *access) *finding {
+	for _, rule := range q.rules {
+		if found := rule(q, a); found != nil && q.err == nil {
+			return found
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package explain
+
+import (
+	"slices"
+
+	"github.com/ttd/ttd/engine"
+)
+
+// backgroundLeads limits the search for what lay behind a mistake that has been proven.
+const backgroundLeads = 8
+
+// withBackground adds to a finding, whose first step is the mistake, the history of some values that led to it.
+// If that has a mistake of its own, the earlier one is the cause.
+func (q *inquiry) withBackground(found *finding, gather func() ([]Step, []lead)) *finding {
+	if q.inBackground || q.exhausted() {
+		return found
+	}
+	q.inBackground = true
+	defer func() { q.inBackground = false }()
+	tests, leads := gather()
+	if len(leads) == 0 {
+		return found
+	}
+	for i := range leads {
+		leads[i].aside = true
+	}
+	behind := q.pursue(slices.Concat(found.steps[:1], tests), leads)
+	if behind.cause != "" {
+		return behind
+	}
+	var more []Step
+	for _, s := range behind.steps[1:] {
+		if !slices.ContainsFunc(found.steps, func(known Step) bool { return sameLine(known.Site, s.Site) }) {
+			s.cost++
+			more = append(more, s)
+		}
+	}
+	rest := slices.Concat(found.steps[1:], more)
+	slices.SortStableFunc(rest, newestFirst)
+	if n := len(rest) - 1; n >= 0 && rest[n].end == "" {
+		rest[n] = rest[n].ending("ttd followed it no further")
+	}
+	found.steps = slices.Concat(found.steps[:1], rest)
+	return found
+}
+
+// bounds gathers what let an access go as far as it did: a copy's length, and the last test that its own code made.
+func (q *inquiry) bounds(at engine.Position) (tests []Step, leads []lead) {
+	if c := q.copyAt(at); c != nil && c.length != nil {
+		leads = append(leads, *c.length)
+	}
+	s := q.visit(at)
+	if s == nil || !s.hasOwn() {
+		return nil, leads
+	}
+	n := s.site.Own.Number
+	f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
+	if !ok || !q.backInCall(s, n, f, f.conditionals()) {
+		return nil, leads
+	}
+	if s = q.backToComparison(); s == nil {
+		return nil, leads
+	}
+	return []Step{s.step(Tested, "makes the last test before that%s", operandsText(", on ", s.usage().Operands))}, append(leads, s.leads(lead{}, s.usage().Operands...)...)
+}
+
+// pointerOf gathers the pointer that an access is made through.
+func (q *inquiry) pointerOf(a *access) []lead {
+	at, c := a.at, q.copyAt(a.at)
+	if c != nil {
+		at = c.at
+	}
+	s := q.visit(at)
+	if s == nil {
+		return nil
+	}
+	var parts []engine.Input
+	if c != nil {
+		for n := 1; n <= 2; n++ {
+			if start := c.startFor(a); start != 0 && engine.Addr(word(s.argument(n))) == start {
+				parts = append(parts, s.argument(n))
+			}
+		}
+		return s.leads(lead{}, parts...)
+	}
+	const widest = 64
+	for _, use := range s.usage().Addresses {
+		for _, part := range []*engine.Input{use.Base, use.Index} {
+			if part != nil && a.span.Addr-use.Addr < widest && pointsNear(*part, a.span.Addr) {
+				parts = append(parts, *part)
+			}
+		}
+	}
+	return s.leads(lead{}, parts...)
+}
+
+func pointsNear(input engine.Input, addr engine.Addr) bool {
+	const reach = 1 << 24
+	return min(word(input)-uint64(addr), uint64(addr)-word(input)) <= reach && word(input) >= uint64(addr)/2
+}

@@ -1,0 +1,158 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/symbols"
+)
+
+// finish tells how a chain of copies began, and queues what the value was made from.
+func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*access) {
+	s := t.visit(link.At)
+	if s == nil {
+		return
+	}
+	value, target := shown(l.Input), ""
+	if len(accesses) > 0 && accesses[0].stores {
+		target = " in " + accesses[0].asWritten().what()
+	}
+	tell := func(role Role, why, format string, arguments ...any) {
+		if s.hasOwn() || role == Began {
+			t.add(&l, s.step(role, format, arguments...))
+		}
+		t.ends[link.At] = why
+	}
+	switch {
+	case !t.failedInAllocator && t.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "",
+		s.inGoAllocator(), end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library:
+		tell(Began, "ttd does not follow it into the library", "%sgives %s%s", s.by(), value, target)
+	case end == engine.Computed:
+		next := t.operands(s, l, link)
+		if s = t.visit(link.At); s != nil {
+			tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, operandsText(" from ", link.Inputs))
+		}
+		t.enqueue(l, next)
+	case end == engine.Constant:
+		t.constant(l, s, link, s.step(Began, "%ssets the value %s%s", s.by(), value, target))
+	case end == engine.CameIn:
+		source := cmp.Or(link.Syscall, "outside the process")
+		tell(Began, "what is outside the process is not followed", "gets %s%s from %s", value, target, source)
+		t.began(l, s.site, fmt.Sprintf("the value %s came from %s, in ", value, source))
+	case end == engine.Assembled:
+		tell(Began, "its other bytes have another source", "%swrites part of %s%s", s.by(), value, target)
+	case end == engine.TooLong:
+		tell(Copied, "it was copied too often to follow further", "%spasses %s on", s.by(), value)
+	default:
+		tell(Began, "ttd cannot follow this instruction", "%smakes %s%s", s.by(), value, target)
+	}
+}
+
+// constant ends a lead at the instruction that holds its value.
+func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
+	const why = "a constant has no earlier source"
+	user := l.path[len(l.path)-1]
+	inRegister, nearby := link.Stored.Len == 0, user.Own.Function == set.Own.Function && user.At.Position.Tick-link.At.Tick <= 1
+	switch {
+	case inRegister && nearby && user.Role == Stored: // an optimiser gives a constant to whichever line is first to need it
+		set = user
+		set.Role = Began
+	case inRegister && l.forked && sameLine(user.Site, set.Site):
+		return
+	}
+	t.add(&l, set.ending(why))
+	t.began(l, set.Site, "the value "+shown(l.Input)+" was set in ")
+	if inRegister && user.Own.Function != set.Own.Function && !s.inLibrary() {
+		t.guard(l, link.At)
+	}
+}
+
+func (t *trail) began(l lead, site inspect.Site, cause string) {
+	if !l.forked && !l.aside && l.address {
+		t.cause = cause + placeOf(site.Own)
+	}
+}
+
+func (t *trail) enqueue(from lead, next []lead) {
+	for _, l := range next {
+		l.path = from.path
+		t.queue = append(t.queue, l)
+	}
+}
+
+func operandsText(before string, inputs []engine.Input) string {
+	var values []string
+	for _, input := range inputs {
+		values = append(values, shown(input))
+	}
+	if len(values) == 0 {
+		return ""
+	}
+	return before + strings.Join(values[:min(len(values), 2)], " and ")
+}
+
+// operands returns the leads for what some arithmetic was done on. It may move the replay.
+func (t *trail) operands(s *scene, l lead, link engine.Link) []lead {
+	if t.rounds[link.At.PC]++; t.rounds[link.At.PC] > maxRounds {
+		return nil
+	}
+	u, inputs := s.usage(), link.Inputs
+	if u.ReadsFlags {
+		if s = t.backToComparison(); s == nil {
+			return nil
+		}
+		l.address, l.forked = false, true
+		return s.leads(l, s.usage().Operands...)
+	}
+	l.masked = l.masked || u.Masks
+	if u.Divides {
+		inputs = u.Operands[:2]
+	}
+	// An address within the frame has no history.
+	inputs = slices.DeleteFunc(slices.Clone(inputs), func(i engine.Input) bool {
+		return i.Register == "rbp" && s.register(symbols.RBP)+16 == s.stack.Frame(0).CFA
+	})
+	if l.address {
+		inputs = s.badParts(inputs)
+	}
+	return s.leads(l, inputs...)
+}
+
+// badParts narrows the parts of a bad address to those that make it so, as far as that can be told.
+func (s *scene) badParts(inputs []engine.Input) []engine.Input {
+	const offsets = 1 << 16
+	isPointer := func(i engine.Input) bool {
+		return slices.ContainsFunc(s.mentions(), func(m mention) bool {
+			value, err := m.value.Uint()
+			return err == nil && m.value.IsPointer() && value == word(i)
+		})
+	}
+	for _, keep := range []func(engine.Input) bool{
+		func(i engine.Input) bool { return !s.isMapped(engine.Addr(word(i))) },
+		isPointer,
+		func(i engine.Input) bool { return word(i) >= offsets },
+	} {
+		if kept := slices.DeleteFunc(slices.Clone(inputs), func(i engine.Input) bool { return !keep(i) }); len(kept) > 0 {
+			inputs = kept
+		}
+	}
+	return inputs
+}
+
+// guard queues the condition under which a function chose a constant, as when it returns null for a failure.
+func (t *trail) guard(l lead, at engine.Position) {
+	s := t.visit(at)
+	if s == nil || l.aside || l.forked || s.inLibrary() || !s.hasOwn() {
+		return
+	}
+	if s = t.decision(s, 0); s == nil {
+		return
+	}
+	l.aside, l.address = true, false
+	t.add(&l, s.tested())
+	t.enqueue(l, s.leads(l, s.usage().Operands...))
+}

@@ -1,0 +1,41 @@
+package explain
+
+import (
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols"
+)
+
+// storesGoZero reports whether a link stores from xmm15, in which compiled Go keeps zero.
+func storesGoZero(program *symbols.Program, link engine.Link) bool {
+	const longest = 15
+	if !program.IsGo() || link.Stored.Len == 0 {
+		return false
+	}
+	in, err := x86asm.Decode(program.Code(symbols.Range{Start: uint64(link.At.PC), End: uint64(link.At.PC) + longest}), 64)
+	return err == nil && in.Args[1] == x86asm.X15
+}
+
+// inGoAllocator reports whether the instruction is part of an allocation by Go's runtime.
+func (s *scene) inGoAllocator() bool {
+	allocates := func(f *symbols.Frame) bool { return strings.HasPrefix(f.Function, "runtime.mallocgc") }
+	return s.stack.Program.IsGo() && s.stack.Find(0, allocates) >= 0
+}
+
+// neverSetInGo proves a load of a zero that is still as the runtime handed the memory out.
+func neverSetInGo(q *inquiry, a *access) *finding {
+	if a.stores || a.writer == nil || word(a.lead.Input) != 0 || !q.replay.Program().IsGo() {
+		return nil
+	}
+	if s := q.visit(a.writer.At); s == nil || a.writer.Syscall != "mmap" && !s.inGoAllocator() {
+		return nil
+	}
+	found := q.unset(a, Step{}, "since it was allocated")
+	if found == nil {
+		return nil
+	}
+	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointerOf(a) })
+}

@@ -1,0 +1,22 @@
+package explain
+
+import (
+	"regexp"
+
+	"github.com/ttd/ttd/symbols"
+)
+
+var exits = regexp.MustCompile(`^(__GI_)?exit$`)
+
+// badStatus follows the status that main has returned.
+func badStatus(q *inquiry) *finding {
+	s := q.here()
+	n := s.stack.Find(0, func(f *symbols.Frame) bool { return exits.MatchString(f.Function) })
+	if q.failure.Kind != Exit || n < 0 || s.site.Own.Line > 0 && s.hasOwn() || !q.backToCall(s.stack, n) {
+		return nil
+	}
+	s = q.here()
+	status := s.argument(1)
+	status.Size, status.Value = 4, status.Value[:4]
+	return q.pursue([]Step{q.failed("")}, s.leads(lead{}, status))
+}
