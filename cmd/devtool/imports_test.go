@@ -19,7 +19,7 @@ const module = "github.com/ttd/ttd/"
 var order = map[string]string{
 	"":            "cmd/ttd cmd/devtool > ui > session themes > engine symbols > testdata",
 	"cmd/ttd":     ". > dapserver mcpserver > demo doctor extras gdb report script > listen > capture limits store > limits/early text",
-	"cmd/devtool": ". > bench gotest soak > workspace",
+	"cmd/devtool": ". > bench gotest release soak > workspace",
 	"ui":          ". > app > config > help layout pane prompt work > action snapshot > syntax > text",
 	"session":     "gdbserver > . > command > analysis calls > explain > step waits > cursor profile sweep > track heap > inspect > events > api",
 	"themes":      ".",

@@ -1,4 +1,4 @@
-// Devtool has the benchmark, the soak and CI's test runner. It needs a checkout of ttd.
+// Devtool has the benchmark, the soak, the release and CI's test runner. It needs a checkout of ttd.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/ttd/ttd/cmd/devtool/internal/bench"
 	"github.com/ttd/ttd/cmd/devtool/internal/gotest"
+	"github.com/ttd/ttd/cmd/devtool/internal/release"
 	"github.com/ttd/ttd/cmd/devtool/internal/soak"
 	"github.com/ttd/ttd/cmd/devtool/internal/workspace"
 )
@@ -22,7 +23,7 @@ func main() {
 	defer stop()
 	root := &cobra.Command{Use: "devtool", Short: "Tools for working on ttd", SilenceUsage: true}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(benchCommand(), racesCommand(), soakCommand(), testCommand())
+	root.AddCommand(benchCommand(), racesCommand(), releaseCommand(), soakCommand(), testCommand())
 	if root.ExecuteContext(ctx) != nil {
 		os.Exit(1)
 	}
@@ -84,5 +85,14 @@ func soakCommand() *cobra.Command {
 	f.BoolVar(&o.Checksum, "checksum", true, "record with --checksum")
 	f.DurationVar(&o.Timeout, "timeout", 2*time.Minute, "how long a recording or a replay may take")
 	f.StringVar(&o.Keep, "keep", os.TempDir(), "the `folder` in which rounds run, and failed ones are kept")
+	return c
+}
+
+func releaseCommand() *cobra.Command {
+	c := &cobra.Command{Use: "release VERSION", Short: "Build the tarball, the .deb, the .rpm and the .vsix; needs npx", Args: cobra.ExactArgs(1)}
+	out := c.Flags().StringP("output", "o", "dist", "the `folder` to put them in")
+	c.RunE = func(c *cobra.Command, args []string) error {
+		return release.Run(c.Context(), release.Options{Version: args[0], Out: *out, TrimPath: true})
+	}
 	return c
 }

@@ -77,8 +77,14 @@ func refuseUnknownTopics(root *cobra.Command) {
 	completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh or fish") }
 }
 
-// version is the module's version, which the go command derives from the commit when it builds a checkout.
+// release is set by the linker in a release's build.
+var release string
+
+// version is that, or else the module's version, which the go command derives from the commit when it builds a checkout.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
