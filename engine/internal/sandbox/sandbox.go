@@ -73,11 +73,12 @@ func New(from *replay.Checkpoint) (*Sandbox, error) {
 			job()
 		}
 	})
-	err := s.do(func() {
+	err := s.catch(func() {
 		m, err := from.Restore()
 		tracee.Check(err)
 		s.machine = m
-		s.run, s.host, s.vectors = m.Surrender()
+		s.run, s.host, s.vectors, err = m.Surrender()
+		tracee.Check(err)
 		s.kernel.memory = &memory{run: s.run, host: s.host}
 		s.kernel.memory.protectAll()
 	})
@@ -88,7 +89,8 @@ func New(from *replay.Checkpoint) (*Sandbox, error) {
 	return s, nil
 }
 
-func (s *Sandbox) do(work func()) error {
+// catch runs work on the thread that traces the copy.
+func (s *Sandbox) catch(work func()) error {
 	done := make(chan error)
 	s.jobs <- func() { done <- tracee.Catch(work) }
 	return <-done
@@ -96,7 +98,7 @@ func (s *Sandbox) do(work func()) error {
 
 // Close ends the copy.
 func (s *Sandbox) Close() {
-	_ = s.do(s.machine.Close) // it cannot fail
+	_ = s.catch(s.machine.Close) // it cannot fail
 	close(s.jobs)
 }
 
@@ -105,7 +107,7 @@ func (s *Sandbox) View() probe.View { return s.machine }
 
 // Allocate returns fresh memory.
 func (s *Sandbox) Allocate(size uint64) (addr base.Addr, err error) {
-	err = s.do(func() {
+	err = s.catch(func() {
 		result := s.kernel.memory.mapAnonymous(0, max(size, 1), unix.PROT_READ|unix.PROT_WRITE, 0)
 		if err := tracee.Errno(result); err != nil {
 			tracee.Fail("cannot get %d bytes for a call: %w", size, err)
@@ -117,7 +119,7 @@ func (s *Sandbox) Allocate(size uint64) (addr base.Addr, err error) {
 
 // WriteMemory changes the copy.
 func (s *Sandbox) WriteMemory(addr base.Addr, data []byte) error {
-	return s.do(func() {
+	return s.catch(func() {
 		if !s.kernel.memory.write(addr, data) {
 			tracee.Check(tracee.Unmapped(addr))
 		}
@@ -143,7 +145,7 @@ func (s *Sandbox) Call(ctx context.Context, call Call) (Outcome, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, maxDuration, errTooLong)
 	defer cancel()
 	out := Outcome{Registers: call.Registers}
-	err := s.do(func() {
+	err := s.catch(func() {
 		defer killWhenStuck(limited, s.host.ID)()
 		for _, addr := range call.Returns {
 			s.kernel.memory.forbidRunning(addr)

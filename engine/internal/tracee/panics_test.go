@@ -32,7 +32,7 @@ func engineSource(t *testing.T) map[string][]*ast.File {
 
 func TestOnlyTheLoopsUnwind(t *testing.T) {
 	for name, files := range engineSource(t) {
-		if slices.Contains([]string{"record", "replay", "runner"}, name) {
+		if slices.Contains([]string{"record", "replay", "sandbox", "runner", "audit"}, name) {
 			continue
 		}
 		for _, file := range files {
@@ -49,27 +49,28 @@ func TestOnlyTheLoopsUnwind(t *testing.T) {
 // Calls are matched by name, and by type only on a method's own receiver. That is quick, and errs on the safe side.
 func TestNoPanicLeavesReplay(t *testing.T) {
 	source, unwinds := engineSource(t), map[string]bool{"panic": true}
-	for _, name := range []string{"tracee", "runner", "replay"} {
+	for _, name := range []string{"tracee", "runner", "audit", "replay", "sandbox"} {
+		loop := name == "replay" || name == "sandbox"
 		for grown := true; grown; {
 			grown = false
 			for _, f := range functions(source[name]) {
 				callee := uncaughtCall(f, unwinds)
-				if callee != "" && name == "replay" && f.Name.IsExported() {
-					t.Fatalf("replay's %s calls %s outside a Catch", f.Name, callee)
+				if callee != "" && loop && f.Name.IsExported() {
+					t.Fatalf("%s's %s calls %s outside a Catch", name, f.Name, callee)
 				}
 				if _, kind := receiver(f); callee != "" && !unwinds[kind+"."+f.Name.Name] {
 					unwinds[f.Name.Name], unwinds[kind+"."+f.Name.Name], grown = true, true, true
 				}
 			}
 		}
+		if name == "replay" && !unwinds["advance"] {
+			t.Error("the replay loop was not found to unwind, so this test sees nothing")
+		}
 		for f := range unwinds { // the next package cannot call what this one hides
-			if name != "replay" && f != "panic" && !token.IsExported(f) {
+			if f != "panic" && !token.IsExported(f) {
 				delete(unwinds, f)
 			}
 		}
-	}
-	if !unwinds["advance"] {
-		t.Error("the replay loop was not found to unwind, so this test sees nothing")
 	}
 }
 
