@@ -28,7 +28,11 @@ type termState struct{ m *Machine }
 func (s termState) Leaf(t *term.Term) (uint64, bool) {
 	switch t.Kind {
 	case term.Vector:
-		return le.Uint64(s.m.xstate().ZMM(uint8(t.Number))), true
+		vectors, err := catch(s.m.xstate)
+		if err != nil {
+			return 0, false
+		}
+		return le.Uint64(vectors.ZMM(uint8(t.Number))), true
 	case term.ThreadBase:
 		return s.m.current.regs.FSBase, true
 	}
