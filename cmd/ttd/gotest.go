@@ -107,8 +107,8 @@ func runGoTest(forRecord, forGo []string, hunt bool) error {
 	list, err := os.ReadFile(kept.Name())
 	for path := range strings.SplitSeq(string(list), "\x00") {
 		if path != "" {
-			say("the tests in %s failed; %s", store.Describe(path).Info.Dir, howToOpen(path))
 			say("%s", howToExplain(path))
+			say("the tests in %s failed; %s", store.Describe(path).Info.Dir, howToOpen(path))
 		}
 	}
 	return exit{status, err}

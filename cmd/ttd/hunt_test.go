@@ -27,6 +27,7 @@ func TestHuntKeepsOnlyTheFailure(t *testing.T) {
 	u.equal("output", r.out, "wanted\n")
 	u.contains(r.err, "run 3 failed", "seed is 102")
 	kept := u.list()
+	u.contains(r.err, "ttd explain "+kept[0].Path+"\n")
 	u.equal("recordings", len(kept), 1)
 	u.equal("the last line", strings.HasSuffix(r.err, "ttd replay "+kept[0].Path+"\n"), true)
 	u.equal("seed", *kept[0].Seed, uint64(102))

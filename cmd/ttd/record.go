@@ -170,18 +170,20 @@ func (f *recordFlags) announce(result capture.Result) error {
 	if timedOut && !f.untilFail {
 		say("timed out after %v", f.options.Timeout)
 	}
-	switch {
-	case f.listIn != "":
+	if f.listIn != "" {
 		return appendTo(f.listIn, result.Dir)
-	case f.untilFail || f.onlyFailure || timedOut:
+	}
+	wanted := f.untilFail || f.onlyFailure || timedOut
+	// Whoever names the directory may be a script, to which a bad status is nothing unusual.
+	failed := wanted || f.options.Dir == "" && result.Status != 0 && result.Status < 128
+	if !result.Terminated && (failed || slices.Contains(crashSignals, syscall.Signal(result.Status-128))) {
+		say("%s", howToExplain(result.Dir))
+	}
+	switch {
+	case wanted:
 		say("%s", howToOpen(result.Dir))
 	case f.options.Dir == "":
 		say("recorded in %s", result.Dir)
-	}
-	// Whoever names the directory may be a script, to which a bad status is nothing unusual.
-	failed := f.untilFail || f.onlyFailure || timedOut || f.options.Dir == "" && result.Status != 0 && result.Status < 128
-	if !result.Terminated && (failed || slices.Contains(crashSignals, syscall.Signal(result.Status-128))) {
-		say("%s", howToExplain(result.Dir))
 	}
 	return nil
 }

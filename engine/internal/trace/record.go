@@ -44,7 +44,7 @@ type Flags uint8
 
 // The flags.
 const (
-	Simple    Flags = 1 << iota // a Syscall with only Write, Note, Sent and optional chunks, which the program can replay by itself
+	Simple    Flags = 1 << iota // a Syscall with only Write, Note, Sent, Output and optional chunks, which the program can replay by itself
 	Fault                       // a Signal raised by the instruction at PC
 	Fatal                       // a Signal that kills the process
 	Blocked                     // see Switch

@@ -153,7 +153,7 @@ func TestWriterRefusesBadRecords(t *testing.T) {
 		"registers":       record(Query, 9).Add(Registers, 0, make([]byte, 8)),
 		"child":           record(Syscall, 9).Add(Spawn, 0, nil),
 		"output stream":   record(Syscall, 9).Add(Output, 3, nil),
-		"simple output":   flagged(record(Syscall, 9).Add(Output, 1, nil)),
+		"simple mapping":  flagged(mapping(MapFields{Action: Map, Span: base.Span{Addr: 4096, Len: 4096}})),
 		"simple signal":   flagged(record(Signal, 9)),
 		"kernel write":    record(Syscall, 9).Add(Write, math.MaxUint64, make([]byte, 8)),
 		"action":          mapping(MapFields{}),

@@ -15,7 +15,7 @@ import (
 
 // The packagers are fetched when needed, so that their many dependencies stay out of go.mod.
 const (
-	nfpm = "github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.49.1"
+	nfpm = "github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2"
 	vsce = "@vscode/vsce@3.6.0"
 )
 
