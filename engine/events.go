@@ -189,7 +189,7 @@ func (e Event) Descriptors() []int32 {
 // Output returns what the event wrote to standard output (1) or standard error (2). Otherwise stream is 0.
 // The data must not be changed.
 func (e Event) Output() (stream int, data []byte) {
-	if e.record == nil || e.record.Has(trace.Simple) {
+	if e.record == nil {
 		return 0, nil
 	}
 	for c := range e.chunks(trace.Output) {

@@ -103,6 +103,7 @@ var storeRules = []storeRule{
 	{ops: []Op{0x1c3, 0x2f9, 0x2fc}, schemes: legacy, size: quadOrDword},         // movnti, movdiri, aadd
 	{ops: []Op{0x2f1}, schemes: legacy, prefixes: notWithF2, size: operandWide},  // movbe
 	{ops: []Op{0x2f8}, schemes: legacy, size: 64, to: toRegister},                // movdir64b, enqcmd
+	{ops: []Op{0x249}, schemes: vex, prefixes: p66, size: 64},                    // sttilecfg runs even though AMX is hidden
 	{ops: opRange(0x2e0, 0x2ef), schemes: vex, size: quadOrDword},                // cmpccxadd
 	{ops: []Op{0x100}, schemes: legacy, digits: digits(0, 1), size: 2},           // sldt, str
 	{ops: []Op{0x101}, schemes: legacy, digits: digits(0, 1), size: 10},          // sgdt, sidt
