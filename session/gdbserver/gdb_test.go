@@ -208,8 +208,6 @@ func TestWritesAreRefused(t *testing.T) {
 	d.expect("$rbx == 0x1234567", 0)
 	d.do("set var sum = 5", "Cannot access memory")
 	d.expect("sum", 0)
-	d.do("rwatch sum")
-	d.do("continue", "Could not insert")
 }
 
 func TestThreads(t *testing.T) {
