@@ -166,6 +166,19 @@ func TestFromACrashBackToItsCause(t *testing.T) {
 	d.do("reverse-continue", noHistory)
 }
 
+func TestReadAndAccessWatchpoints(t *testing.T) {
+	d := connect(t, record(t, fixture.Build(t, account)))
+	d.do("break " + marked(t, account, "report") + " if i == 70")
+	d.do("continue", "Breakpoint 1")
+	d.do("delete")
+	d.do("rwatch -l *a->balance")
+	d.do("continue", "Value = 70", `total \(`)
+	d.do("delete")
+	d.do("awatch -l a->next")
+	d.do("reverse-continue", `main \(`)
+	d.expect("i", 70)
+}
+
 func TestSourceStepsBothWays(t *testing.T) {
 	d := connect(t, record(t, fixture.Build(t, account)))
 	d.do("break " + marked(t, account, "report") + " if i == 3")
