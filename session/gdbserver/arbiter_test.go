@@ -126,8 +126,16 @@ func (c *comparison) wasPassed(value string) bool {
 	r := c.passed[holder]
 	return slices.ContainsFunc([]uint64{r.Rdi, r.Rsi, r.Rdx, r.Rcx, r.R8, r.R9}, func(n uint64) bool {
 		widths := []string{strconv.FormatUint(n, 10), fmt.Sprint(int64(n)), fmt.Sprint(uint32(n)), fmt.Sprint(int32(n)), fmt.Sprint(uint8(n))}
-		return slices.ContainsFunc(widths, func(text string) bool { return sameNumber(value, text) })
+		return slices.ContainsFunc(widths, func(text string) bool { return sameNumber(value, text) }) || isFieldOf(value, n)
 	})
+}
+
+// isFieldOf allows for a variable that the compiler describes as an argument plus a constant, such as &argument->field.
+func isFieldOf(value string, pointer uint64) bool {
+	const lowestPointer, furthestField = 1 << 32, 64
+	value, _, _ = strings.Cut(value, " ")
+	addr, err := strconv.ParseUint(value, 0, 64)
+	return err == nil && pointer >= lowestPointer && addr-pointer <= furthestField
 }
 
 func (c *comparison) registersAtCall(frame int) session.Registers {
