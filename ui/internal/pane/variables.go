@@ -130,7 +130,7 @@ func (p *Variables) row(i, nameWidth int) row {
 		body := name.Add(themes.Faint, "last ").Add(valueRole(last.Value), last.Value)
 		return row{gutter: gutter, body: body.Addf(themes.Faint, " at line %d, %s", last.At.Line, v.Value)}
 	case changed:
-		return row{gutter: gutter, body: withBlock(name.Add(themes.Changed, v.Value), v.Block, p.width-1).Add(themes.Faint, "  was "+was)}
+		return row{gutter: gutter, body: withBlock(name.Add(themes.Changed, v.Value).Add(themes.Faint, "  was "+was), v.Block, p.width-1)}
 	}
 	return row{gutter: gutter, body: withBlock(name.Add(valueRole(v.Value), v.Value), v.Block, p.width-1)}
 }
