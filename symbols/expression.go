@@ -153,7 +153,7 @@ func (f *Frame) evaluate(e *Expression) (*Value, error) {
 		}
 		return f.stack.program.cache.nativeValue(v, e.text, e.text), nil
 	}
-	if !e.isGo || syntaxErr == nil && !tree.Names && f.results == nil && !namesKept(e.text) || f.golang() == nil {
+	if !e.isGo || syntaxErr == nil && !tree.Names && f.stack.results == nil && !namesKept(e.text) || f.golang() == nil {
 		return native()
 	}
 	scope.SkipGo = true

@@ -85,8 +85,8 @@ func (r *Result) Read(thread Thread) (v *Value, err error) {
 func (f *Frame) withResults(values []value.Value) *Frame {
 	with, stack, unwound := *f, *f.stack, *f.stack.unwound
 	unwound.Thread = golang.WithResults(unwound.Thread, values)
-	stack.unwound = &unwound
-	with.stack, with.results, with.delve = &stack, values, nil
+	stack.unwound, stack.results = &unwound, values
+	with.stack, with.delve = &stack, nil
 	return &with
 }
 

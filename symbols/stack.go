@@ -23,6 +23,7 @@ type Stack struct {
 	expanded int // how many machine frames are in frames
 	problem  error
 	caller   machine.Caller // or nil
+	results  []value.Value  // what $result stands for
 }
 
 // Stack returns a thread's stack. It reads nothing yet.
@@ -70,7 +71,6 @@ type Frame struct {
 	machine  *unwind.Frame
 	function *debuginfo.Function
 	delve    *golang.Frame
-	results  []value.Value
 }
 
 // FrameID tells one live call from another.
@@ -163,7 +163,7 @@ func (s *Stack) ensureFrame() {
 func (f *Frame) scope() *eval.Scope {
 	s := eval.InFrame(f.stack.unwound, f.machine, f.function)
 	s.ThreadRegisters = f.stack.program.cache.options.ThreadRegisters
-	s.Results, s.Caller = f.results, f.stack.caller
+	s.Results, s.Caller = f.stack.results, f.stack.caller
 	s.Kept = f.stack.program.cache.keptValue
 	return s
 }
