@@ -155,11 +155,8 @@ func (e Event) queryName() string {
 // queryText gives the result only for instructions with fixed registers: the log does not say which one the others set.
 func (e Event) queryText(descriptorNames) string {
 	name := e.queryName()
-	c, ok := e.record.Find(trace.Registers)
-	if !ok {
-		return name
-	}
-	regs := c.Regs()
+	var regs x86.Regs
+	e.record.Answer(&regs)
 	eax, ecx := uint32(e.record.Arg(0)), uint32(e.record.Arg(1))
 	pair := regs.Rdx<<32 | uint64(uint32(regs.Rax))
 	switch x86.QueryKind(e.record.Number()) {

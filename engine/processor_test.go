@@ -41,6 +41,22 @@ func TestSavedStateHasOnlyWhatTheProgramWasShown(t *testing.T) {
 	inBothModes(t, k.verify)
 }
 
+func TestTheFastPathHidesWhatTheRecorderDoes(t *testing.T) {
+	program, answers := fixture.Build(t, "engine/leaves.c"), map[string]bool{}
+	for _, cpu := range []string{"", "x86-64-v2"} {
+		fast, slow := recordRun(t, RecordOptions{CPU: cpu}, 0, program), recordRun(t, RecordOptions{CPU: cpu, Reference: true}, 0, program)
+		if string(fast.stdout) != string(slow.stdout) {
+			t.Errorf("with --cpu %q the fast path shows\n%s\nand the recorder\n%s", cpu, fast.stdout, slow.stdout)
+		}
+		answers[string(fast.stdout)] = true
+		inBothModes(t, fast.verify)
+		inBothModes(t, slow.verify)
+	}
+	if len(answers) != 2 {
+		t.Error("--cpu hides nothing")
+	}
+}
+
 func TestReplayTakesTheSaveAreaFromTheRecording(t *testing.T) {
 	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/saved_state.c"))
 	replayWith := func(change func(*x86.SaveArea)) error {

@@ -1,5 +1,5 @@
-// Package fastpath emits the machine code that records and replays common system calls inside the program,
-// with no ptrace stop. It writes and reads the same records as the recorder does, in a buffer that ttd empties or fills.
+// Package fastpath emits the machine code that records and replays common system calls, cpuid and rdtsc inside
+// the program, with no ptrace stop. It writes and reads the same records as the recorder does, in a buffer that ttd empties or fills.
 //
 // Whatever is unusual goes to ttd: before the call as if there were no fast path, or after it with the result.
 package fastpath
@@ -78,15 +78,20 @@ func (r *routine) emitSite() {
 
 // emitFinish returns to the program with the registers as a syscall instruction leaves them. It follows emitSite.
 func (r *routine) emitFinish() {
-	r.Load32(rax, asm.At(rsi, translate.ExitSiteAt))
-	r.Do(asm.Add, rax, rdi)
-	r.Store(asm.Abs(layout.Next), rax)
 	r.Load(rax, asm.At(rsi, translate.ExitPCAt))
 	r.DoImm(asm.Add, rax, 2)
 	r.Store(saved(rcx), rax)
 	r.Load(rax, asm.Abs(flagsAt))
 	r.Store(saved(x86.R11), rax)
 	r.Store(saved(rax), result)
+	r.emitResume()
+}
+
+// emitResume returns to the program with the saved registers. It follows emitSite.
+func (r *routine) emitResume() {
+	r.Load32(rax, asm.At(rsi, translate.ExitSiteAt))
+	r.Do(asm.Add, rax, rdi)
+	r.Store(asm.Abs(layout.Next), rax)
 	r.emitRestore()
 	r.JumpMem(asm.Abs(layout.Next))
 }

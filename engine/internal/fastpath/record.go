@@ -40,8 +40,8 @@ type recorder struct {
 	writable asm.Label // leaves by made unless the bytes from rsi up to rdx are known to be writable
 }
 
-// EmitRecord emits the routine that makes and logs the table's fast calls, and notes its landmarks in m.
-func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links) uint64 {
+// EmitRecord emits the routines that make and log the table's fast calls and the queries, and notes their landmarks in m.
+func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links, cpu x86.CPU) translate.FastEntries {
 	r := recorder{routine: routine{Asm: a, links: links}}
 	m.start = r.Here()
 	r.emitCommon()
@@ -81,25 +81,31 @@ func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links) uint64 {
 		r.Word64(stub)
 	}
 
-	entry := r.Here()
-	r.emitSave()
-	r.DoMemImm(asm.Cmp, asm.Abs(layout.Mode), int32(Off))
-	r.GotoIf(x86.Equal, &r.slow)
+	entries := translate.FastEntries{Query: r.emitQuery(cpu)}
+	entries.Syscall = r.Here()
+	r.emitBegin()
 	r.DoImm(asm.Cmp, rax, int32(len(stubs)))
 	r.GotoIf(x86.AboveOrEqual, &r.slow)
 	r.BitTest(asm.Abs(layout.Judged), rax)
 	r.GotoIf(x86.Below, &r.slow)
+	r.Load(before, asm.Abs(layout.Generation))
+	r.MovImm(rcx, table)
+	r.JumpMem(asm.Indexed(rcx, rax, 3, 0))
+	m.end = r.Here()
+	return entries
+}
+
+// emitBegin starts a record, if the fast path is on and has room. It keeps rax.
+func (r *recorder) emitBegin() {
+	r.emitSave()
+	r.DoMemImm(asm.Cmp, asm.Abs(layout.Mode), int32(Off))
+	r.GotoIf(x86.Equal, &r.slow)
 	r.Load(record, asm.Abs(layout.Cursor))
 	r.Lea(chunk, asm.At(record, trace.TimedHeadSize))
 	r.DoImm(asm.Cmp, record, layout.Buffer+layout.BufferSize-headroom)
 	r.GotoIf(x86.Above, &r.slow)
 	r.MovImm(hash, 0)
 	r.StoreImm32(printing, 0)
-	r.Load(before, asm.Abs(layout.Generation))
-	r.MovImm(rcx, table)
-	r.JumpMem(asm.Indexed(rcx, rax, 3, 0))
-	m.end = r.Here()
-	return entry
 }
 
 // emitStub emits the code for one entry of the table. It goes to other if the entry's guards do not hold.
@@ -255,7 +261,13 @@ func (r *recorder) emitLogging() {
 	r.Goto(&r.crc)
 
 	r.Bind(&r.commit)
-	r.emitCommit()
+	for i := range argRegs {
+		r.Load(rax, arg(i))
+		r.Store(argument(i), rax)
+	}
+	r.Load(before, saved(rax))
+	r.emitHead(trace.Syscall, before)
+	r.emitFinish()
 }
 
 func (r *recorder) emitChunkHead() {
@@ -265,8 +277,9 @@ func (r *recorder) emitChunkHead() {
 	r.DoImm(asm.Add, chunk, trace.ChunkHeadSize)
 }
 
-// emitCommit fills in the record's head. Moving the cursor comes last, as ttd may read up to it at any moment.
-func (r *recorder) emitCommit() {
+// emitHead fills in the record's head, all but its arguments, and ends as emitSite does.
+// Moving the cursor comes last, as ttd may read up to it at any moment.
+func (r *recorder) emitHead(kind trace.Kind, number x86.Reg) {
 	field := func(at int32) x86.Mem { return asm.At(record, at) }
 	r.emitStamp(field(trace.EndAt), field(trace.EndAt+4))
 	r.StoreImm32(field(trace.HeadSize+trace.ChunkLenAt), trace.WaitSize)
@@ -276,9 +289,8 @@ func (r *recorder) emitCommit() {
 	r.Mov(rax, chunk)
 	r.Do(asm.Sub, rax, record)
 	r.Store32(field(trace.SizeAt), rax)
-	r.Load(rax, saved(rax))
-	r.MulImm32(rax, rax, 1<<(8*(trace.NumberAt-trace.KindAt)))
-	r.DoImm32(asm.Or, rax, uint32(trace.Syscall)|uint32(trace.Simple)<<(8*(trace.FlagsAt-trace.KindAt)))
+	r.MulImm32(rax, number, 1<<(8*(trace.NumberAt-trace.KindAt)))
+	r.DoImm32(asm.Or, rax, uint32(kind)|uint32(trace.Simple)<<(8*(trace.FlagsAt-trace.KindAt)))
 	r.Store32(field(trace.KindAt), rax)
 	r.MovImm(rax, 1)
 	r.FetchAdd(asm.Abs(layout.EventCount), rax)
@@ -291,13 +303,8 @@ func (r *recorder) emitCommit() {
 	r.Load(rax, asm.Abs(layout.Thread))
 	r.Store32(field(trace.TIDAt), rax)
 	r.Store32(field(trace.HashAt), hash)
-	for i := range argRegs {
-		r.Load(rax, arg(i))
-		r.Store(field(trace.ArgsAt+8*int32(i)), rax)
-	}
 	r.emitSite()
 	r.Load(rax, asm.At(rsi, translate.ExitPCAt))
 	r.Store(field(trace.PCAt), rax)
 	r.Store(asm.Abs(layout.Cursor), chunk)
-	r.emitFinish()
 }

@@ -8,33 +8,51 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
-// EmitReplay emits the routine that answers a call from the next record in the buffer, which holds only Simple ones.
-// On any mismatch it leaves with the record still there, and ttd says what is wrong.
-func EmitReplay(a *asm.Asm, links translate.Links) uint64 {
-	const end = before
+// EmitReplay emits the routines that answer a call or a query from the next record in the buffer, which holds only
+// Simple ones. On any mismatch they leave with the record still there, and ttd says what is wrong.
+func EmitReplay(a *asm.Asm, links translate.Links) translate.FastEntries {
 	r := routine{Asm: a, links: links}
 	r.emitCommon()
-	expect := func(reg x86.Reg, field int32) {
-		r.DoMem(asm.Cmp, reg, asm.At(record, field))
-		r.GotoIf(x86.NotEqual, &r.slow)
-	}
+	return translate.FastEntries{Query: r.emitReplayedQuery(), Syscall: r.emitReplayedCall()}
+}
 
-	start := r.Here()
+func (r *routine) emitExpect(reg x86.Reg, field x86.Mem) {
+	r.DoMem(asm.Cmp, reg, field)
+	r.GotoIf(x86.NotEqual, &r.slow)
+}
+
+func (r *routine) emitExpectNumber(reg x86.Reg) {
+	r.LoadSized(rcx, asm.At(record, trace.NumberAt), 2, false)
+	r.Do(asm.Cmp, reg, rcx)
+	r.GotoIf(x86.NotEqual, &r.slow)
+}
+
+// emitMatch takes the next record in hand, if it has this kind and position. It ends as emitSite does.
+func (r *routine) emitMatch(kind trace.Kind) {
 	r.emitSave()
 	r.Load(record, asm.Abs(layout.Cursor))
 	r.DoMem(asm.Cmp, record, asm.Abs(layout.Limit))
 	r.GotoIf(x86.AboveOrEqual, &r.slow)
-	r.LoadSized(rcx, asm.At(record, trace.NumberAt), 2, false)
-	r.Do(asm.Cmp, rax, rcx)
+	r.Load8(rax, asm.At(record, trace.KindAt))
+	r.DoImm(asm.Cmp, rax, int32(kind))
 	r.GotoIf(x86.NotEqual, &r.slow)
-	for i, reg := range argRegs {
-		expect(reg, trace.ArgsAt+8*int32(i))
-	}
 	translate.EmitTick(r.Asm, rax)
-	expect(rax, trace.TickAt)
+	r.emitExpect(rax, asm.At(record, trace.TickAt))
 	r.emitSite()
 	r.Load(rax, asm.At(rsi, translate.ExitPCAt))
-	expect(rax, trace.PCAt)
+	r.emitExpect(rax, asm.At(record, trace.PCAt))
+}
+
+func (r *routine) emitReplayedCall() (entry uint64) {
+	const end = before
+	entry = r.Here()
+	r.emitMatch(trace.Syscall)
+	r.Load(rax, saved(rax))
+	r.emitExpectNumber(rax)
+	for i := range argRegs {
+		r.Load(rax, arg(i))
+		r.emitExpect(rax, argument(i))
+	}
 
 	var next, sent, done asm.Label
 	r.Load32(end, asm.At(record, trace.SizeAt))
@@ -70,5 +88,5 @@ func EmitReplay(a *asm.Asm, links translate.Links) uint64 {
 	r.Store(asm.Abs(layout.Cursor), end)
 	r.emitSite()
 	r.emitFinish()
-	return start
+	return entry
 }

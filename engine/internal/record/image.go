@@ -154,12 +154,20 @@ func (img *image) drain(cursor base.Addr) {
 	}
 	for r := range trace.Records(records) { // the writer reports a buffer that the program has damaged
 		if img.running != nil {
-			img.known.tick, img.known.pc = r.Tick(), r.PC()+2
+			img.known.tick, img.known.pc = r.Tick(), r.PC()+instructionLength(r)
 		}
 		for span := range r.Writes() {
 			img.wrote(span)
 		}
 	}
+}
+
+// instructionLength returns that of the instruction that made a Simple record.
+func instructionLength(r trace.Record) base.Addr {
+	if r.Kind() == trace.Query {
+		return base.Addr(r.Result())
+	}
+	return 2
 }
 
 // drainRunning drains the buffer of a thread that is in translated code.

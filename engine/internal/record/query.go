@@ -41,8 +41,19 @@ func (t *thread) query() {
 		t.raise()
 		return
 	}
-	e := t.begin(trace.Head{Kind: trace.Query, Number: uint16(in.Query), Args: [6]uint64{t.regs.Rax, t.regs.Rcx}, Hash: trace.HashRegs(&t.regs)})
-	in.Answer(&t.regs, answer, t.rec.CPU)
-	e.addRegisters(&t.regs)
+	before, after := &t.regs, t.regs
+	in.Answer(&after, answer, t.rec.CPU)
+	head := trace.Head{Kind: trace.Query, Number: uint16(in.Query), Args: [6]uint64{before.Rax, before.Rcx}}
+	var e *event
+	if in.Query.AnswersPlainly() && !t.rec.Checksum {
+		head.Flags, head.Result = trace.Simple, int64(in.Len)
+		copy(head.Args[2:], []uint64{after.Rax, after.Rbx, after.Rcx, after.Rdx})
+		e = t.begin(head)
+	} else {
+		head.Hash = trace.HashRegs(before)
+		e = t.begin(head)
+		e.addRegisters(&after)
+	}
+	t.regs = after
 	e.commit()
 }

@@ -29,6 +29,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/tracee"
 	"github.com/ttd/ttd/engine/internal/translate"
 	"github.com/ttd/ttd/engine/internal/x86"
+	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
 // Options say what to record and how.
@@ -194,7 +195,9 @@ func (r *recorder) open(dir string) (err error) {
 		options.Preemptible = preemptibleIn(r.OwnCode)
 	}
 	if !r.Reference && !r.Checksum {
-		options.Syscalls = r.landmarks.EmitRecord
+		options.FastPath = func(a *asm.Asm, links translate.Links) translate.FastEntries {
+			return r.landmarks.EmitRecord(a, links, r.CPU)
+		}
 	}
 	if r.cache, err = translate.NewCache(options); err != nil {
 		return err

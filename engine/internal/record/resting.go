@@ -74,7 +74,9 @@ func (r *resting) called(c syscalls.Call) {
 func (r *resting) calledFast(records []byte) {
 	if len(r.loop.threads) > 1 {
 		for record := range trace.Records(records) {
-			r.called(callOf(record))
+			if record.Kind() == trace.Syscall {
+				r.called(callOf(record))
+			}
 		}
 	}
 }

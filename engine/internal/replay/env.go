@@ -69,7 +69,7 @@ func NewEnv(reader *trace.Reader, reference bool, cacheDir string) (*Env, error)
 	}
 	options := translate.Options{Reference: reference, Dir: cacheDir, XCR0: xcr0, SaveArea: header.SaveArea}
 	if !reference {
-		options.Syscalls = fastpath.EmitReplay
+		options.FastPath = fastpath.EmitReplay
 	}
 	cache, err := translate.NewCache(options)
 	if err != nil {

@@ -69,6 +69,10 @@ func (m *Machine) verify() {
 				m.diverge("expected %#x as argument %d, but saw %#x", r.Arg(i), i+1, seen)
 			}
 		}
+	case r.Has(trace.Simple):
+		if regs.Rax != r.Arg(0) || regs.Rcx != r.Arg(1) {
+			m.diverge("expected %#x in rax and %#x in rcx, but saw %#x and %#x", r.Arg(0), r.Arg(1), regs.Rax, regs.Rcx)
+		}
 	case r.Has(trace.Killed), r.Kind() == trace.Completion:
 	default:
 		seen := *regs
@@ -113,6 +117,8 @@ func (m *Machine) applyEvent() {
 			m.setVectors(m.savedVectors())
 		}
 		runner.FinishCall(&t.regs, r.Result())
+	case trace.Query:
+		r.Answer(&t.regs)
 	case trace.Signal:
 		m.setVectors(initialVectors())
 		if r.Has(trace.Fatal) {

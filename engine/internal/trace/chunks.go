@@ -104,6 +104,18 @@ func (r Record) AddChild(c Child) Record { return r.Add(Spawn, 0, encode(&c)) }
 // AddRegisters appends a Registers chunk.
 func (r Record) AddRegisters(regs *x86.Regs) Record { return r.Add(Registers, 0, encode(regs)) }
 
+// Answer gives the registers that a Query was asked with the values that it leaves.
+func (r Record) Answer(regs *x86.Regs) {
+	if c, ok := r.Find(Registers); ok {
+		*regs = c.Regs()
+		return
+	}
+	for i, reg := range x86.AnswerRegs {
+		*regs.At(reg) = r.Arg(2 + i)
+	}
+	regs.Rip += uint64(r.Result())
+}
+
 // MapOp decodes a Mapping chunk.
 func (c Chunk) MapOp() MapOp { return MapOp{decode[MapFields](c.Data), string(c.Data[mapFieldsSize:])} }
 

@@ -153,8 +153,8 @@ func (s *scanner) add(r Record) error {
 		return fmt.Errorf("event %d has the unknown kind %d", event, kind)
 	case event <= s.last || r.Tick() < s.lastTick || kind == Start && s.records > 0:
 		return fmt.Errorf("event %d is out of order", event)
-	case kind != Syscall && r.Has(Simple):
-		return fmt.Errorf("event %d is marked simple, and is no system call", event)
+	case kind != Syscall && kind != Query && r.Has(Simple):
+		return fmt.Errorf("event %d is marked simple, and is no system call or query", event)
 	}
 	switch s.records {
 	case 0:

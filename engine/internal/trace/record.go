@@ -18,7 +18,8 @@ const (
 	Start Kind = iota + 1
 	// Syscall is a whole system call. A call that blocked is logged when it returns.
 	Syscall
-	// Query is an instruction such as cpuid. Number is its x86.QueryKind.
+	// Query is an instruction such as cpuid. Number is its x86.QueryKind, and Args begin with rax and rcx before it.
+	// If it is Simple they go on with x86.AnswerRegs after it, and Result is its length.
 	Query
 	// Switch gives the turn to thread Args[0]. With the Blocked flag the thread that leaves is in call Number.
 	Switch
@@ -44,7 +45,7 @@ type Flags uint8
 
 // The flags.
 const (
-	Simple    Flags = 1 << iota // a Syscall with only Write, Note, Sent, Output and optional chunks, which the program can replay by itself
+	Simple    Flags = 1 << iota // a Syscall or Query with only Write, Note, Sent, Output and optional chunks, which the program can replay by itself
 	Fault                       // a Signal raised by the instruction at PC
 	Fatal                       // a Signal that kills the process
 	Blocked                     // see Switch

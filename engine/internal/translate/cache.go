@@ -46,8 +46,8 @@ type Options struct {
 	XCR0 uint64
 	// SaveArea is the form in which xsave stores them. Its offsets must be this machine's.
 	SaveArea x86.SaveArea
-	// Syscalls, if set, emits the routine that every syscall instruction enters first, and returns its address.
-	Syscalls func(a *asm.Asm, links Links) uint64
+	// FastPath, if set, emits the routines that system calls and queries enter first.
+	FastPath func(a *asm.Asm, links Links) FastEntries
 	// Preemptible, if set, returns the code in a mapped file that is to have preemption points, in order.
 	Preemptible func(space.Region) []base.Span
 	// Dir, if set, is where modules are kept between runs.
@@ -91,7 +91,7 @@ func NewCache(options Options) (*Cache, error) {
 	a := &asm.Asm{Origin: layout.Gate}
 	c.routines = emitRoutines(a, options)
 	copy(c.bytes[offsetOf(a.Origin):], a.Buf)
-	c.disk = openDiskCache(options, a.Buf[:max(c.routines.syscall, a.Origin)-a.Origin])
+	c.disk = openDiskCache(options, a.Buf[:max(c.routines.fast.Syscall, a.Origin)-a.Origin])
 	c.arena.init(offsetOf(a.Here()))
 	return c, nil
 }

@@ -39,7 +39,7 @@ var buildID = sync.OnceValue(func() string {
 
 // openDiskCache returns nil if there is to be none. shared is the routines that modules lead to.
 func openDiskCache(options Options, shared []byte) *diskCache {
-	if options.Dir == "" || options.Reference || options.Syscalls == nil || buildID() == "" {
+	if options.Dir == "" || options.Reference || options.FastPath == nil || buildID() == "" {
 		return nil
 	}
 	if options.Content != nil {

@@ -19,10 +19,12 @@ func (t *translator) emitSpecial(steps []step) {
 	switch {
 	case s.stop != 0:
 		t.hot.Jump(t.leave(Exit{Kind: s.stop, PC: s.pc}))
+	case s.Flow == x86.Query && s.Query.AnswersPlainly():
+		t.emitFast(t.cache.routines.fast.Query, Exit{Kind: AtQuery, PC: s.pc, Len: s.Len, Size: uint8(s.Query)})
 	case s.Flow == x86.Query:
 		t.hot.Jump(t.leave(Exit{Kind: AtQuery, PC: s.pc}))
 	case s.Flow == x86.Syscall:
-		t.emitSyscall(s)
+		t.emitFast(t.cache.routines.fast.Syscall, Exit{Kind: AtSyscall, PC: s.pc})
 	case s.Flow == x86.Call:
 		t.emitCall(s, s.Target(s.pc))
 	case s.Flow == x86.IndirectCall, s.Flow == x86.IndirectJump, s.Flow == x86.Return:
@@ -43,14 +45,15 @@ func (s *step) condition() x86.Cond {
 	return s.Cond
 }
 
-func (t *translator) emitSyscall(s *step) {
-	a, exit := &t.hot, Exit{Kind: AtSyscall, PC: s.pc}
-	if t.cache.routines.syscall == 0 {
+// emitFast enters a routine of the fast path, if there is one.
+func (t *translator) emitFast(routine uint64, exit Exit) {
+	a := &t.hot
+	if routine == 0 {
 		a.Jump(t.leave(exit))
 		return
 	}
 	a.StoreImm32(from, uint32(offsetOf(t.cold.Align())))
-	a.Jump(t.cache.routines.syscall)
+	a.Jump(routine)
 	exit.site = offsetOf(a.Here())
 	emitDescriptor(&t.cold, exit)
 }

@@ -37,7 +37,7 @@ const (
 // Exit describes one way out of translated code. It is stored in the cache, next to the code that leaves.
 type Exit struct {
 	Kind  ExitKind
-	Len   uint8 // of the instruction, for Stored
+	Len   uint8 // of the instruction, for Stored and AtQuery
 	Size  uint8 // for Stored and Pushed; the ticks that a one-off block has made, for Reached; an audited rep's element
 	entry entryKind
 	site  offset // the code to patch, or to go on at
@@ -49,6 +49,7 @@ func (e Exit) InCall() bool { return e.Kind == Unlinked && e.entry != jumpedTo }
 
 // Where routines find the fields of an Exit.
 const (
+	ExitLenAt  = 1
 	ExitSizeAt = 2
 	ExitSiteAt = 4
 	ExitPCAt   = 8

@@ -18,10 +18,14 @@ type Links struct {
 	LeaveMade uint64
 }
 
+// FastEntries are the routines that deal with an instruction, or else leave by the descriptor that the From word names.
+// A query's has its x86.QueryKind as the Size.
+type FastEntries struct{ Syscall, Query uint64 }
+
 // routines are the addresses of the code that all modules share.
 type routines struct {
 	Links
-	syscall      uint64 // zero if there is no fast path
+	fast         FastEntries // zero if there is no fast path
 	reset, ready uint64
 
 	leaveCall uint64 // as Leave, for a call that is under way
@@ -73,11 +77,19 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 	emitReturnRoutines(a, &r)
 	r.list = emitListRoutines(a)
 	r.nearOutside = emitNearOutside(a)
-	if options.Syscalls != nil {
-		r.syscall = a.Here() // the same for recording and replay, which can then share modules
-		a.Jump(r.syscall)
-		end := len(a.Buf)
-		a.Retarget(end, options.Syscalls(a, r.Links))
+	if options.FastPath != nil {
+		// These jumps are in the same place for recording and replay, which can then share modules.
+		jump := func() (at uint64, end int) {
+			at = a.Here()
+			a.Jump(at)
+			return at, len(a.Buf)
+		}
+		var syscallEnd, queryEnd int
+		r.fast.Syscall, syscallEnd = jump()
+		r.fast.Query, queryEnd = jump()
+		entries := options.FastPath(a, r.Links)
+		a.Retarget(syscallEnd, entries.Syscall)
+		a.Retarget(queryEnd, entries.Query)
 	}
 	return r
 }

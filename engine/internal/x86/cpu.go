@@ -94,17 +94,32 @@ func XCR0Of(features []string) uint64 {
 	return sseStates
 }
 
+// Mask has the bits that the program is shown of one register of cpuid's answer.
+type Mask struct {
+	Leaf, Subleaf uint32
+	Reg           Reg
+	Shown         uint32
+}
+
+// HasSubleaves reports whether the answer to the mask's leaf depends on ecx.
+func (m Mask) HasSubleaves() bool { return usedSubleaf(m.Leaf, 1) != 0 }
+
+// Masks lists all that is hidden of cpuid's answers.
+func (c CPU) Masks() []Mask {
+	// The save area's size and offsets stay the machine's, as the kernel's signal frames have them.
+	masks := []Mask{{leafXSave, 0, RAX, uint32(c.XCR0())}, {leafXSave, 0, RDX, 0}}
+	for _, w := range featureWords {
+		masks = append(masks, Mask{w.leaf, w.subleaf, AnswerRegs[w.register], c.shownBits(w)})
+	}
+	return masks
+}
+
 // shown takes out of the machine's answer to cpuid what the program is not to see.
 func (c CPU) shown(leaf, subleaf uint32, r cpuidResult) cpuidResult {
-	subleaf = usedSubleaf(leaf, subleaf)
-	for _, w := range featureWords {
-		if w.leaf == leaf && w.subleaf == subleaf {
-			r[w.register] &= c.shownBits(w)
+	for _, m := range c.Masks() {
+		if m.Leaf == leaf && m.Subleaf == usedSubleaf(leaf, subleaf) {
+			r[slices.Index(AnswerRegs[:], m.Reg)] &= m.Shown
 		}
-	}
-	// The area's size and offsets stay the machine's, as the kernel's signal frames have them.
-	if leaf == leafXSave && subleaf == 0 {
-		r[eax], r[edx] = r[eax]&uint32(c.XCR0()), 0
 	}
 	return r
 }

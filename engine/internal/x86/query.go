@@ -19,6 +19,14 @@ func (k QueryKind) String() string {
 	return queryNames[k]
 }
 
+// AnswerRegs are the registers in which cpuid answers.
+var AnswerRegs = [...]Reg{eax: RAX, ebx: RBX, ecx: RCX, edx: RDX}
+
+// AnswersPlainly reports whether the instruction reads only rax and rcx, and changes only AnswerRegs.
+func (k QueryKind) AnswersPlainly() bool {
+	return k == CPUID || k == RDTSC || k == RDTSCP || k == XGETBV
+}
+
 // CanAnswer reports whether a Query has an answer. If not it faults on the processor that the program is shown.
 func (in *Inst) CanAnswer(regs *Regs) bool {
 	switch in.Query {
