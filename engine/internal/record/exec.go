@@ -112,7 +112,7 @@ func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool) {
 		}
 	}
 	defer t.BlockSignals()()
-	setup := tracee.Setup{Code: t.rec.cache.File(), Recording: true}
+	setup := tracee.Setup{Code: t.rec.cache.File(), Recording: true, Filtered: !first && !t.rec.attached()}
 	if first {
 		setup.Filter = tracee.RecordFilter()
 	}

@@ -20,6 +20,8 @@ type Setup struct {
 	Recording bool
 	// Filter, if not nil, is installed. Children inherit it.
 	Filter []bpf.Instruction
+	// Filtered says that the process has inherited RecordFilter. A call then costs one stop, not three.
+	Filtered bool
 	// Syscall, if not zero, is the address of a syscall instruction in a process that is already running.
 	// Filter must then be GateFilter. It goes on every thread, unless they have it.
 	Syscall base.Addr
@@ -28,22 +30,25 @@ type Setup struct {
 // booter injects calls into a process that has no gate yet, through a syscall instruction of its own or one put at its entry point.
 type booter struct {
 	*Thread
-	mem  *Memory
-	regs x86.Regs
+	mem      *Memory
+	regs     x86.Regs
+	filtered bool
 }
+
+// bootGate makes a call, and then reports as layout.Gate does: syscall; xchg %rax, %rdi; mov %ebx, %eax; syscall.
+const bootGate = 0x05_0f_d8_89_97_48_05_0f
 
 // Boot maps ttd's ranges, which must be free, into a process. Afterwards Inject works. A failure leaves none of them.
 // The thread's signals must be blocked, and its registers are lost.
 func (t *Thread) Boot(mem *Memory, setup Setup) {
-	const syscall = 0x050f
-	b := booter{Thread: t, mem: mem}
-	t.Regs(&b.regs)
 	running := setup.Syscall != 0
+	b := booter{Thread: t, mem: mem, filtered: setup.Filtered}
+	t.Regs(&b.regs)
 	if running {
 		b.regs.Rip = uint64(setup.Syscall)
 	} else {
 		defer t.poke(b.regs.Rip, t.peek(b.regs.Rip))
-		t.poke(b.regs.Rip, syscall)
+		t.poke(b.regs.Rip, bootGate)
 	}
 	err := Catch(func() {
 		b.mapRanges(setup)
@@ -88,12 +93,33 @@ func (b *booter) call(number uint64, args ...uint64) int64 {
 	var all [6]uint64
 	copy(all[:], args)
 	regs.SetArgs(all)
+	if b.filtered {
+		return b.callFiltered(regs, number)
+	}
 	regs.Rax, regs.OrigRax = number, NoCall
 	b.SetRegs(&regs)
 	b.runTo(ToBoundary, AtBoundary)
 	b.runTo(ToBoundary, AtBoundary)
 	b.Regs(&regs)
 	return int64(regs.Rax)
+}
+
+func (b *booter) callFiltered(regs x86.Regs, number uint64) int64 {
+	const firstReturn, secondReturn = 2, 8
+	gate := regs.Rip
+	regs.Rbx = layout.LeaveCall
+	if b.last != AtCall {
+		regs.Rax, regs.OrigRax = layout.LeaveCall, NoCall
+		b.SetRegs(&regs)
+		b.runTo(Freely, AtCall)
+	}
+	regs.Rip, regs.OrigRax = gate+firstReturn, number
+	b.SetRegs(&regs)
+	for regs.Rip != gate+secondReturn { // at the first, the kernel has restarted it
+		b.runTo(Freely, AtCall)
+		b.Regs(&regs)
+	}
+	return int64(regs.Rdi)
 }
 
 func (b *booter) must(what string, number uint64, args ...uint64) uint64 {
