@@ -85,10 +85,31 @@ func (s *Space) replace(span base.Span, with ...Region) {
 			s.changed(r.Slice(r.Intersect(span)))
 		}
 	}
-	s.regions = slices.Replace(s.regions, first, last, merge(slices.Concat(before, with, after))...)
+	s.splice(first, last, merge(slices.Concat(before, with, after)))
 	for _, r := range with {
 		s.changed(r)
 	}
+}
+
+// splice is slices.Replace, but moves the lower regions if they are fewer. The kernel maps downwards, so they mostly are.
+func (s *Space) splice(first, last int, with []Region) {
+	grow := len(with) - (last - first)
+	if first >= len(s.regions)-last {
+		if len(s.regions)+grow > cap(s.regions) {
+			s.below = nil // the array is about to be left
+		}
+		s.regions = slices.Replace(s.regions, first, last, with...)
+		return
+	}
+	if grow > len(s.below) || s.below == nil {
+		room := max(grow, 0) + len(s.regions)/4
+		all := append(make([]Region, room, room+len(s.regions)), s.regions...)
+		s.below, s.regions = all[:room], all[room:]
+	}
+	all, start := s.below[:len(s.below)+len(s.regions)], len(s.below)-grow
+	copy(all[start:], s.regions[:first])
+	copy(all[start+first:], with)
+	s.below, s.regions = all[:start], all[start:]
 }
 
 func merge(regions []Region) []Region {

@@ -57,6 +57,7 @@ func (r Region) Slice(s base.Span) Region {
 // Space is an address space. The zero value is empty.
 type Space struct {
 	regions []Region
+	below   []Region // unused elements just before regions, in the same array
 	// OnChange, if set, hears of executable or read-only memory whose content or mapping has changed.
 	OnChange func(base.Span)
 }
