@@ -50,7 +50,7 @@ func benchCommand() *cobra.Command {
 	var o bench.Options
 	c := tool("bench", "Measure overhead and latency, and print Markdown tables", &o, bench.Run)
 	f := c.Flags()
-	f.StringVar(&o.Match, "run", "", "only the workloads and parts (gdb-record, memcheck, postgres, latency, checkpoints, long-run) that match this `regexp`")
+	f.StringVar(&o.Match, "run", "", "only the workloads and parts (gdb-record, memcheck, redis, postgres, latency, checkpoints, long-run) that match this `regexp`")
 	f.IntVarP(&o.Runs, "runs", "n", 3, "timed runs of each workload; the median is shown")
 	f.BoolVar(&o.Peers, "peers", true, "also measure valgrind and rr")
 	f.Uint64Var(&o.MemoryMiB, "memory", 4096, "the checkpoints part's budget, in `MiB`")

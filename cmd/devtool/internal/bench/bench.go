@@ -37,6 +37,7 @@ var parts = []struct {
 }{
 	{"gdb-record", bench.gdbRecord},
 	{"memcheck", bench.check},
+	{"redis", bench.redis},
 	{"postgres", bench.postgres},
 	{"latency", bench.latency},
 	{"checkpoints", bench.checkpoints},

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -35,34 +34,7 @@ func (b bench) postgres() error {
 	if err := errors.Join(copyProgram(b.TTD, ttd), c.create()); err != nil {
 		return err
 	}
-	var natives, records, ratios []float64
-	for range b.Runs {
-		native, err := c.rate()
-		if err != nil {
-			return err
-		}
-		if err := os.RemoveAll(trace); err != nil {
-			return err
-		}
-		recorded, err := c.rate(ttd, "record", "-o", trace, "--")
-		if err != nil {
-			return err
-		}
-		natives, records, ratios = append(natives, native), append(records, recorded), append(ratios, native/recorded)
-	}
-	replay, err := b.run(b.Dir, b.TTD, "replay", "-a", trace)
-	if err != nil {
-		return err
-	}
-	size, err := b.recordingSize(trace)
-	if err != nil {
-		return err
-	}
-	perSecond := func(rates []float64) string { return fmt.Sprintf("%.0f/s", percentile(rates, 50)) }
-	heading("Transactions", "Native", "Recorded", "Over native", "Recording", "Its replay")
-	row("PostgreSQL under `pgbench -c4`", perSecond(natives), perSecond(records), times(percentile(ratios, 50)),
-		megabytes(size), fmt.Sprintf("%.1f s", replay.took.Seconds()))
-	return nil
+	return b.server("PostgreSQL under `pgbench -c4`", ttd, trace, c.rate)
 }
 
 // cluster is a PostgreSQL database in a folder of its own. It listens on loopback only, and asks for a password.
@@ -102,15 +74,6 @@ func ordinaryUser() (*syscall.Credential, error) {
 	var owner syscall.Credential
 	_, err = fmt.Sscan(nobody.Uid+" "+nobody.Gid, &owner.Uid, &owner.Gid)
 	return &owner, err
-}
-
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
 func copyProgram(from, to string) error {
@@ -170,7 +133,7 @@ func (c *cluster) serve(data string, wrapper []string, work func() error) error 
 	if err := server.Start(); err != nil {
 		return err
 	}
-	err := c.awaitServer()
+	err := awaitServer(c.ctx, func() error { _, err := c.run(c.program("pg_isready")); return err })
 	if err == nil {
 		err = work()
 	}
@@ -181,16 +144,6 @@ func (c *cluster) serve(data string, wrapper []string, work func() error) error 
 		return fmt.Errorf("%w; the server said %.500q", err, log.Bytes())
 	}
 	return nil
-}
-
-func (c *cluster) awaitServer() (err error) {
-	const patience = 30 * time.Second
-	for began := time.Now(); time.Since(began) < patience; time.Sleep(100 * time.Millisecond) {
-		if _, err = c.run(c.program("pg_isready")); err == nil || c.ctx.Err() != nil {
-			break
-		}
-	}
-	return err
 }
 
 var ratePattern = regexp.MustCompile(`(?m)^tps = ([0-9.]+)`)

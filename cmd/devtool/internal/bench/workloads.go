@@ -25,8 +25,10 @@ var workloads = []workload{
 	{"g++", true, []string{"g++", "-S", "r.cc"}, writeRegexProgram},
 	{"cp", false, []string{"sh", "-c", "cp -a tree copy && rm -r copy"}, writeTree},
 	{"dd", false, []string{"dd", "if=/dev/zero", "of=/dev/null", "bs=64", "count=2000000"}, nil},
+	{"lines", false, []string{"./program"}, build("workloads/lines.c")},
+	{"processes", false, []string{"sh", "-c", "for i in $(seq 1000); do /bin/true; done"}, nil},
 	{"make", false, []string{"make", "-sB", "-j2"}, writeProject},
-	{"go-server", false, []string{"./server"}, buildServer},
+	{"go-server", false, []string{"./program"}, build("workloads/server.go")},
 	{"node", false, []string{"node", fixture.Path("workloads/loop.js")}, nil},
 }
 
@@ -81,10 +83,12 @@ func writeProject(_ bench, dir string) error {
 	return write(dir, "Makefile", "CFLAGS=-O2\nall: $(patsubst %.c,%.o,$(wildcard *.c))\n")
 }
 
-func buildServer(b bench, dir string) error {
-	program, err := b.Build("workloads/server.go")
-	if err != nil {
-		return err
+func build(source string) func(bench, string) error {
+	return func(b bench, dir string) error {
+		program, err := b.Build(source)
+		if err != nil {
+			return err
+		}
+		return os.Rename(program, filepath.Join(dir, "program"))
 	}
-	return os.Rename(program, filepath.Join(dir, "server"))
 }
