@@ -48,12 +48,20 @@ func (a *access) deed() string {
 		return "accesses " + a.what()
 	case !a.stores:
 		return "reads " + a.what()
-	case a.lead.Value == nil:
+	case a.lead.Value == nil || a.span.Len < a.lead.Size:
 		return "writes to " + a.what()
-	case a.span.Len < a.lead.Size:
-		return "overwrites part of " + a.what()
 	}
 	return fmt.Sprintf("stores %s in %s", shown(a.lead.Input), a.what())
+}
+
+// loaded gives the value that the scene's load gets, which may be only a part of the lead's.
+func (s *scene) loaded(a *access) string {
+	if a.span.Len >= a.lead.Size {
+		return shown(a.lead.Input)
+	}
+	part := make([]byte, a.span.Len)
+	n, _ := s.View().ReadMemory(a.span.Addr, part) // what is missing is not shown
+	return shown(engine.Input{Value: part[:n]})
 }
 
 // judge shows an access to the rules.

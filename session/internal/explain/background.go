@@ -2,6 +2,7 @@ package explain
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 )
@@ -64,6 +65,36 @@ func (q *inquiry) bounds(at engine.Position) (tests []Step, leads []lead) {
 	return []Step{s.step(Tested, "makes the last test before that%s", operandsText(", on ", s.usage().Operands))}, append(leads, s.leads(lead{}, s.usage().Operands...)...)
 }
 
+// indexOf gathers the number that own code adds to a pointer, to make an access.
+func (q *inquiry) indexOf(a *access) []lead {
+	s := q.visit(a.at)
+	if s == nil || s.inLibrary() {
+		return nil
+	}
+	for _, use := range s.usage().Addresses {
+		if use.Index == nil || use.Addr > a.span.Addr || a.span.Addr-use.Addr >= widestAccess {
+			continue
+		}
+		for _, part := range []*engine.Input{use.Index, use.Base} {
+			if part != nil && !s.isMapped(engine.Addr(word(*part))) {
+				return s.leads(lead{}, *part)
+			}
+		}
+	}
+	// Unoptimised code adds the index beforehand.
+	mentions := s.mentions()
+	if !slices.ContainsFunc(mentions, func(m mention) bool { return m.span.Contains(a.span.Addr) && strings.Contains(m.text, "[") }) {
+		return nil
+	}
+	leads := q.pointerOf(a)
+	for i := range leads {
+		leads[i].address = true
+	}
+	return leads
+}
+
+const widestAccess = 64
+
 // pointerOf gathers the pointer that an access is made through.
 func (q *inquiry) pointerOf(a *access) []lead {
 	at, c := a.at, q.copyAt(a.at)
@@ -83,10 +114,9 @@ func (q *inquiry) pointerOf(a *access) []lead {
 		}
 		return s.leads(lead{}, parts...)
 	}
-	const widest = 64
 	for _, use := range s.usage().Addresses {
 		for _, part := range []*engine.Input{use.Base, use.Index} {
-			if part != nil && a.span.Addr-use.Addr < widest && pointsNear(*part, a.span.Addr) {
+			if part != nil && a.span.Addr-use.Addr < widestAccess && pointsNear(*part, a.span.Addr) {
 				parts = append(parts, *part)
 			}
 		}

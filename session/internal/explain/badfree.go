@@ -41,7 +41,7 @@ func badFree(q *inquiry) *finding {
 	if b == nil || b.Addr != addr {
 		detail := fmt.Sprintf("frees %#x, which is not the start of a block", uint64(addr))
 		if b != nil && b.Holds(addr) {
-			detail = fmt.Sprintf("frees %#x, which is %s into a %s", uint64(addr), bytesText(uint64(addr-b.Addr)), blockText(b))
+			detail = fmt.Sprintf("frees %#x, which is %s into %s", uint64(addr), bytesText(uint64(addr-b.Addr)), aBlock(b))
 		}
 		leads[0].address = b == nil
 		return q.pursue([]Step{q.failed(detail)}, leads)
@@ -51,8 +51,8 @@ func badFree(q *inquiry) *finding {
 	if given := q.blockOfPointer(at, tid, []engine.Input{pointer}, addr); given != nil && given.Allocated != b.Allocated && given.FreedBy(at) {
 		b = given
 	}
-	freed, allocated := q.lifeSteps(b)
-	found := &finding{steps: append(steps, freed, allocated), cause: "the block was freed twice, first in " + placeOf(freed.Own)}
+	life := q.lifeSteps(b)
+	found := &finding{steps: append(steps, life...), cause: "the block was freed twice, first in " + placeOf(life[0].Own)}
 	leads[0].address = false
 	return q.withBackground(found, func() ([]Step, []lead) { return nil, leads })
 }

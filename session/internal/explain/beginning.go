@@ -64,9 +64,10 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 	case inRegister && l.forked && sameLine(user.Site, set.Site):
 		return
 	}
+	isAddress := s.isMapped(engine.Addr(word(l.Input)))
 	t.add(&l, set.ending(why))
 	t.began(l, set.Site, "the value "+shown(l.Input)+" was set in ")
-	if inRegister && user.Own.Function != set.Own.Function && !s.inLibrary() {
+	if inRegister && user.Own.Function != set.Own.Function && !s.inLibrary() && !isAddress {
 		t.guard(l, link.At)
 	}
 }
@@ -87,7 +88,9 @@ func (t *trail) enqueue(from lead, next []lead) {
 func operandsText(before string, inputs []engine.Input) string {
 	var values []string
 	for _, input := range inputs {
-		values = append(values, shown(input))
+		if size := len(input.Value); size > 0 && size <= 8 {
+			values = append(values, shown(input))
+		}
 	}
 	if len(values) == 0 {
 		return ""

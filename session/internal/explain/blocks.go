@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -61,7 +62,15 @@ func (q *inquiry) allocatorFrame(s *scene) int {
 	return found
 }
 
-func blockText(b *heap.Block) string { return fmt.Sprintf("%d-byte block", b.Size) }
+func theBlock(b *heap.Block) string { return fmt.Sprintf("the %d-byte block", b.Size) }
+
+func aBlock(b *heap.Block) string {
+	size := strconv.FormatUint(b.Size, 10)
+	if size[0] == '8' || len(size)%3 == 2 && (size[:2] == "11" || size[:2] == "18") {
+		return "an " + size + "-byte block"
+	}
+	return "a " + size + "-byte block"
+}
 
 // heapStep is a step at a call of the allocator, which may itself count as own code.
 func (q *inquiry) heapStep(at engine.Position, role Role, format string, arguments ...any) Step {
@@ -72,12 +81,7 @@ func (q *inquiry) heapStep(at engine.Position, role Role, format string, argumen
 	return s.inFrame(q.heap.Site(s.Moment).Own.Number).step(role, format, arguments...)
 }
 
-func (q *inquiry) allocation(b *heap.Block) Step {
-	return q.heapStep(b.Allocated, Allocated, "allocates the %s at %#x", blockText(b), uint64(b.Addr))
-}
-
 // lifeSteps tells of a freed block, newest first.
-func (q *inquiry) lifeSteps(b *heap.Block) (freed, allocated Step) {
-	freed = q.heapStep(b.Freed, Freed, "the %s at %#x is freed here", blockText(b), uint64(b.Addr))
-	return freed, q.allocation(b).ending("its life begins here")
+func (q *inquiry) lifeSteps(b *heap.Block) []Step {
+	return append(q.release(b), q.allocation(b, "its life begins here")...)
 }

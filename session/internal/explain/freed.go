@@ -24,8 +24,8 @@ func freedBlock(q *inquiry, a *access) *finding {
 			return found
 		}
 	}
-	freed, allocated := q.lifeSteps(b)
-	found := &finding{steps: []Step{use, freed, allocated}, cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freed.Own))}
+	life := q.lifeSteps(b)
+	found := &finding{steps: append([]Step{use}, life...), cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(life[0].Own))}
 	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointerOf(a) })
 }
 

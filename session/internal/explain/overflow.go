@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -109,11 +110,13 @@ func (q *inquiry) outside(a *access, b *heap.Block) *finding {
 		return nil
 	}
 	where, verb := beyond(engine.Span{Addr: b.Addr, Len: b.Size}, a.span.Addr), a.verb()
-	use := s.step(Overran, "%s%s, %s a %s", s.by(), a.deed(), where, blockText(b))
-	allocated := q.allocation(b)
-	steps := []Step{use, allocated.ending("that is all the room it has")}
-	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside a %s from %s", placeOf(use.Own), verb, blockText(b), placeOf(allocated.Own))}
-	return q.withBackground(found, func() ([]Step, []lead) { return q.bounds(a.at) })
+	use := s.step(Overran, "%s%s, %s %s", s.by(), a.deed(), where, aBlock(b))
+	steps := append([]Step{use}, q.allocation(b, "that is all the room it has")...)
+	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside %s from %s", placeOf(use.Own), verb, aBlock(b), placeOf(steps[1].Own))}
+	return q.withBackground(found, func() ([]Step, []lead) {
+		tests, bounds := q.bounds(a.at)
+		return tests, slices.Concat(q.sizeOf(b), q.indexOf(a), bounds)
+	})
 }
 
 // beyond says where an address is that a span does not hold.

@@ -36,7 +36,10 @@ func pastArray(q *inquiry, a *access) *finding {
 	}
 	use := s.step(Overran, "%s%s, %s %s, which has %s", s.by(), a.deed(), beyond(b.span, a.span.Addr), b.name, bytesText(b.span.Len))
 	found := &finding{steps: []Step{use.ending("that is out of bounds")}, cause: fmt.Sprintf("%s %s outside %s", placeOf(use.Own), a.verb(), b.name)}
-	return q.withBackground(found, func() ([]Step, []lead) { return q.bounds(a.at) })
+	return q.withBackground(found, func() ([]Step, []lead) {
+		tests, bounds := q.bounds(a.at)
+		return tests, append(q.indexOf(a), bounds...)
+	})
 }
 
 // indexed finds an array whose element, as the line spells it, is at an address outside it.

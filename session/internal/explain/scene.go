@@ -178,7 +178,7 @@ func (s *scene) callee() string {
 			return strings.TrimSuffix(symbol.Name, "@plt")
 		}
 	}
-	return inner.Function
+	return strings.TrimPrefix(strings.TrimPrefix(inner.Function, "__GI_"), "__libc_")
 }
 
 // by starts a sentence about what the instruction does: "" for own code, else the library function and a blank.

@@ -25,11 +25,11 @@ func stalePointer(q *inquiry, a *access) *finding {
 		return nil
 	}
 	use := s.step(Stale, "%s%s, through a pointer to a block that has been freed and given out again", s.by(), a.deed())
-	reused := q.heapStep(now.Allocated, Allocated, "is given the same memory, as a %s", blockText(now))
-	freed, allocated := q.lifeSteps(old)
+	reused := q.heapStep(now.Allocated, Allocated, "is given the same memory, as %s", aBlock(now))
+	life := q.lifeSteps(old)
 	found := &finding{
-		steps: []Step{use, reused, freed, allocated},
-		cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freed.Own)),
+		steps: append([]Step{use, reused}, life...),
+		cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(life[0].Own)),
 	}
 	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointerOf(a) })
 }
@@ -38,7 +38,15 @@ func stalePointer(q *inquiry, a *access) *finding {
 func (q *inquiry) grewInPlace(a *access, old *heap.Block) bool {
 	lives := q.lives(a.at, a.span.Addr)
 	n := slices.IndexFunc(lives, func(b heap.Block) bool { return b.Allocated == old.Allocated })
-	return n >= 0 && n+1 < len(lives) && lives[n+1].Addr == old.Addr && q.resizes(old.Freed)
+	return n >= 0 && n+1 < len(lives) && q.keptInPlace(old, &lives[n+1])
+}
+
+// keptInPlace reports whether one call of realloc ended a block and began another at its address.
+func (q *inquiry) keptInPlace(old, next *heap.Block) bool {
+	if old.Addr != next.Addr || !old.IsFreed() || old.Freed.Image != next.Allocated.Image || !q.resizes(old.Freed) {
+		return false
+	}
+	return q.outlives(q.here(), 0, next.Allocated)
 }
 
 // resizes reports whether the allocator's function that is entered or left at a position is one that keeps a block's contents.
@@ -86,6 +94,12 @@ func (q *inquiry) blockOfPointer(at engine.Position, tid engine.TID, parts []eng
 		last := origin.Chain[len(origin.Chain)-1]
 		if found != nil || wasReturned(last) || origin.End != engine.Computed {
 			return found
+		}
+		// A pointer that was computed while a block held both it and the address is that block's.
+		for i, b := range lives {
+			if b.Holds(near) && b.FreedBy(at) && before(b.Allocated, last.At) && !b.FreedBy(last.At) {
+				return &lives[i]
+			}
 		}
 		at, tid, parts = last.At, last.TID, last.Inputs
 	}

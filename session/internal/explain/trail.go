@@ -25,6 +25,7 @@ type lead struct {
 	aside   bool   // the failure did not turn on it directly
 	library uint64 // if a library uses it, where the call from own code returns to
 	forked  bool   // other values mattered too
+	direct  bool   // the failure itself used it
 }
 
 // leads returns the leads for some inputs of the scene's instruction. The stack pointer is never one.
@@ -35,7 +36,7 @@ func (s *scene) leads(from lead, inputs ...engine.Input) (all []lead) {
 		}
 		next := from
 		next.Input, next.at, next.tid, next.depth = input, s.Position(), s.site.At.TID, from.depth+1
-		next.library = s.foreignCall()
+		next.library, next.direct = s.foreignCall(), false
 		all = append(all, next)
 	}
 	for i := range all {
@@ -59,7 +60,7 @@ type trail struct {
 func (q *inquiry) pursue(start []Step, leads []lead) *finding {
 	t := &trail{inquiry: q, ends: map[engine.Position]string{}, rounds: map[engine.Addr]int{}}
 	for _, l := range leads {
-		l.path = start
+		l.path, l.direct = start, !q.inBackground && !q.failedInAllocator && q.failure.Kind != Hang
 		t.queue = append(t.queue, l)
 	}
 	most := maxLeads
@@ -159,7 +160,12 @@ func (t *trail) follow(l lead) *finding {
 		}
 	}
 	if origin.End == engine.FromStart {
-		t.end(&l, "the value "+shown(l.Input)+" that led to this was there when the recording began")
+		t.end(&l, "what led to this was there when the recording began")
+	}
+	if l.direct {
+		if test, ok := t.passedTest(l, chain); ok {
+			t.steps = append(t.steps, test)
+		}
 	}
 	return nil
 }
@@ -185,7 +191,7 @@ func (s *scene) passing(accesses []*access) (step Step, worthTelling bool) {
 		return step, false
 	}
 	if step = s.step(Stored, "%s%s", s.by(), a.deed()); !a.stores {
-		step = s.step(Copied, "%sreads %s from %s", s.by(), shown(a.lead.Input), a.what())
+		step = s.step(Copied, "%sreads %s from %s", s.by(), s.loaded(a), a.what())
 		step.cost += 2
 	}
 	if isLocal {

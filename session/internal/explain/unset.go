@@ -18,13 +18,15 @@ func neverSet(q *inquiry, a *access) *finding {
 		if !before(a.writer.At, b.Allocated) || q.resizes(b.Allocated) && !q.isNewPart(a, b) {
 			return nil
 		}
-		return q.unset(a, q.allocation(b), "since its block was allocated")
+		return q.unset(a, append(q.firstStore(b, a), q.allocation(b, "")...), "since its block was allocated")
 	}
 	s := q.visit(a.at)
 	if s == nil || !s.hasOwn() {
 		return nil
 	}
-	if symbol, ok := s.stack.Program.SymbolAt(uint64(a.span.Addr)); ok && !symbol.Code {
+	if symbol, ok := s.stack.Program.SymbolAt(uint64(a.span.Addr)); ok && symbol.Name == goZeroValue {
+		return s.zeroValue(a)
+	} else if ok && !symbol.Code {
 		return q.unsetGlobal(a)
 	}
 	return q.unsetLocal(a, s)
@@ -36,21 +38,38 @@ func (q *inquiry) isNewPart(a *access, b *heap.Block) bool {
 		return false
 	}
 	lives := q.lives(b.Allocated, a.span.Addr)
-	return len(lives) == 0 || lives[len(lives)-1].Addr != b.Addr || !q.resizes(lives[len(lives)-1].Freed)
+	return len(lives) == 0 || !q.keptInPlace(&lives[len(lives)-1], b)
 }
 
-func (q *inquiry) unset(a *access, began Step, since string) *finding {
+// firstStore tells where a new block begins to be filled in, which is where a store is likely to be missing.
+func (q *inquiry) firstStore(b *heap.Block, read *access) []Step {
+	var first *engine.Position
+	probes := &engine.Probes{Watches: []engine.Watch{{Span: engine.Span{Addr: b.Addr, Len: b.Size}}}}
+	_, _, err := q.replay.Engine.Walk(q.ctx, engine.Walk{
+		From: b.Allocated, To: q.soon(b.Allocated), Probes: func(engine.View) *engine.Probes { return probes },
+		Visit: func(_ engine.View, hit engine.Hit) *engine.Probes {
+			first = &hit.At
+			return nil
+		},
+	})
+	if !q.ok(err) || first == nil || !before(*first, read.at) {
+		return nil
+	}
+	return []Step{q.stepAt(*first, Stored, "makes the first store in the block, which leaves that part out")}
+}
+
+func (q *inquiry) unset(a *access, began []Step, since string) *finding {
 	s := q.visit(a.at)
 	if s == nil {
 		return nil
 	}
-	use := s.step(Unset, "%sreads %s from %s, which has not been set %s", s.by(), shown(a.lead.Input), a.what(), since)
+	use := s.step(Unset, "%sreads %s from %s, which has not been set %s", s.by(), s.loaded(a), a.what(), since)
 	found := &finding{steps: []Step{use}, cause: fmt.Sprintf("%s, read in %s, was never set", a.what(), placeOf(use.Own))}
 	// A program may rely on zeros, and may set a few bits of a word at a time.
 	found.doubtful = word(a.lead.Input) == 0 || a.lead.masked
 	found.steps[0].end = "there is no store to go back to"
-	if began.Role != "" {
-		found.steps = append(found.steps, began.ending("nothing stores in "+a.what()+" between this and the read"))
+	for _, step := range began {
+		found.steps = append(found.steps, step.ending("nothing stores in "+a.what()+" between this and the read"))
 	}
 	return found
 }
@@ -61,7 +80,7 @@ func (q *inquiry) unsetGlobal(a *access) *finding {
 	if s == nil || image.Resumed || word(a.lead.Input) != 0 || a.writer.At != image.Start && s.hasOwn() || s.stack.Program.IsGo() && a.writer.At != image.Start {
 		return nil
 	}
-	return q.unset(a, Step{}, "since the program began")
+	return q.unset(a, nil, "since the program began")
 }
 
 func (q *inquiry) unsetLocal(a *access, s *scene) *finding {
@@ -79,9 +98,9 @@ func (q *inquiry) unsetLocal(a *access, s *scene) *finding {
 	if m := then.find(owner); !reached || m >= 0 && (variable == nil || q.outlives(then, m, a.at)) {
 		return nil
 	}
-	left := q.stepAt(a.writer.At, Began, "left %s on the stack, in an earlier call", shown(a.lead.Input))
-	if !left.isOwn {
-		left = Step{}
+	left := []Step{q.stepAt(a.writer.At, Began, "left %s on the stack, in an earlier call", shown(a.lead.Input))}
+	if !left[0].isOwn {
+		left = nil
 	}
 	return q.unset(a, left, "in this call of "+owner.function)
 }

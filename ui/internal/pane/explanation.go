@@ -86,7 +86,8 @@ func (p *Explanation) Caption(bool) (title, footer text.Line) {
 func (p *Explanation) Act(a action.Action) Request {
 	from := p.cursor
 	p.move(a)
-	if f, ok := selected(&p.list, p.found.Facts); ok && (a == action.Enter || p.cursor != from) {
+	// The cause is selected before the cursor is there, and may be the last row.
+	if f, ok := selected(&p.list, p.found.Facts); ok && (a == action.Enter || p.cursor != from || a == action.Down && f.At.Position != p.now) {
 		return GoToFact{f}
 	}
 	return nil

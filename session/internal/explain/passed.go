@@ -1,0 +1,56 @@
+package explain
+
+import (
+	"slices"
+
+	"github.com/ttd/ttd/engine"
+)
+
+// passedTest finds a test that own code made of the very value that it then failed on. A guard that is too lax is on no
+// chain of copies.
+func (t *trail) passedTest(l lead, chain []engine.Link) (Step, bool) {
+	const maxTests, maxCalls, reach = 8, 3, 100_000
+	from := l.at
+	for calls, tests := 0, 0; calls < maxCalls && tests < maxTests && !t.exhausted(); {
+		s := t.visit(from)
+		if s == nil || !s.hasOwn() || l.at.Tick-from.Tick > reach || before(from, chain[len(chain)-1].At) {
+			break
+		}
+		n := s.site.Own.Number
+		f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
+		if !ok {
+			break
+		}
+		if !t.backInCall(s, n, f, f.conditionals()) { // it has come to the entry
+			if t.replay.Position().PC != engine.Addr(f.Entry) || !t.stepBack() {
+				break
+			}
+			from, calls = t.replay.Position(), calls+1
+			continue
+		}
+		if s = t.backToComparison(); s == nil {
+			break
+		}
+		from, tests = s.Position(), tests+1
+		if !s.hasOwn() || slices.ContainsFunc(l.path, func(told Step) bool { return sameLine(told.Site, s.site) }) {
+			continue
+		}
+		step := s.step(Tested, "tests that value%s, and goes on", operandsText(", on ", s.usage().Operands))
+		for _, operand := range s.leads(lead{}, s.usage().Operands...) {
+			if word(operand.Input) == word(l.Input) && t.joins(operand, chain) {
+				return step, true
+			}
+		}
+	}
+	return Step{}, false
+}
+
+// joins reports whether a value is a copy of the one that a chain is about, and does not merely equal it.
+func (q *inquiry) joins(l lead, chain []engine.Link) bool {
+	shared := func(link engine.Link) bool {
+		return slices.ContainsFunc(chain, func(other engine.Link) bool { return other.At == link.At })
+	}
+	oldest := chain[len(chain)-1].At
+	origin, ok := q.origin(l.at, l.tid, l.Input, func(link engine.Link) bool { return shared(link) || before(link.At, oldest) })
+	return ok && slices.ContainsFunc(origin.Chain, shared)
+}
