@@ -101,6 +101,21 @@ func (p *Program) LocationAt(pc uint64) (l Location) {
 	return locationOf(pc, position, p.pathAt(pc))
 }
 
+// InstructionAt is LocationAt with the line that the instruction was made for, as addr2line gives it. In optimised code
+// that may not be the line of the statement that begins there.
+func (p *Program) InstructionAt(pc uint64) (l Location) {
+	defer p.cache.guard(nil)
+	l.PC = pc
+	m := p.space.At(pc)
+	position, f := m.Describe(pc)
+	if f != nil {
+		if row, ok := m.Info().RowAt(pc - m.Bias); ok {
+			position.File, position.Line = f.InstructionLine(row, pc-m.Bias)
+		}
+	}
+	return locationOf(pc, position, p.pathAt(pc))
+}
+
 func (p *Program) pathAt(address uint64) string {
 	for _, m := range p.mappings {
 		if m.Start <= address && address < m.End {

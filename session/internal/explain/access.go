@@ -27,7 +27,11 @@ func (a *access) what() string { return cmp.Or(a.name, fmt.Sprintf("%#x", uint64
 // asWritten returns the access under the name that its own line has for the bytes.
 func (a *access) asWritten() *access {
 	renamed := *a
-	renamed.name = cmp.Or(a.alias, a.name)
+	if a.alias != "" {
+		renamed.name = a.alias
+	} else if a.stores && a.name != "" {
+		renamed.name = "what is later read as " + a.name
+	}
 	return &renamed
 }
 

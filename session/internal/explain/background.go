@@ -8,7 +8,7 @@ import (
 )
 
 // backgroundLeads limits the search for what lay behind a mistake that has been proven.
-const backgroundLeads = 8
+const backgroundLeads = 12
 
 // withBackground adds to a finding, whose first step is the mistake, the history of some values that led to it.
 // If that has a mistake of its own, the earlier one is the cause.
@@ -25,7 +25,7 @@ func (q *inquiry) withBackground(found *finding, gather func() ([]Step, []lead))
 	for i := range leads {
 		leads[i].aside = true
 	}
-	behind := q.pursue(slices.Concat(found.steps[:1], tests), leads)
+	behind := q.pursue(slices.Concat(found.steps[:1], withoutRepeats(tests)), leads)
 	if behind.cause != "" {
 		return behind
 	}
@@ -54,12 +54,26 @@ func (q *inquiry) bounds(at engine.Position) (tests []Step, leads []lead) {
 	if s == nil || !s.hasOwn() {
 		return nil, leads
 	}
+	var numbers []uint64
+	for _, l := range leads {
+		numbers = append(numbers, word(l.Input))
+	}
+	for _, m := range s.mentions() {
+		if number, err := m.value.Uint(); err == nil && !m.value.IsPointer() {
+			numbers = append(numbers, number)
+		}
+	}
 	n := s.site.Own.Number
 	f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
 	if !ok || !q.backInCall(s, n, f, f.conditionals()) {
 		return nil, leads
 	}
+	branch := f.branches[f.next(q.replay.Position().PC)]
 	if s = q.backToComparison(); s == nil {
+		return nil, leads
+	}
+	// A test of one value against a constant is a bound only if it closes a loop, or is of the index or the length.
+	if operands := s.usage().Operands; len(operands) == 1 && branch.Target > branch.PC && !slices.Contains(numbers, word(operands[0])) {
 		return nil, leads
 	}
 	return []Step{s.step(Tested, "makes the last test before that%s", operandsText(", on ", s.usage().Operands))}, append(leads, s.leads(lead{}, s.usage().Operands...)...)

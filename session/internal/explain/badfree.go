@@ -3,8 +3,10 @@ package explain
 import (
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/heap"
 )
 
 var releaser = regexp.MustCompile(`free|realloc|operator delete|dealloc|dallocx`)
@@ -18,7 +20,8 @@ func badFree(q *inquiry) *finding {
 	}
 	name := s.inFrame(n + 1).callee()
 	f, ok := s.stack.Program.FunctionAt(s.stack.PCOf(n))
-	if !releaser.MatchString(name) || !ok {
+	// realloc hands a null pointer over to malloc, whose argument is a size.
+	if !releaser.MatchString(name) || !ok || strings.HasSuffix(f.Name, "malloc") {
 		return nil
 	}
 	// free may have ended in a jump to the function that failed, with other arguments.
@@ -32,7 +35,7 @@ func badFree(q *inquiry) *finding {
 	at, tid, pointer := s.Position(), s.site.At.TID, s.argument(1)
 	addr, leads := engine.Addr(word(pointer)), s.leads(lead{address: true}, pointer)
 	b := q.nearest(at, addr)
-	if b != nil && b.Addr == addr && !b.FreedBy(at) {
+	if b != nil && b.Addr == addr && (!b.FreedBy(at) || q.isBeingFreed(b, at)) {
 		return nil
 	}
 	if b == nil && q.replay.Recording.Image(at.Image).Resumed || addr == 0 {
@@ -54,7 +57,25 @@ func badFree(q *inquiry) *finding {
 	life := q.lifeSteps(b)
 	found := &finding{steps: append(steps, life...), cause: "the block was freed twice, first in " + placeOf(life[0].Own)}
 	leads[0].address = false
-	return q.withBackground(found, func() ([]Step, []lead) { return nil, leads })
+	return q.withBackground(found, func() ([]Step, []lead) {
+		tests, more := q.whyFreed(b, life)
+		return tests, append(leads, more...)
+	})
+}
+
+// isBeingFreed reports whether the call that frees a block has yet to return, as when operator delete has gone on to free.
+func (q *inquiry) isBeingFreed(b *heap.Block, at engine.Position) bool {
+	const longestPrelude = 64
+	if b.Freed.Image != at.Image || at.Tick-b.Freed.Tick > longestPrelude {
+		return false
+	}
+	s := q.visit(b.Freed)
+	if s == nil {
+		return false
+	}
+	returned := false
+	q.returnOf(s.stack.Frame(0), b.Freed, at, func(uint64) { returned = true })
+	return !returned
 }
 
 var internalFree = regexp.MustCompile(`^(_int_free|munmap_chunk)`)

@@ -34,7 +34,12 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 	case end == engine.Computed:
 		next := t.operands(s, l, link)
 		if s = t.visit(link.At); s != nil {
-			tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, operandsText(" from ", link.Inputs))
+			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
+			from := operandsText(" from ", link.Inputs)
+			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {
+				from = ""
+			}
+			tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, from)
 		}
 		t.enqueue(l, next)
 	case end == engine.Constant:
@@ -72,9 +77,9 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 	}
 }
 
-func (t *trail) began(l lead, site inspect.Site, cause string) {
+func (t *trail) began(l lead, site inspect.Site, source string) {
 	if !l.forked && !l.aside && l.address {
-		t.cause = cause + placeOf(site.Own)
+		t.source = source + placeOf(site.Own)
 	}
 }
 
@@ -128,15 +133,9 @@ func (t *trail) operands(s *scene, l lead, link engine.Link) []lead {
 // badParts narrows the parts of a bad address to those that make it so, as far as that can be told.
 func (s *scene) badParts(inputs []engine.Input) []engine.Input {
 	const offsets = 1 << 16
-	isPointer := func(i engine.Input) bool {
-		return slices.ContainsFunc(s.mentions(), func(m mention) bool {
-			value, err := m.value.Uint()
-			return err == nil && m.value.IsPointer() && value == word(i)
-		})
-	}
 	for _, keep := range []func(engine.Input) bool{
 		func(i engine.Input) bool { return !s.isMapped(engine.Addr(word(i))) },
-		isPointer,
+		func(i engine.Input) bool { return s.namesPointer(word(i)) },
 		func(i engine.Input) bool { return word(i) >= offsets },
 	} {
 		if kept := slices.DeleteFunc(slices.Clone(inputs), func(i engine.Input) bool { return !keep(i) }); len(kept) > 0 {
@@ -149,13 +148,13 @@ func (s *scene) badParts(inputs []engine.Input) []engine.Input {
 // guard queues the condition under which a function chose a constant, as when it returns null for a failure.
 func (t *trail) guard(l lead, at engine.Position) {
 	s := t.visit(at)
-	if s == nil || l.aside || l.forked || s.inLibrary() || !s.hasOwn() {
+	if s == nil || l.aside && !l.guarded || l.forked || s.inLibrary() || !s.hasOwn() {
 		return
 	}
 	if s = t.decision(s, 0); s == nil {
 		return
 	}
-	l.aside, l.address = true, false
+	l.aside, l.guarded, l.address = true, true, false
 	t.add(&l, s.tested())
 	t.enqueue(l, s.leads(l, s.usage().Operands...))
 }

@@ -83,5 +83,6 @@ func (q *inquiry) heapStep(at engine.Position, role Role, format string, argumen
 
 // lifeSteps tells of a freed block, newest first.
 func (q *inquiry) lifeSteps(b *heap.Block) []Step {
-	return append(q.release(b), q.allocation(b, "its life begins here")...)
+	made := q.allocation(b, "its life begins here")
+	return append(q.release(b), made[:min(len(made), 2)]...) // how it ended matters more
 }

@@ -27,7 +27,7 @@ func damagedHeap(q *inquiry) *finding {
 			}
 		}
 	}
-	q.failedInAllocator, q.origins = false, 0
+	q.failedInAllocator = false
 	if found := q.earlierDamage(); found != nil {
 		first.Text += "; the next step is the latest misuse of the heap, though ttd has not shown that it is what the allocator failed on"
 		found.cause = "before that, " + found.cause
@@ -37,11 +37,35 @@ func damagedHeap(q *inquiry) *finding {
 	return &finding{steps: []Step{first.ending("ttd found no write that damaged it")}}
 }
 
+// withEarlierDamage adds a misuse of the heap to a chain that proves nothing. One that has bent the program's logic is on no
+// chain of values.
+func (q *inquiry) withEarlierDamage(chain *finding) *finding {
+	const longestRun engine.Tick = 50_000_000 // a check takes several times a replay
+	var ticks engine.Tick
+	for _, image := range q.replay.Recording.File.Images() {
+		ticks += image.End.Tick - image.Start.Tick
+	}
+	s := q.visit(q.start)
+	if s == nil || ticks > longestRun || q.failure.Kind != Crash && q.failure.Kind != Abort || s.stack.Program.IsGo() || !q.heap.HasAllocator(s.stack.Program) {
+		return chain
+	}
+	damage := q.earlierDamage()
+	if damage == nil || !before(damage.steps[0].At.Position, q.start) {
+		return chain
+	}
+	for i := range chain.steps {
+		chain.steps[i].cost += 2
+	}
+	damage.steps[0].Text += "; ttd has not shown that this led to the failure"
+	return &finding{steps: slices.Concat(chain.steps, damage.steps), remark: "earlier, and perhaps unrelated, " + damage.cause}
+}
+
 // earlierDamage finds the latest mistake that a check of the heap sees, among those that can harm an allocator.
 func (q *inquiry) earlierDamage() *finding {
-	if q.err != nil {
+	if q.err != nil || q.checked {
 		return nil
 	}
+	q.checked, q.origins, q.searched = true, 0, 0
 	check, err := q.heap.Check(q.ctx, false)
 	if !q.ok(err) {
 		return nil

@@ -140,3 +140,23 @@ func (q *inquiry) backToComparison() *scene {
 func (s *scene) tested() Step {
 	return s.step(Tested, "%smakes the test that leads there%s", s.by(), operandsText(", on ", s.usage().Operands))
 }
+
+// condition is decision for a whole line, which may make several comparisons. It gives a step and their operands.
+func (q *inquiry) condition(s *scene, n int, text string) (tests []Step, leads []lead) {
+	const maxParts = 3
+	f, _ := flowAt(s.stack.Program, s.stack.PCOf(n))
+	id := s.stack.Frame(n).ID()
+	var seen []engine.Addr
+	for s = q.decision(s, n); s != nil && s.hasOwn() && len(seen) < maxParts; s = q.backToComparison() {
+		if tests == nil {
+			tests = []Step{s.step(Tested, "%s%s", text, operandsText(", on ", s.usage().Operands))}
+		} else if !sameLine(s.site, tests[0].Site) || slices.Contains(seen, s.Position().PC) || s.stack.Frame(0).ID() != id {
+			break
+		}
+		seen, leads = append(seen, s.Position().PC), append(leads, s.leads(lead{forked: true}, s.usage().Operands...)...)
+		if !q.backInCall(s, 0, f, f.conditionals()) {
+			break
+		}
+	}
+	return tests, leads
+}

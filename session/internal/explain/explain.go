@@ -78,14 +78,14 @@ type Step struct {
 type Explanation struct {
 	Kind    Kind
 	Summary string
-	Proven  bool // a rule has found the cause
+	Proven  bool // a rule has found a mistake
 	Steps   []Step
 }
 
-// Cause returns the step to look at first: the one that a rule has found wrong, else the last.
+// Cause returns the step to look at first: one that a rule has found wrong, else where a value began, else the last.
 func (e Explanation) Cause() int {
-	for _, role := range []Role{Overran, Stale, Unset, Raced, Freed, Holding, Began} {
-		if n := slices.IndexFunc(e.Steps, func(s Step) bool { return s.Role == role }); n >= 0 && e.Proven {
+	for _, role := range []Role{Overran, Stale, Unset, Raced, Freed, Holding, Called, Began} {
+		if n := slices.IndexFunc(e.Steps, func(s Step) bool { return s.Role == role }); n >= 0 {
 			return n
 		}
 	}
@@ -114,6 +114,8 @@ var accessRules = []func(*inquiry, *access) *finding{
 type finding struct {
 	steps []Step
 	cause string // empty if the steps prove none
+	// remark goes into the summary if there is no cause. It is a fact that may be no mistake, such as where a null came from.
+	remark string
 	// doubtful marks what sound programs do too. It is the cause only if the failure turned on nothing else.
 	doubtful bool
 }
@@ -136,12 +138,17 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 			break
 		}
 	}
+	if found.cause == "" {
+		found = q.withEarlierDamage(found)
+	}
 	if err := q.fatal(ctx); err != nil {
 		return e, err
 	}
 	e.Steps, e.Proven = shortened(found.steps), found.cause != ""
 	if e.Proven {
 		e.Summary += "; " + found.cause
+	} else if found.remark != "" {
+		e.Summary += "; " + found.remark
 	}
 	last := &e.Steps[len(e.Steps)-1]
 	if q.err != nil && !e.Proven {

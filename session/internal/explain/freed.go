@@ -2,7 +2,9 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
 	"github.com/ttd/ttd/session/internal/inspect"
 )
@@ -26,7 +28,7 @@ func freedBlock(q *inquiry, a *access) *finding {
 	}
 	life := q.lifeSteps(b)
 	found := &finding{steps: append([]Step{use}, life...), cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(life[0].Own))}
-	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointerOf(a) })
+	return q.withBackground(found, func() ([]Step, []lead) { return q.whyStale(a, b, life) })
 }
 
 // remapped reports whether a block was large enough to have been given back to the kernel, so that its addresses may be anything's.
@@ -34,4 +36,24 @@ func (s *scene) remapped(b *heap.Block) bool {
 	const smallestMapped = 128 << 10
 	m, _ := inspect.MappingAt(s.View().Mappings(), b.Addr)
 	return b.Size >= smallestMapped && m.Name != "[heap]"
+}
+
+// whyStale gathers how an access came by its pointer, and how the block came to be freed.
+func (q *inquiry) whyStale(a *access, b *heap.Block, life []Step) ([]Step, []lead) {
+	tests, leads := q.whyFreed(b, life)
+	return tests, append(q.pointerOf(a), leads...)
+}
+
+// whyFreed gathers the pointer by which a block was freed, and the condition under which its owner freed it.
+func (q *inquiry) whyFreed(b *heap.Block, life []Step) (tests []Step, leads []lead) {
+	s := q.visit(b.Freed)
+	if s == nil {
+		return nil, nil
+	}
+	if pointer := s.argument(1); engine.Addr(word(pointer)) == b.Addr {
+		leads = s.leads(lead{}, pointer)
+	}
+	owner := life[max(slices.IndexFunc(life, func(s Step) bool { return s.Role == Allocated })-1, 0)]
+	tests, operands := q.condition(s, owner.Own.Number, "makes the test that leads to freeing it")
+	return tests, append(leads, operands...)
 }

@@ -36,6 +36,7 @@ type inquiry struct {
 
 	failedInAllocator bool // so that its own workings are followed
 	inBackground      bool // a mistake has been proven, and what lay behind it is being followed
+	checked           bool // the whole run has been searched for misuse of the heap
 
 	origins  int
 	searched engine.Tick

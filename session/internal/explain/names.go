@@ -63,6 +63,14 @@ func (s *scene) mentions() []mention {
 	return s.mentioned
 }
 
+// namesPointer reports whether the line names a pointer that has some value.
+func (s *scene) namesPointer(value uint64) bool {
+	return slices.ContainsFunc(s.mentions(), func(m mention) bool {
+		has, err := m.value.Uint()
+		return err == nil && m.value.IsPointer() && has == value
+	})
+}
+
 // knows reports whether a word may be a variable. To evaluate any other would search all the debug information.
 func (s *scene) knows(word string) bool {
 	f := s.frame()
@@ -187,10 +195,25 @@ func partAt(v *symbols.Value, addr engine.Addr) *symbols.Value {
 
 func innermost(name string, v *symbols.Value, span engine.Span) string {
 	for spanOf(v).Len > span.Len {
-		if v = partAt(v, span.Addr); v == nil {
-			break
+		part := partAt(v, span.Addr)
+		if part == nil {
+			return wordOf(name, v, span)
 		}
-		name = v.Expression
+		v, name = part, part.Expression
+	}
+	return name
+}
+
+// wordOf names a part of a value that has no members.
+func wordOf(name string, v *symbols.Value, span engine.Span) string {
+	offset := span.Addr - spanOf(v).Addr
+	switch isSlice := strings.HasPrefix(v.Type, "[]"); {
+	case offset == 8 && (isSlice || v.Type == "string"):
+		return "len(" + name + ")"
+	case offset == 16 && isSlice:
+		return "cap(" + name + ")"
+	case offset > 0:
+		return "part of " + name
 	}
 	return name
 }

@@ -114,8 +114,8 @@ func (q *inquiry) outside(a *access, b *heap.Block) *finding {
 	steps := append([]Step{use}, q.allocation(b, "that is all the room it has")...)
 	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside %s from %s", placeOf(use.Own), verb, aBlock(b), placeOf(steps[1].Own))}
 	return q.withBackground(found, func() ([]Step, []lead) {
-		tests, bounds := q.bounds(a.at)
-		return tests, slices.Concat(q.sizeOf(b), q.indexOf(a), bounds)
+		tests, leads := q.whyOutside(a)
+		return tests, slices.Concat(q.sizeOf(b), leads)
 	})
 }
 

@@ -25,6 +25,9 @@ func pastArray(q *inquiry, a *access) *finding {
 	if !ok && a.stores {
 		b, ok = q.filled(a)
 	}
+	if !ok && a.stores {
+		b, ok = q.aimedFrom(a)
+	}
 	if !ok {
 		return nil
 	}
@@ -36,10 +39,7 @@ func pastArray(q *inquiry, a *access) *finding {
 	}
 	use := s.step(Overran, "%s%s, %s %s, which has %s", s.by(), a.deed(), beyond(b.span, a.span.Addr), b.name, bytesText(b.span.Len))
 	found := &finding{steps: []Step{use.ending("that is out of bounds")}, cause: fmt.Sprintf("%s %s outside %s", placeOf(use.Own), a.verb(), b.name)}
-	return q.withBackground(found, func() ([]Step, []lead) {
-		tests, bounds := q.bounds(a.at)
-		return tests, append(q.indexOf(a), bounds...)
-	})
+	return q.withBackground(found, func() ([]Step, []lead) { return q.whyOutside(a) })
 }
 
 // indexed finds an array whose element, as the line spells it, is at an address outside it.

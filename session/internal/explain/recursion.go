@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,10 +27,12 @@ func stackOverflow(q *inquiry) *finding {
 		}
 	}
 	found := &finding{steps: []Step{q.failed("the stack has run out")}}
+	repeated := -1
 	for _, n := range calls {
 		if count := times[s.stack.Frame(n).Location]; count >= manyTimes {
 			found.steps = append(found.steps, s.inFrame(n).step(Called, "makes this call in %d of the innermost %d frames", count, depth))
-			found.cause = "the stack was used up by recursion through " + placeOf(s.stack.Describe(n))
+			found.cause = "the stack was used up by recursion through " + placeOf(s.describe(n))
+			repeated = n
 		}
 	}
 	if found.cause == "" {
@@ -37,7 +40,19 @@ func stackOverflow(q *inquiry) *finding {
 	}
 	last := &found.steps[len(found.steps)-1]
 	*last = last.ending("none of them has returned")
-	return found
+	if s.stack.Program.IsGo() { // the thread is on the runtime's stack
+		return found
+	}
+	// Why did it go deeper?
+	tests, leads := q.condition(q.here(), repeated, "makes the test that leads to the call")
+	if len(tests) == 0 {
+		return found
+	}
+	q.inBackground = true
+	defer func() { q.inBackground = false }()
+	behind := q.pursue(slices.Concat(found.steps, tests), leads)
+	behind.cause = cmp.Or(behind.cause, found.cause)
+	return behind
 }
 
 func (q *inquiry) outOfStack(s *scene) bool {

@@ -30,6 +30,7 @@ func (q *inquiry) sceneOf(focus inspect.Focus) *scene {
 		k, _ = m.Stack(inspect.Focus{}) // a thread's cannot fail
 	}
 	s := &scene{Moment: m, stack: k, site: m.SiteOf(k)}
+	s.site.Own = s.describe(s.site.Own.Number)
 	s.who = waits.Who{PID: s.site.At.PID, TID: s.site.At.TID, Goroutine: k.Goroutine()}
 	if s.who.Goroutine != 0 {
 		s.who.TID = 0
@@ -39,7 +40,19 @@ func (q *inquiry) sceneOf(focus inspect.Focus) *scene {
 
 // inFrame returns the scene as seen from another of its frames.
 func (s *scene) inFrame(n int) *scene {
-	return &scene{Moment: s.Moment, stack: s.stack, site: inspect.Site{At: s.site.At, Own: s.stack.Describe(n)}, who: s.who}
+	return &scene{Moment: s.Moment, stack: s.stack, site: inspect.Site{At: s.site.At, Own: s.describe(n)}, who: s.who}
+}
+
+// describe gives a frame the line of its instruction, since a step says what that instruction does.
+func (s *scene) describe(n int) inspect.Frame {
+	f := s.stack.Describe(n)
+	if f.Tail || f.Line <= 0 || n > 0 && s.stack.Frame(n-1).Inlined {
+		return f
+	}
+	if at := inspect.SafeLocation(s.stack.Program.InstructionAt(s.stack.PCOf(n))); at.Function == f.Function && at.Line > 0 {
+		f.File, f.Line = at.File, at.Line
+	}
+	return f
 }
 
 func (s *scene) frame() *symbols.Frame { return s.stack.Frame(s.site.Own.Number) }
@@ -103,7 +116,7 @@ func (s *scene) step(role Role, format string, arguments ...any) Step {
 		Source: spelling.Escape(clipped(s.line(), maxSource)), Values: s.values(), isOwn: s.hasOwn(),
 	}
 	if n := s.stack.OwnFrame(s.site.Own.Number + 1); n >= 0 && s.stack.Frame(n).Line > 0 {
-		step.Caller = placeOf(s.stack.Describe(n))
+		step.Caller = placeOf(s.describe(n))
 	}
 	return step
 }
@@ -145,8 +158,11 @@ func (s *scene) owner(addr engine.Addr) int {
 // redZone is how much a function may use below the stack pointer.
 const redZone = 128
 
-// onStack reports whether an address is in the mapping that the thread's stack is in.
+// onStack reports whether an address is in the goroutine's stack, or else in the mapping that the thread's is in.
 func (s *scene) onStack(addr engine.Addr) bool {
+	if stack := s.frame().GoStack(); stack != nil {
+		return stack.Contains(uint64(addr))
+	}
 	m, ok := inspect.MappingAt(s.View().Mappings(), engine.Addr(s.register(symbols.RSP)))
 	return ok && addr >= m.Start && addr < m.End
 }

@@ -32,5 +32,6 @@ func overReturnAddress(q *inquiry, a *access) *finding {
 	}
 	a.name = s.slotName(a.span.Addr)
 	use := s.step(Overran, "%s%s", s.by(), a.deed()).ending("only a call should write there")
-	return &finding{steps: []Step{use}, cause: fmt.Sprintf("%s overwrites %s", placeOf(use.Own), a.name)}
+	found := &finding{steps: []Step{use}, cause: fmt.Sprintf("%s overwrites %s", placeOf(use.Own), a.name)}
+	return q.withBackground(found, func() ([]Step, []lead) { return q.whyOutside(a) })
 }

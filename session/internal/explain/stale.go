@@ -31,7 +31,7 @@ func stalePointer(q *inquiry, a *access) *finding {
 		steps: append([]Step{use, reused}, life...),
 		cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(life[0].Own)),
 	}
-	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointerOf(a) })
+	return q.withBackground(found, func() ([]Step, []lead) { return q.whyStale(a, old, life) })
 }
 
 // grewInPlace reports whether the call that freed a block also gave out the next at its address.

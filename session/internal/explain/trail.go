@@ -23,6 +23,7 @@ type lead struct {
 	address bool   // it is a bad address, or what one was made from
 	masked  bool   // some of its bits may not have mattered
 	aside   bool   // the failure did not turn on it directly
+	guarded bool   // it is from a test that chose a constant, as each caller does that passes an error up
 	library uint64 // if a library uses it, where the call from own code returns to
 	forked  bool   // other values mattered too
 	direct  bool   // the failure itself used it
@@ -53,7 +54,7 @@ type trail struct {
 	ends   map[engine.Position]string
 	rounds map[engine.Addr]int
 	spare  []lead // pointers through which bad values were loaded
-	cause  string // of the only lead, if it has been followed to its beginning
+	source string // of the only lead, if it has been followed to its beginning
 }
 
 // pursue returns a finding that starts with some steps.
@@ -72,7 +73,7 @@ func (q *inquiry) pursue(start []Step, leads []lead) *finding {
 			return found
 		}
 		// A value that nothing explains may have been read from the wrong place.
-		if n == len(t.queue)-1 && t.cause == "" {
+		if n == len(t.queue)-1 && t.source == "" {
 			t.queue, t.spare = append(t.queue, t.spare...), nil
 		}
 	}
@@ -80,7 +81,7 @@ func (q *inquiry) pursue(start []Step, leads []lead) *finding {
 	steps := slices.Concat(start, withoutRepeats(t.steps))
 	last := &steps[len(steps)-1]
 	last.end = cmp.Or(last.end, t.ends[last.At.Position], "ttd followed it no further")
-	return &finding{steps: steps, cause: t.cause}
+	return &finding{steps: steps, remark: t.source}
 }
 
 // withoutRepeats keeps one step of each run on one line, and makes a line's later appearances the first to be left out.
@@ -120,6 +121,10 @@ func (t *trail) follow(l lead) *finding {
 		chain = slices.Insert(chain, 0, engine.Link{At: l.at, Loaded: l.Memory})
 	}
 	name := ""
+	var user *holder
+	if s := t.visit(l.at); s != nil && l.Register != "" {
+		user = s.holder()
+	}
 	for n, link := range chain {
 		isLast := n == len(chain)-1
 		if link.Hop && !isLast || origin.End == engine.FromStart && isLast {
@@ -130,6 +135,10 @@ func (t *trail) follow(l lead) *finding {
 			return nil
 		} else if s.IsHousekeeping() && !isLast {
 			continue
+		}
+		user = t.handOver(&l, s, link, user)
+		if s = t.visit(link.At); s == nil {
+			return nil
 		}
 		var accesses []*access
 		if link.Stored.Len > 0 {
@@ -186,7 +195,7 @@ func (s *scene) passing(accesses []*access) (step Step, worthTelling bool) {
 		return step, false
 	}
 	a := accesses[0].asWritten()
-	isLocal := s.onStack(a.span.Addr) || s.frame().GoStack() != nil && s.frame().GoStack().Contains(uint64(a.span.Addr))
+	isLocal := s.onStack(a.span.Addr)
 	if isLocal && (a.name == "" || s.inLibrary() && !a.stores) {
 		return step, false
 	}

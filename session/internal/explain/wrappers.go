@@ -14,8 +14,12 @@ const maxWrappers = 4
 // allocation tells where a block was allocated, and then of each call that it was returned from.
 func (q *inquiry) allocation(b *heap.Block, end string) []Step {
 	first := q.heapStep(b.Allocated, Allocated, "allocates %s at %#x", theBlock(b), uint64(b.Addr))
-	return q.withCallers(first.ending(end), "calls %s, which allocates it", func(f *symbols.Frame) bool {
-		return f.Inlined || q.returnsBlock(f.ReturnAddress, f.CFA, b)
+	return q.withCallers(first.ending(end), "calls %s, which allocates it", func(f *symbols.Frame) (wraps bool) {
+		if f.Inlined {
+			return true
+		}
+		q.returnOf(f, b.Allocated, q.soon(b.Allocated), func(result uint64) { wraps = b.Holds(engine.Addr(result)) })
+		return wraps
 	})
 }
 
@@ -63,21 +67,22 @@ func (q *inquiry) soon(at engine.Position) engine.Position {
 	return engine.AtTick(at.Image, at.Tick+ticks)
 }
 
-// returnsBlock reports whether the call that has a frame soon returns a pointer into a new block.
-func (q *inquiry) returnsBlock(returnAddress, cfa uint64, b *heap.Block) (returns bool) {
-	probes := &engine.Probes{Breakpoints: breakpointsAt([]engine.Breakpoint{{Addr: engine.Addr(returnAddress)}})}
+// returnOf shows the result of the call that has a frame, if that returns between two moments.
+func (q *inquiry) returnOf(f *symbols.Frame, from, to engine.Position, show func(result uint64)) {
+	cfa := f.CFA
+	probes := &engine.Probes{Breakpoints: breakpointsAt([]engine.Breakpoint{{Addr: engine.Addr(f.ReturnAddress)}})}
 	_, _, err := q.replay.Engine.Walk(q.ctx, engine.Walk{
-		From: b.Allocated, To: q.soon(b.Allocated), Probes: func(engine.View) *engine.Probes { return probes },
+		From: from, To: to, Probes: func(engine.View) *engine.Probes { return probes },
 		Visit: func(view engine.View, hit engine.Hit) *engine.Probes {
 			regs, err := view.Registers(hit.TID)
 			if err != nil || regs.Rsp != cfa {
 				return probes
 			}
-			returns = b.Holds(engine.Addr(regs.Rax))
+			show(regs.Rax)
 			return nil
 		},
 	})
-	return q.ok(err) && returns
+	q.ok(err)
 }
 
 // sizeOf gathers the arguments that gave a block its size.

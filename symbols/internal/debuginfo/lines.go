@@ -109,6 +109,18 @@ func (f *Function) LineWithin(row Row, address uint64) (file string, line int) {
 	return row.File, row.Line
 }
 
+// InstructionLine returns the line that the instruction at an address was made for. A row has the statement that begins
+// there, and an optimiser may have put another's instruction first.
+func (f *Function) InstructionLine(row Row, address uint64) (file string, line int) {
+	if raw := f.Unit.lines().rawIn(die.Range{Start: row.Start, End: address + 1}); len(raw) > 0 {
+		last := raw[len(raw)-1]
+		if name := f.Unit.fileName(uint64(last.File)); last.Line != 0 && (name == row.File || name == f.File()) {
+			return name, int(last.Line)
+		}
+	}
+	return f.LineWithin(row, address)
+}
+
 func (t *lineTable) rawIn(r die.Range) []die.LineRow {
 	rows := t.raw[sort.Search(len(t.raw), func(i int) bool { return t.raw[i].Address >= r.Start }):]
 	return rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Address >= r.End })]
