@@ -39,7 +39,7 @@ func (q *inquiry) aimOf(a *access) (found aim, ok bool) {
 	return aim{}, false
 }
 
-// aimedFrom finds the array that an access's pointer was computed from, if the access is not in it.
+// aimedFrom finds the variable that an access's pointer was computed from, if the access is not in it.
 func (q *inquiry) aimedFrom(a *access) (buffer, bool) {
 	if s := q.visit(a.at); s == nil || s.owner(a.span.Addr) < 0 || q.copyAt(a.at) == nil {
 		return buffer{}, false
@@ -57,7 +57,11 @@ func (q *inquiry) aimedFrom(a *access) (buffer, bool) {
 	if v == nil || spanOf(v).Contains(a.span.Addr) {
 		return buffer{}, false
 	}
-	return buffer{v.Name, spanOf(v)}, true
+	name := v.Name
+	if n := s.owner(base); n >= 0 {
+		name += " in the frame of " + s.stack.Describe(n).Function
+	}
+	return buffer{name, spanOf(v)}, true
 }
 
 // placement gathers the offset of an access, and the test under which its pointer was handed out: that there is room, say.

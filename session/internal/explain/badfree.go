@@ -66,16 +66,7 @@ func badFree(q *inquiry) *finding {
 // isBeingFreed reports whether the call that frees a block has yet to return, as when operator delete has gone on to free.
 func (q *inquiry) isBeingFreed(b *heap.Block, at engine.Position) bool {
 	const longestPrelude = 64
-	if b.Freed.Image != at.Image || at.Tick-b.Freed.Tick > longestPrelude {
-		return false
-	}
-	s := q.visit(b.Freed)
-	if s == nil {
-		return false
-	}
-	returned := false
-	q.returnOf(s.stack.Frame(0), b.Freed, at, func(uint64) { returned = true })
-	return !returned
+	return b.Freed.Image == at.Image && at.Tick-b.Freed.Tick <= longestPrelude && !q.returnsBetween(b.Freed, at)
 }
 
 var internalFree = regexp.MustCompile(`^(_int_free|munmap_chunk)`)

@@ -39,6 +39,9 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {
 				from = ""
 			}
+			if l.Size < 4 && slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i)>>(8*l.Size) != 0 }) {
+				value = "a value with the part " + value
+			}
 			tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, from)
 		}
 		t.enqueue(l, next)

@@ -78,8 +78,8 @@ func (q *inquiry) earlierDamage() *finding {
 		if at := f.Site.At.Position; at.Image != q.start.Image || f.Access == heap.Read || f.Access == heap.Fault || f.Block == nil {
 			continue
 		}
-		a := &access{span: engine.Span{Addr: f.Span.End() - 1, Len: 1}, at: f.Site.At.Position, stores: true, byCall: true, lead: &lead{}}
-		if end := f.Block.Addr + engine.Addr(f.Block.Size); f.Span.Contains(end) {
+		a := &access{span: engine.Span{Addr: f.Span.Addr, Len: 1}, at: f.Site.At.Position, stores: true, byCall: true, lead: &lead{}}
+		if end := f.Block.Addr + engine.Addr(f.Block.Size); f.Kind == heap.Overflow && f.Span.Contains(end) {
 			a.span.Addr = end
 		}
 		for _, rule := range []func(*inquiry, *access) *finding{freedBlock, pastBlock} {

@@ -170,7 +170,12 @@ func shortened(steps []Step) []Step {
 				worst = n
 			}
 		}
-		steps = slices.Delete(steps, worst, worst+1)
+		// Two rounds of a loop may now be neighbours.
+		if a, b := steps[worst-1], steps[worst+1]; worst > 1 && a.Text == b.Text && sameLine(a.Site, b.Site) {
+			steps = slices.Delete(steps, worst-1, worst+1)
+		} else {
+			steps = slices.Delete(steps, worst, worst+1)
+		}
 	}
 	return steps
 }

@@ -17,9 +17,9 @@ import (
 const (
 	maxOrigins = 64
 	maxLinks   = 100 // in one origin
-	// Searches may cover the run so many times over, and a short run more often.
-	maxPasses              = 4
-	spareTicks engine.Tick = 200_000_000
+	// Searches may cover so many halves of the run, and a short run more often.
+	halfPasses             = 3
+	spareTicks engine.Tick = 400_000_000
 	patience               = 2 * time.Minute
 )
 
@@ -84,7 +84,12 @@ func (q *inquiry) whyStopped() string {
 
 // exhausted reports whether no further search should begin.
 func (q *inquiry) exhausted() bool {
-	return q.err != nil || q.origins >= maxOrigins || q.searched > maxPasses*q.start.Tick+spareTicks
+	return q.err != nil || q.origins >= maxOrigins || !q.affords(engine.Position{})
+}
+
+// affords reports whether there is room for a search that may go from a position to the start of the run.
+func (q *inquiry) affords(from engine.Position) bool {
+	return q.searched+from.Tick <= q.start.Tick*halfPasses/2+spareTicks
 }
 
 func (q *inquiry) spend(from, to engine.Position) { q.searched += from.Tick - min(to.Tick, from.Tick) }
@@ -136,22 +141,22 @@ func (q *inquiry) runBack(from engine.Position, probes engine.Probes) (engine.Hi
 	return hit, q.ok(err) && hit.Cause != engine.AtStart
 }
 
-// lastWriteWithin finds the latest write to some bytes in the ticks before a position.
-func (q *inquiry) lastWriteWithin(end engine.Position, span engine.Span, ticks engine.Tick) (engine.Hit, bool) {
-	return q.lastHitWithin(end, engine.Watch{Span: span}, ticks)
+// earlier returns the moment some ticks before another, or the start of its image.
+func (q *inquiry) earlier(end engine.Position, ticks engine.Tick) engine.Position {
+	if first := q.replay.Recording.Image(end.Image).Start; end.Tick <= first.Tick+ticks {
+		return first
+	}
+	return engine.AtTick(end.Image, end.Tick-ticks)
 }
 
-func (q *inquiry) lastHitWithin(end engine.Position, watch engine.Watch, ticks engine.Tick) (last engine.Hit, found bool) {
+// lastWriteWithin finds the latest write to some bytes in the ticks before a position.
+func (q *inquiry) lastWriteWithin(end engine.Position, span engine.Span, ticks engine.Tick) (last engine.Hit, found bool) {
 	if q.err != nil {
 		return last, false
 	}
-	first := q.replay.Recording.Image(end.Image).Start
-	if end.Tick > first.Tick+ticks {
-		first = engine.AtTick(end.Image, end.Tick-ticks)
-	}
-	probes := &engine.Probes{Watches: []engine.Watch{watch}}
+	probes := &engine.Probes{Watches: []engine.Watch{{Span: span}}}
 	_, _, err := q.replay.Engine.Walk(q.ctx, engine.Walk{
-		From: first, To: end, Probes: func(engine.View) *engine.Probes { return probes },
+		From: q.earlier(end, ticks), To: end, Probes: func(engine.View) *engine.Probes { return probes },
 		Visit: func(_ engine.View, hit engine.Hit) *engine.Probes {
 			if before(hit.At, end) {
 				last, found = hit, true

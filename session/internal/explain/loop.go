@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
@@ -8,9 +10,9 @@ import (
 	"github.com/ttd/ttd/session/internal/track"
 )
 
-// busyLoop finds the innermost call in own code that has run for a good part of a hang, and shows the tests of its last round.
+// busyLoop finds the innermost call in own code that has run for a good part of a hang, and shows what its last rounds do.
 func busyLoop(q *inquiry) *finding {
-	const maxTests = 24
+	const followedTests = 3
 	if q.failure.Kind != Hang || len(q.failure.Waits.Busy) == 0 && q.failure.Waits.Waits != nil && !q.failure.Waits.Waits[0].Timed {
 		return nil
 	}
@@ -26,27 +28,78 @@ func busyLoop(q *inquiry) *finding {
 	}
 	steps := []Step{s.inFrame(s.hosted(n)).step(Failed, "%s; this call has run for at least the last %d%% of the run's branches, without returning",
 		q.failure.Headline, 100*(q.start.Tick-since.Tick)/q.start.Tick)}
+	var round []Step
 	var leads []lead
-	var seen []engine.Addr
-	for len(seen) < maxTests && q.backInCall(s, n, f, f.conditionals()) {
-		at := q.replay.Position()
-		if before(at, since) || slices.Contains(seen, at.PC) {
+	for rank, b := range q.lastRound(s, n, f, since) {
+		if s = q.visit(b.at); s == nil {
 			break
 		}
-		seen = append(seen, at.PC)
-		if s = q.backToComparison(); s == nil {
-			break
+		step := s.step(Looping, "the loop calls %s", s.stack.Program.LocationAt(uint64(b.Target)).Function)
+		if b.Conditional {
+			if s = q.backToComparison(); s == nil {
+				break
+			}
+			step = s.step(Looping, "the loop makes this test%s", operandsText(", last on ", s.usage().Operands))
+			if rank < followedTests {
+				leads = append(leads, s.leads(lead{forked: true}, s.usage().Operands...)...)
+			}
 		}
-		if !sameLine(s.site, steps[len(steps)-1].Site) || len(steps) == 1 {
-			steps = append(steps, s.step(Looping, "the loop's last round makes this test%s", operandsText(", on ", s.usage().Operands)))
-			steps[len(steps)-1].cost = len(seen) / 4
-		}
-		leads = append(leads, s.leads(lead{forked: true}, s.usage().Operands...)...)
-		if n = s.find(stuck); n < 0 {
-			break
+		if !slices.ContainsFunc(round, func(told Step) bool { return sameLine(told.Site, step.Site) }) {
+			step.cost = len(round)
+			round = append(round, step)
 		}
 	}
-	return q.pursue(steps, leads)
+	slices.SortStableFunc(round, newestFirst)
+	return q.pursue(append(steps, round...), leads)
+}
+
+// pass is the latest time that a branch has run.
+type pass struct {
+	engine.Branch
+	at engine.Position
+}
+
+// lastRound returns the tests and direct calls that frame n has made at the end of the run. First come the tests that jump back, the
+// farthest first, since those close its outermost loop. Then come the other tests, in the order of the code.
+func (q *inquiry) lastRound(s *scene, n int, f flow, since engine.Position) (all []pass) {
+	const ticks, most = 1024, 16
+	var list []engine.Breakpoint
+	for i, b := range f.branches {
+		if b.Conditional || b.Call && s.stack.Program.LocationAt(uint64(b.Target)).Function != "" {
+			list = append(list, engine.Breakpoint{ID: i, Addr: b.PC, Condition: engine.Condition{Thread: s.who.TID}})
+		}
+	}
+	program, id, latest := s.stack.Program, s.stack.Frame(n).ID(), map[int]engine.Position{}
+	probes := &engine.Probes{Breakpoints: breakpointsAt(list)}
+	// A call may take longer than the stretch, so that ends at the frame's own latest test.
+	if !q.backInCall(s, n, f, f.conditionals()) || before(q.replay.Position(), since) {
+		return nil
+	}
+	end := q.replay.Position()
+	latest[f.next(end.PC)] = end
+	_, _, err := q.replay.Engine.Walk(q.ctx, engine.Walk{
+		From: q.earlier(end, ticks), To: end, Probes: func(engine.View) *engine.Probes { return probes },
+		Visit: func(view engine.View, hit engine.Hit) *engine.Probes {
+			if now, _, err := program.FrameID(inspect.ThreadOf(view, hit.TID)); err == nil && now == id && !before(hit.At, since) {
+				latest[hit.ID] = hit.At
+			}
+			return probes
+		},
+	})
+	if !q.ok(err) {
+		return nil
+	}
+	for _, i := range slices.Sorted(maps.Keys(latest)) {
+		all = append(all, pass{f.branches[i], latest[i]})
+	}
+	rank := func(p pass) int {
+		if !p.Conditional {
+			return 1
+		}
+		return min(int(p.Target)-int(p.PC), 0)
+	}
+	slices.SortStableFunc(all, func(a, b pass) int { return cmp.Compare(rank(a), rank(b)) })
+	return all[:min(len(all), most)]
 }
 
 // hosted returns the innermost own frame that is inlined into machine frame n, or else n.

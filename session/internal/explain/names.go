@@ -180,7 +180,7 @@ func partAt(v *symbols.Value, addr engine.Addr) *symbols.Value {
 	whole := spanOf(v)
 	var parts []*symbols.Value
 	switch {
-	case isArray(v) && whole.Len >= uint64(v.Len()):
+	case array.MatchString(v.Type) && v.Len() > 0 && whole.Len >= uint64(v.Len()):
 		parts = v.Children(int(uint64(addr-whole.Addr)/(whole.Len/uint64(v.Len()))), 1)
 	case !v.IsPointer():
 		parts = v.Children(0, maxMembers)

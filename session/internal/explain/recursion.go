@@ -48,8 +48,9 @@ func stackOverflow(q *inquiry) *finding {
 	if len(tests) == 0 {
 		return found
 	}
-	q.inBackground = true
-	defer func() { q.inBackground = false }()
+	for i := range leads {
+		leads[i].aside = true
+	}
 	behind := q.pursue(slices.Concat(found.steps, tests), leads)
 	behind.cause = cmp.Or(behind.cause, found.cause)
 	return behind

@@ -46,7 +46,7 @@ func (q *inquiry) keptInPlace(old, next *heap.Block) bool {
 	if old.Addr != next.Addr || !old.IsFreed() || old.Freed.Image != next.Allocated.Image || !q.resizes(old.Freed) {
 		return false
 	}
-	return q.outlives(q.here(), 0, next.Allocated)
+	return !q.returnsBetween(old.Freed, next.Allocated)
 }
 
 // resizes reports whether the allocator's function that is entered or left at a position is one that keeps a block's contents.

@@ -61,7 +61,7 @@ type trail struct {
 func (q *inquiry) pursue(start []Step, leads []lead) *finding {
 	t := &trail{inquiry: q, ends: map[engine.Position]string{}, rounds: map[engine.Addr]int{}}
 	for _, l := range leads {
-		l.path, l.direct = start, !q.inBackground && !q.failedInAllocator && q.failure.Kind != Hang
+		l.path, l.direct = start, !l.aside && !q.inBackground && !q.failedInAllocator && q.failure.Kind != Hang
 		t.queue = append(t.queue, l)
 	}
 	most := maxLeads
@@ -69,7 +69,9 @@ func (q *inquiry) pursue(start []Step, leads []lead) *finding {
 		most = backgroundLeads
 	}
 	for n := 0; n < len(t.queue) && n < most && !q.exhausted(); n++ {
-		if found := t.follow(t.queue[n]); found != nil {
+		if l := t.queue[n]; !q.affords(l.at) {
+			t.end(&l, "to follow it further would take too long")
+		} else if found := t.follow(l); found != nil {
 			return found
 		}
 		// A value that nothing explains may have been read from the wrong place.

@@ -34,8 +34,16 @@ func neverSet(q *inquiry, a *access) *finding {
 
 // isNewPart reports whether realloc has added the accessed bytes to a block: it has neither copied them nor kept them.
 func (q *inquiry) isNewPart(a *access, b *heap.Block) bool {
-	if s := q.visit(a.writer.At); s == nil || a.writer.Register == "" && q.allocatorFrame(s) >= 0 && resizer.MatchString(s.callee()) && !q.heap.InAllocator(s.stack.Program, a.writer.At.PC) {
+	s := q.visit(a.writer.At)
+	if s == nil {
 		return false
+	}
+	if n := q.allocatorFrame(s); n >= 0 && a.writer.Register == "" && !q.heap.InAllocator(s.stack.Program, a.writer.At.PC) {
+		byEarlierCall := false
+		q.returnOf(s.stack.Frame(n), a.writer.At, b.Allocated, func(uint64) { byEarlierCall = true })
+		if !byEarlierCall {
+			return false
+		}
 	}
 	lives := q.lives(b.Allocated, a.span.Addr)
 	return len(lives) == 0 || !q.keptInPlace(&lives[len(lives)-1], b)

@@ -85,6 +85,14 @@ func (q *inquiry) returnOf(f *symbols.Frame, from, to engine.Position, show func
 	q.ok(err)
 }
 
+// returnsBetween reports whether the call that is running at one moment has returned by another.
+func (q *inquiry) returnsBetween(from, to engine.Position) (returns bool) {
+	if s := q.visit(from); s != nil {
+		q.returnOf(s.stack.Frame(0), from, to, func(uint64) { returns = true })
+	}
+	return returns
+}
+
 // sizeOf gathers the arguments that gave a block its size.
 func (q *inquiry) sizeOf(b *heap.Block) []lead {
 	s := q.visit(b.Allocated)
