@@ -14,11 +14,13 @@ import (
 )
 
 // explains checks an explanation's kind and summary, and that its steps include some "mark:role" in order.
+// A cause that ends in "?" is one that the summary remarks on and does not claim as a mistake.
 func (d driver) explains(kind, cause string, steps ...string) Explanation {
 	d.Helper()
 	before := d.ask("where").At
 	e := must(d.ExplainFailure(d.Context()))
 	equal(d, "the cursor", d.ask("where").At, before)
+	cause, unproven := strings.CutSuffix(cause, "?")
 	left := e.Facts
 	for _, step := range steps {
 		mark, role, _ := strings.Cut(step, ":")
@@ -28,22 +30,37 @@ func (d driver) explains(kind, cause string, steps ...string) Explanation {
 		}
 		left = left[n+1:]
 	}
-	if e.Kind != kind || !strings.Contains(e.Summary, cause) || e.Proven != (cause != "") || len(e.Facts) > 12 {
+	if e.Kind != kind || !strings.Contains(e.Summary, cause) || e.Proven != (cause != "" && !unproven) || len(e.Facts) > 12 {
 		d.Errorf("want a %s with the cause %q, got a %s:\n%s", kind, cause, e.Kind, e.Text())
 	}
 	for _, f := range e.Facts {
-		equal(d, "the line on going to "+f.Text, must(d.SeekFact(d.Context(), f)).Frame.Line, f.Own.Line)
+		frame := must(d.SeekFact(d.Context(), f)).Frame
+		equal(d, "the frame on going to "+f.Text, fmt.Sprint(frame.Function, frame.PC), fmt.Sprint(f.Own.Function, f.Own.PC))
 	}
 	return e
 }
 
+// fault is one way in which a program can be told to fail. Its steps are named without the way, which begins each mark.
+type fault struct{ way, kind, cause, steps string }
+
+func explainFaults(t *testing.T, source string, faults []fault) (program string) {
+	program = fixture.Build(t, source)
+	for _, c := range faults {
+		t.Run(c.way, func(t *testing.T) {
+			t.Parallel()
+			steps := convert(strings.Fields(c.steps), func(step string) string { return c.way + "_" + step })
+			open(t, record(t, "", program, c.way), source).explains(c.kind, c.cause, steps...)
+		})
+	}
+	return program
+}
+
 func TestExplainsFaults(t *testing.T) {
 	const source = "explain/faults.c"
-	program := fixture.Build(t, source)
-	for _, c := range []struct{ way, kind, cause, steps string }{
-		{"null", "crash", "0 was set in lookup", "use:failure return:origin test:test"},
+	program := explainFaults(t, source, []fault{
+		{"null", "crash", "0 was set in lookup?", "use:failure return:origin test:test"},
 		{"field", "crash", "writes outside item->tag", "use:failure write:overrun"},
-		{"copy", "crash", "0 was set in copy", "use:failure copy:store null:origin"},
+		{"copy", "crash", "0 was set in copy?", "use:failure copy:store null:origin"},
 		{"block", "crash", "writes outside a 24-byte block", "use:failure write:overrun made:allocated"},
 		{"frame", "crash", "writes outside line", "use:failure write:overrun"},
 		{"damage", "abort", "outside a 24-byte block", "use:failure write:overrun made:allocated"},
@@ -54,13 +71,7 @@ func TestExplainsFaults(t *testing.T) {
 		{"divide", "crash", "", "use:failure zero:origin"},
 		{"deep", "crash", "recursion through deep", "call:call"},
 		{"race", "crash", "changed shared in clear", "use:failure clear:race check:check"},
-	} {
-		t.Run(c.way, func(t *testing.T) {
-			t.Parallel()
-			steps := convert(strings.Fields(c.steps), func(step string) string { return c.way + "_" + step })
-			open(t, record(t, "", program, c.way), source).explains(c.kind, c.cause, steps...)
-		})
-	}
+	})
 	t.Run("spin", func(t *testing.T) {
 		// The program gets ever longer, until it has reached its loop.
 		for limit := 200 * time.Millisecond; ; limit *= 3 {
@@ -71,6 +82,7 @@ func TestExplainsFaults(t *testing.T) {
 			d := open(t, options.Dir, source)
 			if d.ask("goto failure").At.Tick > 1e6 || limit > time.Minute {
 				d.explains("hang", "", "spin_test:loop", "spin_set:origin")
+				d.explains("hang", "", "spin_call:loop")
 				return
 			}
 		}
@@ -79,6 +91,44 @@ func TestExplainsFaults(t *testing.T) {
 		equal(t, "JSON", string(open(t, record(t, "", program, "none"), source).explains("none", "").JSON()),
 			`{"kind":"none","summary":"nothing failed","proven":false,"steps":[]}`)
 	})
+}
+
+func TestExplainsWhatLiesBehindAMistake(t *testing.T) {
+	explainFaults(t, "explain/behind.c", []fault{
+		{"wrapped", "abort", "outside an 8-byte block", "write:overrun inner:allocated outer:call size:origin"},
+		{"grown", "crash", "wide->count, read in grown", "use:unset"},
+		{"owners", "abort", "freed twice", "again:failure first:freed share:store"},
+		{"borrowed", "crash", "uses a block that was freed", "use:stale free:freed test:test flag:origin"},
+		{"room", "crash", "outside b in the frame of room", "write:overrun test:test"},
+		{"cycle", "crash", "recursion through walk", "call:call test:test link:origin"},
+		{"errors", "crash", "0 was set in find?", "outer:test inner:test"},
+		{"aside", "crash", "perhaps unrelated, aside?", "null:origin write:overrun"},
+		{"lax", "crash", "", "use:failure test:test"},
+	})
+}
+
+func TestExplainsOptimisedCode(t *testing.T) {
+	const source = "explain/optimised.c"
+	program := explainFaults(t, source, []fault{
+		{"line", "crash", "never set", "load:unset"},
+		{"handed", "crash", "never set", "use:failure pass:copy get:copy load:unset"},
+	})
+	d := open(t, record(t, "", program, "merged"), source)
+	e := d.explains("crash", "8 was set in merged?", "merged_use:failure", "merged_set:origin")
+	if slices.ContainsFunc(e.Facts, func(f Fact) bool { return f.Own.Line == d.line("merged_other") && f.Role == "store" }) {
+		t.Errorf("a line that stores null is said to store the pointer:\n%s", e.Text())
+	}
+}
+
+func TestExplainsAFailureWithinDelete(t *testing.T) {
+	debug(t, "explain/delete.cc").explains("abort", "outside a 24-byte block", "use:failure", "write:overrun", "made:allocated")
+}
+
+func TestExplainsALengthOnGosHeap(t *testing.T) {
+	e := debug(t, "explain/length.go").explains("panic", "", "use:failure", "pass:copy", "get:copy", "load:copy")
+	if !strings.Contains(e.Text(), "reads 2 from len(s.items)") {
+		t.Errorf("the length is not named in:\n%s", e.Text())
+	}
 }
 
 func TestExplainsAStalePointer(t *testing.T) {

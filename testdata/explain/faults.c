@@ -112,7 +112,7 @@ static int race(void) {
 static int spin(void) {
   share = 7; // @spin_set
   while (share != 0) // @spin_test
-    lookup(1);
+    lookup(1); // @spin_call
   return 0;
 }
 

@@ -65,8 +65,7 @@ func badFree(q *inquiry) *finding {
 
 // isBeingFreed reports whether the call that frees a block has yet to return, as when operator delete has gone on to free.
 func (q *inquiry) isBeingFreed(b *heap.Block, at engine.Position) bool {
-	const longestPrelude = 64
-	return b.Freed.Image == at.Image && at.Tick-b.Freed.Tick <= longestPrelude && !q.returnsBetween(b.Freed, at)
+	return b.Freed.Image == at.Image && !q.returnsBetween(b.Freed, at)
 }
 
 var internalFree = regexp.MustCompile(`^(_int_free|munmap_chunk)`)

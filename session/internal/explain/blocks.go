@@ -11,6 +11,9 @@ import (
 
 // blockNear returns the heap block that an access by the program is about, or nil. What an allocator does is never wrong.
 func (q *inquiry) blockNear(a *access) *heap.Block {
+	if q.failure.Kind == Hang && q.start.Tick > spareTicks {
+		return nil // the heap's history would take another pass over all the spinning
+	}
 	s := q.visit(a.at)
 	if s == nil || s.stack.Program.IsGo() || s.onStack(a.span.Addr) && s.owner(a.span.Addr) >= 0 || q.allocatorFrame(s) >= 0 {
 		return nil

@@ -173,7 +173,7 @@ func breakpointsAt(list []engine.Breakpoint) func([]engine.Mapping) []engine.Bre
 
 // origin follows an input back through its copies, until enough says to stop or there are too many.
 func (q *inquiry) origin(at engine.Position, tid engine.TID, input engine.Input, enough func(engine.Link) bool) (engine.Origin, bool) {
-	if !q.seek(at) {
+	if !q.affords(at) || !q.seek(at) {
 		return engine.Origin{}, false
 	}
 	q.origins++

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -61,6 +62,15 @@ func (s *scene) mentions() []mention {
 		}
 	}
 	return s.mentioned
+}
+
+var constantAssignment = regexp.MustCompile(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
+
+// assignsOther reports whether all that the line does is to give a place some constant other than a value. A store of that
+// value is then another line's, which the compiler has merged with this one's.
+func (s *scene) assignsOther(place string, value engine.Input) bool {
+	parts := constantAssignment.FindStringSubmatch(strings.TrimSpace(notCode.ReplaceAllString(s.line(), " ")))
+	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != shown(value)
 }
 
 // namesPointer reports whether the line names a pointer that has some value.

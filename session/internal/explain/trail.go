@@ -201,6 +201,9 @@ func (s *scene) passing(accesses []*access) (step Step, worthTelling bool) {
 	if isLocal && (a.name == "" || s.inLibrary() && !a.stores) {
 		return step, false
 	}
+	if a.stores && a.span.Len == a.lead.Size && s.assignsOther(a.alias, a.lead.Input) {
+		return step, false
+	}
 	if step = s.step(Stored, "%s%s", s.by(), a.deed()); !a.stores {
 		step = s.step(Copied, "%sreads %s from %s", s.by(), s.loaded(a), a.what())
 		step.cost += 2

@@ -1,0 +1,41 @@
+// Fails in the way that its argument names, with values that stay in registers.
+// flags: -O2 -w
+#include <string.h>
+#define CALLED __attribute__((noipa))
+
+struct node { struct node *next; int value; } last, first = {&last}, *head = &first;
+
+CALLED static void merged_store(struct node **out, struct node *node) {
+  if (!node)
+    *out = NULL; // @merged_other
+  else
+#line 10 // as when a compiler gives two stores one instruction
+    *out = node;
+#line 15
+}
+CALLED static int merged(void) {
+  merged_store(&head, (struct node *)8); // @merged_set
+  return head->value; // @merged_use
+}
+
+// The load comes first in the loop, where the other line's statement begins.
+CALLED static struct node *nth(struct node *node, long n) {
+  while (node && n > 0) {
+    n--;
+    node = node->next; // @line_load
+  }
+  return node;
+}
+CALLED static int line(void) { return nth(head, 5)->value; }
+
+CALLED static int divisor(void) { return last.value; } // @handed_load
+CALLED static int divide(int by) { return 100 / by; } // @handed_use
+CALLED static int handed(void) {
+  int by = divisor(); // @handed_get
+  return divide(by) + 1; // @handed_pass
+}
+
+int main(int argc, char **argv) {
+#define WAY(f) if (!strcmp(argv[1], #f)) return f();
+  WAY(merged) WAY(line) WAY(handed)
+}
