@@ -55,6 +55,19 @@ func explainFaults(t *testing.T, source string, faults []fault) (program string)
 	return program
 }
 
+// spinning records a program for ever longer, until it has reached its loop.
+func spinning(t *testing.T, program, source string) driver {
+	for limit := 200 * time.Millisecond; ; limit *= 3 {
+		options := engine.RecordOptions{Dir: filepath.Join(t.TempDir(), "t"), Command: []string{program, "spin"}, Timeout: limit}
+		if _, err := engine.Record(t.Context(), options); err != nil && limit < time.Minute {
+			continue
+		}
+		if d := open(t, options.Dir, source); d.ask("goto failure").At.Tick > 1e6 || limit > time.Minute {
+			return d
+		}
+	}
+}
+
 func TestExplainsFaults(t *testing.T) {
 	const source = "explain/faults.c"
 	program := explainFaults(t, source, []fault{
@@ -73,19 +86,9 @@ func TestExplainsFaults(t *testing.T) {
 		{"race", "crash", "changed shared in clear", "use:failure clear:race check:check"},
 	})
 	t.Run("spin", func(t *testing.T) {
-		// The program gets ever longer, until it has reached its loop.
-		for limit := 200 * time.Millisecond; ; limit *= 3 {
-			options := engine.RecordOptions{Dir: filepath.Join(t.TempDir(), "t"), Command: []string{program, "spin"}, Timeout: limit}
-			if _, err := engine.Record(t.Context(), options); err != nil && limit < time.Minute {
-				continue
-			}
-			d := open(t, options.Dir, source)
-			if d.ask("goto failure").At.Tick > 1e6 || limit > time.Minute {
-				d.explains("hang", "", "spin_test:loop", "spin_set:origin")
-				d.explains("hang", "", "spin_call:loop")
-				return
-			}
-		}
+		d := spinning(t, program, source)
+		d.explains("hang", "", "spin_test:loop", "spin_set:origin")
+		d.explains("hang", "", "spin_call:loop")
 	})
 	t.Run("none", func(t *testing.T) {
 		equal(t, "JSON", string(open(t, record(t, "", program, "none"), source).explains("none", "").JSON()),
@@ -113,6 +116,11 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"line", "crash", "never set", "load:unset"},
 		{"handed", "crash", "never set", "use:failure pass:copy get:copy load:unset"},
 	})
+	spinning(t, program, source).explains("hang", "", "spin_call:loop")
+	hoisted := open(t, record(t, "", program, "hoisted"), source).explains("abort", "", "hoisted_use:test")
+	if strings.Contains(hoisted.Text(), "sets the value 3") {
+		t.Errorf("a line with no constant is said to set one:\n%s", hoisted.Text())
+	}
 	d := open(t, record(t, "", program, "merged"), source)
 	e := d.explains("crash", "8 was set in merged?", "merged_use:failure", "merged_set:origin")
 	if slices.ContainsFunc(e.Facts, func(f Fact) bool { return f.Own.Line == d.line("merged_other") && f.Role == "store" }) {

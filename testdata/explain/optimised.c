@@ -1,8 +1,8 @@
 // Fails in the way that its argument names, with values that stay in registers.
 // flags: -O2 -w
+#include <assert.h>
 #include <string.h>
 #define CALLED __attribute__((noipa))
-
 struct node { struct node *next; int value; } last, first = {&last}, *head = &first;
 
 CALLED static void merged_store(struct node **out, struct node *node) {
@@ -35,7 +35,27 @@ CALLED static int handed(void) {
   return divide(by) + 1; // @handed_pass
 }
 
+CALLED static int limit(void) {
+#line 25 // as when a compiler gives a constant to the line before
+  return 3;
+#line 42
+}
+CALLED static int hoisted(void) {
+  assert(divisor() > limit()); // @hoisted_use
+  return 0;
+}
+
+static void look(struct node *node) {
+  if (*(volatile int *)&node->value)
+    divisor();
+}
+CALLED static int spin(void) {
+  while (*(struct node *volatile *)&head)
+    look(head); // @spin_call
+  return 0;
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(merged) WAY(line) WAY(handed)
+  WAY(merged) WAY(line) WAY(handed) WAY(hoisted) WAY(spin)
 }

@@ -69,7 +69,7 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 	case inRegister && nearby && user.Role == Stored: // an optimiser gives a constant to whichever line is first to need it
 		set = user
 		set.Role = Began
-	case inRegister && l.forked && sameLine(user.Site, set.Site):
+	case inRegister && l.forked && (sameLine(user.Site, set.Site) || !s.maySpell(shown(l.Input))):
 		return
 	}
 	isAddress := s.isMapped(engine.Addr(word(l.Input)))

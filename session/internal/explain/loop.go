@@ -30,6 +30,12 @@ func busyLoop(q *inquiry) *finding {
 		q.failure.Headline, 100*(q.start.Tick-since.Tick)/q.start.Tick)}
 	var round []Step
 	var leads []lead
+	tell := func(step Step) {
+		if !slices.ContainsFunc(round, func(told Step) bool { return sameLine(told.Site, step.Site) }) {
+			step.cost = len(round)
+			round = append(round, step)
+		}
+	}
 	for rank, b := range q.lastRound(s, n, f, since) {
 		if s = q.visit(b.at); s == nil {
 			break
@@ -44,9 +50,9 @@ func busyLoop(q *inquiry) *finding {
 				leads = append(leads, s.leads(lead{forked: true}, s.usage().Operands...)...)
 			}
 		}
-		if !slices.ContainsFunc(round, func(told Step) bool { return sameLine(told.Site, step.Site) }) {
-			step.cost = len(round)
-			round = append(round, step)
+		tell(step)
+		if own := s.site.Own; own.Inlined && s.stack.Frame(own.Number+1).IsOwn() {
+			tell(s.inFrame(own.Number+1).step(Looping, "the loop calls %s", own.Function))
 		}
 	}
 	slices.SortStableFunc(round, newestFirst)

@@ -64,6 +64,14 @@ func (s *scene) mentions() []mention {
 	return s.mentioned
 }
 
+var constantName = regexp.MustCompile(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof)\b|['"{]`)
+
+// maySpell reports whether the line could be where a constant is written, as a number or by a name.
+func (s *scene) maySpell(value string) bool {
+	line := s.line()
+	return line == "" || constantName.MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
+}
+
 var constantAssignment = regexp.MustCompile(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
 
 // assignsOther reports whether all that the line does is to give a place some constant other than a value. A store of that
@@ -121,16 +129,20 @@ func spanOf(v *symbols.Value) engine.Span {
 // isArray leaves out those of one element, which C programs declare and then use as if they were longer.
 func isArray(v *symbols.Value) bool { return array.MatchString(v.Type) && v.Len() > 1 }
 
+// assigns reports whether the line gives a value to an expression.
+func (s *scene) assigns(text string) bool {
+	assignment := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(text) + `(, \w+)* ?:?=([^=]|$)`)
+	return text != "" && assignment.MatchString(notCode.ReplaceAllString(s.line(), " "))
+}
+
 // values shows the numbers and pointers that the line reads.
 func (s *scene) values() (all []string) {
 	const most, longest = 4, 48
-	line := notCode.ReplaceAllString(s.line(), " ")
 	for _, m := range s.mentions() {
 		_, isInteger := m.value.Integer()
 		isFloat := m.value.Type == "double" || strings.HasPrefix(m.value.Type, "float")
 		// What the line assigns has no meaning yet.
-		assigned := regexp.MustCompile(regexp.QuoteMeta(m.text) + `(, \w+)* ?:?=([^=]|$)`).MatchString(line)
-		if !m.whole || !isInteger && !isFloat || assigned {
+		if !m.whole || !isInteger && !isFloat || s.assigns(m.text) {
 			continue
 		}
 		text := m.value.Text()

@@ -145,6 +145,9 @@ func (t *trail) follow(l lead) *finding {
 		var accesses []*access
 		if link.Stored.Len > 0 {
 			store := &access{span: link.Stored, at: link.At, stores: true, lead: &l, alias: s.name(link.Stored)}
+			if store.alias == "" && s.onStack(link.Stored.Addr) && s.assigns(name) {
+				store.alias = name // it is not in scope until it has its value
+			}
 			store.name, store.byCall = cmp.Or(name, store.alias), link.Syscall != "" && link.Syscall != "mmap" && link.Syscall != "brk"
 			accesses = append(accesses, store)
 		}

@@ -47,10 +47,14 @@ func (q *inquiry) withCallers(first Step, format string, wraps func(*symbols.Fra
 			break
 		}
 		caller := s.inFrame(n).step(Called, format, inner.Function).ending(first.end)
+		isSplit := caller.Own.Function == inner.Function && (inner.Inlined || s.stack.Frame(n).Inlined || s.stack.Frame(n).Tail)
 		if !inner.Tail && !wraps(inner) {
 			break
 		}
-		steps = append(steps, caller)
+		// A compiler may split a function, and have one part call the other.
+		if !isSplit {
+			steps = append(steps, caller)
+		}
 	}
 	for n := 1; n < len(steps)-1; n++ {
 		steps[n].cost = 2
