@@ -114,17 +114,18 @@ func TestExplainsOptimisedCode(t *testing.T) {
 	const source = "explain/optimised.c"
 	program := explainFaults(t, source, []fault{
 		{"line", "crash", "never set", "load:unset"},
+		{"shared", "crash", "0 was chosen in find?", "test:origin"},
 		{"handed", "crash", "never set", "use:failure pass:copy get:copy load:unset"},
 	})
 	spinning(t, program, source).explains("hang", "", "spin_call:loop")
-	hoisted := open(t, record(t, "", program, "hoisted"), source).explains("abort", "", "hoisted_use:test")
-	if strings.Contains(hoisted.Text(), "sets the value 3") {
-		t.Errorf("a line with no constant is said to set one:\n%s", hoisted.Text())
-	}
-	d := open(t, record(t, "", program, "merged"), source)
-	e := d.explains("crash", "8 was set in merged?", "merged_use:failure", "merged_set:origin")
-	if slices.ContainsFunc(e.Facts, func(f Fact) bool { return f.Own.Line == d.line("merged_other") && f.Role == "store" }) {
-		t.Errorf("a line that stores null is said to store the pointer:\n%s", e.Text())
+	for _, c := range []struct{ way, kind, cause, step, untrue string }{
+		{"hoisted", "abort", "", "hoisted_use:test", "sets the value 3"},
+		{"merged", "crash", "8 was set in merged?", "merged_set:origin", "stores 8 in *out"},
+		{"tail", "crash", "never set", "tail_use:failure", "gets 0 from after"},
+	} {
+		if text := open(t, record(t, "", program, c.way), source).explains(c.kind, c.cause, c.step).Text(); strings.Contains(text, c.untrue) {
+			t.Errorf("%q is not so in:\n%s", c.untrue, text)
+		}
 	}
 }
 

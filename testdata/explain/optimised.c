@@ -7,7 +7,7 @@ struct node { struct node *next; int value; } last, first = {&last}, *head = &fi
 
 CALLED static void merged_store(struct node **out, struct node *node) {
   if (!node)
-    *out = NULL; // @merged_other
+    *out = NULL;
   else
 #line 10 // as when a compiler gives two stores one instruction
     *out = node;
@@ -45,6 +45,22 @@ CALLED static int hoisted(void) {
   return 0;
 }
 
+// The pointer goes on in a tail call, and is never returned.
+CALLED static int value_of(struct node *node) { return node->value; } // @tail_use
+CALLED static int after(struct node *node) { return value_of(node->next); }
+CALLED static int tail(void) { return after(&last) + 1; }
+
+CALLED static struct node *find(int low, int high) {
+  if (low < 0)
+    return NULL;
+  if (divisor() < high) // @shared_test
+#line 55 // as when a compiler gives two returns one instruction
+    return NULL;
+#line 60
+  return head;
+}
+CALLED static int shared(void) { return find(1, 1)->value; }
+
 static void look(struct node *node) {
   if (*(volatile int *)&node->value)
     divisor();
@@ -57,5 +73,5 @@ CALLED static int spin(void) {
 
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(merged) WAY(line) WAY(handed) WAY(hoisted) WAY(spin)
+  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin)
 }

@@ -72,12 +72,24 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 	case inRegister && l.forked && (sameLine(user.Site, set.Site) || !s.maySpell(shown(l.Input))):
 		return
 	}
-	isAddress := s.isMapped(engine.Addr(word(l.Input)))
-	t.add(&l, set.ending(why))
-	t.began(l, set.Site, "the value "+shown(l.Input)+" was set in ")
-	if inRegister && user.Own.Function != set.Own.Function && !s.inLibrary() && !isAddress {
-		t.guard(l, link.At)
+	var test *scene
+	if inRegister && user.Own.Function != set.Own.Function && !s.isMapped(engine.Addr(word(l.Input))) {
+		test = t.guard(l, s)
 	}
+	// A compiler gives all the returns of one constant a single instruction, which has the line of just one of them.
+	if test != nil && (test.site.Own.Function != set.Own.Function || test.site.Own.Line > set.Own.Line) {
+		t.began(l, test.site, "the value "+shown(l.Input)+" was chosen in ")
+		t.add(&l, test.step(Began, "makes the test that chooses the value %s%s", shown(l.Input), operandsText(", on ", test.usage().Operands)))
+	} else {
+		t.began(l, set.Site, "the value "+shown(l.Input)+" was set in ")
+		t.add(&l, set.ending(why))
+		if test == nil {
+			return
+		}
+		t.add(&l, test.tested())
+	}
+	l.aside, l.guarded, l.address = true, true, false
+	t.enqueue(l, test.leads(l, test.usage().Operands...))
 }
 
 func (t *trail) began(l lead, site inspect.Site, source string) {
@@ -148,16 +160,10 @@ func (s *scene) badParts(inputs []engine.Input) []engine.Input {
 	return inputs
 }
 
-// guard queues the condition under which a function chose a constant, as when it returns null for a failure.
-func (t *trail) guard(l lead, at engine.Position) {
-	s := t.visit(at)
-	if s == nil || l.aside && !l.guarded || l.forked || s.inLibrary() || !s.hasOwn() {
-		return
+// guard goes to the test under which a function chose a constant, as when it returns null for a failure.
+func (t *trail) guard(l lead, s *scene) *scene {
+	if l.aside && !l.guarded || l.forked || s.inLibrary() || !s.hasOwn() {
+		return nil
 	}
-	if s = t.decision(s, 0); s == nil {
-		return
-	}
-	l.aside, l.guarded, l.address = true, true, false
-	t.add(&l, s.tested())
-	t.enqueue(l, s.leads(l, s.usage().Operands...))
+	return t.decision(s, 0)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols"
 )
 
 // A value that is passed or returned in a register is loaded and stored nowhere on the lines that hand it over.
@@ -53,31 +54,73 @@ func (t *trail) handovers(l *lead, from, to *holder) {
 	if entered < 0 {
 		return
 	}
-	for _, s := range t.callers(to.at, entered, "passes %s to %s", l) {
-		t.add(l, s)
+	// The stacks only suggest a call: the value may be in a register that is merely kept, or have gone on in a tail call.
+	for n := range entered {
+		if step, ok := t.passed(l, from.at, to.at, n); ok {
+			t.add(l, step)
+		}
 	}
-	for _, s := range slices.Backward(t.callers(from.at, slices.Index(from.calls, to.calls[entered]), "gets %s from %s", l)) {
-		t.add(l, s)
+	for n := slices.Index(from.calls, to.calls[entered]) - 1; n >= 0; n-- {
+		if step, ok := t.returned(l, from.at, to.at, n); ok {
+			t.add(l, step)
+		}
 	}
 }
 
-// callers gives a step for each line of own code that has made one of the innermost calls at a moment.
-func (q *inquiry) callers(at engine.Position, count int, format string, l *lead) (steps []Step) {
-	if count == 0 {
-		return nil
+// handoverCost makes these steps the first to be left out, as they change nothing.
+const handoverCost = 4
+
+var (
+	argumentRegisters   = []symbols.Register{symbols.RDI, symbols.RSI, symbols.RDX, symbols.RCX, symbols.R8, symbols.R9}
+	goArgumentRegisters = []symbols.Register{symbols.RAX, symbols.RBX, symbols.RCX, symbols.RDI, symbols.RSI, symbols.R8, symbols.R9}
+)
+
+// passed proves that a call which is live at the later of two moments was made between them, with the value as an argument.
+func (q *inquiry) passed(l *lead, from, to engine.Position, depth int) (Step, bool) {
+	s, n, step := q.callStep(to, depth, "passes %s to %s", l)
+	if s == nil || !q.backToCall(s.stack, n) || before(q.replay.Position(), from) {
+		return step, false
 	}
-	s := q.visit(at)
-	for n := 0; s != nil && count > 0; n++ {
-		if f := s.stack.Frame(n); f.Inlined || f.Tail {
-			continue
-		}
-		count--
-		if caller := s.stack.Frame(n + 1); caller != nil && caller.IsOwn() && caller.Line > 0 && !caller.Tail {
-			outer := s.inFrame(n + 1)
-			step := outer.step(Copied, format, shown(l.Input), outer.callee())
-			step.cost = 2
-			steps = append(steps, step)
+	s = q.here()
+	registers := argumentRegisters
+	if s.stack.Program.IsGo() {
+		registers = goArgumentRegisters
+	}
+	return step, slices.ContainsFunc(registers, func(r symbols.Register) bool { return l.isIn(s.register(r)) })
+}
+
+// returned proves that a call which is live at the earlier of two moments returns the value between them.
+func (q *inquiry) returned(l *lead, from, to engine.Position, depth int) (step Step, ok bool) {
+	s, n, step := q.callStep(from, depth, "gets %s from %s", l)
+	if s != nil {
+		q.returnOf(s.stack.Frame(n), from, to, func(result uint64) { ok = l.isIn(result) })
+	}
+	return step, ok
+}
+
+// isIn reports whether a register's contents are the lead's value.
+func (l *lead) isIn(register uint64) bool {
+	size := len(l.Value)
+	return size > 0 && size <= 8 && (register^word(l.Input))<<(64-8*size) == 0
+}
+
+// callStep goes to a moment, and gives the machine frame at some depth and a step for its caller. The scene is nil if that is not own code.
+func (q *inquiry) callStep(at engine.Position, depth int, format string, l *lead) (s *scene, n int, step Step) {
+	if s = q.visit(at); s == nil {
+		return nil, 0, step
+	}
+	for ; s.stack.Frame(n).Inlined || s.stack.Frame(n).Tail || depth > 0; n++ {
+		if f := s.stack.Frame(n); !f.Inlined && !f.Tail {
+			depth--
 		}
 	}
-	return steps
+	// A compiler may split a function, and have one part call the other.
+	caller := s.stack.Frame(n + 1)
+	if caller == nil || !caller.IsOwn() || caller.Line <= 0 || caller.Tail || caller.Function == s.stack.Frame(n).Function {
+		return nil, 0, step
+	}
+	outer := s.inFrame(n + 1)
+	step = outer.step(Copied, format, shown(l.Input), outer.callee())
+	step.cost = handoverCost
+	return s, n, step
 }

@@ -26,8 +26,8 @@ func busyLoop(q *inquiry) *finding {
 	if !ok {
 		return nil
 	}
-	steps := []Step{s.inFrame(s.hosted(n)).step(Failed, "%s; this call has run for at least the last %d%% of the run's branches, without returning",
-		q.failure.Headline, 100*(q.start.Tick-since.Tick)/q.start.Tick)}
+	steps := []Step{s.inFrame(s.hosted(n)).step(Failed, "%s; %s has run for at least the last %d%% of the run's branches, without returning",
+		q.failure.Headline, stuck.function, 100*(q.start.Tick-since.Tick)/q.start.Tick)}
 	var round []Step
 	var leads []lead
 	tell := func(step Step) {
@@ -52,7 +52,7 @@ func busyLoop(q *inquiry) *finding {
 		}
 		tell(step)
 		if own := s.site.Own; own.Inlined && s.stack.Frame(own.Number+1).IsOwn() {
-			tell(s.inFrame(own.Number+1).step(Looping, "the loop calls %s", own.Function))
+			tell(s.inFrame(own.Number+1).step(Looping, "calls %s, which is inlined, and in which the loop makes a test", own.Function))
 		}
 	}
 	slices.SortStableFunc(round, newestFirst)

@@ -209,10 +209,10 @@ func (s *scene) passing(accesses []*access) (step Step, worthTelling bool) {
 	}
 	if step = s.step(Stored, "%s%s", s.by(), a.deed()); !a.stores {
 		step = s.step(Copied, "%sreads %s from %s", s.by(), s.loaded(a), a.what())
-		step.cost += 2
+		step.cost += 3
 	}
 	if isLocal {
-		step.cost++
+		step.cost += 2
 	}
 	return step, true
 }
