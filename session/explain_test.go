@@ -106,7 +106,9 @@ func TestExplainsWhatLiesBehindAMistake(t *testing.T) {
 		{"cycle", "crash", "recursion through walk", "call:call test:test link:origin"},
 		{"errors", "crash", "0 was set in find?", "outer:test inner:test"},
 		{"aside", "crash", "perhaps unrelated, aside?", "null:origin write:overrun"},
-		{"lax", "crash", "", "use:failure test:test"},
+		{"lax", "crash", "", "use:failure test:test limit:origin"},
+		{"inside", "abort", "17 bytes into a 32-byte block", "use:failure step:computed"},
+		{"split", "crash", "reads outside a 100-byte block", "use:overrun made:allocated"},
 	})
 }
 

@@ -88,12 +88,30 @@ static int aside(void) {
 
 static int lax(void) {
   volatile int parts = 0;
-  if (parts < 0) // @lax_test
+  int fewest = -1; // @lax_limit
+  if (parts < fewest) // @lax_test
     return 0;
   return 100 / parts; // @lax_use
+}
+
+static int inside(void) {
+  char *text = malloc(32);
+  text += 16; // @inside_step
+  free(text + 1); // @inside_use
+  return 0;
+}
+
+// What is past the block was once part of a larger one.
+static int split(void) {
+  char *large = malloc(4000), *fence = malloc(16);
+  free(large);
+  char *small = malloc(100); // @split_made
+  int **far = (int **)(small + 2000);
+  return **far; // @split_use
 }
 
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(wrapped) WAY(grown) WAY(owners) WAY(borrowed) WAY(room) WAY(cycle) WAY(errors) WAY(aside) WAY(lax)
+  WAY(inside) WAY(split)
 }

@@ -47,7 +47,11 @@ func badFree(q *inquiry) *finding {
 			detail = fmt.Sprintf("frees %#x, which is %s into %s", uint64(addr), bytesText(uint64(addr-b.Addr)), aBlock(b))
 		}
 		leads[0].address = b == nil
-		return q.pursue([]Step{q.failed(detail)}, leads)
+		found := q.pursue([]Step{q.failed(detail)}, leads)
+		if found.cause == "" && b != nil && b.Holds(addr) {
+			found.cause = placeOf(q.first.Own) + " " + detail
+		}
+		return found
 	}
 	steps := []Step{q.failed(fmt.Sprintf("frees %#x, which is free already", uint64(addr)))}
 	// The address may have had further lives since the one that the pointer is for.

@@ -25,6 +25,9 @@ func freedBlock(q *inquiry, a *access) *finding {
 		if found := runOn(q, a, b); found != nil {
 			return found
 		}
+		if from := q.pointerBlock(a); from != nil && !from.FreedBy(a.at) && !from.Holds(a.span.Addr) {
+			return q.outside(a, from)
+		}
 	}
 	life := q.lifeSteps(b)
 	found := &finding{steps: append([]Step{use}, life...), cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(life[0].Own))}

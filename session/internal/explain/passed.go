@@ -7,8 +7,8 @@ import (
 )
 
 // passedTest finds a test that own code made of the very value that it then failed on. A guard that is too lax is on no
-// chain of copies.
-func (t *trail) passedTest(l lead, chain []engine.Link) (Step, bool) {
+// chain of copies, and nor is the limit that it compares with.
+func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lead, ok bool) {
 	const maxTests, maxCalls, reach = 8, 3, 100_000
 	from := l.at
 	for calls, tests := 0, 0; calls < maxCalls && tests < maxTests && !t.exhausted(); {
@@ -36,13 +36,14 @@ func (t *trail) passedTest(l lead, chain []engine.Link) (Step, bool) {
 			continue
 		}
 		step := s.step(Tested, "tests that value%s, and goes on", operandsText(", on ", s.usage().Operands))
-		for _, operand := range s.leads(lead{}, s.usage().Operands...) {
+		operands := s.leads(lead{aside: true, forked: true}, s.usage().Operands...)
+		for n, operand := range operands {
 			if word(operand.Input) == word(l.Input) && t.joins(operand, chain) {
-				return step, true
+				return step, slices.Delete(operands, n, n+1), true
 			}
 		}
 	}
-	return Step{}, false
+	return Step{}, nil, false
 }
 
 // joins reports whether a value is a copy of the one that a chain is about, and does not merely equal it.

@@ -177,8 +177,9 @@ func (t *trail) follow(l lead) *finding {
 		t.end(&l, "what led to this was there when the recording began")
 	}
 	if l.direct {
-		if test, ok := t.passedTest(l, chain); ok {
+		if test, limits, ok := t.passedTest(l, chain); ok {
 			t.steps = append(t.steps, test)
+			t.enqueue(lead{path: append(slices.Clip(l.path), test)}, limits)
 		}
 	}
 	return nil
@@ -200,8 +201,7 @@ func (s *scene) passing(accesses []*access) (step Step, worthTelling bool) {
 		return step, false
 	}
 	a := accesses[0].asWritten()
-	isLocal := s.onStack(a.span.Addr)
-	if isLocal && (a.name == "" || s.inLibrary() && !a.stores) {
+	if s.onStack(a.span.Addr) && (a.name == "" || s.inLibrary() && !a.stores) {
 		return step, false
 	}
 	if a.stores && a.span.Len == a.lead.Size && s.assignsOther(a.alias, a.lead.Input) {
@@ -211,7 +211,8 @@ func (s *scene) passing(accesses []*access) (step Step, worthTelling bool) {
 		step = s.step(Copied, "%sreads %s from %s", s.by(), s.loaded(a), a.what())
 		step.cost += 3
 	}
-	if isLocal {
+	// A function's own variables matter less than what it reaches through a pointer.
+	if s.onStack(a.span.Addr) && uint64(a.span.Addr) < s.frame().CFA {
 		step.cost += 2
 	}
 	return step, true
