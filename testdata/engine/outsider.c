@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 enum { ROUNDS = 100 };
@@ -85,13 +86,13 @@ static void read_noise(int sink) {
 }
 
 static int outside(void) {
-  long rounds = 0;
+  long rounds = 0, counted = 0;
   for (shared->started = 1; !shared->done; rounds++) {
     shared->noise[rounds % 64] = shared->noise[0] = rounds;
-    if (rounds % 16 == 0)
-      count();
+    if (rounds % 16 == 0 && rounds % (1 << 18) < 1 << 15) // the lulls let the recorded side's slower retries succeed
+      count(), counted++;
   }
-  shared->noise[0] = (rounds + 15) / 16;
+  shared->noise[0] = counted;
   shared->done = 2;
   return 0;
 }

@@ -35,24 +35,29 @@ func newRunner(ttd string, options Options) (*runner, error) {
 }
 
 // try records and replays once. The folder of a failure is kept.
-func (r *runner) try(ctx context.Context, program string, flags []string) error {
+func (r *runner) try(ctx context.Context, p *program, flags []string) error {
 	dir, err := os.MkdirTemp(r.keep, "ttd-soak-")
 	if err != nil {
 		return err
 	}
-	if err := r.roundTrip(ctx, dir, program, flags); err != nil && ctx.Err() == nil {
-		note := fmt.Appendf(nil, "%s %v: %v\n", filepath.Base(program), flags, err)
+	if err := r.roundTrip(ctx, dir, p, flags); err != nil && ctx.Err() == nil {
+		note := fmt.Appendf(nil, "%s %v: %v\n", p, flags, err)
 		return errors.Join(fmt.Errorf("%w (kept in %s)", err, dir), os.WriteFile(filepath.Join(dir, "failure"), note, 0o600))
 	}
 	return os.RemoveAll(dir)
 }
 
-func (r *runner) roundTrip(ctx context.Context, dir, program string, flags []string) error {
+func (r *runner) roundTrip(ctx context.Context, dir string, p *program, flags []string) error {
 	work, trace := filepath.Join(dir, "work"), filepath.Join(dir, "trace")
 	if err := os.Mkdir(work, 0o700); err != nil {
 		return err
 	}
-	recorded, err := r.ttd(ctx, work, slices.Concat([]string{"record", "-o", trace}, flags, []string{program}))
+	args := slices.Concat([]string{"record", "-o", trace}, flags, []string{p.path})
+	if p.outside != "" {
+		defer r.beside(ctx, p.path, p.outside, work)()
+		args = append(args, p.inside, work)
+	}
+	recorded, err := r.ttd(ctx, work, args)
 	if err != nil {
 		return err
 	}
@@ -61,6 +66,17 @@ func (r *runner) roundTrip(ctx context.Context, dir, program string, flags []str
 		err = fmt.Errorf("the replay printed %.200q, not %.200q", replayed, recorded)
 	}
 	return err
+}
+
+// beside runs a program unrecorded, until stop at the latest. If it fails, so does the recorded one that waits for it.
+func (r *runner) beside(ctx context.Context, program string, args ...string) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { _ = r.run(exec.CommandContext(ctx, program, args...)) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // ttd runs a command that should succeed, and returns its standard output.

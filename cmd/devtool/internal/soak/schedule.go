@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -26,8 +27,14 @@ func (c count) String() string {
 
 type program struct {
 	source, path string
-	done         count // in all phases
+	roles
+	done count // in all phases
 }
+
+// roles are the first arguments of a program that shares memory with a copy of itself outside the recording.
+type roles struct{ inside, outside string }
+
+func (p *program) String() string { return strings.TrimSpace(p.source + " " + p.inside) }
 
 // share is what a program has had of one phase.
 type share struct {

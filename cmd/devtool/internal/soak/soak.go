@@ -73,7 +73,7 @@ func Run(ctx context.Context, space workspace.Workspace, o Options) (err error) 
 		total.add(s.done)
 	}
 	for _, p := range programs {
-		fmt.Printf("  %-44s %v\n", p.source, p.done)
+		fmt.Printf("  %-44s %v\n", p, p.done)
 	}
 	fmt.Printf("total: %v; %d programs, %v\n", total, len(programs), time.Since(start).Round(time.Second))
 	if total.failed > 0 {
@@ -97,6 +97,12 @@ func buildPrograms(ctx context.Context, space workspace.Workspace, match string)
 			if slices.Contains([]string{".c", ".cc", ".go", ".rs"}, filepath.Ext(name)) && wanted.MatchString(name) {
 				programs = append(programs, &program{source: name})
 			}
+		}
+	}
+	const outsider = "engine/outsider.c"
+	for _, r := range []roles{{"first", "outside"}, {"lender", "borrower"}, {"owner", "guest"}, {"waiting", "passing"}} {
+		if wanted.MatchString(outsider) {
+			programs = append(programs, &program{source: outsider, roles: r})
 		}
 	}
 	if len(programs) == 0 {
@@ -130,12 +136,12 @@ func (p phase) run(ctx context.Context, r *runner, s *schedule, checksum bool) {
 					flags = append(flags, "--checksum")
 				}
 				start := time.Now()
-				err := r.try(ctx, next.path, flags)
+				err := r.try(ctx, next.program, flags)
 				if ctx.Err() != nil {
 					return // a round that was cut short does not count
 				}
 				if err != nil {
-					fmt.Printf("FAIL %s %v, %s: %v\n", next.source, flags, p.name, err)
+					fmt.Printf("FAIL %s %v, %s: %v\n", next.program, flags, p.name, err)
 				}
 				if done := s.finish(next, time.Since(start), err != nil); done.rounds%1000 == 0 {
 					fmt.Printf("%s, so far: %v\n", p.name, done)
