@@ -130,7 +130,7 @@ const UserEnd = 1<<47 - base.PageSize
 // It has to be a real one, as a container's filter refuses others before ttd hears of them.
 const LeaveCall = 39
 
-// Lifeline is the only descriptor that a replay process can use: a pipe that ends when ttd does.
+// Lifeline is a replay process's only descriptor: a pipe that ends when ttd does.
 const Lifeline = 0
 
 // Limits and sizes.

@@ -36,10 +36,6 @@ type Machine struct {
 	threads []*thread
 	current *thread
 
-	lent struct { // see lentFile
-		id   trace.BlobID
-		size uint64
-	}
 	aliased  aliases
 	restored *space.Space    // what is mapped from the files of a snapshot
 	mappings []probe.Mapping // nil when out of date

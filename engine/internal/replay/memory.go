@@ -88,38 +88,17 @@ func (m *Machine) mapRegion(op trace.MapOp) {
 func (m *Machine) mapPrivate(op trace.MapOp) {
 	zeros := op.Span
 	if op.Blob != (trace.BlobID{}) {
-		if size := m.lend(op.Blob); size > op.BlobOffset {
+		f, size := m.openBlob(op.Blob)
+		defer f.Close()
+		if size > op.BlobOffset {
 			stored := base.Span{Addr: op.Span.Addr, Len: min(op.Span.Len, uint64(base.Addr(size-op.BlobOffset).PageUp()))}
-			m.inject("map a stored file", unix.SYS_MMAP, uint64(stored.Addr), stored.Len, readWrite, fixed|unix.MAP_PRIVATE, lentFile, op.BlobOffset)
+			m.mapFile(f, unix.O_RDONLY, unix.MAP_PRIVATE, stored, op.BlobOffset)
 			zeros = base.Between(stored.End(), op.Span.End())
 		}
 	}
 	if zeros.Len > 0 {
 		m.inject("map memory", unix.SYS_MMAP, uint64(zeros.Addr), zeros.Len, readWrite, fixed|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, tracee.NoCall, 0)
 	}
-}
-
-// lentFile is the descriptor after the lifeline. It has the blob that was mapped last, read-only, since a loader maps
-// each file in several parts. The process's filter keeps the program from using it.
-const lentFile = layout.Lifeline + 1
-
-// lend opens a blob as lentFile, and returns its size.
-func (m *Machine) lend(id trace.BlobID) uint64 {
-	if m.lent.id != id {
-		f, size := m.openBlob(id)
-		defer f.Close()
-		m.lent.id = trace.BlobID{}
-		m.host.Inject(unix.SYS_CLOSE, lentFile) // a fork may have inherited one
-		m.open(f, unix.O_RDONLY)
-		m.lent.id, m.lent.size = id, size
-	}
-	return m.lent.size
-}
-
-// open gives the process its lowest free descriptor for one of ttd's files.
-func (m *Machine) open(f *os.File, access uint64) uint64 {
-	m.run.Mem.Store(layout.Arguments, tracee.PathOf(f))
-	return m.inject("open a stored file", unix.SYS_OPEN, layout.Arguments, access)
 }
 
 func (m *Machine) openBlob(id trace.BlobID) (*os.File, uint64) {
@@ -138,7 +117,8 @@ func (m *Machine) openBlob(id trace.BlobID) (*os.File, uint64) {
 
 // mapFile maps one of ttd's files. The process has a descriptor for it only meanwhile, and runs no program code then.
 func (m *Machine) mapFile(f *os.File, access, sharing uint64, span base.Span, offset uint64) {
-	fd := m.open(f, access)
+	m.run.Mem.Store(layout.Arguments, tracee.PathOf(f))
+	fd := m.inject("open a stored file", unix.SYS_OPEN, layout.Arguments, access)
 	m.inject("map a stored file", unix.SYS_MMAP, uint64(span.Addr), span.Len, readWrite, fixed|sharing, fd, offset)
 	m.host.Inject(unix.SYS_CLOSE, fd)
 }
