@@ -100,3 +100,10 @@ func TestFormatsTypesAndNames(t *testing.T) {
 		$copy.next->id => 5
 		$p->id => 5`)
 }
+
+func TestABlockWithNoCodeHidesNoVariable(t *testing.T) {
+	t.Parallel()
+	expect(t, stopped(t, "symbols/dead_block.c", "keep").top(), `
+		value => 21
+		gone => <optimised out>`)
+}

@@ -2,6 +2,7 @@ package debuginfo
 
 import (
 	"debug/dwarf"
+	"slices"
 
 	"github.com/ttd/ttd/symbols/internal/die"
 )
@@ -10,7 +11,7 @@ import (
 func (f *Function) Variables(address uint64) []die.Entry {
 	list := variableList{address: address, places: map[die.Entry]int{}}
 	list.addScope(f.DIE, 0)
-	return list.entries
+	return list.withoutStrays()
 }
 
 // variableList has a place for each variable of the source. An optimised function can describe one several times:
@@ -19,12 +20,51 @@ type variableList struct {
 	address uint64
 	entries []die.Entry
 	places  map[die.Entry]int // by declaration
+	strays  []int             // the places of those from blocks that have no code here
+}
+
+// withoutStrays keeps a variable of a block that was optimised away from hiding one that is in scope.
+func (l *variableList) withoutStrays() (entries []die.Entry) {
+	if len(l.strays) == 0 {
+		return l.entries
+	}
+	inScope := map[string]bool{}
+	for i, e := range l.entries {
+		if !slices.Contains(l.strays, i) {
+			inScope[e.Name()] = true
+		}
+	}
+	for i, e := range l.entries {
+		if !slices.Contains(l.strays, i) || !inScope[e.Name()] {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+// runsHere reports whether a block, or anything in it, has the address.
+func (l *variableList) runsHere(block die.Entry) bool {
+	if hasCode(block) {
+		return block.Covers(l.address)
+	}
+	for e := range block.Descendants() {
+		if hasCode(e) && e.Covers(l.address) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *variableList) addScope(scope die.Entry, depth int) {
+	first := len(l.entries)
 	// The abstract instance has the source's order, the static variables, and those of which nothing is left.
 	l.addChildren(scope.Attr(dwarf.AttrAbstractOrigin).Entry())
 	l.addChildren(scope)
+	if depth > 0 && !l.runsHere(scope) {
+		for place := first; place < len(l.entries); place++ {
+			l.strays = append(l.strays, place)
+		}
+	}
 	for e := range scope.Children() {
 		if e.Tag() == dwarf.TagLexDwarfBlock && depth < maxNesting && (!hasCode(e) || e.Covers(l.address)) {
 			l.addScope(e, depth+1)

@@ -33,7 +33,7 @@ static void store(int hour, long reading) {
   station.by_hour[hour] = reading;
 }
 
-// The crash is below, but the bug is not. Press : and try
+// The crash is below, but the bug is not. Press X, or : and try
 //   last-write station.unit   who ruined the pointer?
 //   origin reading            where did that come from?
 //   log store, hour, reading  the printf you forgot

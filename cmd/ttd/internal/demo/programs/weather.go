@@ -42,7 +42,7 @@ func store(hour, reading int) {
 	*(*int)(unsafe.Add(unsafe.Pointer(&station.byHour), 8*hour)) = reading
 }
 
-// The crash is below, but the bug is not. Press : and try
+// The crash is below, but the bug is not. Press X, or : and try
 //
 //	last-write station.unit        who ruined the pointer?
 //	origin reading                 where did that come from?
