@@ -133,6 +133,10 @@ func (c *comparison) stack() {
 			c.differ("stack", "%s, but gdb has %s at %#x", c.frame.Function, want.Function, want.PC)
 			return
 		}
+		if want.Function == "" && slices.ContainsFunc(ours, func(f session.Frame) bool { return f.Function == "dl_main" }) {
+			c.counts["gdb's fault: it has no symbols while the loader is off its own list of libraries"]++
+			return
+		}
 		c.counts["frames"]++
 		c.place(want)
 		if i < detailedFrames {
@@ -192,6 +196,12 @@ func (c *comparison) variables(want gdbFrame) {
 		all[v.Name]++
 		if v.Placed {
 			placed[v.Name]++
+		}
+	}
+	for _, v := range want.Variables {
+		if !v.Placed && placed[v.Name] > 0 && ours[v.Name] < all[v.Name] {
+			c.counts["gdb's fault: it lets a block with no code hide a variable"]++
+			continue
 		}
 		// A pointer sorts after what it points to, which says nothing if the pointer itself differs.
 		for _, expression := range slices.Backward(slices.Sorted(maps.Keys(v.Leaves))) {
