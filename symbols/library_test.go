@@ -40,6 +40,8 @@ func TestRustLibrary(t *testing.T) {
 		ring => 0x… -> Ring {id: 1, next: Some(0x… -> ...)}
 		packet => 0x… -> Packet {kind: 1, body: [2, 3]}
 		packet.body[1] + slice[2] => 6
+		setting.value => 9
+		cell.__0 + cell.value.value.__1 => 9
 		path == "/etc/hosts" && shared == "shared text" => true`)
 	if raw := mustEvaluate(t, main, "raw").Text(); strings.Contains(raw, "Ok") {
 		t.Errorf("a raw pointer was followed: %s", raw)

@@ -1,6 +1,6 @@
 // The layouts of enums, and the pointers and unsized types of the standard library.
 #![allow(dead_code, unused_variables)]
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, LinkedList};
 use std::convert::Infallible;
@@ -62,6 +62,9 @@ struct Aligned(u8);
 struct Ring {
     id: u8,
     next: RefCell<Option<Rc<Ring>>>,
+}
+struct Setting {
+    value: u8,
 }
 struct Packet<T: ?Sized> {
     kind: u8,
@@ -131,8 +134,10 @@ fn main() {
     let ring = Rc::new(Ring { id: 1, next: RefCell::new(None) });
     *ring.next.borrow_mut() = Some(ring.clone());
     let packet: &Packet<[u16]> = &Packet { kind: 1, body: [2, 3] };
+    let setting = Rc::new(RefCell::new(Setting { value: 9 }));
+    let cell = Cell::new((4u8, 5u8));
     show!(certain doomed absent unit nested deep middle gapped signed long wide plain big niche layers orders texts);
     show!(path owned boxed_path os os_owned c_owned c shared shared_path slice names grown vacant heap chain);
     stop();
-    black_box((&ordered, &words, &shape, &lent, &aligned, &inner, &reference, &raw, &locked, &guarded, &weak, &dead, &never, &ring, &packet));
+    black_box((&ordered, &words, &shape, &lent, &aligned, &inner, &reference, &raw, &locked, &guarded, &weak, &dead, &never, &ring, &packet, &setting, &cell));
 }

@@ -27,6 +27,18 @@ func inward(v value.Value) (value.Value, bool) {
 	return inner, inner.Type != v.Type || inner.Err != v.Err
 }
 
+// innermost returns what is inside all the pointers and wrappers, if it can be reached.
+func innermost(v value.Value) (value.Value, bool) {
+	for range maxIndirection {
+		inner, wrapped := inward(v)
+		if !wrapped {
+			return v, true
+		}
+		v = inner
+	}
+	return v, false
+}
+
 // member takes "." and "->" alike, since what is on the left says which was meant.
 func (s *Scope) member(n *syntax.Member) (value.Value, error) {
 	if e := s.captured(n); e.Valid() {
@@ -42,12 +54,13 @@ func (s *Scope) member(n *syntax.Member) (value.Value, error) {
 	if err != nil {
 		return v, err
 	}
-	for steps, more := 0, true; more && steps < maxIndirection; steps++ {
-		if inner, wrapped := inward(v); wrapped && inner.Err == nil && inner.Type.Underlying().Language == debuginfo.Rust {
-			if member, ok := inner.Member(n.Name); ok {
-				return member, nil
-			}
+	// As in Rust itself, the private members of a wrapper do not hide those of what it holds.
+	if held, ok := innermost(v); ok && held.Err == nil && held.Type.Underlying().Language == debuginfo.Rust {
+		if member, ok := held.Member(n.Name); ok {
+			return member, nil
 		}
+	}
+	for steps, more := 0, true; more && steps < maxIndirection; steps++ {
 		if member, ok := v.Member(n.Name); ok {
 			return member, nil
 		}
