@@ -2,10 +2,13 @@ package symbols_test
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ttd/ttd/symbols"
+	"github.com/ttd/ttd/testdata/fixture"
 )
 
 const formats = "symbols/formats.c"
@@ -106,4 +109,27 @@ func TestABlockWithNoCodeHidesNoVariable(t *testing.T) {
 	expect(t, stopped(t, "symbols/dead_block.c", "keep").top(), `
 		value => 21
 		gone => <optimised out>`)
+}
+
+func TestAnInlinedRustParameterIsListedOnce(t *testing.T) {
+	t.Parallel()
+	const source = "symbols/twin.rs"
+	d := launch(t, source, fixture.Build(t, source, "-Copt-level=2"))
+	d.do("tbreak twin::both", "run")
+	var seen []string
+	for range 12 {
+		if f := d.top(); strings.HasSuffix(f.Function, "scale") {
+			var arguments []string
+			for _, v := range f.Locals() {
+				arguments = append(arguments, fmt.Sprint(v.Name, " ", v.Argument, " ", v.Text()))
+			}
+			seen = append(seen, strings.Join(arguments, ", "))
+		}
+		d.do("stepi")
+	}
+	for _, want := range []string{"count true 5, unit true 7", "count true 3, unit true 7"} {
+		if !slices.Contains(seen, want) {
+			t.Errorf("the locals were %q, and never %q", seen, want)
+		}
+	}
 }

@@ -90,13 +90,36 @@ func (l *variableList) add(e die.Entry) {
 	if e.Tag() != dwarf.TagVariable && e.Tag() != dwarf.TagFormalParameter || e.Has(dwarf.AttrDeclaration) {
 		return
 	}
-	declaration := e.Declaration()
+	declaration := declarationOf(e)
 	if place, seen := l.places[declaration]; !seen {
 		l.places[declaration] = len(l.entries)
 		l.entries = append(l.entries, e)
 	} else if l.worth(e) >= l.worth(l.entries[place]) {
 		l.entries[place] = e
 	}
+}
+
+// declarationOf returns the entry that stands for a variable in the source. When one call of an inlined function
+// passes a constant, rustc declares that parameter a second time, as a variable beside it.
+func declarationOf(e die.Entry) die.Entry {
+	declaration := e.Declaration()
+	if declaration.Tag() != dwarf.TagVariable || LanguageOf(e) != Rust {
+		return declaration
+	}
+	for sibling := range declaration.Parent().Children() {
+		if sibling.Tag() == dwarf.TagVariable {
+			break // the parameters come first
+		}
+		if sibling.Tag() == dwarf.TagFormalParameter && sibling.Name() == declaration.Name() {
+			return sibling
+		}
+	}
+	return declaration
+}
+
+// IsParameter reports whether an entry of Variables is a parameter in the source.
+func IsParameter(e die.Entry) bool {
+	return e.Tag() == dwarf.TagFormalParameter || declarationOf(e).Tag() == dwarf.TagFormalParameter
 }
 
 // worth ranks the descriptions of one variable.

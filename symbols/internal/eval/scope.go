@@ -96,7 +96,7 @@ func (s *Scope) Locals() []Local {
 		last[e.Name()] = i
 	}
 	for i, e := range entries {
-		name, argument := e.Name(), e.Tag() == dwarf.TagFormalParameter
+		name, argument := e.Name(), debuginfo.IsParameter(e)
 		if name == "" || !argument && e.Find(dwarf.AttrArtificial).True() {
 			continue
 		}
