@@ -6,6 +6,7 @@ import gdb
 INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM)
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 PLACED = (gdb.SYMBOL_LOC_COMPUTED, gdb.SYMBOL_LOC_CONST, gdb.SYMBOL_LOC_CONST_BYTES)
+COMPILERS_OWN = ("__for_", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")  # which ttd does not list
 MAX_DEPTH, MAX_LEAVES = 3, 16
 
 
@@ -81,7 +82,7 @@ def variables(frame):
         for symbol in block:
             if not (symbol.is_variable or symbol.is_argument or symbol.addr_class in (gdb.SYMBOL_LOC_CONST, gdb.SYMBOL_LOC_CONST_BYTES)):
                 continue
-            if symbol.addr_class in (gdb.SYMBOL_LOC_UNRESOLVED, gdb.SYMBOL_LOC_LABEL) or is_enumerator(symbol) or symbol.name.startswith("__for_"):
+            if symbol.addr_class in (gdb.SYMBOL_LOC_UNRESOLVED, gdb.SYMBOL_LOC_LABEL) or is_enumerator(symbol) or symbol.name.startswith(COMPILERS_OWN):
                 continue
             name, found = symbol.name.split("::")[-1], {}
             if name.isidentifier() and name not in seen:
