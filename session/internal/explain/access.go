@@ -71,7 +71,7 @@ func (s *scene) loaded(a *access) string {
 // judge shows an access to the rules.
 func (q *inquiry) judge(a *access) *finding {
 	for _, rule := range q.rules {
-		if found := rule(q, a); found != nil && q.err == nil {
+		if found := rule(q, a); found != nil && q.travel.err == nil {
 			return found
 		}
 	}

@@ -14,18 +14,18 @@ type aim struct {
 }
 
 // aimOf follows an access's pointer back to the latest such addition, past a few of constants.
-func (q *inquiry) aimOf(a *access) (found aim, ok bool) {
+func (p *pointers) aimOf(a *access) (found aim, ok bool) {
 	const maxConstants = 3
-	leads := q.pointerOf(a)
-	for n := 0; n <= maxConstants && len(leads) == 1 && !q.exhausted(); n++ {
-		program := q.replay.Program()
-		origin, ok := q.origin(leads[0].at, leads[0].tid, leads[0].Input, func(l engine.Link) bool { return q.heap.InAllocator(program, l.At.PC) })
+	leads := p.pointerOf(a)
+	for n := 0; n <= maxConstants && len(leads) == 1 && !p.travel.exhausted(); n++ {
+		program := p.travel.replay.Program()
+		origin, ok := p.travel.origin(leads[0].at, leads[0].tid, leads[0].Input, func(l engine.Link) bool { return p.heap.InAllocator(program, l.At.PC) })
 		if !ok || origin.End != engine.Computed {
 			break
 		}
 		sum := origin.Chain[len(origin.Chain)-1]
-		s := q.visit(sum.At)
-		if s == nil || q.allocatorFrame(s) >= 0 {
+		s := p.travel.visit(sum.At)
+		if s == nil || p.blocks.allocatorFrame(s) >= 0 {
 			break
 		}
 		leads = s.leads(lead{}, sum.Inputs...)
@@ -40,17 +40,17 @@ func (q *inquiry) aimOf(a *access) (found aim, ok bool) {
 }
 
 // aimedFrom finds the variable that an access's pointer was computed from, if the access is not in it.
-func (q *inquiry) aimedFrom(a *access) (buffer, bool) {
-	if s := q.visit(a.at); s == nil || s.owner(a.span.Addr) < 0 || q.copyAt(a.at) == nil {
+func (p *pointers) aimedFrom(a *access) (buffer, bool) {
+	if s := p.travel.visit(a.at); s == nil || s.owner(a.span.Addr) < 0 || p.copyAt(a.at) == nil {
 		return buffer{}, false
 	}
-	aim, ok := q.aimOf(a)
+	aim, ok := p.aimOf(a)
 	if !ok {
 		return buffer{}, false
 	}
 	// An optimiser may reach one variable from another's address, so the line must name the pointer.
-	s, base := q.visit(aim.at), engine.Addr(word(aim.base))
-	if s == nil || !s.namesPointer(uint64(base)) || a.span.Addr < base {
+	s, base := p.travel.visit(aim.at), engine.Addr(word(aim.base))
+	if s == nil || !s.line().namesPointer(uint64(base)) || a.span.Addr < base {
 		return buffer{}, false
 	}
 	v := s.variableAt(base)
@@ -65,24 +65,24 @@ func (q *inquiry) aimedFrom(a *access) (buffer, bool) {
 }
 
 // placement gathers the offset of an access, and the test under which its pointer was handed out: that there is room, say.
-func (q *inquiry) placement(a *access) (tests []Step, leads []lead) {
-	if leads = q.indexOf(a); len(leads) > 0 {
+func (p *pointers) placement(a *access) (tests []Step, leads []lead) {
+	if leads = p.indexOf(a); len(leads) > 0 {
 		return nil, leads
 	}
-	aim, ok := q.aimOf(a)
+	aim, ok := p.aimOf(a)
 	if !ok {
 		return nil, nil
 	}
-	if s := q.visit(aim.at); s != nil && aim.at.Tick != a.at.Tick {
-		tests, leads = q.condition(s, s.site.Own.Number, "makes the test before the address is computed")
+	if s := p.travel.visit(aim.at); s != nil && aim.at.Tick != a.at.Tick {
+		tests, leads = p.decisions.condition(s, s.site.Own.Number, "makes the test before the address is computed")
 	}
 	return tests, append(leads, aim.offset)
 }
 
 // whyOutside gathers what took an access to where it is.
-func (q *inquiry) whyOutside(a *access) ([]Step, []lead) {
-	tests, leads := q.placement(a)
-	limits, bounds := q.bounds(a.at)
+func (p *pointers) whyOutside(a *access) ([]Step, []lead) {
+	tests, leads := p.placement(a)
+	limits, bounds := p.bounds(a.at)
 	tests = append(limits, tests...)
 	return tests, append(leads, bounds...)
 }

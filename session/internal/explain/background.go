@@ -2,9 +2,6 @@ package explain
 
 import (
 	"slices"
-	"strings"
-
-	"github.com/ttd/ttd/engine"
 )
 
 // backgroundLeads limits the search for what lay behind a mistake that has been proven.
@@ -13,7 +10,7 @@ const backgroundLeads = 12
 // withBackground adds to a finding, whose first step is the mistake, the history of some values that led to it.
 // If that has a mistake of its own, the earlier one is the cause.
 func (q *inquiry) withBackground(found *finding, gather func() ([]Step, []lead)) *finding {
-	if q.inBackground || q.exhausted() {
+	if q.inBackground || q.travel.exhausted() {
 		return found
 	}
 	q.inBackground = true
@@ -43,102 +40,4 @@ func (q *inquiry) withBackground(found *finding, gather func() ([]Step, []lead))
 	}
 	found.steps = slices.Concat(found.steps[:1], rest)
 	return found
-}
-
-// bounds gathers what let an access go as far as it did: a copy's length, and the last test that its own code made.
-func (q *inquiry) bounds(at engine.Position) (tests []Step, leads []lead) {
-	if c := q.copyAt(at); c != nil && c.length != nil {
-		leads = append(leads, *c.length)
-	}
-	s := q.visit(at)
-	if s == nil || !s.hasOwn() {
-		return nil, leads
-	}
-	var numbers []uint64
-	for _, l := range leads {
-		numbers = append(numbers, word(l.Input))
-	}
-	for _, m := range s.mentions() {
-		if number, err := m.value.Uint(); err == nil && !m.value.IsPointer() {
-			numbers = append(numbers, number)
-		}
-	}
-	n := s.site.Own.Number
-	f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
-	if !ok || !q.backInCall(s, n, f, f.conditionals()) {
-		return nil, leads
-	}
-	branch := f.branches[f.next(q.replay.Position().PC)]
-	if s = q.backToComparison(); s == nil {
-		return nil, leads
-	}
-	// A test of one value against a constant is a bound only if it closes a loop, or is of the index or the length.
-	if operands := s.usage().Operands; len(operands) == 1 && branch.Target > branch.PC && !slices.Contains(numbers, word(operands[0])) {
-		return nil, leads
-	}
-	return []Step{s.step(Tested, "makes the last test before that%s", operandsText(", on ", s.usage().Operands))}, append(leads, s.leads(lead{}, s.usage().Operands...)...)
-}
-
-// indexOf gathers the number that own code adds to a pointer, to make an access.
-func (q *inquiry) indexOf(a *access) []lead {
-	s := q.visit(a.at)
-	if s == nil || s.inLibrary() {
-		return nil
-	}
-	for _, use := range s.usage().Addresses {
-		if use.Index == nil || use.Addr > a.span.Addr || a.span.Addr-use.Addr >= widestAccess {
-			continue
-		}
-		for _, part := range []*engine.Input{use.Index, use.Base} {
-			if part != nil && !s.isMapped(engine.Addr(word(*part))) {
-				return s.leads(lead{}, *part)
-			}
-		}
-	}
-	// Unoptimised code adds the index beforehand.
-	mentions := s.mentions()
-	if !slices.ContainsFunc(mentions, func(m mention) bool { return m.span.Contains(a.span.Addr) && strings.Contains(m.text, "[") }) {
-		return nil
-	}
-	leads := q.pointerOf(a)
-	for i := range leads {
-		leads[i].address = true
-	}
-	return leads
-}
-
-const widestAccess = 64
-
-// pointerOf gathers the pointer that an access is made through.
-func (q *inquiry) pointerOf(a *access) []lead {
-	at, c := a.at, q.copyAt(a.at)
-	if c != nil {
-		at = c.at
-	}
-	s := q.visit(at)
-	if s == nil {
-		return nil
-	}
-	var parts []engine.Input
-	if c != nil {
-		for n := 1; n <= 2; n++ {
-			if start := c.startFor(a); start != 0 && engine.Addr(word(s.argument(n))) == start {
-				parts = append(parts, s.argument(n))
-			}
-		}
-		return s.leads(lead{}, parts...)
-	}
-	for _, use := range s.usage().Addresses {
-		for _, part := range []*engine.Input{use.Base, use.Index} {
-			if part != nil && a.span.Addr-use.Addr < widestAccess && pointsNear(*part, a.span.Addr) {
-				parts = append(parts, *part)
-			}
-		}
-	}
-	return s.leads(lead{}, parts...)
-}
-
-func pointsNear(input engine.Input, addr engine.Addr) bool {
-	const reach = 1 << 24
-	return min(word(input)-uint64(addr), uint64(addr)-word(input)) <= reach && word(input) >= uint64(addr)/2
 }

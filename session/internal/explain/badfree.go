@@ -13,8 +13,8 @@ var releaser = regexp.MustCompile(`free|realloc|operator delete|dealloc|dallocx`
 
 // badFree proves that the allocator failed in a call that was given something other than a live block.
 func badFree(q *inquiry) *finding {
-	s := q.here()
-	n := q.allocatorFrame(s)
+	s := q.travel.here()
+	n := q.blocks.allocatorFrame(s)
 	if n < 0 || s.stack.Frame(n+1) == nil {
 		return nil
 	}
@@ -28,17 +28,17 @@ func badFree(q *inquiry) *finding {
 	if symbol, known := s.stack.Program.LookupSymbol("free"); known && internalFree.MatchString(f.Name) {
 		f.Entry = symbol.Address
 	}
-	if !q.backToEntry(s, f) {
+	if !q.travel.backToEntry(s, f) {
 		return nil
 	}
-	s = q.here()
+	s = q.travel.here()
 	at, tid, pointer := s.Position(), s.site.At.TID, s.argument(1)
 	addr, leads := engine.Addr(word(pointer)), s.leads(lead{address: true}, pointer)
-	b := q.nearest(at, addr)
-	if b != nil && b.Addr == addr && (!b.FreedBy(at) || q.isBeingFreed(b, at)) {
+	b := q.blocks.nearest(at, addr)
+	if b != nil && b.Addr == addr && (!b.FreedBy(at) || q.blocks.isBeingFreed(b, at)) {
 		return nil
 	}
-	if b == nil && q.replay.Recording.Image(at.Image).Resumed || addr == 0 {
+	if b == nil && q.travel.replay.Recording.Image(at.Image).Resumed || addr == 0 {
 		return nil // it may be older than the recording
 	}
 	if b == nil || b.Addr != addr {
@@ -49,16 +49,16 @@ func badFree(q *inquiry) *finding {
 		leads[0].address = b == nil
 		found := q.pursue([]Step{q.failed(detail)}, leads)
 		if found.cause == "" && b != nil && b.Holds(addr) {
-			found.cause = placeOf(q.first.Own) + " " + detail
+			found.cause = placeOf(q.travel.first.Own) + " " + detail
 		}
 		return found
 	}
 	steps := []Step{q.failed(fmt.Sprintf("frees %#x, which is free already", uint64(addr)))}
 	// The address may have had further lives since the one that the pointer is for.
-	if given := q.blockOfPointer(at, tid, []engine.Input{pointer}, addr); given != nil && given.Allocated != b.Allocated && given.FreedBy(at) {
+	if given := q.blocks.blockOfPointer(at, tid, []engine.Input{pointer}, addr); given != nil && given.Allocated != b.Allocated && given.FreedBy(at) {
 		b = given
 	}
-	life := q.lifeSteps(b)
+	life := q.blocks.lifeSteps(b)
 	found := &finding{steps: append(steps, life...), cause: "the block was freed twice, first in " + placeOf(life[0].Own)}
 	leads[0].address = false
 	return q.withBackground(found, func() ([]Step, []lead) {
@@ -68,8 +68,8 @@ func badFree(q *inquiry) *finding {
 }
 
 // isBeingFreed reports whether the call that frees a block has yet to return, as when operator delete has gone on to free.
-func (q *inquiry) isBeingFreed(b *heap.Block, at engine.Position) bool {
-	return b.Freed.Image == at.Image && !q.returnsBetween(b.Freed, at)
+func (h *blocks) isBeingFreed(b *heap.Block, at engine.Position) bool {
+	return b.Freed.Image == at.Image && !h.travel.returnsBetween(b.Freed, at)
 }
 
 var internalFree = regexp.MustCompile(`^(_int_free|munmap_chunk)`)

@@ -13,7 +13,7 @@ import (
 
 // finish tells how a chain of copies began, and queues what the value was made from.
 func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*access) {
-	s := t.visit(link.At)
+	s := t.travel.visit(link.At)
 	if s == nil {
 		return
 	}
@@ -28,12 +28,12 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		t.ends[link.At] = why
 	}
 	switch {
-	case !t.failedInAllocator && t.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "",
+	case !t.inquiry.failedInAllocator && t.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "",
 		s.inGoAllocator(), end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library:
 		tell(Began, "ttd does not follow it into the library", "%sgives %s%s", s.by(), value, target)
 	case end == engine.Computed:
 		next := t.operands(s, l, link)
-		if s = t.visit(link.At); s != nil {
+		if s = t.travel.visit(link.At); s != nil {
 			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
 			from := operandsText(" from ", link.Inputs)
 			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {
@@ -69,7 +69,7 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 	case inRegister && nearby && user.Role == Stored: // an optimiser gives a constant to whichever line is first to need it
 		set = user
 		set.Role = Began
-	case inRegister && l.forked && (sameLine(user.Site, set.Site) || !s.maySpell(shown(l.Input))):
+	case inRegister && l.forked && (sameLine(user.Site, set.Site) || !s.line().maySpell(shown(l.Input))):
 		return
 	}
 	var test *scene
@@ -125,7 +125,7 @@ func (t *trail) operands(s *scene, l lead, link engine.Link) []lead {
 	}
 	u, inputs := s.usage(), link.Inputs
 	if u.ReadsFlags {
-		if s = t.backToComparison(); s == nil {
+		if s = t.decisions.backToComparison(); s == nil {
 			return nil
 		}
 		l.address, l.forked = false, true
@@ -140,17 +140,17 @@ func (t *trail) operands(s *scene, l lead, link engine.Link) []lead {
 		return i.Register == "rbp" && s.register(symbols.RBP)+16 == s.stack.Frame(0).CFA
 	})
 	if l.address {
-		inputs = s.badParts(inputs)
+		inputs = badParts(s, inputs)
 	}
 	return s.leads(l, inputs...)
 }
 
 // badParts narrows the parts of a bad address to those that make it so, as far as that can be told.
-func (s *scene) badParts(inputs []engine.Input) []engine.Input {
+func badParts(s *scene, inputs []engine.Input) []engine.Input {
 	const offsets = 1 << 16
 	for _, keep := range []func(engine.Input) bool{
 		func(i engine.Input) bool { return !s.isMapped(engine.Addr(word(i))) },
-		func(i engine.Input) bool { return s.namesPointer(word(i)) },
+		func(i engine.Input) bool { return s.line().namesPointer(word(i)) },
 		func(i engine.Input) bool { return word(i) >= offsets },
 	} {
 		if kept := slices.DeleteFunc(slices.Clone(inputs), func(i engine.Input) bool { return !keep(i) }); len(kept) > 0 {
@@ -165,5 +165,5 @@ func (t *trail) guard(l lead, s *scene) *scene {
 	if l.aside && !l.guarded || l.forked || s.inLibrary() || !s.hasOwn() {
 		return nil
 	}
-	return t.decision(s, 0)
+	return t.decisions.decision(s, 0)
 }

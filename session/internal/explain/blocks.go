@@ -9,54 +9,61 @@ import (
 	"github.com/ttd/ttd/session/internal/inspect"
 )
 
+// blocks answers questions about the heap's blocks, and tells of their lives in steps.
+type blocks struct {
+	travel        *traveller
+	heap          *heap.Heap
+	afterLongHang bool
+}
+
 // blockNear returns the heap block that an access by the program is about, or nil. What an allocator does is never wrong.
-func (q *inquiry) blockNear(a *access) *heap.Block {
-	if q.failure.Kind == Hang && q.start.Tick > spareTicks {
+func (h *blocks) blockNear(a *access) *heap.Block {
+	if h.afterLongHang {
 		return nil // the heap's history would take another pass over all the spinning
 	}
-	s := q.visit(a.at)
-	if s == nil || s.stack.Program.IsGo() || s.onStack(a.span.Addr) && s.owner(a.span.Addr) >= 0 || q.allocatorFrame(s) >= 0 {
+	s := h.travel.visit(a.at)
+	if s == nil || s.stack.Program.IsGo() || s.onStack(a.span.Addr) && s.owner(a.span.Addr) >= 0 || h.allocatorFrame(s) >= 0 {
 		return nil
 	}
 	if m, ok := inspect.MappingAt(s.View().Mappings(), a.span.Addr); ok && m.Name != "" && m.Name != "[heap]" {
 		return nil
 	}
-	if _, isGlobal := s.stack.Program.SymbolAt(uint64(a.span.Addr)); isGlobal || !q.heap.HasAllocator(s.stack.Program) {
+	if _, isGlobal := s.stack.Program.SymbolAt(uint64(a.span.Addr)); isGlobal || !h.heap.HasAllocator(s.stack.Program) {
 		return nil
 	}
 	if len(s.usage().Addresses) == 0 && a.span.Len > 0 && !a.byCall {
 		return nil // a mapping that is made, say
 	}
-	return q.nearest(a.at, a.span.Addr)
+	return h.nearest(a.at, a.span.Addr)
 }
 
 // nearest and lives ask the heap about the failure's image, whose history includes that of its parents.
-func (q *inquiry) nearest(at engine.Position, addr engine.Addr) *heap.Block {
-	if q.err != nil || addr < heap.Reach {
+func (h *blocks) nearest(at engine.Position, addr engine.Addr) *heap.Block {
+	if h.travel.err != nil || addr < heap.Reach {
 		return nil
 	}
-	b, err := q.heap.Nearest(q.ctx, at, addr)
-	q.ok(err)
+	b, err := h.heap.Nearest(h.travel.ctx, at, addr)
+	h.travel.ok(err)
 	return b
 }
 
 // lives returns the blocks that have held an address up to a moment, oldest first.
-func (q *inquiry) lives(at engine.Position, addr engine.Addr) (all []heap.Block) {
-	lives, err := q.heap.Lives(q.ctx, at, addr)
+func (h *blocks) lives(at engine.Position, addr engine.Addr) (all []heap.Block) {
+	lives, err := h.heap.Lives(h.travel.ctx, at, addr)
 	for _, b := range lives.Blocks {
 		if before(b.Allocated, at) {
 			all = append(all, b)
 		}
 	}
-	q.ok(err)
+	h.travel.ok(err)
 	return all
 }
 
 // allocatorFrame returns the outermost frame that is in an allocator, below the innermost own one, or -1.
-func (q *inquiry) allocatorFrame(s *scene) int {
+func (h *blocks) allocatorFrame(s *scene) int {
 	found := -1
 	for n := 0; n < inspect.SearchDepth && s.stack.Frame(n) != nil; n++ {
-		if q.heap.InAllocator(s.stack.Program, engine.Addr(s.stack.PCOf(n))) {
+		if h.heap.InAllocator(s.stack.Program, engine.Addr(s.stack.PCOf(n))) {
 			found = n
 		} else if s.stack.Frame(n).IsOwn() {
 			break
@@ -76,16 +83,16 @@ func aBlock(b *heap.Block) string {
 }
 
 // heapStep is a step at a call of the allocator, which may itself count as own code.
-func (q *inquiry) heapStep(at engine.Position, role Role, format string, arguments ...any) Step {
-	s := q.visit(at)
+func (h *blocks) heapStep(at engine.Position, role Role, format string, arguments ...any) Step {
+	s := h.travel.visit(at)
 	if s == nil {
-		return q.first
+		return h.travel.first
 	}
-	return s.inFrame(q.heap.Site(s.Moment).Own.Number).step(role, format, arguments...)
+	return s.inFrame(h.heap.Site(s.Moment).Own.Number).step(role, format, arguments...)
 }
 
 // lifeSteps tells of a freed block, newest first.
-func (q *inquiry) lifeSteps(b *heap.Block) []Step {
-	made := q.allocation(b, "its life begins here")
-	return append(q.release(b), made[:min(len(made), 2)]...) // how it ended matters more
+func (h *blocks) lifeSteps(b *heap.Block) []Step {
+	made := h.allocation(b, "its life begins here")
+	return append(h.release(b), made[:min(len(made), 2)]...) // how it ended matters more
 }

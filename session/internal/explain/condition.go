@@ -19,31 +19,31 @@ var panicEntries = []string{
 // failedCondition finds the test that led to an abort, a panic or an exit, and follows the values in it.
 func failedCondition(q *inquiry) *finding {
 	const maxTried = 6
-	if signal := q.replay.Signal(); q.failure.Kind == Crash && signal != nil && !signal.Fault {
+	if signal := q.travel.replay.Signal(); q.failure.Kind == Crash && signal != nil && !signal.Fault {
 		return nil // it was sent
 	}
-	if q.failure.Kind == Panic && q.replay.Signal() == nil {
+	if q.failure.Kind == Panic && q.travel.replay.Signal() == nil {
 		q.forwardToPanic()
 	}
-	at, s := q.replay.Position(), q.here()
-	if s.who != q.first.Who {
+	at, s := q.travel.replay.Position(), q.travel.here()
+	if s.who != q.travel.first.Who {
 		return nil
 	}
 	for n, tried := 0, 0; s != nil && s.stack.Frame(n) != nil && tried < maxTried; n++ {
-		if !s.mayDecide(n) {
+		if !mayDecide(s, n) {
 			continue
 		}
 		tried++
-		if test := q.decision(s, n); test != nil {
+		if test := q.decisions.decision(s, n); test != nil {
 			return q.pursueTest(test)
 		}
-		s = q.visit(at)
+		s = q.travel.visit(at)
 	}
 	return nil
 }
 
 // mayDecide reports whether frame n is a machine frame that could have chosen not to fail.
-func (s *scene) mayDecide(n int) bool {
+func mayDecide(s *scene, n int) bool {
 	frame := s.stack.Frame(n)
 	if frame.Inlined || frame.Tail || frame.Signal || s.stack.OwnFrame(0) >= 0 && s.stack.OwnFrame(n) < 0 && !s.hostsOwn(n) {
 		return false
@@ -73,14 +73,14 @@ func (q *inquiry) pursueTest(test *scene) *finding {
 // forwardToPanic goes from the call in own code on to where the panic begins, since a library may have made the test.
 func (q *inquiry) forwardToPanic() {
 	var entries []engine.Breakpoint
-	s := q.here()
+	s := q.travel.here()
 	for _, name := range panicEntries {
 		if symbol, ok := s.stack.Program.LookupSymbol(name); ok {
 			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Thread: s.who.TID}})
 		}
 	}
-	hit, err := q.replay.Engine.Run(q.ctx, engine.RunOptions{Direction: engine.Forward, Probes: engine.Probes{Breakpoints: breakpointsAt(entries)}})
-	if q.ok(err) && (hit.Cause != engine.AtBreakpoint || q.here().who != s.who) {
-		q.seek(q.start)
+	hit, err := q.travel.replay.Engine.Run(q.travel.ctx, engine.RunOptions{Direction: engine.Forward, Probes: engine.Probes{Breakpoints: breakpointsAt(entries)}})
+	if q.travel.ok(err) && (hit.Cause != engine.AtBreakpoint || q.travel.here().who != s.who) {
+		q.travel.seek(q.travel.start)
 	}
 }

@@ -41,12 +41,12 @@ func (s *scene) argument(n int) engine.Input {
 }
 
 // copyAt returns the call of a copier that is under way at a position, or nil.
-func (q *inquiry) copyAt(at engine.Position) *copying {
-	if c, known := q.copies[at]; known {
+func (p *pointers) copyAt(at engine.Position) *copying {
+	if c, known := p.copies[at]; known {
 		return c
 	}
-	q.copies[at] = nil
-	s := q.visit(at)
+	p.copies[at] = nil
+	s := p.travel.visit(at)
 	if s == nil || !s.inLibrary() {
 		return nil
 	}
@@ -64,14 +64,14 @@ func (q *inquiry) copyAt(at engine.Position) *copying {
 	// If own code has jumped to it, the arguments of the call that made the frame are another function's.
 	entry, ok := s.stack.Program.FunctionAt(s.stack.PCOf(n))
 	if s.stack.Frame(n + 1).Tail {
-		ok = ok && q.backToEntry(s, entry)
+		ok = ok && p.travel.backToEntry(s, entry)
 	} else {
-		ok = q.backToCall(s.stack, n)
+		ok = p.travel.backToCall(s.stack, n)
 	}
 	if !ok {
 		return nil
 	}
-	s = q.here()
+	s = p.travel.here()
 	row := copiers[name]
 	c := &copying{name: name, at: s.Position(), to: engine.Addr(word(s.argument(row.to)))}
 	if row.from != 0 {
@@ -80,14 +80,8 @@ func (q *inquiry) copyAt(at engine.Position) *copying {
 	if row.length != 0 {
 		c.length = &s.leads(lead{}, s.argument(row.length))[0]
 	}
-	q.copies[at] = c
+	p.copies[at] = c
 	return c
-}
-
-func (q *inquiry) backToEntry(s *scene, f symbols.Function) bool {
-	entry := engine.Breakpoint{Addr: engine.Addr(f.Entry), Condition: engine.Condition{Thread: s.site.At.TID}}
-	_, found := q.runBack(s.Position(), engine.Probes{Breakpoints: breakpointsAt([]engine.Breakpoint{entry})})
-	return found
 }
 
 // startFor returns the start of the buffer that an access is in. It is 0 if the access is to something else, such as the copier's own state.

@@ -10,14 +10,14 @@ import (
 
 // damagedHeap goes from a failure within the allocator back to the write that damaged its records.
 func damagedHeap(q *inquiry) *finding {
-	if q.allocatorFrame(q.here()) < 0 {
+	if q.blocks.allocatorFrame(q.travel.here()) < 0 {
 		return nil
 	}
 	first := q.failed("the allocator fails")
 	q.failedInAllocator = true
 	// What the allocator tripped on is the best evidence, if its code can be followed.
 	for _, rule := range []func(*inquiry) *finding{badAddress, failedCondition} {
-		if !q.seek(q.start) {
+		if !q.travel.seek(q.travel.start) {
 			return nil
 		}
 		if found := rule(q); found != nil && found.cause != "" {
@@ -42,15 +42,15 @@ func damagedHeap(q *inquiry) *finding {
 func (q *inquiry) withEarlierDamage(chain *finding) *finding {
 	const longestRun engine.Tick = 50_000_000 // a check takes several times a replay
 	var ticks engine.Tick
-	for _, image := range q.replay.Recording.File.Images() {
+	for _, image := range q.travel.replay.Recording.File.Images() {
 		ticks += image.End.Tick - image.Start.Tick
 	}
-	s := q.visit(q.start)
+	s := q.travel.visit(q.travel.start)
 	if s == nil || ticks > longestRun || q.failure.Kind != Crash && q.failure.Kind != Abort || s.stack.Program.IsGo() || !q.heap.HasAllocator(s.stack.Program) {
 		return chain
 	}
 	damage := q.earlierDamage()
-	if damage == nil || !before(damage.steps[0].At.Position, q.start) {
+	if damage == nil || !before(damage.steps[0].At.Position, q.travel.start) {
 		return chain
 	}
 	for i := range chain.steps {
@@ -62,20 +62,20 @@ func (q *inquiry) withEarlierDamage(chain *finding) *finding {
 
 // earlierDamage finds the latest mistake that a check of the heap sees, among those that can harm an allocator.
 func (q *inquiry) earlierDamage() *finding {
-	if q.err != nil || q.checked {
+	if q.travel.err != nil || q.checked {
 		return nil
 	}
-	q.checked, q.origins, q.searched = true, 0, 0
-	check, err := q.heap.Check(q.ctx, false)
-	if !q.ok(err) {
+	q.checked, q.travel.origins, q.travel.searched = true, 0, 0
+	check, err := q.heap.Check(q.travel.ctx, false)
+	if !q.travel.ok(err) {
 		return nil
 	}
-	all, err := q.heap.Findings(q.ctx, q.replay.Engine, check)
-	if !q.ok(err) {
+	all, err := q.heap.Findings(q.travel.ctx, q.travel.replay.Engine, check)
+	if !q.travel.ok(err) {
 		return nil
 	}
 	for _, f := range slices.Backward(all) {
-		if at := f.Site.At.Position; at.Image != q.start.Image || f.Access == heap.Read || f.Access == heap.Fault || f.Block == nil {
+		if at := f.Site.At.Position; at.Image != q.travel.start.Image || f.Access == heap.Read || f.Access == heap.Fault || f.Block == nil {
 			continue
 		}
 		a := &access{span: engine.Span{Addr: f.Span.Addr, Len: 1}, at: f.Site.At.Position, stores: true, byCall: true, lead: &lead{}}
@@ -93,11 +93,11 @@ func (q *inquiry) earlierDamage() *finding {
 		if f.Kind == heap.Overflow {
 			role = Overran
 		}
-		steps := []Step{q.heapStep(f.Site.At.Position, role, "%s", f.Summary())}
+		steps := []Step{q.blocks.heapStep(f.Site.At.Position, role, "%s", f.Summary())}
 		if f.Block.Freed != nil && role == Stale {
-			steps = append(steps, q.heapStep(f.Block.Freed.At.Position, Freed, "the block is freed here"))
+			steps = append(steps, q.blocks.heapStep(f.Block.Freed.At.Position, Freed, "the block is freed here"))
 		}
-		steps = append(steps, q.heapStep(f.Block.Allocated.At.Position, Allocated, "allocates the block").ending("its life begins here"))
+		steps = append(steps, q.blocks.heapStep(f.Block.Allocated.At.Position, Allocated, "allocates the block").ending("its life begins here"))
 		return &finding{steps: steps, cause: fmt.Sprintf("%s misused the heap: %s", placeOf(steps[0].Own), f.Summary())}
 	}
 	return nil

@@ -60,9 +60,9 @@ func (q *inquiry) waitSteps(w waits.Wait) []Step {
 }
 
 func (q *inquiry) stepOf(who waits.Who, site inspect.Site, role Role, text string) Step {
-	if q.seek(site.At.Position) {
-		if focus, err := who.Focus(q.replay.Moment); err == nil {
-			return q.sceneOf(focus).step(role, "%s", text)
+	if q.travel.seek(site.At.Position) {
+		if focus, err := who.Focus(q.travel.replay.Moment); err == nil {
+			return q.travel.sceneOf(focus).step(role, "%s", text)
 		}
 	}
 	return Step{Site: site, Who: who, Role: role, Text: spelling.Escape(text)}

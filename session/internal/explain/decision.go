@@ -76,9 +76,12 @@ func (f flow) deciders(goal engine.Addr) (all []engine.Addr) {
 	return all
 }
 
+// decisions finds the comparisons that brought a call to where it is.
+type decisions struct{ travel *traveller }
+
 // decision goes back to the comparison that made frame n of the running thread come to where it is. It returns nil if
 // the call would have come there in any case.
-func (q *inquiry) decision(s *scene, n int) *scene {
+func (d *decisions) decision(s *scene, n int) *scene {
 	f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
 	if !ok {
 		return nil
@@ -89,14 +92,14 @@ func (q *inquiry) decision(s *scene, n int) *scene {
 	}
 	// Go begins a function by checking the room on its stack.
 	deciders := slices.DeleteFunc(f.deciders(goal), func(pc engine.Addr) bool { return f.Go && uint64(pc) < f.Body })
-	if len(deciders) == 0 || !q.backInCall(s, n, f, deciders) {
+	if len(deciders) == 0 || !d.backInCall(s, n, f, deciders) {
 		return nil
 	}
-	return q.backToComparison()
+	return d.backToComparison()
 }
 
 // backInCall goes back to the latest of some addresses that the call which is frame n has passed.
-func (q *inquiry) backInCall(s *scene, n int, f flow, addresses []engine.Addr) bool {
+func (d *decisions) backInCall(s *scene, n int, f flow, addresses []engine.Addr) bool {
 	const atEntry = 1
 	id, when := s.stack.Frame(n).ID(), engine.Condition{Thread: s.who.TID, Ask: true}
 	list := []engine.Breakpoint{{ID: atEntry, Addr: engine.Addr(f.Entry), Condition: when}}
@@ -105,11 +108,11 @@ func (q *inquiry) backInCall(s *scene, n int, f flow, addresses []engine.Addr) b
 	}
 	// A search for a condition that is asked about stops at every hit in a long stretch, so the stack is tested in place.
 	for i := range list {
-		list[i].If = s.inCallAt(uint64(list[i].Addr), n)
+		list[i].If = inCallAt(s, uint64(list[i].Addr), n)
 		list[i].Ask = list[i].If == nil
 	}
 	program := s.stack.Program
-	hit, found := q.runBack(s.Position(), engine.Probes{Breakpoints: breakpointsAt(list), Accept: func(view engine.View, hit engine.Hit) bool {
+	hit, found := d.travel.runBack(s.Position(), engine.Probes{Breakpoints: breakpointsAt(list), Accept: func(view engine.View, hit engine.Hit) bool {
 		now, _, err := program.FrameID(inspect.ThreadOf(view, hit.TID))
 		return err == nil && now == id
 	}})
@@ -117,7 +120,7 @@ func (q *inquiry) backInCall(s *scene, n int, f flow, addresses []engine.Addr) b
 }
 
 // inCallAt returns a term that holds at an address if the frame there is frame n of the scene, or nil.
-func (s *scene) inCallAt(pc uint64, n int) *engine.Term {
+func inCallAt(s *scene, pc uint64, n int) *engine.Term {
 	routine := s.stack.Program.RoutineAt(pc, 0)
 	if routine == nil || routine.CFAAt(pc) == nil {
 		return nil
@@ -126,11 +129,11 @@ func (s *scene) inCallAt(pc uint64, n int) *engine.Term {
 }
 
 // backToComparison goes back to the instruction that set the flags.
-func (q *inquiry) backToComparison() *scene {
+func (d *decisions) backToComparison() *scene {
 	const farthest = 24
-	for n := 0; n < farthest && q.stepBack(); n++ {
-		if u, _ := engine.UsageAt(q.replay.View()); u.SetsFlags {
-			return q.here()
+	for n := 0; n < farthest && d.travel.stepBack(); n++ {
+		if u, _ := engine.UsageAt(d.travel.replay.View()); u.SetsFlags {
+			return d.travel.here()
 		}
 	}
 	return nil
@@ -142,19 +145,19 @@ func (s *scene) tested() Step {
 }
 
 // condition is decision for a whole line, which may make several comparisons. It gives a step and their operands.
-func (q *inquiry) condition(s *scene, n int, text string) (tests []Step, leads []lead) {
+func (d *decisions) condition(s *scene, n int, text string) (tests []Step, leads []lead) {
 	const maxParts = 3
 	f, _ := flowAt(s.stack.Program, s.stack.PCOf(n))
 	id := s.stack.Frame(n).ID()
 	var seen []engine.Addr
-	for s = q.decision(s, n); s != nil && s.hasOwn() && len(seen) < maxParts; s = q.backToComparison() {
+	for s = d.decision(s, n); s != nil && s.hasOwn() && len(seen) < maxParts; s = d.backToComparison() {
 		if tests == nil {
 			tests = []Step{s.step(Tested, "%s%s", text, operandsText(", on ", s.usage().Operands))}
 		} else if !sameLine(s.site, tests[0].Site) || slices.Contains(seen, s.Position().PC) || s.stack.Frame(0).ID() != id {
 			break
 		}
 		seen, leads = append(seen, s.Position().PC), append(leads, s.leads(lead{forked: true}, s.usage().Operands...)...)
-		if !q.backInCall(s, 0, f, f.conditionals()) {
+		if !d.backInCall(s, 0, f, f.conditionals()) {
 			break
 		}
 	}

@@ -4,7 +4,7 @@ import "syscall"
 
 // divisionByZero follows the divisor of a division that faulted.
 func divisionByZero(q *inquiry) *finding {
-	signal, s := q.replay.Signal(), q.here()
+	signal, s := q.travel.replay.Signal(), q.travel.here()
 	u := s.usage()
 	if signal == nil || signal.Number != int(syscall.SIGFPE) || !u.Divides {
 		return nil

@@ -130,7 +130,7 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 	defer cancel()
 	found := &finding{steps: []Step{q.failed("").ending("ttd has no rule that leads further back")}}
 	for _, rule := range failureRules {
-		if !q.seek(q.start) {
+		if !q.travel.seek(q.travel.start) {
 			break
 		}
 		if f := rule(q); f != nil {
@@ -141,7 +141,7 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 	if found.cause == "" {
 		found = q.withEarlierDamage(found)
 	}
-	if err := q.fatal(ctx); err != nil {
+	if err := q.travel.fatal(ctx); err != nil {
 		return e, err
 	}
 	e.Steps, e.Proven = shortened(found.steps), found.cause != ""
@@ -151,8 +151,8 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 		e.Summary += "; " + found.remark
 	}
 	last := &e.Steps[len(e.Steps)-1]
-	if q.err != nil && !e.Proven {
-		last.end = "the search was cut off here: " + q.whyStopped()
+	if q.travel.err != nil && !e.Proven {
+		last.end = "the search was cut off here: " + q.travel.whyStopped()
 	}
 	if last.end != "" {
 		last.Text += "; " + spelling.Escape(last.end)

@@ -11,12 +11,12 @@ import (
 
 // freedBlock proves an access to a block that has been freed, and not given out again.
 func freedBlock(q *inquiry, a *access) *finding {
-	b := q.blockNear(a)
+	b := q.blocks.blockNear(a)
 	if b == nil || !b.Holds(a.span.Addr) || !b.FreedBy(a.at) {
 		return nil
 	}
-	s := q.visit(a.at)
-	if s == nil || !a.faults && s.remapped(b) {
+	s := q.travel.visit(a.at)
+	if s == nil || !a.faults && remapped(s, b) {
 		return nil
 	}
 	use := s.step(Stale, "%s%s, %s into a block that has been freed", s.by(), a.deed(), bytesText(uint64(a.span.Addr-b.Addr)))
@@ -29,13 +29,13 @@ func freedBlock(q *inquiry, a *access) *finding {
 			return q.outside(a, from)
 		}
 	}
-	life := q.lifeSteps(b)
+	life := q.blocks.lifeSteps(b)
 	found := &finding{steps: append([]Step{use}, life...), cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(life[0].Own))}
 	return q.withBackground(found, func() ([]Step, []lead) { return q.whyStale(a, b, life) })
 }
 
 // remapped reports whether a block was large enough to have been given back to the kernel, so that its addresses may be anything's.
-func (s *scene) remapped(b *heap.Block) bool {
+func remapped(s *scene, b *heap.Block) bool {
 	const smallestMapped = 128 << 10
 	m, _ := inspect.MappingAt(s.View().Mappings(), b.Addr)
 	return b.Size >= smallestMapped && m.Name != "[heap]"
@@ -44,12 +44,12 @@ func (s *scene) remapped(b *heap.Block) bool {
 // whyStale gathers how an access came by its pointer, and how the block came to be freed.
 func (q *inquiry) whyStale(a *access, b *heap.Block, life []Step) ([]Step, []lead) {
 	tests, leads := q.whyFreed(b, life)
-	return tests, append(q.pointerOf(a), leads...)
+	return tests, append(q.pointers.pointerOf(a), leads...)
 }
 
 // whyFreed gathers the pointer by which a block was freed, and the condition under which its owner freed it.
 func (q *inquiry) whyFreed(b *heap.Block, life []Step) (tests []Step, leads []lead) {
-	s := q.visit(b.Freed)
+	s := q.travel.visit(b.Freed)
 	if s == nil {
 		return nil, nil
 	}
@@ -57,6 +57,6 @@ func (q *inquiry) whyFreed(b *heap.Block, life []Step) (tests []Step, leads []le
 		leads = s.leads(lead{}, pointer)
 	}
 	owner := life[max(slices.IndexFunc(life, func(s Step) bool { return s.Role == Allocated })-1, 0)]
-	tests, operands := q.condition(s, owner.Own.Number, "makes the test that leads to freeing it")
+	tests, operands := q.decisions.condition(s, owner.Own.Number, "makes the test that leads to freeing it")
 	return tests, append(leads, operands...)
 }

@@ -27,24 +27,24 @@ func (s *scene) inGoAllocator() bool {
 
 // neverSetInGo proves a load of a zero that is still as the runtime handed the memory out.
 func neverSetInGo(q *inquiry, a *access) *finding {
-	if a.stores || a.writer == nil || word(a.lead.Input) != 0 || !q.replay.Program().IsGo() {
+	if a.stores || a.writer == nil || word(a.lead.Input) != 0 || !q.travel.replay.Program().IsGo() {
 		return nil
 	}
-	if s := q.visit(a.writer.At); s == nil || a.writer.Syscall != "mmap" && !s.inGoAllocator() {
+	if s := q.travel.visit(a.writer.At); s == nil || a.writer.Syscall != "mmap" && !s.inGoAllocator() {
 		return nil
 	}
 	found := q.unset(a, nil, "since it was allocated")
 	if found == nil {
 		return nil
 	}
-	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointerOf(a) })
+	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointers.pointerOf(a) })
 }
 
 // goZeroValue is what Go's runtime points to when it has no value to give.
 const goZeroValue = "runtime.zeroVal"
 
 // zeroValue ends a lead at a load from there. Nothing is meant to set it, so that is no cause.
-func (s *scene) zeroValue(a *access) *finding {
+func zeroValue(s *scene, a *access) *finding {
 	use := s.step(Began, "%sgets %s from the runtime's zero value, which is what a map gives for a missing key", s.by(), shown(a.lead.Input))
 	return &finding{steps: []Step{use.ending("there is no store to go back to")}, doubtful: true}
 }

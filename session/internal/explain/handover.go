@@ -56,12 +56,12 @@ func (t *trail) handovers(l *lead, from, to *holder) {
 	}
 	// The stacks only suggest a call: the value may be in a register that is merely kept, or have gone on in a tail call.
 	for n := range entered {
-		if step, ok := t.passed(l, from.at, to.at, n); ok {
+		if step, ok := t.inquiry.passed(l, from.at, to.at, n); ok {
 			t.add(l, step)
 		}
 	}
 	for n := slices.Index(from.calls, to.calls[entered]) - 1; n >= 0; n-- {
-		if step, ok := t.returned(l, from.at, to.at, n); ok {
+		if step, ok := t.inquiry.returned(l, from.at, to.at, n); ok {
 			t.add(l, step)
 		}
 	}
@@ -78,10 +78,10 @@ var (
 // passed proves that a call which is live at the later of two moments was made between them, with the value as an argument.
 func (q *inquiry) passed(l *lead, from, to engine.Position, depth int) (Step, bool) {
 	s, n, step := q.callStep(to, depth, "passes %s to %s", l)
-	if s == nil || !q.backToCall(s.stack, n) || before(q.replay.Position(), from) {
+	if s == nil || !q.travel.backToCall(s.stack, n) || before(q.travel.replay.Position(), from) {
 		return step, false
 	}
-	s = q.here()
+	s = q.travel.here()
 	registers := argumentRegisters
 	if s.stack.Program.IsGo() {
 		registers = goArgumentRegisters
@@ -93,7 +93,7 @@ func (q *inquiry) passed(l *lead, from, to engine.Position, depth int) (Step, bo
 func (q *inquiry) returned(l *lead, from, to engine.Position, depth int) (step Step, ok bool) {
 	s, n, step := q.callStep(from, depth, "gets %s from %s", l)
 	if s != nil {
-		q.returnOf(s.stack.Frame(n), from, to, func(result uint64) { ok = l.isIn(result) })
+		q.travel.returnOf(s.stack.Frame(n), from, to, func(result uint64) { ok = l.isIn(result) })
 	}
 	return step, ok
 }
@@ -106,7 +106,7 @@ func (l *lead) isIn(register uint64) bool {
 
 // callStep goes to a moment, and gives the machine frame at some depth and a step for its caller. The scene is nil if that is not own code.
 func (q *inquiry) callStep(at engine.Position, depth int, format string, l *lead) (s *scene, n int, step Step) {
-	if s = q.visit(at); s == nil {
+	if s = q.travel.visit(at); s == nil {
 		return nil, 0, step
 	}
 	for ; s.stack.Frame(n).Inlined || s.stack.Frame(n).Tail || depth > 0; n++ {

@@ -10,16 +10,16 @@ func badJump(q *inquiry) *finding {
 	if _, ok := q.memoryFault(); !ok {
 		return nil
 	}
-	s := q.here()
+	s := q.travel.here()
 	isCode := func(addr engine.Addr) bool {
 		m, ok := inspect.MappingAt(s.View().Mappings(), addr)
 		return ok && m.Execute
 	}
-	if !isCode(q.start.PC) {
-		if !q.stepBack() {
+	if !isCode(q.travel.start.PC) {
+		if !q.travel.stepBack() {
 			return nil
 		}
-		s = q.here()
+		s = q.travel.here()
 	}
 	target := s.usage().Target
 	if target == nil || target.Value == nil || isCode(engine.Addr(word(*target))) {

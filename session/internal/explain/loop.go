@@ -7,7 +7,6 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
-	"github.com/ttd/ttd/session/internal/track"
 )
 
 // busyLoop finds the innermost call in own code that has run for a good part of a hang, and shows what its last rounds do.
@@ -17,17 +16,17 @@ func busyLoop(q *inquiry) *finding {
 		return nil
 	}
 	stuck, since, ok := q.longCall()
-	if !ok || !q.seek(q.start) {
+	if !ok || !q.travel.seek(q.travel.start) {
 		return nil
 	}
-	s := q.sceneOf(q.failure.Focus)
+	s := q.travel.sceneOf(q.failure.Focus)
 	n := s.find(stuck)
 	f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
 	if !ok {
 		return nil
 	}
-	steps := []Step{s.inFrame(s.hosted(n)).step(Failed, "%s; %s has run for at least the last %d%% of the run's branches, without returning",
-		q.failure.Headline, stuck.function, 100*(q.start.Tick-since.Tick)/q.start.Tick)}
+	steps := []Step{s.inFrame(hosted(s, n)).step(Failed, "%s; %s has run for at least the last %d%% of the run's branches, without returning",
+		q.failure.Headline, stuck.function, 100*(q.travel.start.Tick-since.Tick)/q.travel.start.Tick)}
 	var round []Step
 	var leads []lead
 	tell := func(step Step) {
@@ -37,12 +36,12 @@ func busyLoop(q *inquiry) *finding {
 		}
 	}
 	for rank, b := range q.lastRound(s, n, f, since) {
-		if s = q.visit(b.at); s == nil {
+		if s = q.travel.visit(b.at); s == nil {
 			break
 		}
 		step := s.step(Looping, "the loop calls %s", s.stack.Program.LocationAt(uint64(b.Target)).Function)
 		if b.Conditional {
-			if s = q.backToComparison(); s == nil {
+			if s = q.decisions.backToComparison(); s == nil {
 				break
 			}
 			step = s.step(Looping, "the loop makes this test%s", operandsText(", last on ", s.usage().Operands))
@@ -78,13 +77,13 @@ func (q *inquiry) lastRound(s *scene, n int, f flow, since engine.Position) (all
 	program, id, latest := s.stack.Program, s.stack.Frame(n).ID(), map[int]engine.Position{}
 	probes := &engine.Probes{Breakpoints: breakpointsAt(list)}
 	// A call may take longer than the stretch, so that ends at the frame's own latest test.
-	if !q.backInCall(s, n, f, f.conditionals()) || before(q.replay.Position(), since) {
+	if !q.decisions.backInCall(s, n, f, f.conditionals()) || before(q.travel.replay.Position(), since) {
 		return nil
 	}
-	end := q.replay.Position()
+	end := q.travel.replay.Position()
 	latest[f.next(end.PC)] = end
-	_, _, err := q.replay.Engine.Walk(q.ctx, engine.Walk{
-		From: q.earlier(end, ticks), To: end, Probes: func(engine.View) *engine.Probes { return probes },
+	_, _, err := q.travel.replay.Engine.Walk(q.travel.ctx, engine.Walk{
+		From: q.travel.earlier(end, ticks), To: end, Probes: func(engine.View) *engine.Probes { return probes },
 		Visit: func(view engine.View, hit engine.Hit) *engine.Probes {
 			if now, _, err := program.FrameID(inspect.ThreadOf(view, hit.TID)); err == nil && now == id && !before(hit.At, since) {
 				latest[hit.ID] = hit.At
@@ -92,7 +91,7 @@ func (q *inquiry) lastRound(s *scene, n int, f flow, since engine.Position) (all
 			return probes
 		},
 	})
-	if !q.ok(err) {
+	if !q.travel.ok(err) {
 		return nil
 	}
 	for _, i := range slices.Sorted(maps.Keys(latest)) {
@@ -109,7 +108,7 @@ func (q *inquiry) lastRound(s *scene, n int, f flow, since engine.Position) (all
 }
 
 // hosted returns the innermost own frame that is inlined into machine frame n, or else n.
-func (s *scene) hosted(n int) int {
+func hosted(s *scene, n int) int {
 	best := n
 	for n--; n >= 0 && s.stack.Frame(n).Inlined; n-- {
 		if s.stack.Frame(n).IsOwn() {
@@ -122,35 +121,29 @@ func (s *scene) hosted(n int) int {
 // longCall returns the innermost call in own code that has lasted from a moment well before the end.
 func (q *inquiry) longCall() (stuck call, since engine.Position, ok bool) {
 	const part = 10
-	s := q.sceneOf(q.failure.Focus)
-	who, image := s.who, q.replay.Recording.Image(q.start.Image)
+	s := q.travel.sceneOf(q.failure.Focus)
+	who, image := s.who, q.travel.replay.Recording.Image(q.travel.start.Image)
 	var candidates []call
 	for n := 0; n < inspect.SearchDepth && s.stack.Frame(n) != nil; n++ {
 		if f := s.stack.Frame(n); !f.Inlined && !f.Tail && s.hostsOwn(n) {
 			candidates = append(candidates, callOf(f))
 		}
 	}
-	if q.start.Tick == 0 || !q.ok(q.replay.SeekTick(q.ctx, image.ID, q.start.Tick-(q.start.Tick-image.Start.Tick+part-1)/part)) {
+	if q.travel.start.Tick == 0 || !q.travel.ok(q.travel.replay.SeekTick(q.travel.ctx, image.ID, q.travel.start.Tick-(q.travel.start.Tick-image.Start.Tick+part-1)/part)) {
 		return stuck, since, false
 	}
-	since = q.replay.Position()
+	since = q.travel.replay.Position()
 	for _, c := range candidates {
-		if !q.seek(since) {
+		if !q.travel.seek(since) {
 			break
 		}
-		focus, err := who.Focus(q.replay.Moment)
+		focus, err := who.Focus(q.travel.replay.Moment)
 		if err != nil {
 			break // it had not been started
 		}
-		if s = q.sceneOf(focus); s.find(c) >= 0 && q.outlives(s, s.find(c), q.start) {
+		if s = q.travel.sceneOf(focus); s.find(c) >= 0 && q.travel.outlives(s, s.find(c), q.travel.start) {
 			return c, since, true
 		}
 	}
 	return stuck, since, false
-}
-
-// outlives reports whether the call that is frame n has yet to end at a later moment.
-func (q *inquiry) outlives(s *scene, n int, until engine.Position) bool {
-	live, err := track.NewCall(s.Moment, s.stack, n).Outlives(q.ctx, q.replay.Tracked(), until)
-	return q.ok(err) && live
 }

@@ -1,12 +1,10 @@
 package explain
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,150 +13,9 @@ import (
 	"github.com/ttd/ttd/symbols"
 )
 
-// mention is a variable, member or element that the scene's line spells out, evaluated there. The line only suggests
-// what to look at: its address and value come from the replay.
-type mention struct {
-	text  string
-	value *symbols.Value
-	span  engine.Span // empty if it is not in memory
-	whole bool        // it is not just the start of a longer one
-}
-
-var (
-	notCode  = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])'|//.*|/\*.*?\*/`)
-	variable = regexp.MustCompile(`(\.|->|::)?\b[A-Za-z_]\w*`)
-	selector = regexp.MustCompile(`^((\.|->)\w+|\[[^\[\]()=]+\])`)
-	starred  = regexp.MustCompile(`(^|[^\w\s)\]]\s*|return )\*$`)
-	stepping = regexp.MustCompile(`\+\+|--`)
-	array    = regexp.MustCompile(`^[^(]*\[\d+\]$`)
-)
-
-const maxMentions = 24
-
-func (s *scene) mentions() []mention {
-	if s.mentioned != nil {
-		return s.mentioned
-	}
-	s.mentioned = []mention{}
-	line := notCode.ReplaceAllString(s.line(), " ")
-	for _, at := range variable.FindAllStringSubmatchIndex(line, maxMentions) {
-		start, end := at[0], at[1]
-		if isMember := at[2] >= 0; isMember || strings.HasPrefix(line[end:], "(") || !s.knows(line[start:end]) {
-			continue
-		}
-		count := len(s.mentioned)
-		for s.mention(line[start:end]) {
-			next := selector.FindString(line[end:])
-			end += len(next)
-			if next == "" && starred.MatchString(line[:start]) {
-				s.mention("*" + line[start:end])
-			}
-			if next == "" || strings.HasPrefix(line[end:], "(") {
-				break
-			}
-		}
-		if len(s.mentioned) > count {
-			s.mentioned[len(s.mentioned)-1].whole = true
-		}
-	}
-	return s.mentioned
-}
-
-var constantName = regexp.MustCompile(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof)\b|['"{]`)
-
-// maySpell reports whether the line could be where a constant is written, as a number or by a name.
-func (s *scene) maySpell(value string) bool {
-	line := s.line()
-	return line == "" || constantName.MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
-}
-
-var constantAssignment = regexp.MustCompile(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
-
-// assignsOther reports whether all that the line does is to give a place some constant other than a value. A store of that
-// value is then another line's, which the compiler has merged with this one's.
-func (s *scene) assignsOther(place string, value engine.Input) bool {
-	parts := constantAssignment.FindStringSubmatch(strings.TrimSpace(notCode.ReplaceAllString(s.line(), " ")))
-	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != shown(value)
-}
-
-// namesPointer reports whether the line names a pointer that has some value.
-func (s *scene) namesPointer(value uint64) bool {
-	return slices.ContainsFunc(s.mentions(), func(m mention) bool {
-		has, err := m.value.Uint()
-		return err == nil && m.value.IsPointer() && has == value
-	})
-}
-
-// knows reports whether a word may be a variable. To evaluate any other would search all the debug information.
-func (s *scene) knows(word string) bool {
-	f := s.frame()
-	if f.Declares(word) || f.Declares("this") && !slices.Contains(keywords, word) {
-		return true
-	}
-	if pkg, _, ok := strings.Cut(f.Function, "."); ok && s.stack.Program.IsGo() {
-		word = pkg + "." + word
-	}
-	symbol, ok := s.stack.Program.LookupSymbol(word)
-	return ok && !symbol.Code
-}
-
-var keywords = strings.Fields("if else for while do return const auto int char long unsigned void bool true false nullptr NULL " +
-	"new delete throw std size_t sizeof static_cast reinterpret_cast case switch break continue")
-
-func (s *scene) mention(text string) bool {
-	if stepping.MatchString(text) {
-		return false
-	}
-	expression, err := symbols.Parse(text)
-	if err != nil {
-		return false
-	}
-	value, err := s.frame().Evaluate(expression)
-	if err != nil || value.Absent() {
-		return false
-	}
-	s.mentioned = append(s.mentioned, mention{text: text, value: value, span: spanOf(value)})
-	return true
-}
-
-func spanOf(v *symbols.Value) engine.Span {
-	address, size, _ := v.Address()
-	return engine.Span{Addr: engine.Addr(address), Len: size}
-}
-
-// isArray leaves out those of one element, which C programs declare and then use as if they were longer.
-func isArray(v *symbols.Value) bool { return array.MatchString(v.Type) && v.Len() > 1 }
-
-// assigns reports whether the line gives a value to an expression.
-func (s *scene) assigns(text string) bool {
-	assignment := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(text) + `(, \w+)* ?:?=([^=]|$)`)
-	return text != "" && assignment.MatchString(notCode.ReplaceAllString(s.line(), " "))
-}
-
-// values shows the numbers and pointers that the line reads.
-func (s *scene) values() (all []string) {
-	const most, longest = 4, 48
-	for _, m := range s.mentions() {
-		_, isInteger := m.value.Integer()
-		isFloat := m.value.Type == "double" || strings.HasPrefix(m.value.Type, "float")
-		// What the line assigns has no meaning yet.
-		if !m.whole || !isInteger && !isFloat || s.assigns(m.text) {
-			continue
-		}
-		text := m.value.Text()
-		if n, err := m.value.Uint(); err == nil && m.value.IsPointer() && (!strings.Contains(text, `"`) || !s.isMapped(engine.Addr(n))) {
-			text = fmt.Sprintf("%#x", n)
-		}
-		if text = m.text + " = " + clipped(text, longest); !slices.Contains(all, text) && len(all) < most {
-			all = append(all, text)
-		}
-	}
-	return all
-}
-
 // name returns an expression for some bytes, or "".
 func (s *scene) name(span engine.Span) string {
-	for _, m := range s.mentions() {
+	for _, m := range s.line().mentions() {
 		if m.span.Contains(span.Addr) && m.whole {
 			return innermost(m.text, m.value, span)
 		}
@@ -272,3 +129,13 @@ func bytesText(n uint64) string {
 	}
 	return fmt.Sprintf("%d bytes", n)
 }
+
+func spanOf(v *symbols.Value) engine.Span {
+	address, size, _ := v.Address()
+	return engine.Span{Addr: engine.Addr(address), Len: size}
+}
+
+var array = regexp.MustCompile(`^[^(]*\[\d+\]$`)
+
+// isArray leaves out those of one element, which C programs declare and then use as if they were longer.
+func isArray(v *symbols.Value) bool { return array.MatchString(v.Type) && v.Len() > 1 }

@@ -11,7 +11,7 @@ import (
 // pastBlock proves an access to the heap that is in no block.
 func pastBlock(q *inquiry, a *access) *finding {
 	const header = 32
-	b := q.blockNear(a)
+	b := q.blocks.blockNear(a)
 	if b == nil || b.Holds(a.span.Addr) {
 		return nil
 	}
@@ -22,7 +22,7 @@ func pastBlock(q *inquiry, a *access) *finding {
 	if from := q.pointerBlock(a); from != nil {
 		return q.outside(a, from)
 	}
-	if lower := q.nearest(a.at, b.Addr-header); a.span.Addr < b.Addr && lower != nil && lower.Addr != b.Addr && lower.Distance(a.span.Addr) <= header {
+	if lower := q.blocks.nearest(a.at, b.Addr-header); a.span.Addr < b.Addr && lower != nil && lower.Addr != b.Addr && lower.Distance(a.span.Addr) <= header {
 		b = lower
 	}
 	if b.Distance(a.span.Addr) > header || b.FreedBy(a.at) {
@@ -33,7 +33,7 @@ func pastBlock(q *inquiry, a *access) *finding {
 
 // intoNextBlock proves an access that has run out of one block and landed in another.
 func intoNextBlock(q *inquiry, a *access) *finding {
-	b := q.blockNear(a)
+	b := q.blocks.blockNear(a)
 	if b == nil || !b.Holds(a.span.Addr) {
 		return nil
 	}
@@ -42,43 +42,43 @@ func intoNextBlock(q *inquiry, a *access) *finding {
 
 // runOn looks for the live block, other than the one near it, in which an access began.
 func runOn(q *inquiry, a *access, near *heap.Block) *finding {
-	for _, start := range q.starts(a) {
+	for _, start := range q.pointers.starts(a) {
 		if near.Holds(a.span.Addr) && (near.Holds(start) || start == near.End()) {
 			continue
 		}
-		if b := q.nearest(a.at, start); b != nil && b.Holds(start) && !b.FreedBy(a.at) && !b.Holds(a.span.Addr) {
+		if b := q.blocks.nearest(a.at, start); b != nil && b.Holds(start) && !b.FreedBy(a.at) && !b.Holds(a.span.Addr) {
 			return q.outside(a, b)
 		}
 	}
 	// A loop that walks a pointer has no start to show, but it has also written the gap before the block.
-	if !a.stores || !near.Holds(a.span.Addr) || a.span.Addr-near.Addr > heap.Reach || q.exhausted() {
+	if !a.stores || !near.Holds(a.span.Addr) || a.span.Addr-near.Addr > heap.Reach || q.travel.exhausted() {
 		return nil
 	}
 	const sizeField = 8
-	if !q.alsoWrote(a, near.Addr-sizeField) {
+	if !q.pointers.alsoWrote(a, near.Addr-sizeField) {
 		return nil
 	}
-	if b := q.nearest(a.at, near.Addr-2*sizeField-1); b != nil && b.Addr < near.Addr && !b.FreedBy(a.at) {
+	if b := q.blocks.nearest(a.at, near.Addr-2*sizeField-1); b != nil && b.Addr < near.Addr && !b.FreedBy(a.at) {
 		return q.outside(a, b)
 	}
 	return nil
 }
 
 // starts returns where an access was aimed from: the argument of the library's copy that makes it, or the pointer to which it adds an index.
-func (q *inquiry) starts(a *access) []engine.Addr {
-	if c := q.copyAt(a.at); c != nil {
+func (p *pointers) starts(a *access) []engine.Addr {
+	if c := p.copyAt(a.at); c != nil {
 		if start := c.startFor(a); start != 0 && start <= a.span.Addr {
 			return []engine.Addr{start}
 		}
 		return nil
 	}
-	s := q.visit(a.at)
+	s := p.travel.visit(a.at)
 	if s == nil || s.inLibrary() {
 		return nil
 	}
 	// An optimiser may index one array from another's address, so only the source can say which pointer is meant.
 	var all []engine.Addr
-	mentions := s.mentions()
+	mentions := s.line().mentions()
 	for n, m := range mentions[:max(len(mentions)-1, 0)] {
 		if pointer, err := m.value.Uint(); err == nil && !m.whole && m.value.IsPointer() && mentions[n+1].span.Contains(a.span.Addr) {
 			all = append(all, engine.Addr(pointer))
@@ -88,34 +88,34 @@ func (q *inquiry) starts(a *access) []engine.Addr {
 }
 
 // alsoWrote reports whether the instruction that makes a store was also the last to write another byte, in the same call.
-func (q *inquiry) alsoWrote(a *access, addr engine.Addr) bool {
-	s := q.visit(a.at)
+func (p *pointers) alsoWrote(a *access, addr engine.Addr) bool {
+	s := p.travel.visit(a.at)
 	if s == nil || s.inLibrary() || !s.isMapped(addr) {
 		return false
 	}
 	frame := callOf(s.stack.Frame(0))
 	// Each round of such a loop takes a few ticks, which bounds the search.
 	const ticksPerByte = 256
-	hit, found := q.lastWriteWithin(a.at, engine.Span{Addr: addr, Len: 1}, engine.Tick(a.span.Addr-addr+1)*ticksPerByte)
+	hit, found := p.travel.lastWriteWithin(a.at, engine.Span{Addr: addr, Len: 1}, engine.Tick(a.span.Addr-addr+1)*ticksPerByte)
 	if !found || hit.At.PC != a.at.PC {
 		return false
 	}
-	s = q.visit(hit.At)
+	s = p.travel.visit(hit.At)
 	return s != nil && callOf(s.stack.Frame(0)) == frame
 }
 
 func (q *inquiry) outside(a *access, b *heap.Block) *finding {
-	s := q.visit(a.at)
+	s := q.travel.visit(a.at)
 	if s == nil {
 		return nil
 	}
 	where, verb := beyond(engine.Span{Addr: b.Addr, Len: b.Size}, a.span.Addr), a.verb()
 	use := s.step(Overran, "%s%s, %s %s", s.by(), a.deed(), where, aBlock(b))
-	steps := append([]Step{use}, q.allocation(b, "that is all the room it has")...)
+	steps := append([]Step{use}, q.blocks.allocation(b, "that is all the room it has")...)
 	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside %s from %s", placeOf(use.Own), verb, aBlock(b), placeOf(steps[1].Own))}
 	return q.withBackground(found, func() ([]Step, []lead) {
-		tests, leads := q.whyOutside(a)
-		return tests, slices.Concat(q.sizeOf(b), leads)
+		tests, leads := q.pointers.whyOutside(a)
+		return tests, slices.Concat(q.blocks.sizeOf(b), leads)
 	})
 }
 

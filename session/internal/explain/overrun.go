@@ -17,21 +17,21 @@ type buffer struct {
 
 // pastArray proves a store that has run out of an array, be it a variable or a member.
 func pastArray(q *inquiry, a *access) *finding {
-	s := q.visit(a.at)
-	if s == nil || s.stack.Program.IsGo() || !s.hasOwn() || q.allocatorFrame(s) >= 0 {
+	s := q.travel.visit(a.at)
+	if s == nil || s.stack.Program.IsGo() || !s.hasOwn() || q.blocks.allocatorFrame(s) >= 0 {
 		return nil
 	}
-	b, ok := s.indexed(a.span.Addr)
+	b, ok := indexed(s, a.span.Addr)
 	if !ok && a.stores {
-		b, ok = q.filled(a)
+		b, ok = q.pointers.filled(a)
 	}
 	if !ok && a.stores {
-		b, ok = q.aimedFrom(a)
+		b, ok = q.pointers.aimedFrom(a)
 	}
 	if !ok {
 		return nil
 	}
-	if s = q.visit(a.at); s == nil {
+	if s = q.travel.visit(a.at); s == nil {
 		return nil
 	}
 	if a.name == "" || strings.HasPrefix(a.name, b.name+"[") {
@@ -39,14 +39,14 @@ func pastArray(q *inquiry, a *access) *finding {
 	}
 	use := s.step(Overran, "%s%s, %s %s, which has %s", s.by(), a.deed(), beyond(b.span, a.span.Addr), b.name, bytesText(b.span.Len))
 	found := &finding{steps: []Step{use.ending("that is out of bounds")}, cause: fmt.Sprintf("%s %s outside %s", placeOf(use.Own), a.verb(), b.name)}
-	return q.withBackground(found, func() ([]Step, []lead) { return q.whyOutside(a) })
+	return q.withBackground(found, func() ([]Step, []lead) { return q.pointers.whyOutside(a) })
 }
 
 // indexed finds an array whose element, as the line spells it, is at an address outside it.
-func (s *scene) indexed(addr engine.Addr) (buffer, bool) {
-	mentions := s.mentions()
+func indexed(s *scene, addr engine.Addr) (buffer, bool) {
+	mentions := s.line().mentions()
 	for n, m := range mentions[:max(len(mentions)-1, 0)] {
-		if isArray(m.value) && !m.whole && m.span.Len > 0 && !m.span.Contains(addr) && mentions[n+1].span.Contains(addr) && !s.mayBeOpenEnded(m, addr) {
+		if isArray(m.value) && !m.whole && m.span.Len > 0 && !m.span.Contains(addr) && mentions[n+1].span.Contains(addr) && !mayBeOpenEnded(s, m, addr) {
 			return buffer{m.text, m.span}, true
 		}
 	}
@@ -54,11 +54,11 @@ func (s *scene) indexed(addr engine.Addr) (buffer, bool) {
 }
 
 // mayBeOpenEnded reports whether an array is the last member of something on the heap, which may have been given more room.
-func (s *scene) mayBeOpenEnded(m mention, addr engine.Addr) bool {
+func mayBeOpenEnded(s *scene, m mention, addr engine.Addr) bool {
 	if addr < m.span.Addr || s.variableAt(m.span.Addr) != nil {
 		return false
 	}
-	for _, outer := range s.mentions() {
+	for _, outer := range s.line().mentions() {
 		for _, whole := range append(outer.value.Children(0, 1), outer.value) {
 			if span := spanOf(whole); span.Contains(m.span.Addr) && span.End() > m.span.End()+8 {
 				return false
@@ -72,28 +72,28 @@ func (s *scene) mayBeOpenEnded(m mention, addr engine.Addr) bool {
 }
 
 // filled finds an array that a library's copy or a loop began in, and has gone on past.
-func (q *inquiry) filled(a *access) (buffer, bool) {
-	if c := q.copyAt(a.at); c != nil {
-		s := q.visit(c.at)
+func (p *pointers) filled(a *access) (buffer, bool) {
+	if c := p.copyAt(a.at); c != nil {
+		s := p.travel.visit(c.at)
 		if s == nil || c.startFor(a) == 0 {
 			return buffer{}, false
 		}
-		b, ok := s.arrayAt(c.to, c.length == nil)
+		b, ok := arrayAt(s, c.to, c.length == nil)
 		return b, ok && !b.span.Contains(a.span.Addr)
 	}
-	s := q.visit(a.at)
+	s := p.travel.visit(a.at)
 	if s == nil || s.inLibrary() {
 		return buffer{}, false
 	}
-	b, ok := s.arrayBelow(a.span.Addr)
-	return b, ok && q.alsoWrote(a, b.span.End()-1)
+	b, ok := arrayBelow(s, a.span.Addr)
+	return b, ok && p.alsoWrote(a, b.span.End()-1)
 }
 
 // arrayAt finds the array that a copy to an address is meant for. A copy to the first member of a structure may be meant
 // for all of that, unless the line names the member, or what is copied is a string.
-func (s *scene) arrayAt(addr engine.Addr, isString bool) (buffer, bool) {
-	for _, m := range s.mentions() {
-		if isArray(m.value) && m.whole && m.span.Contains(addr) && !s.mayBeOpenEnded(m, m.span.End()) {
+func arrayAt(s *scene, addr engine.Addr, isString bool) (buffer, bool) {
+	for _, m := range s.line().mentions() {
+		if isArray(m.value) && m.whole && m.span.Contains(addr) && !mayBeOpenEnded(s, m, m.span.End()) {
 			return buffer{m.text, m.span}, true
 		}
 	}
@@ -108,7 +108,7 @@ func (s *scene) arrayAt(addr engine.Addr, isString bool) (buffer, bool) {
 }
 
 // arrayBelow finds the nearest array that ends at or before an address: one that the line names, or a variable.
-func (s *scene) arrayBelow(addr engine.Addr) (best buffer, ok bool) {
+func arrayBelow(s *scene, addr engine.Addr) (best buffer, ok bool) {
 	const reach = 4096
 	inside := false
 	consider := func(name string, v *symbols.Value) {
@@ -118,8 +118,8 @@ func (s *scene) arrayBelow(addr engine.Addr) (best buffer, ok bool) {
 			best, ok = buffer{name, span}, true
 		}
 	}
-	for _, m := range s.mentions() {
-		if !isArray(m.value) || !s.mayBeOpenEnded(m, addr) {
+	for _, m := range s.line().mentions() {
+		if !isArray(m.value) || !mayBeOpenEnded(s, m, addr) {
 			consider(m.text, m.value)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lead, ok bool) {
 	const maxTests, maxCalls, reach = 8, 3, 100_000
 	from := l.at
-	for calls, tests := 0, 0; calls < maxCalls && tests < maxTests && !t.exhausted(); {
-		s := t.visit(from)
+	for calls, tests := 0, 0; calls < maxCalls && tests < maxTests && !t.travel.exhausted(); {
+		s := t.travel.visit(from)
 		if s == nil || !s.hasOwn() || l.at.Tick-from.Tick > reach || before(from, chain[len(chain)-1].At) {
 			break
 		}
@@ -21,14 +21,14 @@ func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lea
 		if !ok {
 			break
 		}
-		if !t.backInCall(s, n, f, f.conditionals()) { // it has come to the entry
-			if t.replay.Position().PC != engine.Addr(f.Entry) || !t.stepBack() {
+		if !t.decisions.backInCall(s, n, f, f.conditionals()) { // it has come to the entry
+			if t.travel.replay.Position().PC != engine.Addr(f.Entry) || !t.travel.stepBack() {
 				break
 			}
-			from, calls = t.replay.Position(), calls+1
+			from, calls = t.travel.replay.Position(), calls+1
 			continue
 		}
-		if s = t.backToComparison(); s == nil {
+		if s = t.decisions.backToComparison(); s == nil {
 			break
 		}
 		from, tests = s.Position(), tests+1
@@ -38,7 +38,7 @@ func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lea
 		step := s.step(Tested, "tests that value%s, and goes on", operandsText(", on ", s.usage().Operands))
 		operands := s.leads(lead{aside: true, forked: true}, s.usage().Operands...)
 		for n, operand := range operands {
-			if word(operand.Input) == word(l.Input) && t.joins(operand, chain) {
+			if word(operand.Input) == word(l.Input) && t.inquiry.joins(operand, chain) {
 				return step, slices.Delete(operands, n, n+1), true
 			}
 		}
@@ -52,6 +52,6 @@ func (q *inquiry) joins(l lead, chain []engine.Link) bool {
 		return slices.ContainsFunc(chain, func(other engine.Link) bool { return other.At == link.At })
 	}
 	oldest := chain[len(chain)-1].At
-	origin, ok := q.origin(l.at, l.tid, l.Input, func(link engine.Link) bool { return shared(link) || before(link.At, oldest) })
+	origin, ok := q.travel.origin(l.at, l.tid, l.Input, func(link engine.Link) bool { return shared(link) || before(link.At, oldest) })
 	return ok && slices.ContainsFunc(origin.Chain, shared)
 }

@@ -9,10 +9,10 @@ import (
 
 // changedAfterCheck proves that another thread stored a value between two reads of it, by different instructions of one call.
 func changedAfterCheck(q *inquiry, a *access) *finding {
-	if a.stores || a.writer == nil || a.writer.Stored.Len == 0 || a.writer.At.Image != a.at.Image || q.exhausted() {
+	if a.stores || a.writer == nil || a.writer.Stored.Len == 0 || a.writer.At.Image != a.at.Image || q.travel.exhausted() {
 		return nil
 	}
-	s := q.visit(a.at)
+	s := q.travel.visit(a.at)
 	if s == nil || !s.hasOwn() || len(s.Recording.Image(a.at.Image).Threads) == 1 {
 		return nil
 	}
@@ -22,26 +22,26 @@ func changedAfterCheck(q *inquiry, a *access) *finding {
 		live = append(live, callOf(s.stack.Frame(n)))
 	}
 	use := s.step(Copied, "%s reads %s again, and gets %s", reader, a.what(), shown(a.lead.Input))
-	if s = q.visit(a.writer.At); s == nil || s.who == reader || !s.hasOwn() {
+	if s = q.travel.visit(a.writer.At); s == nil || s.who == reader || !s.hasOwn() {
 		return nil
 	}
 	writer := s.who
 	change := s.step(Raced, "%s stores %s in %s", writer, shown(a.lead.Input), a.what())
 	watch := engine.Watch{Span: a.span, Access: engine.Reads, Condition: engine.Condition{Thread: tid}}
-	hit, found := q.runBack(a.at, engine.Probes{Watches: []engine.Watch{watch}})
+	hit, found := q.travel.runBack(a.at, engine.Probes{Watches: []engine.Watch{watch}})
 	if !found || !before(hit.At, a.writer.At) || hit.At.PC == a.at.PC {
 		return nil
 	}
 	earlier := a.lead.Input
 	earlier.Value = hit.Old
-	if s = q.visit(hit.At); s == nil || s.who != reader || word(earlier) == word(a.lead.Input) {
+	if s = q.travel.visit(hit.At); s == nil || s.who != reader || word(earlier) == word(a.lead.Input) {
 		return nil
 	}
 	check := s.step(Checked, "%s reads %s, and gets %s; it does not look again before the use", reader, a.what(), shown(earlier))
 	// The check may be in a function that the user of the value has called, or the other way round.
 	for n, tried := s.stack.OwnFrame(0), 0; n >= 0 && tried < 2; n, tried = s.stack.OwnFrame(n+1), tried+1 {
 		if slices.Contains(live, callOf(s.stack.Frame(n))) {
-			if !q.outlives(s, n, a.at) {
+			if !q.travel.outlives(s, n, a.at) {
 				return nil
 			}
 			cause := fmt.Sprintf("%s changed %s in %s, between two reads by %s", writer, a.what(), placeOf(change.Own), reader)

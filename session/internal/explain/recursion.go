@@ -14,7 +14,7 @@ import (
 // stackOverflow shows the calls that repeat on a stack which has run out, or else its largest frame.
 func stackOverflow(q *inquiry) *finding {
 	const deep, manyTimes = 2000, 16
-	s := q.sceneOf(q.failure.Focus)
+	s := q.travel.sceneOf(q.failure.Focus)
 	if !q.outOfStack(s) {
 		return nil
 	}
@@ -44,7 +44,7 @@ func stackOverflow(q *inquiry) *finding {
 		return found
 	}
 	// Why did it go deeper?
-	tests, leads := q.condition(q.here(), repeated, "makes the test that leads to the call")
+	tests, leads := q.decisions.condition(q.travel.here(), repeated, "makes the test that leads to the call")
 	if len(tests) == 0 {
 		return found
 	}
@@ -59,9 +59,9 @@ func stackOverflow(q *inquiry) *finding {
 func (q *inquiry) outOfStack(s *scene) bool {
 	if s.stack.Program.IsGo() {
 		const deeperThanSound = 1000
-		running := q.here()
+		running := q.travel.here()
 		grows := running.stack.Find(0, func(f *symbols.Frame) bool { return slices.Contains(stackGrowers, f.Function) }) >= 0
-		return (grows || s.callsNext("runtime.morestack")) && s.stack.Frame(deeperThanSound) != nil
+		return (grows || callsNext(s, "runtime.morestack")) && s.stack.Frame(deeperThanSound) != nil
 	}
 	addr, faults := q.memoryFault()
 	sp := engine.Addr(s.register(symbols.RSP))
@@ -73,7 +73,7 @@ func (q *inquiry) outOfStack(s *scene) bool {
 var stackGrowers = []string{"runtime.newstack", "runtime.morestack"}
 
 // callsNext reports whether the instruction calls a function whose name begins so.
-func (s *scene) callsNext(prefix string) bool {
+func callsNext(s *scene, prefix string) bool {
 	const longest = 15
 	pc := s.Position().PC
 	branches := engine.Branches(s.stack.Program.Code(symbols.Range{Start: uint64(pc), End: uint64(pc) + longest}), pc)

@@ -15,16 +15,16 @@ import (
 // scene is one thread or goroutine at the replay's position. Only its site and who are good once the replay has moved.
 type scene struct {
 	inspect.Moment
-	stack     *inspect.Stack
-	site      inspect.Site
-	who       waits.Who
-	mentioned []mention // nil until asked for
+	stack  *inspect.Stack
+	site   inspect.Site
+	who    waits.Who
+	source *sourceLine // nil until asked for
 }
 
-func (q *inquiry) here() *scene { return q.sceneOf(inspect.Focus{}) }
+func (t *traveller) here() *scene { return t.sceneOf(inspect.Focus{}) }
 
-func (q *inquiry) sceneOf(focus inspect.Focus) *scene {
-	m := q.replay.Moment
+func (t *traveller) sceneOf(focus inspect.Focus) *scene {
+	m := t.replay.Moment
 	k, err := m.Stack(focus)
 	if err != nil {
 		k, _ = m.Stack(inspect.Focus{}) // a thread's cannot fail
@@ -76,7 +76,7 @@ func (s *scene) inPrologue() bool {
 	pc := s.stack.Frame(0).PC
 	f, ok := s.stack.Program.FunctionAt(pc)
 	if !ok || f.Go { // Go's body begins before that, but on the line of its heading
-		return ok && !s.inLibrary() && s.stack.Program.LocationAt(f.Entry).Line == s.site.Own.Line && strings.HasSuffix(s.line(), "{")
+		return ok && !s.inLibrary() && s.stack.Program.LocationAt(f.Entry).Line == s.site.Own.Line && strings.HasSuffix(s.line().text, "{")
 	}
 	return pc >= f.Entry && pc < f.Body
 }
@@ -96,8 +96,15 @@ func (s *scene) isMapped(addr engine.Addr) bool {
 	return ok && m.Read
 }
 
-// line returns the text of the own frame's line, or "".
-func (s *scene) line() string {
+// line returns the own frame's line, whose text is "" if the source is not at hand.
+func (s *scene) line() *sourceLine {
+	if s.source == nil {
+		s.source = &sourceLine{scene: s, text: lineText(s)}
+	}
+	return s.source
+}
+
+func lineText(s *scene) string {
 	own := s.site.Own
 	if own.Line <= 0 || !own.HasSource {
 		return ""
@@ -113,7 +120,7 @@ func (s *scene) step(role Role, format string, arguments ...any) Step {
 	const maxSource = 160
 	step := Step{
 		Site: s.site, Who: s.who, Role: role, Text: spelling.Escape(fmt.Sprintf(format, arguments...)),
-		Source: spelling.Escape(clipped(s.line(), maxSource)), Values: s.values(), isOwn: s.hasOwn(),
+		Source: spelling.Escape(clipped(s.line().text, maxSource)), Values: s.line().values(), isOwn: s.hasOwn(),
 	}
 	if n := s.stack.OwnFrame(s.site.Own.Number + 1); n >= 0 && s.stack.Frame(n).Line > 0 {
 		step.Caller = placeOf(s.describe(n))

@@ -26,12 +26,12 @@ func (s *scene) slotName(addr engine.Addr) string {
 
 // overReturnAddress proves a store over the return address of a call that has yet to return.
 func overReturnAddress(q *inquiry, a *access) *finding {
-	s := q.visit(a.at)
+	s := q.travel.visit(a.at)
 	if s == nil || !a.stores || s.stack.Program.IsGo() || s.returnSlot(a.span.Addr) < 0 {
 		return nil
 	}
 	a.name = s.slotName(a.span.Addr)
 	use := s.step(Overran, "%s%s", s.by(), a.deed()).ending("only a call should write there")
 	found := &finding{steps: []Step{use}, cause: fmt.Sprintf("%s overwrites %s", placeOf(use.Own), a.name)}
-	return q.withBackground(found, func() ([]Step, []lead) { return q.whyOutside(a) })
+	return q.withBackground(found, func() ([]Step, []lead) { return q.pointers.whyOutside(a) })
 }

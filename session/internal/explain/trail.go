@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/heap"
 )
 
 const (
@@ -48,7 +49,12 @@ func (s *scene) leads(from lead, inputs ...engine.Input) (all []lead) {
 
 // trail follows some leads, nearest the failure first.
 type trail struct {
-	*inquiry
+	inquiry   *inquiry
+	travel    *traveller
+	decisions *decisions
+	pointers  *pointers
+	heap      *heap.Heap
+
 	queue  []lead
 	steps  []Step // of all leads, for when none proves a cause
 	ends   map[engine.Position]string
@@ -59,7 +65,8 @@ type trail struct {
 
 // pursue returns a finding that starts with some steps.
 func (q *inquiry) pursue(start []Step, leads []lead) *finding {
-	t := &trail{inquiry: q, ends: map[engine.Position]string{}, rounds: map[engine.Addr]int{}}
+	t := &trail{inquiry: q, travel: q.travel, decisions: q.decisions, pointers: q.pointers, heap: q.heap,
+		ends: map[engine.Position]string{}, rounds: map[engine.Addr]int{}}
 	for _, l := range leads {
 		l.path, l.direct = start, !l.aside && !q.inBackground && !q.failedInAllocator && q.failure.Kind != Hang
 		t.queue = append(t.queue, l)
@@ -68,8 +75,8 @@ func (q *inquiry) pursue(start []Step, leads []lead) *finding {
 	if q.inBackground {
 		most = backgroundLeads
 	}
-	for n := 0; n < len(t.queue) && n < most && !q.exhausted(); n++ {
-		if l := t.queue[n]; !q.affords(l.at) {
+	for n := 0; n < len(t.queue) && n < most && !q.travel.exhausted(); n++ {
+		if l := t.queue[n]; !q.travel.affords(l.at) {
 			t.end(&l, "to follow it further would take too long")
 		} else if found := t.follow(l); found != nil {
 			return found
@@ -106,12 +113,12 @@ func withoutRepeats(steps []Step) (kept []Step) {
 
 // follow takes one lead to the end of its copies. It returns a finding if that proves a cause.
 func (t *trail) follow(l lead) *finding {
-	program := t.replay.Program()
+	program := t.travel.replay.Program()
 	// An allocator passes an address round its lists for as long as the program runs.
 	isFresh := func(link engine.Link) bool {
-		return !t.failedInAllocator && link.Register == "rax" && !link.Hop && t.heap.InAllocator(program, link.At.PC)
+		return !t.inquiry.failedInAllocator && link.Register == "rax" && !link.Hop && t.heap.InAllocator(program, link.At.PC)
 	}
-	origin, ok := t.origin(l.at, l.tid, l.Input, func(link engine.Link) bool { return isFresh(link) || storesGoZero(program, link) })
+	origin, ok := t.travel.origin(l.at, l.tid, l.Input, func(link engine.Link) bool { return isFresh(link) || storesGoZero(program, link) })
 	if !ok {
 		return nil
 	}
@@ -124,7 +131,7 @@ func (t *trail) follow(l lead) *finding {
 	}
 	name := ""
 	var user *holder
-	if s := t.visit(l.at); s != nil && l.Register != "" {
+	if s := t.travel.visit(l.at); s != nil && l.Register != "" {
 		user = s.holder()
 	}
 	for n, link := range chain {
@@ -132,20 +139,20 @@ func (t *trail) follow(l lead) *finding {
 		if link.Hop && !isLast || origin.End == engine.FromStart && isLast {
 			continue
 		}
-		s := t.visit(link.At)
+		s := t.travel.visit(link.At)
 		if s == nil {
 			return nil
 		} else if s.IsHousekeeping() && !isLast {
 			continue
 		}
 		user = t.handOver(&l, s, link, user)
-		if s = t.visit(link.At); s == nil {
+		if s = t.travel.visit(link.At); s == nil {
 			return nil
 		}
 		var accesses []*access
 		if link.Stored.Len > 0 {
 			store := &access{span: link.Stored, at: link.At, stores: true, lead: &l, alias: s.name(link.Stored)}
-			if store.alias == "" && s.onStack(link.Stored.Addr) && s.assigns(name) {
+			if store.alias == "" && s.onStack(link.Stored.Addr) && s.line().assigns(name) {
 				store.alias = name // it is not in scope until it has its value
 			}
 			store.name, store.byCall = cmp.Or(name, store.alias), link.Syscall != "" && link.Syscall != "mmap" && link.Syscall != "brk"
@@ -155,15 +162,15 @@ func (t *trail) follow(l lead) *finding {
 			name = s.name(link.Loaded)
 			accesses = append(accesses, &access{span: link.Loaded, at: link.At, lead: &l, name: name, writer: writerOf(chain[n+1:], link.Loaded)})
 		}
-		step, worthTelling := s.passing(accesses)
+		step, worthTelling := passing(s, accesses)
 		if l.address && !l.aside && t.spare == nil && link.Loaded.Len > 0 && !s.inLibrary() && !s.onStack(link.Loaded.Addr) {
-			for _, pointer := range t.pointerOf(accesses[len(accesses)-1]) {
+			for _, pointer := range t.pointers.pointerOf(accesses[len(accesses)-1]) {
 				pointer.path, pointer.aside, pointer.depth = l.path, true, l.depth+1
 				t.spare = append(t.spare, pointer)
 			}
 		}
 		for _, a := range accesses {
-			if found := t.judge(a); found != nil {
+			if found := t.inquiry.judge(a); found != nil {
 				return t.conclude(l, found)
 			}
 		}
@@ -196,7 +203,7 @@ func writerOf(older []engine.Link, loaded engine.Span) *engine.Link {
 }
 
 // passing describes a copy.
-func (s *scene) passing(accesses []*access) (step Step, worthTelling bool) {
+func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
 	if len(accesses) == 0 || !s.hasOwn() || s.inPrologue() {
 		return step, false
 	}
@@ -204,7 +211,7 @@ func (s *scene) passing(accesses []*access) (step Step, worthTelling bool) {
 	if s.onStack(a.span.Addr) && (a.name == "" || s.inLibrary() && !a.stores) {
 		return step, false
 	}
-	if a.stores && a.span.Len == a.lead.Size && s.assignsOther(a.alias, a.lead.Input) {
+	if a.stores && a.span.Len == a.lead.Size && s.line().assignsOther(a.alias, a.lead.Input) {
 		return step, false
 	}
 	if step = s.step(Stored, "%s%s", s.by(), a.deed()); !a.stores {

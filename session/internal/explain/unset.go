@@ -14,18 +14,18 @@ func neverSet(q *inquiry, a *access) *finding {
 	if a.stores || a.writer == nil || a.span.Len < min(a.lead.Size, 4) && a.writer.Stored != a.span {
 		return nil
 	}
-	if b := q.blockNear(a); b != nil && b.Holds(a.span.Addr) {
-		if !before(a.writer.At, b.Allocated) || q.resizes(b.Allocated) && !q.isNewPart(a, b) {
+	if b := q.blocks.blockNear(a); b != nil && b.Holds(a.span.Addr) {
+		if !before(a.writer.At, b.Allocated) || q.blocks.resizes(b.Allocated) && !q.blocks.isNewPart(a, b) {
 			return nil
 		}
-		return q.unset(a, append(q.firstStore(b, a), q.allocation(b, "")...), "since its block was allocated")
+		return q.unset(a, append(q.firstStore(b, a), q.blocks.allocation(b, "")...), "since its block was allocated")
 	}
-	s := q.visit(a.at)
+	s := q.travel.visit(a.at)
 	if s == nil || !s.hasOwn() {
 		return nil
 	}
 	if symbol, ok := s.stack.Program.SymbolAt(uint64(a.span.Addr)); ok && symbol.Name == goZeroValue {
-		return s.zeroValue(a)
+		return zeroValue(s, a)
 	} else if ok && !symbol.Code {
 		return q.unsetGlobal(a)
 	}
@@ -33,41 +33,41 @@ func neverSet(q *inquiry, a *access) *finding {
 }
 
 // isNewPart reports whether realloc has added the accessed bytes to a block: it has neither copied them nor kept them.
-func (q *inquiry) isNewPart(a *access, b *heap.Block) bool {
-	s := q.visit(a.writer.At)
+func (h *blocks) isNewPart(a *access, b *heap.Block) bool {
+	s := h.travel.visit(a.writer.At)
 	if s == nil {
 		return false
 	}
-	if n := q.allocatorFrame(s); n >= 0 && a.writer.Register == "" && !q.heap.InAllocator(s.stack.Program, a.writer.At.PC) {
+	if n := h.allocatorFrame(s); n >= 0 && a.writer.Register == "" && !h.heap.InAllocator(s.stack.Program, a.writer.At.PC) {
 		byEarlierCall := false
-		q.returnOf(s.stack.Frame(n), a.writer.At, b.Allocated, func(uint64) { byEarlierCall = true })
+		h.travel.returnOf(s.stack.Frame(n), a.writer.At, b.Allocated, func(uint64) { byEarlierCall = true })
 		if !byEarlierCall {
 			return false
 		}
 	}
-	lives := q.lives(b.Allocated, a.span.Addr)
-	return len(lives) == 0 || !q.keptInPlace(&lives[len(lives)-1], b)
+	lives := h.lives(b.Allocated, a.span.Addr)
+	return len(lives) == 0 || !h.keptInPlace(&lives[len(lives)-1], b)
 }
 
 // firstStore tells where a new block begins to be filled in, which is where a store is likely to be missing.
 func (q *inquiry) firstStore(b *heap.Block, read *access) []Step {
 	var first *engine.Position
 	probes := &engine.Probes{Watches: []engine.Watch{{Span: engine.Span{Addr: b.Addr, Len: b.Size}}}}
-	_, _, err := q.replay.Engine.Walk(q.ctx, engine.Walk{
-		From: b.Allocated, To: q.soon(b.Allocated), Probes: func(engine.View) *engine.Probes { return probes },
+	_, _, err := q.travel.replay.Engine.Walk(q.travel.ctx, engine.Walk{
+		From: b.Allocated, To: q.travel.soon(b.Allocated), Probes: func(engine.View) *engine.Probes { return probes },
 		Visit: func(_ engine.View, hit engine.Hit) *engine.Probes {
 			first = &hit.At
 			return nil
 		},
 	})
-	if !q.ok(err) || first == nil || !before(*first, read.at) {
+	if !q.travel.ok(err) || first == nil || !before(*first, read.at) {
 		return nil
 	}
-	return []Step{q.stepAt(*first, Stored, "makes the first store in the block, which leaves that part out")}
+	return []Step{q.travel.stepAt(*first, Stored, "makes the first store in the block, which leaves that part out")}
 }
 
 func (q *inquiry) unset(a *access, began []Step, since string) *finding {
-	s := q.visit(a.at)
+	s := q.travel.visit(a.at)
 	if s == nil {
 		return nil
 	}
@@ -83,8 +83,8 @@ func (q *inquiry) unset(a *access, began []Step, since string) *finding {
 }
 
 func (q *inquiry) unsetGlobal(a *access) *finding {
-	image := q.replay.Recording.Image(a.writer.At.Image)
-	s := q.visit(a.writer.At)
+	image := q.travel.replay.Recording.Image(a.writer.At.Image)
+	s := q.travel.visit(a.writer.At)
 	if s == nil || image.Resumed || word(a.lead.Input) != 0 || a.writer.At != image.Start && s.hasOwn() || s.stack.Program.IsGo() && a.writer.At != image.Start {
 		return nil
 	}
@@ -97,16 +97,16 @@ func (q *inquiry) unsetLocal(a *access, s *scene) *finding {
 		return nil
 	}
 	owner, cfa, variable, who := callOf(s.stack.Frame(n)), s.stack.Frame(n).CFA, s.variableAt(a.span.Addr), s.who
-	then := q.visit(a.writer.At)
+	then := q.travel.visit(a.writer.At)
 	if then == nil || then.who != who {
 		return nil
 	}
 	// A stack that cannot be unwound as far as the frame proves nothing.
 	reached := then.stack.Find(0, func(f *symbols.Frame) bool { return f.CFA >= cfa }) >= 0 || !then.hasOwn()
-	if m := then.find(owner); !reached || m >= 0 && (variable == nil || q.outlives(then, m, a.at)) {
+	if m := then.find(owner); !reached || m >= 0 && (variable == nil || q.travel.outlives(then, m, a.at)) {
 		return nil
 	}
-	left := []Step{q.stepAt(a.writer.At, Began, "left %s on the stack, in an earlier call", shown(a.lead.Input))}
+	left := []Step{q.travel.stepAt(a.writer.At, Began, "left %s on the stack, in an earlier call", shown(a.lead.Input))}
 	if !left[0].isOwn {
 		left = nil
 	}
@@ -115,7 +115,7 @@ func (q *inquiry) unsetLocal(a *access, s *scene) *finding {
 
 // deadFrame proves a load from the frame of a call that has returned.
 func deadFrame(q *inquiry, a *access) *finding {
-	s := q.visit(a.at)
+	s := q.travel.visit(a.at)
 	if s == nil || a.stores || s.stack.Program.IsGo() || !s.hasOwn() {
 		return nil
 	}

@@ -1,0 +1,151 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols"
+)
+
+// sourceLine is the line of a scene's own frame, and what it names.
+type sourceLine struct {
+	scene     *scene
+	text      string
+	mentioned []mention // nil until asked for
+}
+
+// mention is a variable, member or element that the scene's line spells out, evaluated there. The line only suggests
+// what to look at: its address and value come from the replay.
+type mention struct {
+	text  string
+	value *symbols.Value
+	span  engine.Span // empty if it is not in memory
+	whole bool        // it is not just the start of a longer one
+}
+
+var (
+	notCode  = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])'|//.*|/\*.*?\*/`)
+	variable = regexp.MustCompile(`(\.|->|::)?\b[A-Za-z_]\w*`)
+	selector = regexp.MustCompile(`^((\.|->)\w+|\[[^\[\]()=]+\])`)
+	starred  = regexp.MustCompile(`(^|[^\w\s)\]]\s*|return )\*$`)
+	stepping = regexp.MustCompile(`\+\+|--`)
+)
+
+const maxMentions = 24
+
+func (l *sourceLine) mentions() []mention {
+	if l.mentioned != nil {
+		return l.mentioned
+	}
+	l.mentioned = []mention{}
+	line := notCode.ReplaceAllString(l.text, " ")
+	for _, at := range variable.FindAllStringSubmatchIndex(line, maxMentions) {
+		start, end := at[0], at[1]
+		if isMember := at[2] >= 0; isMember || strings.HasPrefix(line[end:], "(") || !l.knows(line[start:end]) {
+			continue
+		}
+		count := len(l.mentioned)
+		for l.mention(line[start:end]) {
+			next := selector.FindString(line[end:])
+			end += len(next)
+			if next == "" && starred.MatchString(line[:start]) {
+				l.mention("*" + line[start:end])
+			}
+			if next == "" || strings.HasPrefix(line[end:], "(") {
+				break
+			}
+		}
+		if len(l.mentioned) > count {
+			l.mentioned[len(l.mentioned)-1].whole = true
+		}
+	}
+	return l.mentioned
+}
+
+var constantName = regexp.MustCompile(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof)\b|['"{]`)
+
+// maySpell reports whether the line could be where a constant is written, as a number or by a name.
+func (l *sourceLine) maySpell(value string) bool {
+	line := l.text
+	return line == "" || constantName.MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
+}
+
+var constantAssignment = regexp.MustCompile(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
+
+// assignsOther reports whether all that the line does is to give a place some constant other than a value. A store of that
+// value is then another line's, which the compiler has merged with this one's.
+func (l *sourceLine) assignsOther(place string, value engine.Input) bool {
+	parts := constantAssignment.FindStringSubmatch(strings.TrimSpace(notCode.ReplaceAllString(l.text, " ")))
+	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != shown(value)
+}
+
+// namesPointer reports whether the line names a pointer that has some value.
+func (l *sourceLine) namesPointer(value uint64) bool {
+	return slices.ContainsFunc(l.mentions(), func(m mention) bool {
+		has, err := m.value.Uint()
+		return err == nil && m.value.IsPointer() && has == value
+	})
+}
+
+// knows reports whether a word may be a variable. To evaluate any other would search all the debug information.
+func (l *sourceLine) knows(word string) bool {
+	f := l.scene.frame()
+	if f.Declares(word) || f.Declares("this") && !slices.Contains(keywords, word) {
+		return true
+	}
+	if pkg, _, ok := strings.Cut(f.Function, "."); ok && l.scene.stack.Program.IsGo() {
+		word = pkg + "." + word
+	}
+	symbol, ok := l.scene.stack.Program.LookupSymbol(word)
+	return ok && !symbol.Code
+}
+
+var keywords = strings.Fields("if else for while do return const auto int char long unsigned void bool true false nullptr NULL " +
+	"new delete throw std size_t sizeof static_cast reinterpret_cast case switch break continue")
+
+func (l *sourceLine) mention(text string) bool {
+	if stepping.MatchString(text) {
+		return false
+	}
+	expression, err := symbols.Parse(text)
+	if err != nil {
+		return false
+	}
+	value, err := l.scene.frame().Evaluate(expression)
+	if err != nil || value.Absent() {
+		return false
+	}
+	l.mentioned = append(l.mentioned, mention{text: text, value: value, span: spanOf(value)})
+	return true
+}
+
+// assigns reports whether the line gives a value to an expression.
+func (l *sourceLine) assigns(text string) bool {
+	assignment := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(text) + `(, \w+)* ?:?=([^=]|$)`)
+	return text != "" && assignment.MatchString(notCode.ReplaceAllString(l.text, " "))
+}
+
+// values shows the numbers and pointers that the line reads.
+func (l *sourceLine) values() (all []string) {
+	const most, longest = 4, 48
+	for _, m := range l.mentions() {
+		_, isInteger := m.value.Integer()
+		isFloat := m.value.Type == "double" || strings.HasPrefix(m.value.Type, "float")
+		// What the line assigns has no meaning yet.
+		if !m.whole || !isInteger && !isFloat || l.assigns(m.text) {
+			continue
+		}
+		text := m.value.Text()
+		if n, err := m.value.Uint(); err == nil && m.value.IsPointer() && (!strings.Contains(text, `"`) || !l.scene.isMapped(engine.Addr(n))) {
+			text = fmt.Sprintf("%#x", n)
+		}
+		if text = m.text + " = " + clipped(text, longest); !slices.Contains(all, text) && len(all) < most {
+			all = append(all, text)
+		}
+	}
+	return all
+}
