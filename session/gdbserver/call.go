@@ -164,7 +164,7 @@ func (g *server) runCall(ctx context.Context, r request) string {
 	if r.motion == session.Continue && r.direction == session.Forward && !c.failed {
 		running, done := g.link.interruptible(ctx)
 		defer done()
-		outcome, err = c.sandbox.Call(running, c.call(g.returnAddress()))
+		outcome, err = c.sandbox.Call(running, c.call(g.calls.returnAddress()))
 	}
 	if text := c.sandbox.Flush(ctx); text != "" {
 		g.link.print(spelling.EscapeExcept(strings.TrimSuffix(text, "\n"), "\n\t"))
@@ -192,9 +192,9 @@ func (g *server) runCall(ctx context.Context, r request) string {
 var faults = []gdbSignal{4, 6, 8, 10, 11}
 
 // returnAddress gives the address that gdb has pushed for the call, if that can be read.
-func (g *server) returnAddress() []session.Addr {
+func (c *calls) returnAddress() []session.Addr {
 	var word [8]byte
-	if _, err := g.calls.sandbox.View().ReadMemory(session.Addr(binary.LittleEndian.Uint64(g.calls.current["rsp"])), word[:]); err != nil {
+	if _, err := c.sandbox.View().ReadMemory(session.Addr(binary.LittleEndian.Uint64(c.current["rsp"])), word[:]); err != nil {
 		return nil
 	}
 	return []session.Addr{session.Addr(binary.LittleEndian.Uint64(word[:]))}

@@ -33,29 +33,41 @@ func (g *server) readMemory(ctx context.Context, args string) (string, error) {
 	return hex.EncodeToString(data), err
 }
 
-// objects lists the documents that gdb reads in pieces, with qXfer.
-var objects = []struct {
+// process answers the questions about the cursor's process that do not depend on what gdb has done.
+type process struct{ session *session.Session }
+
+func (p process) auxv(ctx context.Context) ([]byte, error) {
+	program, err := p.session.Executable(ctx)
+	return program.Auxv, err
+}
+
+func (p process) execFile(ctx context.Context) ([]byte, error) {
+	program, err := p.session.Executable(ctx)
+	return []byte(program.Path), err
+}
+
+// An object is a document that gdb reads in pieces, with qXfer.
+type object struct {
 	name string
-	read func(*server, context.Context) ([]byte, error)
-}{
-	{"features", (*server).targetDescription},
-	{"threads", (*server).threadList},
-	{"libraries-svr4", (*server).libraryList},
-	{"siginfo", (*server).signalInfo},
-	{"auxv", func(g *server, ctx context.Context) ([]byte, error) {
-		program, err := g.session.Executable(ctx)
-		return program.Auxv, err
-	}},
-	{"exec-file", func(g *server, ctx context.Context) ([]byte, error) {
-		program, err := g.session.Executable(ctx)
-		return []byte(program.Path), err
-	}},
+	read func(context.Context) ([]byte, error)
+}
+
+func (g *server) objects() []object {
+	p := process{g.session}
+	return []object{
+		{"features", p.targetDescription},
+		{"threads", g.threadList},
+		{"libraries-svr4", p.libraryList},
+		{"siginfo", g.signalInfo},
+		{"auxv", p.auxv},
+		{"exec-file", p.execFile},
+	}
 }
 
 // transfer answers OBJECT:read:ANNEX:OFFSET,LENGTH.
 func (g *server) transfer(ctx context.Context, args string) (string, error) {
 	fields := strings.Split(args, ":")
-	for _, object := range objects {
+	for _, object := range g.objects() {
 		if len(fields) != 4 || fields[0] != object.name || fields[1] != "read" {
 			continue
 		}
@@ -63,7 +75,7 @@ func (g *server) transfer(ctx context.Context, args string) (string, error) {
 		if err := parseNumbers(fields[3], &offset, &length); err != nil {
 			return "", err
 		}
-		data, err := object.read(g, ctx)
+		data, err := object.read(ctx)
 		if errors.Is(err, errNoSignal) {
 			return quietError, nil
 		}
@@ -92,8 +104,8 @@ func (g *server) threadList(ctx context.Context) ([]byte, error) {
 // parseThread returns zero for both "any thread" and "all threads".
 func parseThread(text string) (session.TID, error) {
 	var tid uint64
-	if process, ok := strings.CutPrefix(text, "p"); ok { // only while commands.gdb has gdb connect or run
-		_, text, _ = strings.Cut(process, ".")
+	if both, ok := strings.CutPrefix(text, "p"); ok { // only while commands.gdb has gdb connect or run
+		_, text, _ = strings.Cut(both, ".")
 	}
 	if text == "-1" || text == "" {
 		return 0, nil
@@ -104,11 +116,11 @@ func parseThread(text string) (session.TID, error) {
 	return session.TID(tid), nil
 }
 
-func (g *server) currentThread(_ context.Context, rest string) (string, error) {
+func (p process) currentThread(_ context.Context, rest string) (string, error) {
 	if rest != "" {
 		return unsupported, nil // a longer name, such as qCRC
 	}
-	return "QC" + hexNumber(g.session.State().TID), nil
+	return "QC" + hexNumber(p.session.State().TID), nil
 }
 
 func (g *server) chooseThread(_ context.Context, args string) (string, error) {
@@ -122,12 +134,12 @@ func (g *server) chooseThread(_ context.Context, args string) (string, error) {
 	return "OK", err
 }
 
-func (g *server) threadAlive(ctx context.Context, args string) (string, error) {
+func (p process) threadAlive(ctx context.Context, args string) (string, error) {
 	tid, err := parseThread(args)
 	if err != nil {
 		return "", err
 	}
-	threads, err := g.session.Threads(ctx)
+	threads, err := p.session.Threads(ctx)
 	if !slices.ContainsFunc(threads, func(t session.Thread) bool { return t.TID == tid }) {
 		return quietError, err
 	}

@@ -49,8 +49,8 @@ func (g *server) restart(ctx context.Context, args string) (string, error) {
 	}
 	reply, err := g.attachAfter(ctx, "goto "+where)
 	// gdb takes the process's id from this reply, and would otherwise make one up.
-	process := g.session.ProcessOf(g.session.State().Position.Image)
-	return strings.Replace(reply, "thread:", "thread:p"+hexNumber(process.PID)+".", 1), err
+	pid := g.session.ProcessOf(g.session.State().Position.Image).PID
+	return strings.Replace(reply, "thread:", "thread:p"+hexNumber(pid)+".", 1), err
 }
 
 func (g *server) attachAfter(ctx context.Context, command string) (string, error) {

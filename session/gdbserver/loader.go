@@ -149,8 +149,8 @@ func (l loader) libraries() (list []library) {
 	return list
 }
 
-func (g *server) libraryList(ctx context.Context) ([]byte, error) {
-	l, err := readLoader(ctx, g.session)
+func (p process) libraryList(ctx context.Context) ([]byte, error) {
+	l, err := readLoader(ctx, p.session)
 	if err != nil {
 		return nil, err
 	}
@@ -167,15 +167,15 @@ func (g *server) libraryList(ctx context.Context) ([]byte, error) {
 }
 
 // threadLocal answers THREAD,OFFSET,LINKMAP with the address of a thread-local variable.
-func (g *server) threadLocal(ctx context.Context, args string) (string, error) {
+func (p process) threadLocal(ctx context.Context, args string) (string, error) {
 	var tid, offset, entry uint64
 	if err := parseNumbers(args, &tid, &offset, &entry); err != nil {
 		return "", err
 	}
 	var file linkMap // a static program has no entry
-	if entry != 0 && !(loader{ctx: ctx, session: g.session}).read(session.Addr(entry), &file) {
+	if entry != 0 && !(loader{ctx: ctx, session: p.session}).read(session.Addr(entry), &file) {
 		return "", errMalformed
 	}
-	address, err := g.session.ThreadLocal(ctx, session.TID(tid), file.Dynamic, offset)
+	address, err := p.session.ThreadLocal(ctx, session.TID(tid), file.Dynamic, offset)
 	return hexNumber(address), err
 }

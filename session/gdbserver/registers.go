@@ -169,8 +169,8 @@ func (values registerValues) encode() string {
 	return out.String()
 }
 
-func (g *server) targetDescription(ctx context.Context) ([]byte, error) {
-	values, err := readValues(ctx, g.session, 0)
+func (p process) targetDescription(ctx context.Context) ([]byte, error) {
+	values, err := readValues(ctx, p.session, 0)
 	return values.describe(), err
 }
 

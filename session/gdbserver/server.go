@@ -91,6 +91,7 @@ type route struct {
 
 // routes lists the packets that are understood.
 func (g *server) routes(files *fileServer) []route {
+	p := process{g.session}
 	return []route{
 		{"qSupported", g.supported},
 		{"QStartNoAckMode", g.stopAcknowledging},
@@ -105,12 +106,12 @@ func (g *server) routes(files *fileServer) []route {
 		{"P", g.writeRegister},
 		{"M", g.writeMemory},
 		{"qXfer:", g.transfer},
-		{"qGetTLSAddr:", g.threadLocal},
+		{"qGetTLSAddr:", p.threadLocal},
 
 		{"?", g.whyStopped},
-		{"qC", g.currentThread},
+		{"qC", p.currentThread},
 		{"H", g.chooseThread},
-		{"T", g.threadAlive},
+		{"T", p.threadAlive},
 
 		{"Z", g.traps.insert},
 		{"z", g.traps.remove},
@@ -181,7 +182,7 @@ func (g *server) supported(_ context.Context, offers string) (string, error) {
 	g.execEvents = strings.Contains(offers, "exec-events+")
 	features := []string{"PacketSize=" + hexNumber(packetSize), "QStartNoAckMode+", "vContSupported+",
 		"ReverseContinue+", "ReverseStep+", "swbreak+", "hwbreak+", "exec-events+", "QCatchSyscalls+"}
-	for _, object := range objects {
+	for _, object := range g.objects() {
 		features = append(features, "qXfer:"+object.name+":read+")
 	}
 	return strings.Join(features, ";"), nil
