@@ -185,7 +185,7 @@ func (p *Timeline) View(focused bool) []text.Line {
 		lines = append(lines, text.Line(nil).Space(1).Join(t.label.Fit(labelWidth-2)).Space(1).Join(body))
 	}
 	if r.legend {
-		lines = append(lines, legend())
+		lines = append(lines, p.legend())
 	}
 	return lines
 }

@@ -126,8 +126,16 @@ func (p *Timeline) markTrack(strip session.Strip, withStalls bool) track {
 	return track{label: text.New(themes.Faint, "marks"), body: c.line()}
 }
 
-func legend() text.Line {
-	return text.New(themes.Error, " ▲").Add(themes.Faint, " signal  ").Add(themes.String, "•").Add(themes.Faint, " output  ").
+// legend names the rarer marks only while there are some, and first, since a narrow pane cuts its end off.
+func (p *Timeline) legend() text.Line {
+	line := text.New(themes.Faint, " ")
+	if len(p.Marks.Findings) > 0 {
+		line = line.Add(themes.Error, markFinding).Add(themes.Faint, " finding  ")
+	}
+	if len(p.Marks.Catches) > 0 {
+		line = line.Add(themes.Breakpoint, markCatch).Add(themes.Faint, " catch  ")
+	}
+	return line.Add(themes.Error, "▲").Add(themes.Faint, " signal  ").Add(themes.String, "•").Add(themes.Faint, " output  ").
 		Add(themes.Match, "/").Add(themes.Faint, " match  ").Add(themes.Changed, markWrite).Add(themes.Faint, " write  ").
 		Add(themes.Bookmark, markBookmark).Add(themes.Faint, " bookmark  ").Add(themes.Keyword, markWait).
 		Add(themes.Faint, " blocked  "+glyphUnknown+" not indexed")
