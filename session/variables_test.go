@@ -216,3 +216,12 @@ func containsInOrder(all, wanted []string) bool {
 	}
 	return len(wanted) == 0
 }
+
+func TestAMemberInsideAWrapperInARegister(t *testing.T) {
+	t.Parallel()
+	d := debug(t, "session/cell.rs", "-Copt-level=2")
+	d.reach("sum")
+	equal(d, "print", d.ask("print cell.value").Value, "3")
+	equal(d, "history", d.values(d.ask("history cell.value").Writes), "3")
+	equal(d, "a member that only the struct has", d.values(d.ask("history cell.other").Writes), "100")
+}

@@ -54,22 +54,31 @@ func (s *Scope) member(n *syntax.Member) (value.Value, error) {
 	if err != nil {
 		return v, err
 	}
+	found, ok := memberOf(v, n.Name)
+	if !ok {
+		return s.noMember(found, n.Name)
+	}
+	return found, nil
+}
+
+// memberOf looks for a member through pointers and wrappers. If there is none, it returns what it came to.
+func memberOf(v value.Value, name string) (value.Value, bool) {
 	// As in Rust itself, the private members of a wrapper do not hide those of what it holds.
 	if held, ok := innermost(v); ok && held.Err == nil && held.Type.Underlying().Language == debuginfo.Rust {
-		if member, ok := held.Member(n.Name); ok {
-			return member, nil
+		if member, ok := held.Member(name); ok {
+			return member, true
 		}
 	}
 	for steps, more := 0, true; more && steps < maxIndirection; steps++ {
-		if member, ok := v.Member(n.Name); ok {
-			return member, nil
+		if member, ok := v.Member(name); ok {
+			return member, true
 		}
-		if member, ok := v.Dynamic().Member(n.Name); ok {
-			return member, nil
+		if member, ok := v.Dynamic().Member(name); ok {
+			return member, true
 		}
 		v, more = inward(v)
 	}
-	return s.noMember(v.Dynamic(), n.Name)
+	return v.Dynamic(), false
 }
 
 // noMember tries a static member, and otherwise explains.

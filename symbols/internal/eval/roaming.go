@@ -107,7 +107,8 @@ func (s *Scope) partOf(whole value.Value, node syntax.Node) (value.Value, bool) 
 		if !ok || !outer.Type.Is(types.Struct) || len(outer.Type.Layout().Variants) > 0 {
 			return outer, false
 		}
-		member, ok := outer.Member(n.Name)
+		// The variable stands at address zero, so whatever is behind a pointer has an error.
+		member, ok := memberOf(outer, n.Name)
 		return member, ok && member.Err == nil
 	case *syntax.Index:
 		outer, ok := s.partOf(whole, n.X)
