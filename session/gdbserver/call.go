@@ -133,8 +133,8 @@ func (c *calls) read(ctx context.Context, span session.Span) ([]byte, error) {
 	return data[:n], nil
 }
 
-func (c *calls) call(returns []session.Addr) engine.Call {
-	call := engine.Call{Thread: c.thread, Returns: returns}
+func (c *calls) call() engine.Call {
+	call := engine.Call{Thread: c.thread, Returns: c.returnAddress()}
 	call.Registers, _ = c.sandbox.View().Registers(c.thread) // the thread was alive when the copy was made
 	word := func(name string) uint64 { return binary.LittleEndian.Uint64(c.current[name]) }
 	for r := range engine.Register(16) {
@@ -164,7 +164,7 @@ func (g *server) runCall(ctx context.Context, r request) string {
 	if r.motion == session.Continue && r.direction == session.Forward && !c.failed {
 		running, done := g.link.interruptible(ctx)
 		defer done()
-		outcome, err = c.sandbox.Call(running, c.call(g.calls.returnAddress()))
+		outcome, err = c.sandbox.Call(running, c.call())
 	}
 	if text := c.sandbox.Flush(ctx); text != "" {
 		g.link.print(spelling.EscapeExcept(strings.TrimSuffix(text, "\n"), "\n\t"))

@@ -13,7 +13,7 @@ import (
 
 // finish tells how a chain of copies began, and queues what the value was made from.
 func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*access) {
-	s := t.travel.visit(link.At)
+	s := t.q.travel.visit(link.At)
 	if s == nil {
 		return
 	}
@@ -28,12 +28,12 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		t.ends[link.At] = why
 	}
 	switch {
-	case !t.inquiry.failedInAllocator && t.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "",
+	case !t.q.failedInAllocator && t.q.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "",
 		s.inGoAllocator(), end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library:
 		tell(Began, "ttd does not follow it into the library", "%sgives %s%s", s.by(), value, target)
 	case end == engine.Computed:
 		next := t.operands(s, l, link)
-		if s = t.travel.visit(link.At); s != nil {
+		if s = t.q.travel.visit(link.At); s != nil {
 			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
 			from := operandsText(" from ", link.Inputs)
 			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {
@@ -125,7 +125,7 @@ func (t *trail) operands(s *scene, l lead, link engine.Link) []lead {
 	}
 	u, inputs := s.usage(), link.Inputs
 	if u.ReadsFlags {
-		if s = t.decisions.backToComparison(); s == nil {
+		if s = t.q.decisions.backToComparison(); s == nil {
 			return nil
 		}
 		l.address, l.forked = false, true
@@ -165,5 +165,5 @@ func (t *trail) guard(l lead, s *scene) *scene {
 	if l.aside && !l.guarded || l.forked || s.inLibrary() || !s.hasOwn() {
 		return nil
 	}
-	return t.decisions.decision(s, 0)
+	return t.q.decisions.decision(s, 0)
 }

@@ -56,12 +56,12 @@ func (t *trail) handovers(l *lead, from, to *holder) {
 	}
 	// The stacks only suggest a call: the value may be in a register that is merely kept, or have gone on in a tail call.
 	for n := range entered {
-		if step, ok := t.inquiry.passed(l, from.at, to.at, n); ok {
+		if step, ok := t.q.passed(l, from.at, to.at, n); ok {
 			t.add(l, step)
 		}
 	}
 	for n := slices.Index(from.calls, to.calls[entered]) - 1; n >= 0; n-- {
-		if step, ok := t.inquiry.returned(l, from.at, to.at, n); ok {
+		if step, ok := t.q.returned(l, from.at, to.at, n); ok {
 			t.add(l, step)
 		}
 	}

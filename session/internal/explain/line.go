@@ -15,6 +15,7 @@ import (
 type sourceLine struct {
 	scene     *scene
 	text      string
+	code      string    // the text without its comments and strings
 	mentioned []mention // nil until asked for
 }
 
@@ -42,7 +43,7 @@ func (l *sourceLine) mentions() []mention {
 		return l.mentioned
 	}
 	l.mentioned = []mention{}
-	line := notCode.ReplaceAllString(l.text, " ")
+	line := l.code
 	for _, at := range variable.FindAllStringSubmatchIndex(line, maxMentions) {
 		start, end := at[0], at[1]
 		if isMember := at[2] >= 0; isMember || strings.HasPrefix(line[end:], "(") || !l.knows(line[start:end]) {
@@ -79,7 +80,7 @@ var constantAssignment = regexp.MustCompile(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$
 // assignsOther reports whether all that the line does is to give a place some constant other than a value. A store of that
 // value is then another line's, which the compiler has merged with this one's.
 func (l *sourceLine) assignsOther(place string, value engine.Input) bool {
-	parts := constantAssignment.FindStringSubmatch(strings.TrimSpace(notCode.ReplaceAllString(l.text, " ")))
+	parts := constantAssignment.FindStringSubmatch(strings.TrimSpace(l.code))
 	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != shown(value)
 }
 
@@ -126,7 +127,7 @@ func (l *sourceLine) mention(text string) bool {
 // assigns reports whether the line gives a value to an expression.
 func (l *sourceLine) assigns(text string) bool {
 	assignment := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(text) + `(, \w+)* ?:?=([^=]|$)`)
-	return text != "" && assignment.MatchString(notCode.ReplaceAllString(l.text, " "))
+	return text != "" && assignment.MatchString(l.code)
 }
 
 // values shows the numbers and pointers that the line reads.

@@ -82,16 +82,13 @@ func (q *inquiry) lastRound(s *scene, n int, f flow, since engine.Position) (all
 	}
 	end := q.travel.replay.Position()
 	latest[f.next(end.PC)] = end
-	_, _, err := q.travel.replay.Engine.Walk(q.travel.ctx, engine.Walk{
-		From: q.travel.earlier(end, ticks), To: end, Probes: func(engine.View) *engine.Probes { return probes },
-		Visit: func(view engine.View, hit engine.Hit) *engine.Probes {
-			if now, _, err := program.FrameID(inspect.ThreadOf(view, hit.TID)); err == nil && now == id && !before(hit.At, since) {
-				latest[hit.ID] = hit.At
-			}
-			return probes
-		},
+	ok := q.travel.walk(q.travel.earlier(end, ticks), end, probes, func(view engine.View, hit engine.Hit) bool {
+		if now, _, err := program.FrameID(inspect.ThreadOf(view, hit.TID)); err == nil && now == id && !before(hit.At, since) {
+			latest[hit.ID] = hit.At
+		}
+		return true
 	})
-	if !q.travel.ok(err) {
+	if !ok {
 		return nil
 	}
 	for _, i := range slices.Sorted(maps.Keys(latest)) {

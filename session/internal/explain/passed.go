@@ -11,8 +11,8 @@ import (
 func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lead, ok bool) {
 	const maxTests, maxCalls, reach = 8, 3, 100_000
 	from := l.at
-	for calls, tests := 0, 0; calls < maxCalls && tests < maxTests && !t.travel.exhausted(); {
-		s := t.travel.visit(from)
+	for calls, tests := 0, 0; calls < maxCalls && tests < maxTests && !t.q.travel.exhausted(); {
+		s := t.q.travel.visit(from)
 		if s == nil || !s.hasOwn() || l.at.Tick-from.Tick > reach || before(from, chain[len(chain)-1].At) {
 			break
 		}
@@ -21,14 +21,14 @@ func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lea
 		if !ok {
 			break
 		}
-		if !t.decisions.backInCall(s, n, f, f.conditionals()) { // it has come to the entry
-			if t.travel.replay.Position().PC != engine.Addr(f.Entry) || !t.travel.stepBack() {
+		if !t.q.decisions.backInCall(s, n, f, f.conditionals()) { // it has come to the entry
+			if t.q.travel.replay.Position().PC != engine.Addr(f.Entry) || !t.q.travel.stepBack() {
 				break
 			}
-			from, calls = t.travel.replay.Position(), calls+1
+			from, calls = t.q.travel.replay.Position(), calls+1
 			continue
 		}
-		if s = t.decisions.backToComparison(); s == nil {
+		if s = t.q.decisions.backToComparison(); s == nil {
 			break
 		}
 		from, tests = s.Position(), tests+1
@@ -38,7 +38,7 @@ func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lea
 		step := s.step(Tested, "tests that value%s, and goes on", operandsText(", on ", s.usage().Operands))
 		operands := s.leads(lead{aside: true, forked: true}, s.usage().Operands...)
 		for n, operand := range operands {
-			if word(operand.Input) == word(l.Input) && t.inquiry.joins(operand, chain) {
+			if word(operand.Input) == word(l.Input) && t.q.joins(operand, chain) {
 				return step, slices.Delete(operands, n, n+1), true
 			}
 		}

@@ -99,7 +99,8 @@ func (s *scene) isMapped(addr engine.Addr) bool {
 // line returns the own frame's line, whose text is "" if the source is not at hand.
 func (s *scene) line() *sourceLine {
 	if s.source == nil {
-		s.source = &sourceLine{scene: s, text: lineText(s)}
+		text := lineText(s)
+		s.source = &sourceLine{scene: s, text: text, code: notCode.ReplaceAllString(text, " ")}
 	}
 	return s.source
 }

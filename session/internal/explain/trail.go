@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ttd/ttd/engine"
-	"github.com/ttd/ttd/session/internal/heap"
 )
 
 const (
@@ -49,12 +48,7 @@ func (s *scene) leads(from lead, inputs ...engine.Input) (all []lead) {
 
 // trail follows some leads, nearest the failure first.
 type trail struct {
-	inquiry   *inquiry
-	travel    *traveller
-	decisions *decisions
-	pointers  *pointers
-	heap      *heap.Heap
-
+	q      *inquiry
 	queue  []lead
 	steps  []Step // of all leads, for when none proves a cause
 	ends   map[engine.Position]string
@@ -65,8 +59,7 @@ type trail struct {
 
 // pursue returns a finding that starts with some steps.
 func (q *inquiry) pursue(start []Step, leads []lead) *finding {
-	t := &trail{inquiry: q, travel: q.travel, decisions: q.decisions, pointers: q.pointers, heap: q.heap,
-		ends: map[engine.Position]string{}, rounds: map[engine.Addr]int{}}
+	t := &trail{q: q, ends: map[engine.Position]string{}, rounds: map[engine.Addr]int{}}
 	for _, l := range leads {
 		l.path, l.direct = start, !l.aside && !q.inBackground && !q.failedInAllocator && q.failure.Kind != Hang
 		t.queue = append(t.queue, l)
@@ -113,12 +106,12 @@ func withoutRepeats(steps []Step) (kept []Step) {
 
 // follow takes one lead to the end of its copies. It returns a finding if that proves a cause.
 func (t *trail) follow(l lead) *finding {
-	program := t.travel.replay.Program()
+	program := t.q.travel.replay.Program()
 	// An allocator passes an address round its lists for as long as the program runs.
 	isFresh := func(link engine.Link) bool {
-		return !t.inquiry.failedInAllocator && link.Register == "rax" && !link.Hop && t.heap.InAllocator(program, link.At.PC)
+		return !t.q.failedInAllocator && link.Register == "rax" && !link.Hop && t.q.heap.InAllocator(program, link.At.PC)
 	}
-	origin, ok := t.travel.origin(l.at, l.tid, l.Input, func(link engine.Link) bool { return isFresh(link) || storesGoZero(program, link) })
+	origin, ok := t.q.travel.origin(l.at, l.tid, l.Input, func(link engine.Link) bool { return isFresh(link) || storesGoZero(program, link) })
 	if !ok {
 		return nil
 	}
@@ -131,7 +124,7 @@ func (t *trail) follow(l lead) *finding {
 	}
 	name := ""
 	var user *holder
-	if s := t.travel.visit(l.at); s != nil && l.Register != "" {
+	if s := t.q.travel.visit(l.at); s != nil && l.Register != "" {
 		user = s.holder()
 	}
 	for n, link := range chain {
@@ -139,14 +132,14 @@ func (t *trail) follow(l lead) *finding {
 		if link.Hop && !isLast || origin.End == engine.FromStart && isLast {
 			continue
 		}
-		s := t.travel.visit(link.At)
+		s := t.q.travel.visit(link.At)
 		if s == nil {
 			return nil
 		} else if s.IsHousekeeping() && !isLast {
 			continue
 		}
 		user = t.handOver(&l, s, link, user)
-		if s = t.travel.visit(link.At); s == nil {
+		if s = t.q.travel.visit(link.At); s == nil {
 			return nil
 		}
 		var accesses []*access
@@ -164,13 +157,13 @@ func (t *trail) follow(l lead) *finding {
 		}
 		step, worthTelling := passing(s, accesses)
 		if l.address && !l.aside && t.spare == nil && link.Loaded.Len > 0 && !s.inLibrary() && !s.onStack(link.Loaded.Addr) {
-			for _, pointer := range t.pointers.pointerOf(accesses[len(accesses)-1]) {
+			for _, pointer := range t.q.pointers.pointerOf(accesses[len(accesses)-1]) {
 				pointer.path, pointer.aside, pointer.depth = l.path, true, l.depth+1
 				t.spare = append(t.spare, pointer)
 			}
 		}
 		for _, a := range accesses {
-			if found := t.inquiry.judge(a); found != nil {
+			if found := t.q.judge(a); found != nil {
 				return t.conclude(l, found)
 			}
 		}

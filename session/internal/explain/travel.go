@@ -128,22 +128,32 @@ func (t *traveller) earlier(end engine.Position, ticks engine.Tick) engine.Posit
 	return engine.AtTick(end.Image, end.Tick-ticks)
 }
 
+// walk shows each hit between two moments to more, until that returns false. It reports whether all went well.
+func (t *traveller) walk(from, to engine.Position, probes *engine.Probes, more func(engine.View, engine.Hit) bool) bool {
+	_, _, err := t.replay.Engine.Walk(t.ctx, engine.Walk{
+		From: from, To: to, Probes: func(engine.View) *engine.Probes { return probes },
+		Visit: func(view engine.View, hit engine.Hit) *engine.Probes {
+			if !more(view, hit) {
+				return nil
+			}
+			return probes
+		},
+	})
+	return t.ok(err)
+}
+
 // lastWriteWithin finds the latest write to some bytes in the ticks before a position.
 func (t *traveller) lastWriteWithin(end engine.Position, span engine.Span, ticks engine.Tick) (last engine.Hit, found bool) {
 	if t.err != nil {
 		return last, false
 	}
-	probes := &engine.Probes{Watches: []engine.Watch{{Span: span}}}
-	_, _, err := t.replay.Engine.Walk(t.ctx, engine.Walk{
-		From: t.earlier(end, ticks), To: end, Probes: func(engine.View) *engine.Probes { return probes },
-		Visit: func(_ engine.View, hit engine.Hit) *engine.Probes {
-			if before(hit.At, end) {
-				last, found = hit, true
-			}
-			return probes
-		},
+	ok := t.walk(t.earlier(end, ticks), end, &engine.Probes{Watches: []engine.Watch{{Span: span}}}, func(_ engine.View, hit engine.Hit) bool {
+		if before(hit.At, end) {
+			last, found = hit, true
+		}
+		return true
 	})
-	return last, t.ok(err) && found
+	return last, ok && found
 }
 
 func breakpointsAt(list []engine.Breakpoint) func([]engine.Mapping) []engine.Breakpoint {
@@ -194,18 +204,14 @@ func (t *traveller) soon(at engine.Position) engine.Position {
 func (t *traveller) returnOf(f *symbols.Frame, from, to engine.Position, show func(result uint64)) {
 	cfa := f.CFA
 	probes := &engine.Probes{Breakpoints: breakpointsAt([]engine.Breakpoint{{Addr: engine.Addr(f.ReturnAddress)}})}
-	_, _, err := t.replay.Engine.Walk(t.ctx, engine.Walk{
-		From: from, To: to, Probes: func(engine.View) *engine.Probes { return probes },
-		Visit: func(view engine.View, hit engine.Hit) *engine.Probes {
-			regs, err := view.Registers(hit.TID)
-			if err != nil || regs.Rsp != cfa {
-				return probes
-			}
-			show(regs.Rax)
-			return nil
-		},
+	t.walk(from, to, probes, func(view engine.View, hit engine.Hit) bool {
+		regs, err := view.Registers(hit.TID)
+		if err != nil || regs.Rsp != cfa {
+			return true
+		}
+		show(regs.Rax)
+		return false
 	})
-	t.ok(err)
 }
 
 // returnsBetween reports whether the call that is running at one moment has returned by another.

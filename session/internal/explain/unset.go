@@ -53,14 +53,11 @@ func (h *blocks) isNewPart(a *access, b *heap.Block) bool {
 func (q *inquiry) firstStore(b *heap.Block, read *access) []Step {
 	var first *engine.Position
 	probes := &engine.Probes{Watches: []engine.Watch{{Span: engine.Span{Addr: b.Addr, Len: b.Size}}}}
-	_, _, err := q.travel.replay.Engine.Walk(q.travel.ctx, engine.Walk{
-		From: b.Allocated, To: q.travel.soon(b.Allocated), Probes: func(engine.View) *engine.Probes { return probes },
-		Visit: func(_ engine.View, hit engine.Hit) *engine.Probes {
-			first = &hit.At
-			return nil
-		},
+	ok := q.travel.walk(b.Allocated, q.travel.soon(b.Allocated), probes, func(_ engine.View, hit engine.Hit) bool {
+		first = &hit.At
+		return false
 	})
-	if !q.travel.ok(err) || first == nil || !before(*first, read.at) {
+	if !ok || first == nil || !before(*first, read.at) {
 		return nil
 	}
 	return []Step{q.travel.stepAt(*first, Stored, "makes the first store in the block, which leaves that part out")}
