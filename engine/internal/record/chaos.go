@@ -82,6 +82,9 @@ func (c *chaotic) enqueue(t *thread) {
 		cause = chaos.Returned
 	}
 	t.entry.Ask(cause)
+	if t.blocked { // the call is logged only in its turn, but those whom it woke are on their way now
+		c.called(t.rest.call)
+	}
 	t.cause, t.rest = 0, restState{}
 	t.woken = t.woken || cause == chaos.Started || cause == chaos.Woken
 }

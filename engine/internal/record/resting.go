@@ -1,6 +1,9 @@
 package record
 
 import (
+	"bytes"
+	"fmt"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -133,12 +136,19 @@ func settlementOf(t *thread) settlement {
 		return reporting
 	}
 	switch state := t.state(); {
-	case state == 'S' || state == 'D' && t.vforking:
+	case state == 'S' && t.rest.call.WaitsPrivately(), state == 'D' && t.vforking:
 		return settled
-	case state == 'R' || state == 'D':
+	case state == 'R', state == 'D', state == 'S' && onProcessor(t.ID):
 		return unsettled
 	case tracee.AnyStatus():
 		return reporting
 	}
-	return settled // it is stopped by job control, or a leader that has exited alone
+	return settled // it sleeps, is stopped by job control, or is a leader that has exited alone
+}
+
+// onProcessor reports whether a thread that shows as asleep has yet to fall asleep. Calls such as wait4 set that state
+// before they look for a reason to return. This file waits until the thread is off the run queue or running again.
+func onProcessor(tid int) bool {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", tid)) // it is missing if the thread has died
+	return bytes.HasPrefix(text, []byte("running"))
 }
