@@ -113,8 +113,14 @@ func TestSecondTermEndsTheProgram(t *testing.T) {
 			send(l.job, syscall.SIGTERM)
 			l.expect(15)
 			send(l.job, syscall.SIGTERM)
-			l.contains(l.wait(143).err, "recording kept")
-			l.equal("replay", l.ttd(0, "replay", "-a", "t").out, l.want)
+			live := l.wait(143)
+			l.contains(live.err, "recording kept")
+			replayed := l.ttd(0, "replay", "-a", "t").out
+			// The kernel hands the program its own copy of a group's signal, which it may print before ttd ends it.
+			if way == "group" && live.out == l.want+"15\n" && replayed == live.out {
+				return
+			}
+			l.equal("replay", replayed, l.want)
 		})
 	}
 }
