@@ -49,20 +49,18 @@ func Run(ctx context.Context, s *session.Session, options Options) error {
 	if options.Theme != "" {
 		settings.Theme = options.Theme
 	}
-	// Bubble Tea restores the terminal on SIGINT and SIGTERM, but not on these.
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGQUIT)
+	// Bubble Tea would catch only the first two, and perhaps not until it has drawn the screen.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	model, err := app.New(ctx, s, settings)
 	if err != nil {
 		return err
 	}
 	model.At = options.At
-	var programOptions []tea.ProgramOption
+	programOptions := []tea.ProgramOption{tea.WithoutSignalHandler()}
 	if os.Getenv("NO_COLOR") != "" { // any value counts, not only those that read as true
 		programOptions = append(programOptions, tea.WithColorProfile(colorprofile.ASCII))
 	}
-	if _, err = tea.NewProgram(model, programOptions...).Run(); errors.Is(err, tea.ErrInterrupted) {
-		err = nil
-	}
+	_, err = tea.NewProgram(model, programOptions...).Run()
 	return errors.Join(model.Close(), err)
 }
