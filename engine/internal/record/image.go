@@ -142,7 +142,7 @@ func (img *image) drain(cursor base.Addr) {
 		return
 	}
 	records := img.rec.scratchBytes(int(cursor - img.drained))
-	if _, err := img.Mem.ReadMemory(img.drained, records); err != nil {
+	if _, err := img.Mem.InBulk().ReadMemory(img.drained, records); err != nil {
 		return // it has been killed
 	}
 	img.rec.policy.calledFast(records)
