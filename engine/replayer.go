@@ -223,10 +223,15 @@ func (p *Replayer) RunNearby(ctx context.Context, breakpoints []Breakpoint, firs
 // Scan counts the hits in the whole of the cursor's image, on all cores, and does not move. It calls visit for the
 // limit hits nearest the cursor, one at a time and roughly nearest first, with a view as for Probes.Accept.
 func (p *Replayer) Scan(ctx context.Context, probes Probes, limit int, visit func(View, Hit)) (uint64, error) {
+	return p.ScanBetween(ctx, probes, nil, limit, visit)
+}
+
+// ScanBetween is Scan from the last hit of edges before the cursor, up to the next. Nil edges are never hit.
+func (p *Replayer) ScanBetween(ctx context.Context, probes Probes, edges *Probes, limit int, visit func(View, Hit)) (uint64, error) {
 	if p.err != nil {
 		return 0, p.err
 	}
-	return p.timeline.Scan(ctx, probes, uint64(max(limit, 0)), visit)
+	return p.timeline.Scan(ctx, probes, edges, uint64(max(limit, 0)), visit)
 }
 
 // Index returns when the background pass has covered the cursor's image.

@@ -54,7 +54,7 @@ type History struct {
 	Count  uint64  // all of them, unless More is set
 	Writes []Write // the 10,000 nearest the cursor, oldest first
 	More   bool    // the search stopped before it had covered the call of a variable that has no fixed address
-	Caveat string  // for such a variable, where the writes were looked for
+	Caveat string  // for a local, where the writes were looked for
 }
 
 func historyOf(h analysis.History) History {

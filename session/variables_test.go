@@ -156,6 +156,35 @@ func TestVariableLentToACallee(t *testing.T) {
 	equal(t, "the last writer", writes[len(writes)-1].Own.Line, d.line("bump"))
 }
 
+func TestHistoryOfALocalKeepsToItsCall(t *testing.T) {
+	t.Parallel()
+	d := debug(t, "session/slots.c")
+	d.part("between other calls", func(d driver) {
+		d.reach("count", "seed == 20")
+		history := d.ask("history total")
+		equal(d, "values", d.values(history.Writes), "20 21 23 26")
+		equal(d, "count", history.Count, 4)
+		equal(d, "note", history.Note, "in this call of count")
+		equal(d, "an element", d.values(d.ask("history pair[1]").Writes), "20 26")
+		equal(d, "a static", d.values(d.ask("history calls").Writes), "1 2 3")
+		equal(d, "the bytes have other users", slices.ContainsFunc(d.ask("history *&total").Writes, func(w reply) bool { return w.Own.Function == "other" }), true)
+	})
+	d.part("a long call that is left by longjmp", func(d driver) {
+		d.reach("halfway")
+		equal(d, "values", d.values(d.ask("history stage").Writes), "1 2 3")
+	})
+	d.part("a write that also covers the return address", func(d driver) {
+		d.reach("victim")
+		writes := d.ask("history kept").Writes
+		equal(d, "the last value", writes[len(writes)-1].New, "16843009")
+	})
+	d.part("from a deeper call of the same function", func(d driver) {
+		d.reach("bottom")
+		d.ask("up")
+		equal(d, "values", d.values(d.ask("history mine").Writes), "1 101")
+	})
+}
+
 func TestGoLocalsOnAMovingStack(t *testing.T) {
 	t.Parallel()
 	for name, flags := range map[string][]string{"optimised": nil, "unoptimised": {"-gcflags=-N -l"}} {
@@ -177,6 +206,7 @@ func TestGoLocalsOnAMovingStack(t *testing.T) {
 						equal(d, "goroutine", int64(w.Goroutine), goroutine)
 						values = append(values, w.New)
 					}
+					equal(d, "written by another goroutine", int64(w.Goroutine) != goroutine, false)
 					equal(d, "written by memmove", w.At.Function == "runtime.memmove", false)
 				}
 				if got, want := strings.Join(values, " "), d.printedValues("2 "+label); !containsInOrder(values, strings.Fields(want)) {

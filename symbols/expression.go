@@ -139,6 +139,23 @@ func (e *Expression) tree(scope *eval.Scope) (*syntax.Tree, error) {
 	return tree, err
 }
 
+// HasLocal reports whether an expression names a local, or a member or element within one, that lies in the frame's
+// own part of the stack. A static does not, nor does an argument that the caller has stored.
+func (f *Frame) HasLocal(e *Expression) bool {
+	const redZone = 128
+	defer f.stack.program.cache.guard(nil)
+	scope := f.scope()
+	if tree, err := e.tree(scope); err != nil || !scope.NamesLocal(tree.Root) {
+		return false
+	}
+	v, err := f.Place(e)
+	if err != nil {
+		return false
+	}
+	address, size, ok := v.Address()
+	return ok && address+redZone >= f.machine.Registers.SP() && address+size <= f.CFA
+}
+
 // evaluate chooses between Delve and our own reader: first the frame's language, then the other if a name is unknown.
 func (f *Frame) evaluate(e *Expression) (*Value, error) {
 	scope := f.scope()

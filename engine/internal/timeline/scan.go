@@ -13,12 +13,17 @@ import (
 
 // Scan counts the hits in the cursor's image, and visits the limit that are nearest the cursor.
 // It works outwards by ever larger distances, so that the nearest hits come long before the count is known.
-func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, limit uint64, visit func(probe.View, probe.Hit)) (count uint64, err error) {
+// If there are edges, it goes no further than their nearest hit on each side.
+func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, edges *probe.Set, limit uint64, visit func(probe.View, probe.Hit)) (count uint64, err error) {
 	const firstRadius, growth = 64 << 10, 8
 	var mu sync.Mutex
 	err = tl.do(true, func() error {
 		set, here, index := serialised(probes, &mu), tl.cursor.Position(), tl.cursor.index
 		back, ahead := here.Tick-index.image.Start.Tick, index.image.End.Tick-here.Tick
+		var fence fence
+		if edges != nil {
+			fence.edges = serialised(*edges, &mu)
+		}
 		within := func(radius base.Tick) float64 {
 			return float64(min(radius, back)+min(radius, ahead)) / float64(max(back+ahead, 1))
 		}
@@ -34,9 +39,18 @@ func (tl *Timeline) Scan(ctx context.Context, probes probe.Set, limit uint64, vi
 				}
 			}
 			past, future := tl.atDistance(index, here, inner, outer)
-			err := tl.count(ctx, set, past, future)
+			past, future, err := fence.cut(ctx, tl, past, future)
+			if err == nil {
+				err = tl.count(ctx, set, past, future)
+			}
 			if err != nil {
 				return err
+			}
+			if fence.first != nil {
+				back = here.Tick - fence.first.Tick
+			}
+			if fence.last != nil {
+				ahead = fence.last.Tick - here.Tick
 			}
 			tl.phase.from = tl.phase.to
 

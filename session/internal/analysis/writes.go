@@ -86,7 +86,7 @@ type History struct {
 	Place  string
 	Count  uint64          // all of them, unless More is set
 	More   bool            // the search stopped before it had covered the call of a variable that has no fixed address
-	Caveat string          // for such a variable, where the writes were looked for
+	Caveat string          // for a local, where the writes were looked for
 	Writes []inspect.Write // the 10,000 nearest the cursor, oldest first
 }
 
@@ -103,10 +103,7 @@ func (a *Analyst) HistoryOf(ctx context.Context, place string, limit int, each f
 		if err != nil {
 			return History{}, err
 		}
-		h := History{Place: spelling.Escape(p.Text)}
-		if p.Variable != nil {
-			h.Caveat = p.Variable.Caveat()
-		}
+		h := History{Place: spelling.Escape(p.Text), Caveat: p.Caveat(r.Moment)}
 		h.Count, h.More, err = p.History(ctx, r.Tracked(), limit, func(w inspect.Write) {
 			h.Writes = append(h.Writes, w)
 			if each != nil {

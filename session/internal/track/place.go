@@ -7,12 +7,14 @@ import (
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/symbols"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 // Place is anything whose writes can be found. If it is a Variable, it has no Span.
 type Place struct {
 	*inspect.Place
 	Variable *Variable
+	slot     *frameSlot // if it is a local in memory
 }
 
 // NewPlace evaluates a place in a frame.
@@ -27,10 +29,28 @@ func NewPlace(m inspect.Moment, text string, focus inspect.Focus) (*Place, error
 	}
 	if roaming := k.Frame(focus.Frame).Roaming(expression); roaming != nil {
 		v, err := newVariable(m, k, focus.Frame, text, roaming)
-		return &Place{m.NamedIn(text, k, focus.Frame), v}, err
+		return &Place{Place: m.NamedIn(text, k, focus.Frame), Variable: v}, err
 	}
 	memory, err := m.Place(text, focus)
-	return &Place{Place: memory}, err
+	if err != nil {
+		return nil, err
+	}
+	p := &Place{Place: memory}
+	if k.Frame(focus.Frame).HasLocal(expression) {
+		p.slot = newFrameSlot(m, k, focus.Frame, memory.Span)
+	}
+	return p, nil
+}
+
+// Caveat says what the place's history leaves out, if it is asked for at a moment.
+func (p *Place) Caveat(m inspect.Moment) string {
+	switch {
+	case p.Variable != nil:
+		return p.Variable.Caveat()
+	case p.slot.isLive(m):
+		return spelling.Escape("in this call of " + p.slot.call.Function())
+	}
+	return ""
 }
 
 // SeekWrite takes the replay to just before the nearest write. If there is none, that is nil, and it goes to the
@@ -75,8 +95,12 @@ func (p *Place) History(ctx context.Context, r Replay, limit int, each func(insp
 	if err != nil {
 		return 0, false, err
 	}
+	var edges *engine.Probes
+	if p.slot.isLive(r.Moment) {
+		edges = p.slot.edges(r.Moment, watches)
+	}
 	var moves uint64
-	count, err = r.Engine.Scan(ctx, engine.Probes{Watches: watches}, limit, func(view engine.View, hit engine.Hit) {
+	count, err = r.Engine.ScanBetween(ctx, engine.Probes{Watches: watches}, edges, limit, func(view engine.View, hit engine.Hit) {
 		if m := r.In(view); m.MovesStack(hit) {
 			moves++
 		} else {

@@ -51,6 +51,16 @@ func (s *Scope) Roaming(node syntax.Node) *Roaming {
 	return r
 }
 
+// NamesLocal reports whether an expression names a local variable, or a member or element within one.
+func (s *Scope) NamesLocal(node syntax.Node) bool {
+	e := s.declared(rootName(node))
+	if !e.Valid() {
+		return false
+	}
+	part, ok := s.partOf(s.At(s.module.Types().Of(e), 0), node)
+	return ok && !part.Type.Is(types.Reference)
+}
+
 func rootName(node syntax.Node) string {
 	switch n := node.(type) {
 	case *syntax.Name:
