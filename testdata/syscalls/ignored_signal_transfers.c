@@ -26,6 +26,20 @@ static void feed(void) {
   }
 }
 
+// There is often more to read by the time a signal has woken the reader.
+static void trickle(void) {
+  enum { BATCH = 1000, DROP = 3 };
+  static struct iovec drops[BATCH];
+  static struct mmsghdr each[BATCH];
+  for (int done = 0; done < SIZE;) {
+    for (int i = 0; i < BATCH; i++, done += DROP) {
+      drops[i] = (struct iovec){pattern + done, DROP};
+      each[i].msg_hdr = (struct msghdr){.msg_iov = drops + i, .msg_iovlen = 1};
+    }
+    CHECK(sendmmsg(theirs, each, BATCH, 0) == BATCH);
+  }
+}
+
 // Connects to a slow peer, by a socket of some type or else by a pipe.
 static void begin(int type, void (*behaviour)(void)) {
   int ends[2];
@@ -80,6 +94,9 @@ static void receiving(void) {
     each[i].msg_hdr = (struct msghdr){.msg_iov = steps + i, .msg_iovlen = 1};
   }
   RECEIVES(SOCK_DGRAM, recvmmsg(mine, each, SIZE / STEP, 0, NULL) == SIZE / STEP && recv(mine, got, 1, MSG_DONTWAIT) == -1 && errno == EAGAIN);
+  begin(SOCK_STREAM, trickle);
+  CHECK(recvmmsg(mine, each, SIZE / STEP, MSG_WAITALL, NULL) == SIZE / STEP && !memcmp(got, pattern, SIZE));
+  end();
 }
 
 // These never sleep, but look for signals after each page.

@@ -58,10 +58,13 @@ func (c *call) restartAs() uint64 {
 func (t *thread) blockIgnored(c *call) (restore func()) {
 	unwritable := func(b syscalls.Buffer) bool { return b.In && b.Writable < b.Len }
 	// Setting the mask would make the kernel forget that it has one to put back.
-	if c.row.Wait == syscalls.Never || !slices.ContainsFunc(c.plan, unwritable) || c.row.ReplacesMask(c.Call) {
+	if c.row.Wait == syscalls.Never || c.row.ReplacesMask(c.Call) {
 		return func() {}
 	}
-	return t.holdIgnored()
+	if slices.ContainsFunc(c.plan, unwritable) || c.row.FillsMessages(c.Call) {
+		return t.holdIgnored()
+	}
+	return func() {}
 }
 
 func (t *thread) holdIgnored() (restore func()) {

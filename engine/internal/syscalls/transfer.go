@@ -71,6 +71,12 @@ func (r *Row) Unfinished(c Call, plan []Buffer, result int64, mem base.Memory) *
 	return t
 }
 
+// FillsMessages reports whether a call waits to fill each of several messages. If a signal cuts one of them short,
+// the kernel goes on to the next, and no later piece could put the bytes where they belong.
+func (r *Row) FillsMessages(c Call) bool {
+	return r.Flow == ReceivesMany && uint32(c.Args[2]) > 1 && c.Args[r.layout.flagsAt]&unix.MSG_WAITALL != 0
+}
+
 // WaitsForAll reports whether the call has MSG_WAITALL.
 func (t *Transfer) WaitsForAll() bool { return t.has(unix.MSG_WAITALL) }
 
