@@ -130,9 +130,18 @@ func (p *Variables) row(i, nameWidth int) row {
 		body := name.Add(themes.Faint, "last ").Add(valueRole(last.Value), last.Value)
 		return row{gutter: gutter, body: body.Addf(themes.Faint, " at line %d, %s", last.At.Line, v.Value)}
 	case changed:
-		return row{gutter: gutter, body: withBlock(name.Add(themes.Changed, v.Value).Add(themes.Faint, "  was "+was), v.Block, p.width-1)}
+		return row{gutter: gutter, body: withChange(name.Add(themes.Changed, v.Value), v.Block, was, p.width-1)}
 	}
 	return row{gutter: gutter, body: withBlock(name.Add(valueRole(v.Value), v.Value), v.Block, p.width-1)}
+}
+
+// withChange adds a value's block and the value before. A live block is left out if it would hide the old address.
+func withChange(line text.Line, b snapshot.Block, was string, width int) text.Line {
+	const oldAddress = len("  was 0x7ffff7ffdad0")
+	if b.Freed || line.Width()+blockLabel(b).Width()+oldAddress <= width {
+		line = withBlock(line, b, width)
+	}
+	return line.Add(themes.Faint, "  was "+was)
 }
 
 func valueRole(value string) themes.Role {
