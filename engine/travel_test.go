@@ -230,7 +230,6 @@ func TestCancellingLeavesTheCursorWhereItWas(t *testing.T) {
 		name string
 		move func(context.Context) error
 	}{
-		{"seek", func(ctx context.Context) error { return c.Seek(&impatient{Context: ctx, left: 2}, c.image.End) }},
 		{"seek back", func(ctx context.Context) error { return c.SeekTick(&impatient{Context: ctx}, 1, 12345) }},
 		{"step", step(Forward)}, {"step back", step(Backward)}, {"run", run(Forward)}, {"run back", run(Backward)},
 		{"scan", func(ctx context.Context) error {
@@ -245,6 +244,18 @@ func TestCancellingLeavesTheCursorWhereItWas(t *testing.T) {
 		}
 		cancel()
 		same(t, "the state after a cancelled "+test.name, snapshot(t, c.View()), before)
+	}
+
+	// How long a seek takes depends on how far the index has got, so it is cancelled later and later until it arrives.
+	for left := 0; ; left++ {
+		err := c.SeekTick(&impatient{Context: c.ctx, left: left}, 1, c.image.End.Tick-12345)
+		if err == nil && left > 1 {
+			break
+		}
+		if !errors.Is(err, context.Canceled) {
+			t.Fatalf("a seek that was cancelled at its look number %d: got %v", left+1, err)
+		}
+		same(t, "the state after a cancelled seek", snapshot(t, c.View()), before)
 	}
 	c.seek(c.image.End)
 	if c.word(rounds.Addr) != 60 {
