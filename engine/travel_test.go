@@ -230,6 +230,7 @@ func TestCancellingLeavesTheCursorWhereItWas(t *testing.T) {
 		name string
 		move func(context.Context) error
 	}{
+		{"seek", func(ctx context.Context) error { return c.Seek(&impatient{Context: ctx}, c.image.End) }},
 		{"seek back", func(ctx context.Context) error { return c.SeekTick(&impatient{Context: ctx}, 1, 12345) }},
 		{"step", step(Forward)}, {"step back", step(Backward)}, {"run", run(Forward)}, {"run back", run(Backward)},
 		{"scan", func(ctx context.Context) error {

@@ -57,14 +57,12 @@ func (c *call) restartAs() uint64 {
 // it got, such as the rest of a sleep, and fails with EFAULT if it cannot.
 func (t *thread) blockIgnored(c *call) (restore func()) {
 	unwritable := func(b syscalls.Buffer) bool { return b.In && b.Writable < b.Len }
+	needed := c.row.Wait != syscalls.Never && (slices.ContainsFunc(c.plan, unwritable) || c.row.FillsMessages(c.Call))
 	// Setting the mask would make the kernel forget that it has one to put back.
-	if c.row.Wait == syscalls.Never || c.row.ReplacesMask(c.Call) {
+	if !needed || c.row.ReplacesMask(c.Call) {
 		return func() {}
 	}
-	if slices.ContainsFunc(c.plan, unwritable) || c.row.FillsMessages(c.Call) {
-		return t.holdIgnored()
-	}
-	return func() {}
+	return t.holdIgnored()
 }
 
 func (t *thread) holdIgnored() (restore func()) {
