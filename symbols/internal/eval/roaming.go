@@ -36,13 +36,8 @@ const maxRoaming = 512
 
 // Roaming returns what an expression names, if that is such a variable, or a member or element within one.
 func (s *Scope) Roaming(node syntax.Node) *Roaming {
-	name := rootName(node)
-	e := s.declared(name)
-	if !e.Valid() || s.hasFixedAddress(e) {
-		return nil
-	}
-	part, ok := s.partOf(s.At(s.module.Types().Of(e), 0), node)
-	if !ok || part.Type.Is(types.Reference) || part.Size() == 0 || part.Size() > maxRoaming {
+	e, part, ok := s.localPart(node)
+	if !ok || s.hasFixedAddress(e) || part.Size() == 0 || part.Size() > maxRoaming {
 		return nil
 	}
 	r := &Roaming{Part: part, Significant: make([]bool, part.Size()),
@@ -53,12 +48,17 @@ func (s *Scope) Roaming(node syntax.Node) *Roaming {
 
 // NamesLocal reports whether an expression names a local variable, or a member or element within one.
 func (s *Scope) NamesLocal(node syntax.Node) bool {
-	e := s.declared(rootName(node))
-	if !e.Valid() {
-		return false
+	_, _, ok := s.localPart(node)
+	return ok
+}
+
+// localPart returns the local that an expression starts from, and the part of its own bytes that is named.
+func (s *Scope) localPart(node syntax.Node) (e die.Entry, part value.Value, ok bool) {
+	if e = s.declared(rootName(node)); !e.Valid() {
+		return e, part, false
 	}
-	part, ok := s.partOf(s.At(s.module.Types().Of(e), 0), node)
-	return ok && !part.Type.Is(types.Reference)
+	part, ok = s.partOf(s.At(s.module.Types().Of(e), 0), node)
+	return e, part, ok && !part.Type.Is(types.Reference)
 }
 
 func rootName(node syntax.Node) string {
