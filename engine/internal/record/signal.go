@@ -1,6 +1,8 @@
 package record
 
 import (
+	"encoding/binary"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
@@ -170,14 +172,24 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 	}
 	t.Regs(&t.regs)
 	t.regs.OrigRax = tracee.NoCall
-	frame, vectors := img.SignalFrame(base.Addr(t.regs.Rsp))
-	if vectors.Len > 0 { // the last x87 instruction's address is one in the cache
-		img.Mem.Store(vectors.Addr+x86.X87PointersAt, make([]byte, x86.X87PointersEnd-x86.X87PointersAt))
-	}
-	e.addMemory(trace.Write, frame)
+	e.addMemory(trace.Write, img.tidyFrame(base.Addr(t.regs.Rsp)))
 	e.addRegisters(&t.regs)
 	e.commit()
 	t.releaseDeferred()
+}
+
+// tidyFrame takes ttd's traces out of a new signal frame, and returns its extent.
+func (img *image) tidyFrame(rsp base.Addr) base.Span {
+	frame, vectors := img.SignalFrame(rsp)
+	if vectors.Len > 0 { // the last x87 instruction's address is one in the cache
+		img.Mem.Store(vectors.Addr+x86.X87PointersAt, make([]byte, x86.X87PointersEnd-x86.X87PointersAt))
+	}
+	// If the next instruction is popf or iret, the kernel takes the step's trap flag for the program's own.
+	const flagsAt, trapFlag = 8 + 40 + 136, 1 << 8 // return address, ucontext, sigcontext
+	if flags, _ := img.Mem.Word(rsp + flagsAt); flags&trapFlag != 0 {
+		img.Mem.Store(rsp+flagsAt, binary.LittleEndian.AppendUint64(nil, flags&^trapFlag))
+	}
+	return frame
 }
 
 func signalHead(info *tracee.SigInfo, regs *x86.Regs) trace.Head {
