@@ -79,6 +79,8 @@ func launch(t testing.TB, source, program string, arguments ...string) *debuggee
 	check(t, err)
 	options := []string{"-nx", "-batch", "-iex", "set auto-load python-scripts off", "-x", fixture.Path("symbols/oracle.py"), "--args", program}
 	gdb := exec.Command(fixture.Need(t, "gdb"), append(options, arguments...)...)
+	// With a signal to preempt it, a Go program would reach its handler at any moment.
+	gdb.Env = append(os.Environ(), "GODEBUG=asyncpreemptoff=1")
 	gdb.ExtraFiles = []*os.File{requests, answers}
 	check(t, gdb.Start())
 	requests.Close()
@@ -93,7 +95,6 @@ func launch(t testing.TB, source, program string, arguments ...string) *debuggee
 		}
 		d.cache.Close()
 	})
-	d.do("handle SIGURG nostop noprint pass")
 	return d
 }
 
