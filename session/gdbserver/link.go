@@ -162,10 +162,11 @@ func (l *link) interrupt() {
 }
 
 // interruptible returns a context that gdb's Ctrl-C cancels. One that came between two resumes counts for the next,
-// since one command of gdb's may resume many times.
-func (l *link) interruptible(ctx context.Context) (_ context.Context, done func()) {
+// since one command of gdb's may resume many times. done reports whether one was taken.
+func (l *link) interruptible(ctx context.Context) (_ context.Context, done func() (interrupted bool)) {
 	ctx, cancel := context.WithCancel(ctx)
-	if len(l.interrupts) > 0 {
+	taken := len(l.interrupts) > 0
+	if taken {
 		<-l.interrupts
 		cancel()
 	}
@@ -173,13 +174,15 @@ func (l *link) interruptible(ctx context.Context) (_ context.Context, done func(
 	watcher.Go(func() {
 		select {
 		case <-l.interrupts:
+			taken = true
 			cancel()
 		case <-ctx.Done():
 		}
 	})
-	return ctx, func() {
+	return ctx, func() bool {
 		cancel()
 		watcher.Wait()
+		return taken
 	}
 }
 

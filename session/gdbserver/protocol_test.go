@@ -97,6 +97,25 @@ func TestInterruptLeavesTheCursor(t *testing.T) {
 	}
 }
 
+// gdb may pass over the stop that got there first, as it does a breakpoint whose condition is false.
+func TestInterruptAtTheEndOfARunStopsTheNext(t *testing.T) {
+	c := dial(t, record(t, "true"))
+	c.exchange(framed("QStartNoAckMode"))
+	fmt.Fprint(c.conn, framed("vCont;c"))
+	// The run is not over until all of its note about the end has been read.
+	first := make([]byte, 1)
+	_, err := c.conn.Read(first)
+	must(t, err)
+	fmt.Fprint(c.conn, "\x03")
+	fmt.Fprint(c.conn, "+") // which is read only once the interrupt has been passed on
+	if got := c.exchange("+"); !strings.Contains(got, "replaylog:end") {
+		t.Fatalf("the run: got %q", got)
+	}
+	if got := c.exchange(framed("bc")); !strings.HasPrefix(got, "T02") {
+		t.Errorf("the next run: got %q, want SIGINT", got)
+	}
+}
+
 func TestSignalNumbersAreGDBs(t *testing.T) {
 	out, err := exec.Command(fixture.Need(t, "gdb"), "-nx", "-batch", "-ex", "info signals").Output()
 	must(t, err)

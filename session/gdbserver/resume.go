@@ -61,11 +61,10 @@ func (g *server) resume(ctx context.Context, r request) (string, error) {
 	from := g.session.State()
 	moving, done := g.link.interruptible(ctx)
 	reply, err := g.move(moving, r, from)
-	interrupted := moving.Err() != nil
-	done()
+	interrupted := done()
 	if err == nil {
-		if interrupted && r.motion == session.StepInstruction {
-			g.link.interrupt() // the step got there first, and gdb may be about to take a million more
+		if interrupted {
+			g.link.interrupt() // the move got there first, and gdb may be about to make a million more
 		}
 		return reply, nil
 	}
