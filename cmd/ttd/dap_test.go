@@ -218,7 +218,9 @@ func TestEditorInterrupts(t *testing.T) {
 	// A condition that has to be evaluated at a stop, fifty million times.
 	const slow = "turns * 1.5 < 0"
 	e.breakIn(fixture.Path("cli/spin.c"), object{"line": 6, "condition": slow})
+	e.unread = nil // a slow request before now has had progress events of its own
 	e.ask("continue", object{"threadId": e.stop.ThreadId}, nil)
+	e.ask("threads", nil, nil)
 	e.event("progressStart", nil)
 	e.ask("threads", nil, nil)
 	e.move("pause")

@@ -65,14 +65,19 @@ func moves(direction session.Direction, byLine, byInstruction session.Motion) ha
 			}
 			return err
 		}
-		return &followed{body, func() { d.travel(reasonStep, move) }}, nil
+		return d.travel(body, reasonStep, move), nil
 	})
 }
 
-// travel makes a move that the editor has been told is under way. It ends in a stop whatever happens.
-func (d *server) travel(usual stopReason, move func() error) {
+// travel returns the response to a move, with the move to follow it.
+func (d *server) travel(body any, usual stopReason, move func() error) *followed {
+	// The editor may ask for the threads as soon as it has the response.
 	d.jobs.threadsDuringMove.Store(d.lastThreads())
-	err := move()
+	return &followed{body, func() { d.endMove(usual, move()) }}
+}
+
+// endMove announces a stop, whatever has happened.
+func (d *server) endMove(usual stopReason, err error) {
 	d.jobs.threadsDuringMove.Store(nil)
 	switch {
 	case err == nil:
@@ -135,10 +140,11 @@ func (d *server) gotoTargets(ctx context.Context, args dap.GotoTargetsArguments)
 
 func (d *server) gotoLine(ctx context.Context, args dap.GotoArguments) (*followed, error) {
 	location, err := lookUp[lineTarget](&d.handles, args.TargetId)
-	return &followed{then: func() {
-		d.travel(reasonGoto, func() error {
-			_, err := d.session.RunToLocation(ctx, string(location))
-			return err
-		})
-	}}, err
+	if err != nil {
+		return nil, err
+	}
+	return d.travel(nil, reasonGoto, func() error {
+		_, err := d.session.RunToLocation(ctx, string(location))
+		return err
+	}), nil
 }
