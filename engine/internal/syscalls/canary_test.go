@@ -109,8 +109,10 @@ func TestWaitingCalls(t *testing.T) {
 		a.fails(unix.EINTR, unix.SYS_SELECT, r+1, set(0), 0, 0, a.words(100, 0))
 		a.fails(unix.EINTR, unix.SYS_PPOLL, watch(), 2, a.words(100, 0), 0, 8)
 	})
-	a.try(unix.SYS_NANOSLEEP, a.words(0, 0), a.room(16)).wrote(t)
-	a.ok(unix.SYS_SELECT, 1<<20, a.put(uint64(1)<<r, [8192]byte{}), 0, 0, a.words(0, 0))
+	uninterrupted(t, func() { // even with no time to wait, these fail if a signal comes
+		a.try(unix.SYS_NANOSLEEP, a.words(0, 0), a.room(16)).wrote(t)
+		a.ok(unix.SYS_SELECT, 1<<20, a.put(uint64(1)<<r, [8192]byte{}), 0, 0, a.words(0, 0))
+	})
 	a.write(w, "x")
 	a.try(unix.SYS_SELECT, r+1, set(15), set(15), 0, a.words(1, 0)).shows(t, "select(#, => [#], => [], NULL, => {tv_sec=#, tv_usec=#}) = 1")
 	a.try(unix.SYS_POLL, watch(), 1, 0).shows(t, "poll([{fd=#, events=POLLIN, revents=POLLIN}], 1, 0) = 1")

@@ -256,6 +256,14 @@ func interrupting(f func()) {
 	done <- struct{}{}
 }
 
+// uninterrupted blocks SIGURG in the calling thread until f returns. The Go runtime sends it at any time, to preempt.
+func uninterrupted(t testing.TB, f func()) {
+	var old unix.Sigset_t
+	must(t, unix.PthreadSigmask(unix.SIG_BLOCK, &unix.Sigset_t{Val: [16]uint64{1 << (unix.SIGURG - 1)}}, &old))
+	defer func() { must(t, unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)) }()
+	f()
+}
+
 func (e event) wrote(t testing.TB, want ...base.Span) {
 	t.Helper()
 	if !slices.Equal(e.written, want) {
