@@ -12,19 +12,24 @@ enum { MILLIS = 20 };
 static const struct timespec limit = {0, MILLIS * 1000000}; // read-only, so the kernel cannot count it down
 static const struct timeval coarse_limit = {0, MILLIS * 1000};
 
-static long now(void) {
+static long micros(int (*ask)(clockid_t, struct timespec *), clockid_t clock) {
   struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
+  CHECK(ask(clock, &t) == 0);
   return t.tv_sec * 1000000 + t.tv_nsec / 1000;
 }
 
-// Some limits are counted in the kernel's ticks, and can be short by one.
-#define TIMES_OUT(outcome)                                                                         \
+#define LASTS(start_clock, margin, outcome)                                                        \
   do {                                                                                             \
-    long began = now();                                                                            \
+    long began = micros(clock_gettime, start_clock);                                               \
     CHECK(outcome);                                                                                \
-    CHECK(now() - began >= (MILLIS - 10) * 1000);                                                  \
+    CHECK(micros(clock_gettime, CLOCK_MONOTONIC) - began >= MILLIS * 1000 - (margin));             \
   } while (0)
+
+#define TIMES_OUT(outcome) LASTS(CLOCK_MONOTONIC, 10000, outcome)
+
+// A socket's limit is counted in the kernel's ticks, and can be short by one. It runs from the last tick that was
+// counted, as the coarse clock does, and that is several ticks ago if a virtual processor has stalled.
+#define TIMES_OUT_IN_TICKS(outcome) LASTS(CLOCK_MONOTONIC_COARSE, micros(clock_getres, CLOCK_MONOTONIC_COARSE), outcome)
 
 static void arguments(void) {
   struct timespec left = {-1, -1};
@@ -64,18 +69,18 @@ static void sockets(void) {
   int pair[2];
   CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
   set_limits(pair[0]);
-  TIMES_OUT(read(pair[0], data, 10) == -1 && errno == EAGAIN);
+  TIMES_OUT_IN_TICKS(read(pair[0], data, 10) == -1 && errno == EAGAIN);
   CHECK(write(pair[1], "abc", 3) == 3);
-  TIMES_OUT(recv(pair[0], data, 10, MSG_WAITALL) == 3);
+  TIMES_OUT_IN_TICKS(recv(pair[0], data, 10, MSG_WAITALL) == 3);
   while (send(pair[0], data, sizeof data, MSG_DONTWAIT) > 0)
     ;
-  TIMES_OUT(write(pair[0], data, sizeof data) == -1 && errno == EAGAIN);
+  TIMES_OUT_IN_TICKS(write(pair[0], data, sizeof data) == -1 && errno == EAGAIN);
 
   struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
   int listener = socket(AF_INET, SOCK_STREAM, 0);
   CHECK(bind(listener, (struct sockaddr *)&address, sizeof address) == 0 && listen(listener, 1) == 0);
   set_limits(listener);
-  TIMES_OUT(accept(listener, NULL, NULL) == -1 && errno == EAGAIN);
+  TIMES_OUT_IN_TICKS(accept(listener, NULL, NULL) == -1 && errno == EAGAIN);
 }
 
 static void terminal(void) {
