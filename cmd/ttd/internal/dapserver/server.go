@@ -41,13 +41,15 @@ type server struct {
 func Serve(ctx context.Context, conn io.ReadWriter, options Options) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	d := &server{options: options, link: newLink(conn, end), jobs: newJobs(ctx)}
+	working, stopWork := context.WithCancel(ctx)
+	defer stopWork()
+	d := &server{options: options, link: newLink(conn, end), jobs: newJobs(working)}
 	d.client.LinesStartAt1, d.client.ColumnsStartAt1 = true, true
 	broken := make(chan error, 1)
 	go func() {
 		broken <- d.receive()
 		close(d.jobs.queue)
-		time.AfterFunc(parting, end)
+		time.AfterFunc(parting, stopWork)
 	}()
 	defer d.closeTarget()
 	for {
@@ -182,7 +184,7 @@ func (d *server) handle(j *job) (body any, err error) {
 	switch {
 	case !known:
 		return nil, fmt.Errorf("ttd does not support the request %.80q", j.Command)
-	case j.ctx.Err() != nil:
+	case j.ctx.Err() != nil && j.Command != "disconnect": // it succeeds however long the job before took to end
 		return nil, j.ctx.Err()
 	case d.target == nil && !entry.beforeLaunch:
 		return nil, errors.New("no recording is open; send launch first")
