@@ -94,7 +94,9 @@ func TestQueuedSignalsKeepTheirValues(t *testing.T) {
 func TestTimeoutLetsTheProgramTidyUp(t *testing.T) {
 	u := newUser(t)
 	u.wrapper = []string{fixture.Need(t, "timeout"), "--preserve-status", "1000"}
-	j := u.start("record", "sh", "-c", `trap 'echo saving' TERM; (trap '' TERM; echo up; sleep 1) & wait; wait; echo saved; exit 7`)
+	// The last sleep leaves time for a second copy of the signal to show.
+	j := u.start("record", "sh", "-c", `trap 'echo saving; : >told' TERM
+		(trap '' TERM; echo up; until test -e told; do sleep 0.05; done; sleep 1) & wait; wait; echo saved; exit 7`)
 	j.out.await(u, "up")
 	j.signal(syscall.SIGALRM) // its time is up
 	u.equal("output", j.wait(7).out, "up\nsaving\nsaved\n")
