@@ -120,6 +120,8 @@ func TestAssistantChoosesARecording(t *testing.T) {
 	u.contains(data, "false-", "echo-")
 	data, _ = a.call("events", object{"query": "name:write"}, false)
 	u.contains(data, "no event matches")
+	u.check(a.client.Close())
+	a.wait(0)
 }
 
 func TestAssistantSendsNonsense(t *testing.T) {
