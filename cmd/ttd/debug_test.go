@@ -82,6 +82,7 @@ func TestDemo(t *testing.T) {
 				fixture.Need(t, language.compiler)
 			}
 			if language.compiler == "go" {
+				u.prepareForGo()
 				u.check(os.Symlink(compiler, u.path("go")))
 				u.env = append(u.env, "PATH="+u.dir)
 			}

@@ -8,13 +8,20 @@ import (
 	"time"
 )
 
-// newGoUser has a module with a package that fails and one of the same name that passes.
-func newGoUser(t *testing.T) *user {
-	u := newUser(t)
+// prepareForGo lets the user run the go command.
+func (u *user) prepareForGo() {
 	// A new home would mean an empty build cache, and compiling the standard library. Even the real one may be cold.
 	cache, err := exec.Command("go", "env", "GOCACHE").Output()
 	u.check(err)
 	u.env, u.patience = append(u.env, "GOCACHE="+strings.TrimSpace(string(cache))), 8*time.Minute
+	// In a new home it would also leave a process behind that writes there.
+	u.check(u.program("go", "telemetry", "off").Run())
+}
+
+// newGoUser has a module with a package that fails and one of the same name that passes.
+func newGoUser(t *testing.T) *user {
+	u := newUser(t)
+	u.prepareForGo()
 	u.check(os.MkdirAll(u.path("sound/m"), 0o700))
 	u.write("go.mod", "module m\ngo 1.22\n", 0o600)
 	u.write("sound/m/m_test.go", "package m\nimport \"testing\"\nfunc TestA(t *testing.T) {}\n", 0o600)
