@@ -4,6 +4,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"runtime"
@@ -49,12 +50,21 @@ func crash(p *pair) string {
 	return p.Name // @crash
 }
 
+// awaitReceivers returns once so many goroutines are parked on a channel.
+func awaitReceivers(count int) {
+	stacks := make([]byte, 8<<10)
+	for parked := 0; parked < count; {
+		time.Sleep(time.Millisecond)
+		parked = bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte("[chan receive"))
+	}
+}
+
 func main() {
 	gate := make(chan int, 2)
 	for id := range 3 {
 		go wait(gate, id)
 	}
-	time.Sleep(20 * time.Millisecond)
+	awaitReceivers(3)
 	ring = pair{"loop", &ring}
 	witness += uint64(ticks)
 	many := make([]int, 1000)
