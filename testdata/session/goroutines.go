@@ -4,7 +4,9 @@
 package main
 
 import (
+	"bytes"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -18,7 +20,16 @@ func deep(n int) int {
 	return pad[n%64] + 1    // @unwound
 }
 
+// awaitMain returns once the main goroutine is parked, which it then stays until the caller is done.
+func awaitMain() {
+	stacks := make([]byte, 8<<10)
+	for !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("[sync.WaitGroup.Wait")) {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 func work(id int, done *sync.WaitGroup) {
+	awaitMain()
 	time.Sleep(time.Millisecond) // @sleep
 	depth := deep(300)           // @call
 	_ = depth                    // @called
@@ -32,6 +43,9 @@ func main() {
 		go work(id, &done)
 	}
 	done.Wait() // @wait
+	for runtime.NumGoroutine() > 1 { // so that each gets to its end
+		time.Sleep(time.Millisecond)
+	}
 	var list []int
 	switch os.Args[1] {
 	case "panic":
