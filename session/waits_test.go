@@ -48,7 +48,9 @@ func recordHang(t *testing.T, source string, waiters int, wrapper ...string) han
 		if err := json.Unmarshal(h.Execute(t.Context(), "waits").JSON(), &h); err != nil {
 			t.Fatal(err)
 		}
-		if len(h.Waits) >= waiters && len(h.Cycles) > 0 {
+		// The time may run out while a thread is in some call on the way to its wait.
+		onTheWay := slices.ContainsFunc(h.Waits, func(w waitReply) bool { return w.Kind == "other" })
+		if len(h.Waits) >= waiters && len(h.Cycles) > 0 && !onTheWay {
 			return h
 		}
 	}
