@@ -247,6 +247,20 @@ func TestCallsThatNeverReturned(t *testing.T) {
 	}
 }
 
+// sleepingCalls returns the numbers of the calls in which a process's threads are asleep, sorted as text.
+func sleepingCalls(pid int) string {
+	var numbers []string
+	for _, task := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid))) {
+		call, _ := os.ReadFile(filepath.Join(task, "syscall"))
+		if stat, _ := os.ReadFile(filepath.Join(task, "stat")); bytes.Contains(stat, []byte(") S ")) {
+			number, _, _ := strings.Cut(string(call), " ")
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return strings.Join(numbers, " ")
+}
+
 func TestAHungProcessThatWasAttachedTo(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
@@ -264,8 +278,20 @@ func TestAHungProcessThatWasAttachedTo(t *testing.T) {
 	defer hung.Wait()
 	defer hung.Process.Kill()
 	must(ready.Read(make([]byte, 16)))
-	options := engine.RecordOptions{Dir: filepath.Join(t.TempDir(), "t"), PID: hung.Process.Pid, For: 200 * time.Millisecond}
-	must(engine.Record(t.Context(), options))
+	// Each thread makes its call again after the attach, and the recording ends once all have.
+	ctx, detach := context.WithTimeout(t.Context(), time.Minute)
+	defer detach()
+	options := engine.RecordOptions{Dir: filepath.Join(t.TempDir(), "t"), PID: hung.Process.Pid}
+	options.Attached = func() {
+		go func() {
+			const readAndTwoPauses = "0 34 34"
+			for sleepingCalls(options.PID) != readAndTwoPauses && ctx.Err() == nil {
+				time.Sleep(time.Millisecond)
+			}
+			detach()
+		}()
+	}
+	must(engine.Record(ctx, options))
 
 	d := open(t, options.Dir, "")
 	equal(t, "calls", namesOf(d.unfinished()), "pause read pause")
