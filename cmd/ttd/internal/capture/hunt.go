@@ -134,7 +134,10 @@ func (h *hunt) attempt(r *run) (err error) {
 
 // awaitSignal gives ttd time to notice a signal to its whole group, of which the program has died first.
 func (h *hunt) awaitSignal(status int) {
-	const patience = 250 * time.Millisecond
+	patience := 250 * time.Millisecond
+	if status > 128 && Signalled(status-128).asksToEnd() {
+		patience = 3 * time.Second // the signal is all but sure to come, however busy the machine is
+	}
 	if status != 0 && status != engine.StatusTimedOut {
 		select {
 		case <-h.ctx.Done():
