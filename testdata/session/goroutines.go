@@ -43,7 +43,8 @@ func main() {
 		go work(id, &done)
 	}
 	done.Wait() // @wait
-	for runtime.NumGoroutine() > 1 { // so that each gets to its end
+	// A goroutine that is done has yet to get to its end.
+	for runtime.NumGoroutine() > 1 {
 		time.Sleep(time.Millisecond)
 	}
 	var list []int
