@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"net"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -31,19 +32,27 @@ const comparedFrames, detailedFrames = 60, 12
 
 func TestMomentsAgreeWithGDB(t *testing.T) {
 	if *compareProgram != "" {
-		compareMoments(t, strings.Fields(*compareProgram)...)
+		compareMoments(t, record(t, strings.Fields(*compareProgram)...))
 		return
 	}
 	for source, optimise := range map[string]string{"words.c": "-O2", "words.cc": "-O2", "words.rs": "-Copt-level=2"} {
 		t.Run(source, func(t *testing.T) {
 			t.Parallel()
-			compareMoments(t, fixture.Build(t, "compare/"+source, optimise))
+			compareMoments(t, recordAlike(t, fixture.Build(t, "compare/"+source, optimise)))
 		})
 	}
 }
 
-func compareMoments(t *testing.T, argv ...string) {
-	s := record(t, argv...)
+// recordAlike makes the same run each time, so that a seed picks the same moments. The environment and the length of the
+// program's path, which is random for a temporary one, would change its addresses and its count of ticks.
+func recordAlike(t *testing.T, program string) *session.Session {
+	const pathLength = 200
+	padded := program + strings.Repeat("_", max(pathLength-len(program), 0))
+	must(t, os.Rename(program, padded))
+	return recordWith(t, []string{}, padded)
+}
+
+func compareMoments(t *testing.T, s *session.Session) {
 	link := new(scrambler)
 	d := connectThrough(t, s, func(conn net.Conn) net.Conn { link.Conn = conn; return link })
 	d.do("source " + fixture.Path("compare/moment.py"))

@@ -29,11 +29,16 @@ func must(t *testing.T, err error) {
 
 func record(t *testing.T, argv ...string) *session.Session {
 	t.Helper()
+	return recordWith(t, os.Environ(), argv...)
+}
+
+func recordWith(t *testing.T, env []string, argv ...string) *session.Session {
+	t.Helper()
 	dir := filepath.Join(t.TempDir(), "trace")
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	must(t, err)
 	defer null.Close()
-	_, err = engine.Record(t.Context(), engine.RecordOptions{Dir: dir, Command: argv, Stdin: null, Stdout: null, Stderr: null})
+	_, err = engine.Record(t.Context(), engine.RecordOptions{Dir: dir, Command: argv, Env: env, Stdin: null, Stdout: null, Stderr: null})
 	must(t, err)
 	s, err := session.Open(dir, session.Options{})
 	must(t, err)

@@ -1,5 +1,6 @@
 // Busy in the standard library's generics, for moments to be picked at random.
-use std::collections::HashMap;
+use std::collections::hash_map::{DefaultHasher, HashMap};
+use std::hash::BuildHasherDefault;
 
 enum Token {
     Number(u64),
@@ -16,7 +17,8 @@ fn read(seed: u64) -> Option<Token> {
 }
 
 fn main() {
-    let mut totals: HashMap<String, f64> = HashMap::new();
+    // With random keys every run would take another path, and one seed would pick other moments.
+    let mut totals: HashMap<String, f64, BuildHasherDefault<DefaultHasher>> = HashMap::default();
     let mut sum = 0;
     for round in 0..800u64 {
         for token in (0..24).filter_map(|i| read((round * 24 + i).wrapping_mul(6364136223846793005) >> 54)) {
