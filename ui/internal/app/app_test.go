@@ -237,8 +237,8 @@ func TestManyEventsArePaged(t *testing.T) {
 func TestEscapeCancelsAndLeavesTheCursor(t *testing.T) {
 	d := drive(t, recordSource(t, "bugs/stray.c"))
 	aborted := d.position()
-	// The condition has no quick form, so this would look at each of twenty million calls.
-	d.press(":").enter("break scribble if value * value == 2")
+	// A condition in floating point is evaluated at a stop, so this would stop at each of twenty million calls.
+	d.press(":").enter("break scribble if value * 1.5 < 0")
 	d.program.Send(key("C"))
 	d.program.Send(key("?"))
 	d.press("esc esc").shows("Cancelled").heads("SIGABRT")
