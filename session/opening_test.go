@@ -147,7 +147,8 @@ func TestGoTests(t *testing.T) {
 	run("Errors", "-test.v").failsAt("error", "--- FAIL: TestErrors")
 	run("Passes|Fatal").failsAt("fatal", "no use")
 
-	d = run("Hangs", "-test.timeout=500ms").followingSource()
+	// The limit runs from before the test starts, and has to outlast its way to the hang on a busy machine.
+	d = run("Hangs", "-test.timeout=3s").followingSource()
 	d.failsAt("hang", "test timed out")
 	hung := d.State().Goroutine
 	d.ask("goroutine 1")
