@@ -103,6 +103,11 @@ func TestGoroutineLanes(t *testing.T) {
 	d := debug(t, "ui/workers.go", "-gcflags=-N -l")
 	chart := d.chart(0, 1)
 	workers := slices.DeleteFunc(chart.Goroutines, func(g GoroutineLane) bool { return !g.Own || g.ID == 1 })
+	// Lanes are in order of id, and the runtime gives each processor its own range of ids.
+	start := func(g GoroutineLane) int {
+		return slices.IndexFunc(g.Seen, func(p Position) bool { return p != Position{} })
+	}
+	slices.SortFunc(workers, func(a, b GoroutineLane) int { return start(a) - start(b) })
 	equal(t, "the lanes", strings.Join(convert(workers, func(g GoroutineLane) string { return g.Function }), " "), "main.first main.second")
 	spins := slices.DeleteFunc(ownCalls(chart.Levels[1]), func(c Call) bool { return c.Function != "main.spin" })
 	state := must(d.SeekCall(t.Context(), spins[len(spins)-1]))
