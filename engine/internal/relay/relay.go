@@ -26,7 +26,8 @@ type Signal struct {
 	ToGroup bool // every process in ttd's group has it
 	Ignored bool // ttd was started with it ignored
 
-	info siginfo
+	info       siginfo
+	senderRuns bool
 }
 
 // SendTo passes the signal on to a process, or with a negative number to a group.
@@ -107,6 +108,7 @@ func (r *Relay) Take() (known []Signal, again time.Duration) {
 		return nil, 0
 	}
 	now := time.Now()
+	r.sorter.lookAtSenders() // first, so that the witness has all that a sleeping one has sent
 	r.Sweep()
 	r.collect() // ttd's copy of whatever the witness has just shown
 	return r.sorter.sort(now)

@@ -1,6 +1,9 @@
 package relay
 
 import (
+	"bytes"
+	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -51,6 +54,14 @@ func (s *sorter) add(signal Signal, now time.Time) {
 	s.held = append(s.held, timed{signal, now.Add(wait)})
 }
 
+// lookAtSenders finds the members that may be waiting for a processor between their two halves.
+func (s *sorter) lookAtSenders() {
+	for i, held := range s.held {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", held.Sender)) // it may have gone
+		s.held[i].senderRuns = held.fromMember() && bytes.Contains(status, []byte("\nState:\tR"))
+	}
+}
+
 func (s *sorter) forget(now time.Time) {
 	old := func(t timed) bool { return now.Sub(t.at) > memory }
 	s.witnessed = slices.DeleteFunc(s.witnessed, old)
@@ -70,6 +81,8 @@ func (s *sorter) sort(now time.Time) (known []Signal, again time.Duration) {
 	for len(s.held) > 0 {
 		if wait := s.held[0].at.Sub(now); wait > 0 {
 			return known, wait
+		} else if -wait < memory && s.held[0].senderRuns {
+			return known, outsiderWait
 		}
 		known = s.admit(known, s.held[0].Signal, now)
 		s.held = s.held[1:]
