@@ -46,7 +46,10 @@ func (t *thread) clone(c *call) {
 	if !args.has(unix.CLONE_VM) {
 		t.image.publish() // or a word that is changed back would seem not to have changed for the child
 	}
-	if t.perform(c).Kind != tracee.Spawned {
+	held := t.holdStorm() // the kernel begins the call again whenever a signal is pending
+	stop := t.perform(c)
+	t.unblock(held)
+	if stop.Kind != tracee.Spawned {
 		t.beginCall(c).commit()
 		return
 	}
@@ -54,7 +57,7 @@ func (t *thread) clone(c *call) {
 	if t.SigInfo().Code>>8 == unix.PTRACE_EVENT_EXIT { // it has just been killed, and the message is its status
 		t.Next()
 	}
-	child := t.adoptChild(id, args)
+	child := t.adoptChild(id, args, held)
 	defer child.abandonUnlessStarted()
 	if args.has(unix.CLONE_VFORK) { // the call returns only when the child is done, but its result is known
 		ids := bytes.Fields(readStatus(child.ID).field("NSpid"))
@@ -77,8 +80,8 @@ func (t *thread) clone(c *call) {
 	}
 }
 
-// adoptChild returns the new thread, stopped, with the registers that the kernel gave it.
-func (t *thread) adoptChild(id int, args cloneArgs) *thread {
+// adoptChild returns the new thread, stopped, with the registers that the kernel gave it, and without ttd's part of its mask.
+func (t *thread) adoptChild(id int, args cloneArgs, held tracee.SignalSet) *thread {
 	r, p := t.rec, t.process
 	if !args.has(unix.CLONE_THREAD) {
 		p = &process{pid: base.TID(id), depth: p.depth + 1}
@@ -99,6 +102,7 @@ func (t *thread) adoptChild(id int, args cloneArgs) *thread {
 	_ = tracee.Catch(func() { // if it has been killed, its own coroutine finds that out
 		child.suspended = child.Observe(status).Kind == tracee.Suspended
 		child.Regs(&child.regs)
+		child.unblock(held)
 	})
 	return child
 }

@@ -175,6 +175,7 @@ func (t *thread) deliver(signal unix.Signal, restartAs uint64, after attempt) {
 	e.addMemory(trace.Write, img.tidyFrame(base.Addr(t.regs.Rsp)))
 	e.addRegisters(&t.regs)
 	e.commit()
+	t.storm.delivered(&info, img.Tick)
 	t.releaseDeferred()
 }
 
@@ -328,5 +329,6 @@ func (t *thread) sigreturn(c *call) {
 	}
 	e.addRegisters(&t.regs)
 	e.commit()
+	t.storm.resume(t.image.Tick)
 	t.finishVDSOCall()
 }

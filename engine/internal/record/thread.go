@@ -53,6 +53,7 @@ type thread struct {
 	schedState
 
 	deferredTraps
+	storm timerStorm
 	attachment
 	sandbox
 	clearTID   base.Addr
@@ -158,8 +159,12 @@ func (t *thread) advance() {
 	t.snapshotIfWanted()
 	t.rec.outsiders.survey(t) // after all that injects calls, which would swallow an alarm
 	t.logPending()
-	budget := t.rec.policy.prepare(t)
-	img.Context.Set(layout.Mode, uint64(t.mode()))
+	budget, mode := t.rec.policy.prepare(t), t.mode()
+	held := t.beginRespite()
+	if held != 0 {
+		budget, mode = runner.Exactly(min(t.sliceEnd-img.Tick, shortSlice)), fastpath.Off
+	}
+	img.Context.Set(layout.Mode, uint64(mode))
 	img.Context.Set(layout.Thread, uint64(t.tid))
 	img.Context.Set(layout.Spins, maxSpins)
 	img.rewind()
@@ -180,6 +185,7 @@ func (t *thread) advance() {
 	if stop.Kind == translate.AtQuery {
 		stop = t.askProcessor(stop)
 	}
+	t.endRespite(held)
 	img.running, img.stuck = nil, false
 	img.drain(base.Addr(img.Context.Get(layout.Cursor)))
 	if !stop.InOwnCode {

@@ -80,6 +80,13 @@ type SigInfo struct {
 // IsFault reports whether an instruction of this thread raised the signal.
 func (i *SigInfo) IsFault() bool { return i.Code > 0 && Faults.Has(unix.Signal(i.Signal)) }
 
+// FromTimer reports whether an interval timer or a POSIX timer sent the signal.
+func (i *SigInfo) FromTimer() bool {
+	const siTimer, siKernel = -2, 0x80
+	const alarms SignalSet = 1<<(unix.SIGALRM-1) | 1<<(unix.SIGVTALRM-1) | 1<<(unix.SIGPROF-1)
+	return i.Code == siTimer || i.Code == siKernel && alarms.Has(unix.Signal(i.Signal))
+}
+
 // SigInfo describes the signal that is about to be delivered.
 func (t *Thread) SigInfo() (info SigInfo) {
 	t.transfer(unix.PTRACE_GETSIGINFO, 0, unsafe.Pointer(&info))
