@@ -43,7 +43,8 @@ func eventsOf(t *testing.T, r *Recording, from EventNumber) (all []Position) {
 
 func TestAFlightRecorderDropsOldEventsFilesAndProcesses(t *testing.T) {
 	// One process waits throughout, and the first to run is the only user of a program.
-	const script = `sqrt=$(factor 49); sleep 1000 & i=0; while [ $i -lt 60 ]; do head -c 200000 /dev/urandom | wc -c; echo $i; sleep 0.01; i=$((i+1)); done; kill $!`
+	// No process starts after the last output, since on a busy machine that can outlast the time that is kept.
+	const script = `sqrt=$(factor 49); sleep 1000 & i=0; while [ $i -lt 60 ]; do head -c 200000 /dev/urandom | wc -c; sleep 0.01; echo $i; i=$((i+1)); done; kill $!`
 	k := recordRun(t, keeping(100*time.Millisecond), 0, "sh", "-c", script)
 	if lost := k.verifyEnd(t, k.Recording); lost == 0 || lost == len(k.stdout) {
 		t.Errorf("%d of %d bytes of output are dropped", lost, len(k.stdout))
