@@ -57,9 +57,13 @@ func (s *sorter) add(signal Signal, now time.Time) {
 // lookAtSenders finds the members that may be waiting for a processor between their two halves.
 func (s *sorter) lookAtSenders() {
 	for i, held := range s.held {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", held.Sender)) // it may have gone
-		s.held[i].senderRuns = held.fromMember() && bytes.Contains(status, []byte("\nState:\tR"))
+		s.held[i].senderRuns = held.fromMember() && isRunnable(held.Sender)
 	}
+}
+
+func isRunnable(pid int) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // it may have gone
+	return bytes.Contains(status, []byte("\nState:\tR"))
 }
 
 func (s *sorter) forget(now time.Time) {
