@@ -29,14 +29,9 @@ static void check_kept(struct state s, struct state before) {
 
 int main(void) {
   signal(SIGALRM, on_alarm);
-  int armed = 0;
+  CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 700}, {0, 700}}, NULL) == 0);
   unsigned long last = 0, features = 0;
   for (unsigned long i = 1; i < 1000 || alarms < 10; i++) {
-    // A periodic timer would starve this loop wherever a signal takes longer than the period to deliver.
-    if (armed == alarms) {
-      armed++;
-      CHECK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 700}}, NULL) == 0);
-    }
     const unsigned long high = i << 32;
     const struct state before = {high | 1, ~i, high | 5, -i, i * 3, i * 5, i * 7, i * 0x9e5 & FLAGS};
     struct state s = before;
