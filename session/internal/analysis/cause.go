@@ -63,6 +63,15 @@ func backToOwnCall(ctx context.Context, r *cursor.Replay, stack *inspect.Stack, 
 	for stack.Frame(callee).Inlined {
 		callee--
 	}
+	// This call has changed stack, so its frame does not lead to it.
+	if strings.HasPrefix(stack.Frame(callee).Function, "runtime.morestack") {
+		const directCall = 5
+		call := []engine.Breakpoint{{Addr: engine.Addr(stack.Frame(own).PC - directCall), Condition: engine.Condition{Thread: r.View().Current().TID}}}
+		_, err := r.Engine.Run(ctx, engine.RunOptions{Direction: engine.Backward, Probes: engine.Probes{
+			Breakpoints: func([]engine.Mapping) []engine.Breakpoint { return call },
+		}})
+		return err
+	}
 	return step.BackToCall(ctx, r, callee)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
@@ -78,12 +79,17 @@ func (t target) search(view engine.View, queue []*symbols.Value) string {
 	for n := 0; n < len(queue) && n < maxValues; n++ {
 		value := queue[n]
 		switch {
+		case strings.HasPrefix(value.Name, "."): // Go's compiler made it up
 		case channelType.MatchString(value.Type):
 			if t.channel && channelOf(view, value) == t.addr {
 				return spell(value)
 			}
 		case !t.channel && t.isIn(value):
 			return t.within(value)
+		case !t.channel && value.IsPointer() && lockType.MatchString(strings.TrimSuffix(value.Type, " *")):
+			if slices.ContainsFunc(value.Children(0, maxMembers), t.isIn) {
+				return spell(value)
+			}
 		case len(queue) < maxValues && !testingType.MatchString(value.Type):
 			queue = append(queue, value.Children(0, maxMembers)...)
 		}
