@@ -55,16 +55,36 @@ func explainFaults(t *testing.T, source string, faults []fault) (program string)
 	return program
 }
 
-// spinning records a program for ever longer, until it has reached its loop.
-func spinning(t *testing.T, program, source string) driver {
+// hanging records a program for ever longer, until it has got to where it hangs.
+func hanging(t *testing.T, program, source, way string, hangs func(driver) bool) driver {
 	for limit := 200 * time.Millisecond; ; limit *= 3 {
-		options := engine.RecordOptions{Dir: filepath.Join(t.TempDir(), "t"), Command: []string{program, "spin"}, Timeout: limit}
+		options := engine.RecordOptions{Dir: filepath.Join(t.TempDir(), "t"), Command: []string{program, way}, Timeout: limit}
 		if _, err := engine.Record(t.Context(), options); err != nil && limit < time.Minute {
 			continue
 		}
-		if d := open(t, options.Dir, source); d.ask("goto failure").At.Tick > 1e6 || limit > time.Minute {
+		if d := open(t, options.Dir, source); hangs(d) || limit > time.Minute {
 			return d
 		}
+	}
+}
+
+func spinning(t *testing.T, program, source string) driver {
+	return hanging(t, program, source, "spin", func(d driver) bool { return d.ask("goto failure").At.Tick > 1e6 })
+}
+
+// waitingAlone is for a program whose last thread waits for something.
+func waitingAlone(t *testing.T, program, source, way, on string) driver {
+	return hanging(t, program, source, way, func(d driver) bool {
+		d.ask("goto failure")
+		return strings.Contains(d.Execute(t.Context(), "waits").Text(), on) && !strings.Contains(d.Execute(t.Context(), "threads").Text(), "\n")
+	})
+}
+
+// never checks that an explanation does not say something.
+func (d driver) never(e Explanation, untrue string) {
+	d.Helper()
+	if strings.Contains(e.Text(), untrue) {
+		d.Errorf("%q is not so in:\n%s", untrue, e.Text())
 	}
 }
 
@@ -112,11 +132,49 @@ func TestExplainsWhatLiesBehindAMistake(t *testing.T) {
 	})
 }
 
+func TestExplainsAWrongPath(t *testing.T) {
+	const source = "explain/paths.c"
+	program := explainFaults(t, source, []fault{
+		{"nested", "abort", "", "use:test outer:test set:origin"},
+		{"caller", "crash", "0 was set in reset?", "use:failure set:origin call:call test:test"},
+		{"skipped", "crash", "l->count, read in skipped", "use:unset test:test"},
+		{"twice", "crash", "l->count, read in twice", "use:unset again:store"},
+		{"compared", "abort", "", "use:test set:origin"},
+		{"declared", "crash", "writes outside text", "write:overrun array:allocated"},
+		{"counted", "crash", "", "use:failure step:computed start:store"},
+		{"room", "abort", "outside a 16-byte block", "write:overrun test:test end:store"},
+		{"peeked", "crash", "perhaps unrelated, peeked?", "read:stale free:freed"},
+	})
+	for _, c := range []struct{ way, cause, step, untrue string }{
+		{"later", "0 was set in later?", "later_set:origin", "passes by"},
+		{"runs", "writes outside a 16-byte block?", "runs_use:overrun", "has been freed"},
+	} {
+		d := open(t, record(t, "", program, c.way), source)
+		d.never(d.explains("crash", c.cause, c.step), c.untrue)
+	}
+	d := spinning(t, program, source)
+	d.explains("hang", "", "spin_exit:loop")
+	d.explains("hang", "", "spin_set:origin")
+	waitingAlone(t, program, source, "wake", "condition variable filled (").explains("hang", "", "wake_wait:waits", "wake_signal:call", "wake_set:store", "wake_test:test")
+	waitingAlone(t, program, source, "kept", "mutex lock").explains("deadlock", "waits for itself", "kept_wait:waits", "kept_take:holds", "kept_test:test")
+}
+
+func TestExplainsAWrongPathInGo(t *testing.T) {
+	const source = "explain/paths.go"
+	program := explainFaults(t, source, []fault{
+		{"deep", "panic", "recursion through main.depth", "call:call"},
+		{"deferred", "hang", "", "lock:waits take:holds wait:waits defer:call"},
+	})
+	d := open(t, record(t, "", program, "checked"), source)
+	d.never(d.explains("panic", "", "checked_use:failure", "checked_test:test", "checked_set:origin"), "| func ")
+}
+
 func TestExplainsOptimisedCode(t *testing.T) {
 	const source = "explain/optimised.c"
 	program := explainFaults(t, source, []fault{
 		{"line", "crash", "never set", "load:unset"},
 		{"shared", "crash", "0 was chosen in find?", "test:origin"},
+		{"early", "crash", "0 was chosen in at?", "test:origin"},
 		{"handed", "crash", "never set", "use:failure pass:copy get:copy load:unset"},
 	})
 	spinning(t, program, source).explains("hang", "", "spin_call:loop")
@@ -124,10 +182,10 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"hoisted", "abort", "", "hoisted_use:test", "sets the value 3"},
 		{"merged", "crash", "8 was set in merged?", "merged_set:origin", "stores 8 in *out"},
 		{"tail", "crash", "never set", "tail_use:failure", "gets 0 from after"},
+		{"trap", "crash", "", "known_step:origin", "leads there"},
 	} {
-		if text := open(t, record(t, "", program, c.way), source).explains(c.kind, c.cause, c.step).Text(); strings.Contains(text, c.untrue) {
-			t.Errorf("%q is not so in:\n%s", c.untrue, text)
-		}
+		d := open(t, record(t, "", program, c.way), source)
+		d.never(d.explains(c.kind, c.cause, c.step), c.untrue)
 	}
 }
 

@@ -102,6 +102,12 @@ func (f *Frame) Declares(name string) bool {
 	return f.scope().Declares(name)
 }
 
+// DeclarationLine returns the line that declares one of the frame's local variables. It is 0 for an argument.
+func (f *Frame) DeclarationLine(name string) int {
+	defer f.stack.program.cache.guard(nil)
+	return f.scope().DeclarationLine(name)
+}
+
 // UndefinedName returns the name that an evaluation did not find, if that is why it failed.
 func UndefinedName(err error) (name string, ok bool) {
 	if undefined, ok := errors.AsType[*eval.Undefined](err); ok {

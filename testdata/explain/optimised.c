@@ -71,7 +71,25 @@ CALLED static int spin(void) {
   return 0;
 }
 
+// The result is set before the test that settles it.
+CALLED static struct node *at(struct node *all, int index, int count) {
+  register struct node *found asm("rax") = NULL;
+  asm volatile("" : "+r"(index) : "r"(found));
+  if (index <= count) // @early_test
+    found = all[index].next;
+  return found;
+}
+CALLED static int early(void) { return at(head, 9, 2)->value; }
+
+CALLED static int known(int n) {
+  int step = n & 2 & 1; // @known_step
+  if (n == 9)
+    divisor();
+  return n / step; // @known_use
+}
+static int trap(void) { return known(divisor()); }
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin)
+  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(early) WAY(trap)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
 )
 
 // aim is the addition of an offset to a pointer, which made the address of an access.
@@ -83,6 +84,37 @@ func (p *pointers) placement(a *access) (tests []Step, leads []lead) {
 func (p *pointers) whyOutside(a *access) ([]Step, []lead) {
 	tests, leads := p.placement(a)
 	limits, bounds := p.bounds(a.at)
-	tests = append(limits, tests...)
-	return tests, append(leads, bounds...)
+	room, ends := p.roomTest(a)
+	pointer := p.pointerOf(a)
+	for i := range pointer {
+		pointer[i].distance += toOperand
+	}
+	return slices.Concat(limits, room, tests), slices.Concat(leads, bounds, ends, pointer)
+}
+
+// roomTest gathers the latest comparison of two pointers near an access that its call has made, as of a cursor with an end.
+func (p *pointers) roomTest(a *access) ([]Step, []lead) {
+	const maxTests, reach = 12, 4096
+	s := p.travel.visit(a.at)
+	if s == nil || !s.hasOwn() {
+		return nil, nil
+	}
+	isNear := func(i engine.Input) bool {
+		return min(word(i)-uint64(a.span.Addr), uint64(a.span.Addr)-word(i)) < reach
+	}
+	n := s.site.Own.Number
+	f, ok := flow.At(s.stack.Program, s.stack.PCOf(n))
+	for tests := 0; ok && tests < maxTests && p.decisions.backInCall(s, n, f, f.Conditionals()); tests++ {
+		if s, n = p.decisions.backToComparison(), 0; s == nil {
+			break
+		}
+		if operands := s.usage().Operands; len(operands) == 2 && isNear(operands[0]) && isNear(operands[1]) {
+			leads := s.leads(lead{}, operands...)
+			for i := range leads {
+				leads[i].sound = false
+			}
+			return []Step{s.testStep(Tested, "compares pointers into that memory")}, leads
+		}
+	}
+	return nil, nil
 }

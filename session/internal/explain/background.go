@@ -1,43 +1,55 @@
 package explain
 
-import (
-	"slices"
-)
-
-// backgroundLeads limits the search for what lay behind a mistake that has been proven.
-const backgroundLeads = 12
+import "slices"
 
 // withBackground adds to a finding, whose first step is the mistake, the history of some values that led to it.
-// If that has a mistake of its own, the earlier one is the cause.
 func (q *inquiry) withBackground(found *finding, gather func() ([]Step, []lead)) *finding {
+	return q.behind(found, func(t *trail, from lead) {
+		tests, leads := gather()
+		for _, test := range tests {
+			t.add(&from, test)
+		}
+		for i := range leads {
+			leads[i].aside = true
+			leads[i].distance += toBackground
+		}
+		t.enqueue(from, leads)
+	})
+}
+
+// behind adds to a finding why its lines ran, and what comes of the searches that ask queues. If that has a mistake of its own,
+// the earlier one is the cause.
+func (q *inquiry) behind(found *finding, ask func(t *trail, from lead)) *finding {
 	if q.inBackground || q.travel.exhausted() {
 		return found
 	}
 	q.inBackground = true
 	defer func() { q.inBackground = false }()
-	tests, leads := gather()
-	if len(leads) == 0 {
-		return found
-	}
-	for i := range leads {
-		leads[i].aside = true
-	}
-	behind := q.pursue(slices.Concat(found.steps[:1], withoutRepeats(tests)), leads)
-	if behind.cause != "" {
-		return behind
-	}
-	var more []Step
-	for _, s := range behind.steps[1:] {
-		if !slices.ContainsFunc(found.steps, func(known Step) bool { return sameLine(known.Site, s.Site) }) {
-			s.cost++
-			more = append(more, s)
+	t := q.newTrail(found.steps[:1:1], nil)
+	t.known = found.steps[1:]
+	for n, s := range t.known {
+		// Only the outermost of the calls that wrap an allocator has a reason of its own.
+		if isOutermost := n+1 == len(t.known) || t.known[n+1].Role != Called; isOutermost && !wrapsAllocation(t.known[:n+1]) {
+			t.askWhy([]Step{found.steps[0], s}, s.distance)
 		}
 	}
-	rest := slices.Concat(found.steps[1:], more)
-	slices.SortStableFunc(rest, newestFirst)
-	if n := len(rest) - 1; n >= 0 && rest[n].end == "" {
-		rest[n] = rest[n].ending("ttd followed it no further")
+	ask(t, lead{path: t.start, distance: toBackground, aside: true})
+	earlier := t.run()
+	if earlier.cause != "" {
+		return earlier
 	}
-	found.steps = slices.Concat(found.steps[:1], rest)
+	more := slices.DeleteFunc(earlier.steps[1:], func(s Step) bool { return onLineOf(found.steps, s) })
+	found.steps = append(found.steps, more...)
+	slices.SortStableFunc(found.steps[1:], newestFirst)
 	return found
+}
+
+// wrapsAllocation reports whether the last of some steps is a call on the way to an allocation, whose reason does not matter.
+func wrapsAllocation(steps []Step) bool {
+	for _, s := range slices.Backward(steps) {
+		if s.Role != Called {
+			return s.Role == Allocated
+		}
+	}
+	return false
 }

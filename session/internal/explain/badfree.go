@@ -47,7 +47,9 @@ func badFree(q *inquiry) *finding {
 			detail = fmt.Sprintf("frees %#x, which is %s into %s", uint64(addr), bytesText(uint64(addr-b.Addr)), aBlock(b))
 		}
 		leads[0].address = b == nil
-		found := q.pursue([]Step{q.failed(detail)}, leads)
+		first := q.failed(detail)
+		first.toReason = toReason[Freed]
+		found := q.pursue([]Step{first}, leads)
 		if found.cause == "" && b != nil && b.Holds(addr) {
 			found.cause = placeOf(q.travel.first.Own) + " " + detail
 		}
@@ -59,7 +61,7 @@ func badFree(q *inquiry) *finding {
 		b = given
 	}
 	life := q.blocks.lifeSteps(b)
-	found := &finding{steps: append(steps, life...), cause: "the block was freed twice, first in " + placeOf(life[0].Own)}
+	found := &finding{steps: append(steps, life...), cause: "the block was freed twice, first in " + placeOf(freer(life).Own)}
 	leads[0].address = false
 	return q.withBackground(found, func() ([]Step, []lead) {
 		tests, more := q.whyFreed(b, life)

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/symbols"
 )
+
+// comparer matches the functions whose result is the difference of two bytes, which can be followed.
+var comparer = regexp.MustCompile(`^_*(strn?(case)?|mem)cmp`)
 
 // finish tells how a chain of copies began, and queues what the value was made from.
 func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*access) {
@@ -21,17 +25,23 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 	if len(accesses) > 0 && accesses[0].stores {
 		target = " in " + accesses[0].asWritten().what()
 	}
+	var says distance
 	tell := func(role Role, why, format string, arguments ...any) {
 		if s.hasOwn() || role == Began {
-			t.add(&l, s.step(role, format, arguments...))
+			step := s.step(role, format, arguments...)
+			step.distance = says
+			t.add(&l, step)
 		}
 		t.ends[link.At] = why
 	}
 	switch {
 	case !t.q.failedInAllocator && t.q.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "",
-		s.inGoAllocator(), end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library:
+		s.inGoAllocator(), end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library && !comparer.MatchString(s.callee()):
+		if l.sound {
+			says = forVariable
+		}
 		tell(Began, "ttd does not follow it into the library", "%sgives %s%s", s.by(), value, target)
-	case end == engine.Computed:
+	case end == engine.Computed, end == engine.Assembled && link.Stored.Len == 0 && (s.usage().ReadsFlags || s.usage().Masks):
 		next := t.operands(s, l, link)
 		if s = t.q.travel.visit(link.At); s != nil {
 			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
@@ -41,6 +51,10 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 			}
 			if l.Size < 4 && slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i)>>(8*l.Size) != 0 }) {
 				value = "a value with the part " + value
+			}
+			// To take the address of a member or a variable says little.
+			if l.sound && len(next) < 2 {
+				says = forHandover
 			}
 			tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, from)
 		}
@@ -54,54 +68,15 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 	case end == engine.Assembled:
 		tell(Began, "its other bytes have another source", "%swrites part of %s%s", s.by(), value, target)
 	case end == engine.TooLong:
-		tell(Copied, "it was copied too often to follow further", "%spasses %s on", s.by(), value)
+		t.end(l.path, "before that it was copied too often to follow")
 	default:
 		tell(Began, "ttd cannot follow this instruction", "%smakes %s%s", s.by(), value, target)
 	}
 }
 
-// constant ends a lead at the instruction that holds its value.
-func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
-	const why = "a constant has no earlier source"
-	user := l.path[len(l.path)-1]
-	inRegister, nearby := link.Stored.Len == 0, user.Own.Function == set.Own.Function && user.At.Position.Tick-link.At.Tick <= 1
-	switch {
-	case inRegister && nearby && user.Role == Stored: // an optimiser gives a constant to whichever line is first to need it
-		set = user
-		set.Role = Began
-	case inRegister && l.forked && (sameLine(user.Site, set.Site) || !s.line().maySpell(shown(l.Input))):
-		return
-	}
-	var test *scene
-	if inRegister && user.Own.Function != set.Own.Function && !s.isMapped(engine.Addr(word(l.Input))) {
-		test = t.guard(l, s)
-	}
-	// A compiler gives all the returns of one constant a single instruction, which has the line of just one of them.
-	if test != nil && (test.site.Own.Function != set.Own.Function || test.site.Own.Line > set.Own.Line) {
-		t.began(l, test.site, "the value "+shown(l.Input)+" was chosen in ")
-		t.add(&l, test.step(Began, "makes the test that chooses the value %s%s", shown(l.Input), operandsText(", on ", test.usage().Operands)))
-	} else {
-		t.began(l, set.Site, "the value "+shown(l.Input)+" was set in ")
-		t.add(&l, set.ending(why))
-		if test == nil {
-			return
-		}
-		t.add(&l, test.tested())
-	}
-	l.aside, l.guarded, l.address = true, true, false
-	t.enqueue(l, test.leads(l, test.usage().Operands...))
-}
-
 func (t *trail) began(l lead, site inspect.Site, source string) {
 	if !l.forked && !l.aside && l.address {
 		t.source = source + placeOf(site.Own)
-	}
-}
-
-func (t *trail) enqueue(from lead, next []lead) {
-	for _, l := range next {
-		l.path = from.path
-		t.queue = append(t.queue, l)
 	}
 }
 
@@ -120,10 +95,19 @@ func operandsText(before string, inputs []engine.Input) string {
 
 // operands returns the leads for what some arithmetic was done on. It may move the replay.
 func (t *trail) operands(s *scene, l lead, link engine.Link) []lead {
-	if t.rounds[link.At.PC]++; t.rounds[link.At.PC] > maxRounds {
+	inputs := link.Inputs
+	if t.rounds[link.At.PC]++; t.rounds[link.At.PC] == maxRounds {
+		if s, inputs = t.q.decisions.firstRound(s), nil; s == nil {
+			s, inputs = t.q.travel.visit(link.At), link.Inputs
+		}
+	}
+	if s == nil || t.rounds[link.At.PC] > maxRounds {
 		return nil
 	}
-	u, inputs := s.usage(), link.Inputs
+	u := s.usage()
+	if inputs == nil {
+		inputs = u.Operands
+	}
 	if u.ReadsFlags {
 		if s = t.q.decisions.backToComparison(); s == nil {
 			return nil
@@ -158,12 +142,4 @@ func badParts(s *scene, inputs []engine.Input) []engine.Input {
 		}
 	}
 	return inputs
-}
-
-// guard goes to the test under which a function chose a constant, as when it returns null for a failure.
-func (t *trail) guard(l lead, s *scene) *scene {
-	if l.aside && !l.guarded || l.forked || s.inLibrary() || !s.hasOwn() {
-		return nil
-	}
-	return t.q.decisions.decision(s, 0)
 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/ttd/ttd/engine"
@@ -91,8 +92,16 @@ func (h *blocks) heapStep(at engine.Position, role Role, format string, argument
 	return s.inFrame(h.heap.Site(s.Moment).Own.Number).step(role, format, arguments...)
 }
 
+// freer returns the outermost call of a freed block's life, which is the one that chose to free it.
+func freer(life []Step) Step {
+	return life[max(slices.IndexFunc(life, func(s Step) bool { return s.Role == Allocated })-1, 0)]
+}
+
 // lifeSteps tells of a freed block, newest first.
 func (h *blocks) lifeSteps(b *heap.Block) []Step {
 	made := h.allocation(b, "its life begins here")
-	return append(h.release(b), made[:min(len(made), 2)]...) // how it ended matters more
+	for n := range made {
+		made[n].distance += made[n].distance + toOperand // how it ended matters more
+	}
+	return append(h.release(b), made...)
 }

@@ -1,9 +1,11 @@
 package explain
 
 import (
+	"fmt"
 	"regexp"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -51,8 +53,8 @@ func mayDecide(s *scene, n int) bool {
 	if s.hostsOwn(n) {
 		return true
 	}
-	f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
-	return ok && f.returns() && !raising.MatchString(frame.Function)
+	f, ok := flow.At(s.stack.Program, s.stack.PCOf(n))
+	return ok && f.Returns() && !raising.MatchString(frame.Function)
 }
 
 // hostsOwn reports whether a machine frame, or a call inlined into it, is the program's own.
@@ -67,6 +69,9 @@ func (s *scene) hostsOwn(n int) bool {
 
 func (q *inquiry) pursueTest(test *scene) *finding {
 	steps := []Step{q.failed(""), test.tested()}
+	if !sameLine(steps[0].Site, test.site) && trap.MatchString(q.failure.Headline) {
+		return q.knownToFail()
+	}
 	return q.pursue(steps, test.leads(lead{}, test.usage().Operands...))
 }
 
@@ -83,4 +88,27 @@ func (q *inquiry) forwardToPanic() {
 	if q.travel.ok(err) && (hit.Cause != engine.AtBreakpoint || q.travel.here().who != s.who) {
 		q.travel.seek(q.travel.start)
 	}
+}
+
+// trap matches the failures that a compiler plants where an operation is not allowed.
+var trap = regexp.MustCompile(`^SIGILL|^panic: runtime error: (index|slice bounds|integer divide)`)
+
+// knownToFail follows what a line names, when it fails with no test of its own: the compiler has known its values.
+func (q *inquiry) knownToFail() *finding {
+	t := q.newTrail([]Step{q.failed("")}, nil)
+	s := q.travel.visit(q.travel.start)
+	if s == nil {
+		return nil
+	}
+	from := lead{path: t.start, forked: true}
+	for _, m := range s.line().mentions() {
+		if !m.whole || s.line().assigns(m.text) && m.span.Len == 0 {
+			continue
+		} else if value, err := m.value.Uint(); err == nil && m.span.Len == 0 {
+			t.declared(from, s, m.text, fmt.Sprint(value))
+		} else if input, ok := s.inputOf(m); ok {
+			t.enqueue(from, s.leads(from, input))
+		}
+	}
+	return t.run()
 }

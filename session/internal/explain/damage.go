@@ -28,7 +28,7 @@ func damagedHeap(q *inquiry) *finding {
 		}
 	}
 	q.failedInAllocator = false
-	if found := q.earlierDamage(); found != nil {
+	if found := q.earlierDamage(false); found != nil {
 		first.Text += "; the next step is the latest misuse of the heap, though ttd has not shown that it is what the allocator failed on"
 		found.cause = "before that, " + found.cause
 		found.steps = slices.Insert(found.steps, 0, first)
@@ -46,22 +46,22 @@ func (q *inquiry) withEarlierDamage(chain *finding) *finding {
 		ticks += image.End.Tick - image.Start.Tick
 	}
 	s := q.travel.visit(q.travel.start)
-	if s == nil || ticks > longestRun || q.failure.Kind != Crash && q.failure.Kind != Abort || s.stack.Program.IsGo() || !q.heap.HasAllocator(s.stack.Program) {
+	if s == nil || ticks > longestRun || q.failure.Kind != Crash && q.failure.Kind != Abort && q.failure.Kind != Exit || s.stack.Program.IsGo() || !q.heap.HasAllocator(s.stack.Program) {
 		return chain
 	}
-	damage := q.earlierDamage()
+	damage := q.earlierDamage(true)
 	if damage == nil || !before(damage.steps[0].At.Position, q.travel.start) {
 		return chain
 	}
-	for i := range chain.steps {
-		chain.steps[i].cost += 2
+	for i := 1; i < len(chain.steps); i++ {
+		chain.steps[i].distance += toBackground
 	}
 	damage.steps[0].Text += "; ttd has not shown that this led to the failure"
 	return &finding{steps: slices.Concat(chain.steps, damage.steps), remark: "earlier, and perhaps unrelated, " + damage.cause}
 }
 
-// earlierDamage finds the latest mistake that a check of the heap sees, among those that can harm an allocator.
-func (q *inquiry) earlierDamage() *finding {
+// earlierDamage finds the latest mistake that a check of the heap sees, with or without reads, which cannot harm an allocator.
+func (q *inquiry) earlierDamage(reads bool) *finding {
 	if q.travel.err != nil || q.checked {
 		return nil
 	}
@@ -75,15 +75,15 @@ func (q *inquiry) earlierDamage() *finding {
 		return nil
 	}
 	for _, f := range slices.Backward(all) {
-		if at := f.Site.At.Position; at.Image != q.travel.start.Image || f.Access == heap.Read || f.Access == heap.Fault || f.Block == nil {
+		if at := f.Site.At.Position; at.Image != q.travel.start.Image || f.Access == heap.Read && !reads || f.Access == heap.Fault || f.Block == nil {
 			continue
 		}
-		a := &access{span: engine.Span{Addr: f.Span.Addr, Len: 1}, at: f.Site.At.Position, stores: true, byCall: true, lead: &lead{}}
+		a := &access{span: engine.Span{Addr: f.Span.Addr, Len: 1}, at: f.Site.At.Position, stores: f.Access == heap.Write, byCall: true, lead: &lead{}}
 		if end := f.Block.Addr + engine.Addr(f.Block.Size); f.Kind == heap.Overflow && f.Span.Contains(end) {
 			a.span.Addr = end
 		}
 		for _, rule := range []func(*inquiry, *access) *finding{freedBlock, pastBlock} {
-			if f.Access != heap.Write {
+			if f.Access != heap.Write && f.Access != heap.Read {
 				break
 			} else if found := rule(q, a); found != nil {
 				return found

@@ -27,25 +27,9 @@ func deadlock(q *inquiry) *finding {
 	}
 	last := &found.steps[len(found.steps)-1]
 	*last = last.ending("that closes the cycle")
-	return found
-}
-
-// blocked shows who waits for what when there is no cycle.
-func blocked(q *inquiry) *finding {
-	const most = 4
-	all := q.failure.Waits.Waits
-	if len(all) == 0 {
-		return nil
-	}
-	found := &finding{}
-	for n, w := range all[:min(len(all), most)] {
-		if n == 0 || !sameLine(w.Site, all[n-1].Site) {
-			found.steps = append(found.steps, q.waitSteps(w)...)
-		}
-	}
-	last := &found.steps[len(found.steps)-1]
-	*last = last.ending("ttd found no cycle among the waits")
-	return found
+	behind := q.whyBlocked(found.steps)
+	behind.cause = found.cause
+	return behind
 }
 
 func (q *inquiry) waitSteps(w waits.Wait) []Step {

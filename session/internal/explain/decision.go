@@ -1,80 +1,14 @@
 package explain
 
 import (
-	"cmp"
 	"go/token"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/session/internal/inspect"
-	"github.com/ttd/ttd/symbols"
 )
-
-// flow is the branches of one function, by address.
-type flow struct {
-	symbols.Function
-	branches []engine.Branch
-}
-
-func flowAt(program *symbols.Program, pc uint64) (f flow, ok bool) {
-	if f.Function, ok = program.FunctionAt(pc); !ok {
-		return f, false
-	}
-	for _, r := range f.Ranges {
-		f.branches = append(f.branches, engine.Branches(program.Code(r), engine.Addr(r.Start))...)
-	}
-	slices.SortFunc(f.branches, func(a, b engine.Branch) int { return cmp.Compare(a.PC, b.PC) })
-	return f, true
-}
-
-// next returns the first branch that runs from an address on, or -1 if the function is left first.
-func (f flow) next(pc engine.Addr) int {
-	n, _ := slices.BinarySearchFunc(f.branches, pc, func(b engine.Branch, pc engine.Addr) int { return cmp.Compare(b.PC, pc) })
-	together := func(r symbols.Range) bool { return r.Contains(uint64(pc)) && r.Contains(uint64(f.branches[n].PC)) }
-	if n == len(f.branches) || !slices.ContainsFunc(f.Ranges, together) {
-		return -1
-	}
-	return n
-}
-
-func (f flow) conditionals() (all []engine.Addr) {
-	for _, b := range f.branches {
-		if b.Conditional {
-			all = append(all, b.PC)
-		}
-	}
-	return all
-}
-
-func (f flow) returns() bool {
-	return slices.ContainsFunc(f.branches, func(b engine.Branch) bool { return b.Return })
-}
-
-// deciders returns the conditional branches from which the function can be left without coming to an address.
-// The latest of them to have run is the one that settled that it would come there.
-func (f flow) deciders(goal engine.Addr) (all []engine.Addr) {
-	escapes := make([]bool, len(f.branches))
-	final := f.next(goal)
-	escapesFrom := func(pc engine.Addr) bool {
-		n := f.next(pc)
-		return n < 0 || escapes[n] && (n != final || pc > goal)
-	}
-	for changed := true; changed; {
-		changed = false
-		for n, b := range slices.Backward(f.branches) {
-			jumps, goesOn := !b.Call, b.Call || b.Conditional
-			if !escapes[n] && (jumps && (b.Target == 0 || escapesFrom(b.Target)) || goesOn && escapesFrom(b.Next)) {
-				escapes[n], changed = true, true
-			}
-		}
-	}
-	for n, b := range f.branches {
-		if b.Conditional && escapes[n] {
-			all = append(all, b.PC)
-		}
-	}
-	return all
-}
 
 // decisions finds the comparisons that brought a call to where it is.
 type decisions struct{ travel *traveller }
@@ -82,16 +16,21 @@ type decisions struct{ travel *traveller }
 // decision goes back to the comparison that made frame n of the running thread come to where it is. It returns nil if
 // the call would have come there in any case.
 func (d *decisions) decision(s *scene, n int) *scene {
-	f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
+	return d.decisionOr(s, n, func(engine.Addr) bool { return false })
+}
+
+// decisionOr is decision, but counts some further branches.
+func (d *decisions) decisionOr(s *scene, n int, counts func(engine.Addr) bool) *scene {
+	f, ok := flow.At(s.stack.Program, s.stack.PCOf(n))
 	if !ok {
 		return nil
 	}
-	goal := engine.Addr(s.stack.PCOf(n))
-	if i := slices.IndexFunc(f.branches, func(b engine.Branch) bool { return b.PC <= goal && goal < b.Next }); i >= 0 {
-		goal = f.branches[i].PC
+	deciders := f.Deciders(f.Start(engine.Addr(s.stack.PCOf(n))))
+	for _, pc := range f.Choices() {
+		if !slices.Contains(deciders, pc) && counts(pc) {
+			deciders = append(deciders, pc)
+		}
 	}
-	// Go begins a function by checking the room on its stack.
-	deciders := slices.DeleteFunc(f.deciders(goal), func(pc engine.Addr) bool { return f.Go && uint64(pc) < f.Body })
 	if len(deciders) == 0 || !d.backInCall(s, n, f, deciders) {
 		return nil
 	}
@@ -99,9 +38,9 @@ func (d *decisions) decision(s *scene, n int) *scene {
 }
 
 // backInCall goes back to the latest of some addresses that the call which is frame n has passed.
-func (d *decisions) backInCall(s *scene, n int, f flow, addresses []engine.Addr) bool {
+func (d *decisions) backInCall(s *scene, n int, f flow.Graph, addresses []engine.Addr) bool {
 	const atEntry = 1
-	id, when := s.stack.Frame(n).ID(), engine.Condition{Thread: s.who.TID, Ask: true}
+	when := engine.Condition{Thread: s.who.TID, Ask: true}
 	list := []engine.Breakpoint{{ID: atEntry, Addr: engine.Addr(f.Entry), Condition: when}}
 	for _, pc := range addresses {
 		list = append(list, engine.Breakpoint{Addr: pc, Condition: when})
@@ -111,12 +50,17 @@ func (d *decisions) backInCall(s *scene, n int, f flow, addresses []engine.Addr)
 		list[i].If = inCallAt(s, uint64(list[i].Addr), n)
 		list[i].Ask = list[i].If == nil
 	}
-	program := s.stack.Program
-	hit, found := d.travel.runBack(s.Position(), engine.Probes{Breakpoints: breakpointsAt(list), Accept: func(view engine.View, hit engine.Hit) bool {
+	hit, found := d.travel.runBack(s.Position(), engine.Probes{Breakpoints: breakpointsAt(list), Accept: inFrame(s, n)})
+	return found && hit.ID != atEntry
+}
+
+// inFrame returns a test of whether a hit is in the call that is frame n of the scene.
+func inFrame(s *scene, n int) func(engine.View, engine.Hit) bool {
+	program, id := s.stack.Program, s.stack.Frame(n).ID()
+	return func(view engine.View, hit engine.Hit) bool {
 		now, _, err := program.FrameID(inspect.ThreadOf(view, hit.TID))
 		return err == nil && now == id
-	}})
-	return found && hit.ID != atEntry
+	}
 }
 
 // inCallAt returns a term that holds at an address if the frame there is frame n of the scene, or nil.
@@ -140,26 +84,57 @@ func (d *decisions) backToComparison() *scene {
 }
 
 // tested is the step for the comparison that the scene is at.
-func (s *scene) tested() Step {
-	return s.step(Tested, "%smakes the test that leads there%s", s.by(), operandsText(", on ", s.usage().Operands))
+func (s *scene) tested() Step { return s.testStep(Tested, "%smakes the test that leads there", s.by()) }
+
+// testStep is a step at a comparison. It gives the operands where the line's own values do not, and as the instruction's, since
+// they may be swapped, offset or the result of an earlier part of the condition.
+func (s *scene) testStep(role Role, format string, arguments ...any) Step {
+	step, operands := s.step(role, format, arguments...), s.usage().Operands
+	isNew := func(i engine.Input) bool {
+		return !slices.ContainsFunc(step.Values, func(v string) bool { return strings.HasSuffix(v, " = "+shown(i)) })
+	}
+	if len(operands) > 1 && slices.ContainsFunc(operands, isNew) {
+		step.Text += operandsText("; the instruction compares ", operands)
+	} else if len(step.Values) == 0 {
+		step.Text += operandsText("; the instruction tests ", operands)
+	}
+	return step
 }
 
 // condition is decision for a whole line, which may make several comparisons. It gives a step and their operands.
 func (d *decisions) condition(s *scene, n int, text string) (tests []Step, leads []lead) {
 	const maxParts = 3
-	f, _ := flowAt(s.stack.Program, s.stack.PCOf(n))
+	f, _ := flow.At(s.stack.Program, s.stack.PCOf(n))
 	id := s.stack.Frame(n).ID()
 	var seen []engine.Addr
 	for s = d.decision(s, n); s != nil && s.hasOwn() && len(seen) < maxParts; s = d.backToComparison() {
 		if tests == nil {
-			tests = []Step{s.step(Tested, "%s%s", text, operandsText(", on ", s.usage().Operands))}
+			tests = []Step{s.testStep(Tested, "%s", text)}
 		} else if !sameLine(s.site, tests[0].Site) || slices.Contains(seen, s.Position().PC) || s.stack.Frame(0).ID() != id {
 			break
 		}
 		seen, leads = append(seen, s.Position().PC), append(leads, s.leads(lead{forked: true}, s.usage().Operands...)...)
-		if !d.backInCall(s, 0, f, f.conditionals()) {
+		if !d.backInCall(s, 0, f, f.Conditionals()) {
 			break
 		}
 	}
 	return tests, leads
+}
+
+// firstRound goes back to when the scene's instruction first ran since its loop was entered, or returns nil.
+func (d *decisions) firstRound(s *scene) *scene {
+	now := s.Position()
+	f, _ := flow.At(s.stack.Program, uint64(now.PC))
+	loop, ok := f.LoopAround(now.PC)
+	if !ok || len(s.usage().Operands) == 0 || !d.travel.affords(now) {
+		return nil
+	}
+	d.backInCall(s, 0, f, f.Where(func(b engine.Branch) bool { return !loop.Contains(b.PC) })) // or else to the entry
+	first := now
+	probes := &engine.Probes{Breakpoints: breakpointsAt([]engine.Breakpoint{{Addr: now.PC, Condition: engine.Condition{Thread: s.site.At.TID}}})}
+	d.travel.walk(d.travel.replay.Position(), now, probes, func(_ engine.View, hit engine.Hit) bool {
+		first = hit.At
+		return false
+	})
+	return d.travel.visit(first)
 }

@@ -9,7 +9,6 @@ package explain
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -69,9 +68,10 @@ type Step struct {
 	Values []string // "n = 3", for what the line names, before the step
 	Caller string   // "main at list.c:40": the next frame out in own code
 
-	end   string // why the chain would end here; it is said only if the step is the last
-	isOwn bool   // the site is in own code
-	cost  int    // the steps that cost most are the first to be left out
+	end      string // why the chain would end here; it is said only if the step is the last
+	isOwn    bool   // the site is in own code
+	distance distance
+	toReason distance // what it adds to ask why the line ran; 0 if that is not asked
 }
 
 // Explanation is the chain from a failure back to its cause, or as far as it could be followed.
@@ -85,8 +85,15 @@ type Explanation struct {
 // Cause returns the step to look at first: one that a rule has found wrong, else where a value began, else the last.
 func (e Explanation) Cause() int {
 	for _, role := range []Role{Overran, Stale, Unset, Raced, Freed, Holding, Called, Began} {
-		if n := slices.IndexFunc(e.Steps, func(s Step) bool { return s.Role == role }); n >= 0 {
-			return n
+		nearest := -1
+		for n, s := range e.Steps {
+			// Of calls, only one that recurs is a cause.
+			if s.Role == role && (role != Called || s.distance == 0 && e.Proven) && (nearest < 0 || s.distance < e.Steps[nearest].distance) {
+				nearest = n
+			}
+		}
+		if nearest >= 0 {
+			return nearest
 		}
 	}
 	return max(len(e.Steps)-1, 0)
@@ -154,30 +161,8 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 	if q.travel.err != nil && !e.Proven {
 		last.end = "the search was cut off here: " + q.travel.whyStopped()
 	}
-	if last.end != "" {
-		last.Text += "; " + spelling.Escape(last.end)
-	}
+	last.Text += "; " + spelling.Escape(cmp.Or(last.end, "ttd followed it no further"))
 	return e, nil
-}
-
-// shortened leaves out steps until few enough are left, but never the first or the last.
-func shortened(steps []Step) []Step {
-	steps = slices.CompactFunc(steps, func(a, b Step) bool { return a.At.Position == b.At.Position && a.Who == b.Who && a.Text == b.Text })
-	for len(steps) > MaxSteps {
-		worst := 1
-		for n := 1; n < len(steps)-1; n++ {
-			if steps[n].cost >= steps[worst].cost {
-				worst = n
-			}
-		}
-		// Two rounds of a loop may now be neighbours.
-		if a, b := steps[worst-1], steps[worst+1]; worst > 1 && a.Text == b.Text && sameLine(a.Site, b.Site) {
-			steps = slices.Delete(steps, worst-1, worst+1)
-		} else {
-			steps = slices.Delete(steps, worst, worst+1)
-		}
-	}
-	return steps
 }
 
 // ending notes why the chain goes no further.
@@ -185,6 +170,8 @@ func (s Step) ending(why string) Step {
 	s.end = why
 	return s
 }
+
+func (s Step) isAt(other Step) bool { return s.At == other.At && s.Own == other.Own }
 
 func newestFirst(a, b Step) int {
 	return cmp.Or(cmp.Compare(b.At.Position.Event, a.At.Position.Event), b.At.Position.Compare(a.At.Position))

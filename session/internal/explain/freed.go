@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -19,8 +18,15 @@ func freedBlock(q *inquiry, a *access) *finding {
 	if s == nil || !a.faults && remapped(s, b) {
 		return nil
 	}
-	use := s.step(Stale, "%s%s, %s into a block that has been freed", s.by(), a.deed(), bytesText(uint64(a.span.Addr-b.Addr)))
+	where := "at the start of"
+	if a.span.Addr > b.Addr {
+		where = bytesText(uint64(a.span.Addr-b.Addr)) + " into"
+	}
+	use := s.step(Stale, "%s%s, %s a block that has been freed", s.by(), a.deed(), where)
 	// An overrun may well land in a block that happens to be free.
+	if a.faults && q.pointers.alsoWrote(a, b.Addr-1) {
+		return nil
+	}
 	if !a.faults {
 		if found := runOn(q, a, b); found != nil {
 			return found
@@ -30,7 +36,7 @@ func freedBlock(q *inquiry, a *access) *finding {
 		}
 	}
 	life := q.blocks.lifeSteps(b)
-	found := &finding{steps: append([]Step{use}, life...), cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(life[0].Own))}
+	found := &finding{steps: append([]Step{use}, life...), cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freer(life).Own))}
 	return q.withBackground(found, func() ([]Step, []lead) { return q.whyStale(a, b, life) })
 }
 
@@ -56,7 +62,6 @@ func (q *inquiry) whyFreed(b *heap.Block, life []Step) (tests []Step, leads []le
 	if pointer := s.argument(1); engine.Addr(word(pointer)) == b.Addr {
 		leads = s.leads(lead{}, pointer)
 	}
-	owner := life[max(slices.IndexFunc(life, func(s Step) bool { return s.Role == Allocated })-1, 0)]
-	tests, operands := q.decisions.condition(s, owner.Own.Number, "makes the test that leads to freeing it")
+	tests, operands := q.decisions.condition(s, freer(life).Own.Number, "makes the test that leads to freeing it")
 	return tests, append(leads, operands...)
 }

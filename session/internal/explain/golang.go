@@ -33,11 +33,7 @@ func neverSetInGo(q *inquiry, a *access) *finding {
 	if s := q.travel.visit(a.writer.At); s == nil || a.writer.Syscall != "mmap" && !s.inGoAllocator() {
 		return nil
 	}
-	found := q.unset(a, nil, "since it was allocated")
-	if found == nil {
-		return nil
-	}
-	return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointers.pointerOf(a) })
+	return q.whyUnset(q.unset(a, nil, "since it was allocated"), a, a.writer.At)
 }
 
 // goZeroValue is what Go's runtime points to when it has no value to give.

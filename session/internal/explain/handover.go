@@ -67,9 +67,6 @@ func (t *trail) handovers(l *lead, from, to *holder) {
 	}
 }
 
-// handoverCost makes these steps the first to be left out, as they change nothing.
-const handoverCost = 4
-
 var (
 	argumentRegisters   = []symbols.Register{symbols.RDI, symbols.RSI, symbols.RDX, symbols.RCX, symbols.R8, symbols.R9}
 	goArgumentRegisters = []symbols.Register{symbols.RAX, symbols.RBX, symbols.RCX, symbols.RDI, symbols.RSI, symbols.R8, symbols.R9}
@@ -98,12 +95,6 @@ func (q *inquiry) returned(l *lead, from, to engine.Position, depth int) (step S
 	return step, ok
 }
 
-// isIn reports whether a register's contents are the lead's value.
-func (l *lead) isIn(register uint64) bool {
-	size := len(l.Value)
-	return size > 0 && size <= 8 && (register^word(l.Input))<<(64-8*size) == 0
-}
-
 // callStep goes to a moment, and gives the machine frame at some depth and a step for its caller. The scene is nil if that is not own code.
 func (q *inquiry) callStep(at engine.Position, depth int, format string, l *lead) (s *scene, n int, step Step) {
 	if s = q.travel.visit(at); s == nil {
@@ -121,6 +112,6 @@ func (q *inquiry) callStep(at engine.Position, depth int, format string, l *lead
 	}
 	outer := s.inFrame(n + 1)
 	step = outer.step(Copied, format, shown(l.Input), outer.callee())
-	step.cost = handoverCost
+	step.distance = forHandover
 	return s, n, step
 }

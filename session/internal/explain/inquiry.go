@@ -26,7 +26,7 @@ type inquiry struct {
 
 func newInquiry(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failure) (*inquiry, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
-	t := &traveller{ctx: ctx, replay: r, start: r.Position()}
+	t := &traveller{ctx: ctx, replay: r, start: r.Position(), sources: sources{}}
 	t.first = t.sceneOf(failure.Focus).step(Failed, "%s", failure.Headline)
 	d := &decisions{travel: t}
 	b := &blocks{travel: t, heap: h, afterLongHang: failure.Kind == Hang && t.start.Tick > spareTicks}

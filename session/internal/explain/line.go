@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -15,8 +16,35 @@ import (
 type sourceLine struct {
 	scene     *scene
 	text      string
-	code      string    // the text without its comments and strings
+	code      string // the text without its comments and strings
+	statement flow.Statement
 	mentioned []mention // nil until asked for
+}
+
+func newLine(s *scene) *sourceLine {
+	l, own := &sourceLine{scene: s}, s.site.Own
+	if !own.HasSource {
+		return l
+	}
+	if lines := s.sources.linesOf(s.stack.Program, own.File); own.Line > 0 && own.Line <= len(lines) {
+		l.text = strings.Join(strings.Fields(lines[own.Line-1]), " ")
+		l.code, l.statement = flow.NotCode.ReplaceAllString(l.text, " "), flow.StatementAt(own.File, lines, own.Line)
+	}
+	return l
+}
+
+// sources keeps the files that have been read.
+type sources map[string][]string
+
+// linesOf returns a source file, or nil if that is missing or may have changed.
+func (c sources) linesOf(program *symbols.Program, file string) []string {
+	if _, known := c[file]; !known {
+		c[file] = nil
+		if source, err := program.Source(file); err == nil && source.Warning == "" {
+			c[file] = source.Lines
+		}
+	}
+	return c[file]
 }
 
 // mention is a variable, member or element that the scene's line spells out, evaluated there. The line only suggests
@@ -29,7 +57,6 @@ type mention struct {
 }
 
 var (
-	notCode  = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])'|//.*|/\*.*?\*/`)
 	variable = regexp.MustCompile(`(\.|->|::)?\b[A-Za-z_]\w*`)
 	selector = regexp.MustCompile(`^((\.|->)\w+|\[[^\[\]()=]+\])`)
 	starred  = regexp.MustCompile(`(^|[^\w\s)\]]\s*|return )\*$`)
@@ -84,6 +111,20 @@ func (l *sourceLine) assignsOther(place string, value engine.Input) bool {
 	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != shown(value)
 }
 
+// names reports whether a word is in the line's code.
+func (l *sourceLine) names(word string) bool {
+	return slices.Contains(identifier.FindAllString(l.code, -1), word)
+}
+
+var identifier = regexp.MustCompile(`[A-Za-z_]\w*`)
+
+// sharesValue reports whether two lines both name some variable, member or element in full.
+func (l *sourceLine) sharesValue(other []mention) bool {
+	return slices.ContainsFunc(l.mentions(), func(m mention) bool {
+		return m.whole && slices.ContainsFunc(other, func(o mention) bool { return o.whole && o.text == m.text })
+	})
+}
+
 // namesPointer reports whether the line names a pointer that has some value.
 func (l *sourceLine) namesPointer(value uint64) bool {
 	return slices.ContainsFunc(l.mentions(), func(m mention) bool {
@@ -109,19 +150,24 @@ var keywords = strings.Fields("if else for while do return const auto int char l
 	"new delete throw std size_t sizeof static_cast reinterpret_cast case switch break continue")
 
 func (l *sourceLine) mention(text string) bool {
-	if stepping.MatchString(text) {
-		return false
+	value := l.evaluate(text)
+	if value != nil {
+		l.mentioned = append(l.mentioned, mention{text: text, value: value, span: spanOf(value)})
 	}
+	return value != nil
+}
+
+// evaluate returns the value of an expression that starts with a variable, or nil.
+func (l *sourceLine) evaluate(text string) *symbols.Value {
 	expression, err := symbols.Parse(text)
-	if err != nil {
-		return false
+	if err != nil || stepping.MatchString(text) || !l.knows(variable.FindString(text)) {
+		return nil
 	}
 	value, err := l.scene.frame().Evaluate(expression)
 	if err != nil || value.Absent() {
-		return false
+		return nil
 	}
-	l.mentioned = append(l.mentioned, mention{text: text, value: value, span: spanOf(value)})
-	return true
+	return value
 }
 
 // assigns reports whether the line gives a value to an expression.

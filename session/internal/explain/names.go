@@ -1,10 +1,12 @@
 package explain
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -64,12 +66,15 @@ func partAt(v *symbols.Value, addr engine.Addr) *symbols.Value {
 	case !v.IsPointer():
 		parts = v.Children(0, maxMembers)
 	}
-	for _, part := range parts {
-		if span := spanOf(part); span.Contains(addr) && span.Intersect(whole) == span && part.Expression != "" {
-			return part
-		}
+	parts = slices.DeleteFunc(parts, func(part *symbols.Value) bool {
+		span := spanOf(part)
+		return !span.Contains(addr) || span.Intersect(whole) != span || part.Expression == ""
+	})
+	// Nothing tells which member of a union is meant. An empty base class also shares its address.
+	if len(parts) == 0 || len(parts) > 1 && spanOf(parts[0]).Len > 1 && spanOf(parts[1]).Len > 1 {
+		return nil
 	}
-	return nil
+	return slices.MaxFunc(parts, func(a, b *symbols.Value) int { return cmp.Compare(spanOf(a).Len, spanOf(b).Len) })
 }
 
 func innermost(name string, v *symbols.Value, span engine.Span) string {

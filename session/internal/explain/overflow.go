@@ -28,7 +28,31 @@ func pastBlock(q *inquiry, a *access) *finding {
 	if b.Distance(a.span.Addr) > header || b.FreedBy(a.at) {
 		return nil
 	}
+	// The pointer may as well be for a block that was there before.
+	if lives := q.blocks.lives(a.at, a.span.Addr); len(lives) > 0 && !(a.stores && q.pointers.alsoWrote(a, b.End()-1)) {
+		return q.inNoBlock(a, b, &lives[len(lives)-1])
+	}
 	return q.outside(a, b)
+}
+
+// inNoBlock tells of an access that is either an overrun of one block or a late use of another.
+func (q *inquiry) inNoBlock(a *access, near, old *heap.Block) *finding {
+	s := q.travel.visit(a.at)
+	if s == nil || !old.FreedBy(a.at) {
+		return nil
+	}
+	use := s.step(Overran, "%s%s, which is in no block: it is %s %s, and was in one that has been freed", s.by(), a.deed(),
+		beyond(engine.Span{Addr: near.Addr, Len: near.Size}, a.span.Addr), aBlock(near))
+	steps := slices.Concat([]Step{use}, q.blocks.allocation(near, "")[:1], q.blocks.release(old))
+	for n := 1; n < len(steps); n++ {
+		steps[n].distance, steps[n].toReason = steps[n].distance+toPointer, 0
+	}
+	slices.SortStableFunc(steps[1:], newestFirst)
+	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s memory that is in no block", placeOf(use.Own), a.verb())}
+	return q.withBackground(found, func() ([]Step, []lead) {
+		tests, leads := q.pointers.whyOutside(a)
+		return tests, slices.Concat(q.blocks.sizeOf(near), leads)
+	})
 }
 
 // intoNextBlock proves an access that has run out of one block and landed in another.

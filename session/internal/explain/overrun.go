@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
@@ -38,7 +39,15 @@ func pastArray(q *inquiry, a *access) *finding {
 		a.name = s.slotName(a.span.Addr)
 	}
 	use := s.step(Overran, "%s%s, %s %s, which has %s", s.by(), a.deed(), beyond(b.span, a.span.Addr), b.name, bytesText(b.span.Len))
-	found := &finding{steps: []Step{use.ending("that is out of bounds")}, cause: fmt.Sprintf("%s %s outside %s", placeOf(use.Own), a.verb(), b.name)}
+	steps := []Step{use.ending("that is out of bounds")}
+	if v := s.variableAt(b.span.Addr); v != nil && spanOf(v) == b.span {
+		for n := s.owner(b.span.Addr); n >= 0 && len(steps) == 1; n-- {
+			if local := s.inFrame(n).line().evaluate(v.Name); local != nil && spanOf(local) == b.span {
+				steps = append(steps, s.declaration(n, v.Name, "declares %s, with %s", v.Name, bytesText(b.span.Len))...)
+			}
+		}
+	}
+	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside %s", placeOf(use.Own), a.verb(), b.name)}
 	return q.withBackground(found, func() ([]Step, []lead) { return q.pointers.whyOutside(a) })
 }
 
@@ -47,10 +56,18 @@ func indexed(s *scene, addr engine.Addr) (buffer, bool) {
 	mentions := s.line().mentions()
 	for n, m := range mentions[:max(len(mentions)-1, 0)] {
 		if isArray(m.value) && !m.whole && m.span.Len > 0 && !m.span.Contains(addr) && mentions[n+1].span.Contains(addr) && !mayBeOpenEnded(s, m, addr) {
-			return buffer{m.text, m.span}, true
+			return buffer{m.text, m.span}, !mayMeanOther(s, mentions[n+1], addr)
 		}
 	}
 	return buffer{}, false
+}
+
+// mayMeanOther reports whether an access with no index may be to something else that the line names. At the end of a loop,
+// the element that is not used can be where the counter or the limit is.
+func mayMeanOther(s *scene, element mention, addr engine.Addr) bool {
+	isOther := func(m mention) bool { return m.whole && m.span.Contains(addr) && !strings.HasPrefix(m.text, element.text) }
+	isIndexed := func(use engine.AddressUse) bool { return use.Index != nil }
+	return slices.ContainsFunc(s.line().mentions(), isOther) && !slices.ContainsFunc(s.usage().Addresses, isIndexed)
 }
 
 // mayBeOpenEnded reports whether an array is the last member of something on the heap, which may have been given more room.

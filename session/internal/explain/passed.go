@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
 )
 
 // passedTest finds a test that own code made of the very value that it then failed on. A guard that is too lax is on no
 // chain of copies, and nor is the limit that it compares with.
-func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lead, ok bool) {
+func (t *trail) passedTest(aside *lead, l lead, chain []engine.Link) {
 	const maxTests, maxCalls, reach = 8, 3, 100_000
 	from := l.at
 	for calls, tests := 0, 0; calls < maxCalls && tests < maxTests && !t.q.travel.exhausted(); {
@@ -17,11 +18,11 @@ func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lea
 			break
 		}
 		n := s.site.Own.Number
-		f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
+		f, ok := flow.At(s.stack.Program, s.stack.PCOf(n))
 		if !ok {
 			break
 		}
-		if !t.q.decisions.backInCall(s, n, f, f.conditionals()) { // it has come to the entry
+		if !t.q.decisions.backInCall(s, n, f, f.Conditionals()) { // it has come to the entry
 			if t.q.travel.replay.Position().PC != engine.Addr(f.Entry) || !t.q.travel.stepBack() {
 				break
 			}
@@ -35,15 +36,16 @@ func (t *trail) passedTest(l lead, chain []engine.Link) (test Step, limits []lea
 		if !s.hasOwn() || slices.ContainsFunc(l.path, func(told Step) bool { return sameLine(told.Site, s.site) }) {
 			continue
 		}
-		step := s.step(Tested, "tests that value%s, and goes on", operandsText(", on ", s.usage().Operands))
-		operands := s.leads(lead{aside: true, forked: true}, s.usage().Operands...)
+		step := s.testStep(Tested, "tests that value, and goes on")
+		operands := s.leads(*aside, s.usage().Operands...)
 		for n, operand := range operands {
 			if word(operand.Input) == word(l.Input) && t.q.joins(operand, chain) {
-				return step, slices.Delete(operands, n, n+1), true
+				t.add(aside, step)
+				t.enqueue(*aside, slices.Delete(operands, n, n+1))
+				return
 			}
 		}
 	}
-	return Step{}, nil, false
 }
 
 // joins reports whether a value is a copy of the one that a chain is about, and does not merely equal it.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/session/internal/heap"
 )
 
@@ -36,11 +37,11 @@ func (p *pointers) bounds(at engine.Position) (tests []Step, leads []lead) {
 		}
 	}
 	n := s.site.Own.Number
-	f, ok := flowAt(s.stack.Program, s.stack.PCOf(n))
-	if !ok || !p.decisions.backInCall(s, n, f, f.conditionals()) {
+	f, ok := flow.At(s.stack.Program, s.stack.PCOf(n))
+	if !ok || !p.decisions.backInCall(s, n, f, f.Conditionals()) {
 		return nil, leads
 	}
-	branch := f.branches[f.next(p.travel.replay.Position().PC)]
+	branch, _ := f.Next(p.travel.replay.Position().PC)
 	if s = p.decisions.backToComparison(); s == nil {
 		return nil, leads
 	}
@@ -48,7 +49,7 @@ func (p *pointers) bounds(at engine.Position) (tests []Step, leads []lead) {
 	if operands := s.usage().Operands; len(operands) == 1 && branch.Target > branch.PC && !slices.Contains(numbers, word(operands[0])) {
 		return nil, leads
 	}
-	return []Step{s.step(Tested, "makes the last test before that%s", operandsText(", on ", s.usage().Operands))}, append(leads, s.leads(lead{}, s.usage().Operands...)...)
+	return []Step{s.testStep(Tested, "makes the last test before that")}, append(leads, s.leads(lead{}, s.usage().Operands...)...)
 }
 
 // indexOf gathers the number that own code adds to a pointer, to make an access.

@@ -27,12 +27,10 @@ func stackOverflow(q *inquiry) *finding {
 		}
 	}
 	found := &finding{steps: []Step{q.failed("the stack has run out")}}
-	repeated := -1
 	for _, n := range calls {
 		if count := times[s.stack.Frame(n).Location]; count >= manyTimes {
 			found.steps = append(found.steps, s.inFrame(n).step(Called, "makes this call in %d of the innermost %d frames", count, depth))
 			found.cause = "the stack was used up by recursion through " + placeOf(s.describe(n))
-			repeated = n
 		}
 	}
 	if found.cause == "" {
@@ -40,18 +38,14 @@ func stackOverflow(q *inquiry) *finding {
 	}
 	last := &found.steps[len(found.steps)-1]
 	*last = last.ending("none of them has returned")
-	if s.stack.Program.IsGo() { // the thread is on the runtime's stack
-		return found
+	// What matters is why it went deeper, and with what. Where the stack ran out is chance.
+	found.steps[0].toReason = 0
+	t := q.newTrail(found.steps, nil)
+	t.recurs = true
+	for n := 1; n < len(found.steps); n++ {
+		t.later(lead{path: found.steps[:n+1], distance: toIndex, aside: true, forked: true}, q.travel.start, t.arguments)
 	}
-	// Why did it go deeper?
-	tests, leads := q.decisions.condition(q.travel.here(), repeated, "makes the test that leads to the call")
-	if len(tests) == 0 {
-		return found
-	}
-	for i := range leads {
-		leads[i].aside = true
-	}
-	behind := q.pursue(slices.Concat(found.steps, tests), leads)
+	behind := t.run()
 	behind.cause = cmp.Or(behind.cause, found.cause)
 	return behind
 }
@@ -93,4 +87,20 @@ func largestFrame(s *scene, found *finding, depth int) *finding {
 	found.steps = append(found.steps, s.inFrame(largest).step(Called, "has the largest frame, of %s; no call repeats", bytesText(size)))
 	found.cause = fmt.Sprintf("the stack ran out, with %s in the frame of %s", bytesText(size), s.stack.Describe(largest).Function)
 	return found
+}
+
+// arguments queues what the call of a path's last step has passed in registers.
+func (t *trail) arguments(l *lead) {
+	call := l.path[len(l.path)-1]
+	s := t.q.travel.revisit(call)
+	if s == nil || call.Own.Number == 0 || s.stack.Frame(call.Own.Number-1).Inlined || s.stack.Program.IsGo() {
+		return
+	}
+	count := min(len(s.stack.Frame(call.Own.Number-1).Arguments()), len(arguments)-1)
+	if t.q.travel.backToCall(s.stack, call.Own.Number-1) {
+		s = t.q.travel.here()
+		for n := 1; n <= count; n++ {
+			t.enqueue(*l, s.leads(*l, s.argument(n)))
+		}
+	}
 }

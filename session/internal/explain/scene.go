@@ -15,10 +15,11 @@ import (
 // scene is one thread or goroutine at the replay's position. Only its site and who are good once the replay has moved.
 type scene struct {
 	inspect.Moment
-	stack  *inspect.Stack
-	site   inspect.Site
-	who    waits.Who
-	source *sourceLine // nil until asked for
+	stack   *inspect.Stack
+	site    inspect.Site
+	who     waits.Who
+	sources sources
+	source  *sourceLine // nil until asked for
 }
 
 func (t *traveller) here() *scene { return t.sceneOf(inspect.Focus{}) }
@@ -29,7 +30,7 @@ func (t *traveller) sceneOf(focus inspect.Focus) *scene {
 	if err != nil {
 		k, _ = m.Stack(inspect.Focus{}) // a thread's cannot fail
 	}
-	s := &scene{Moment: m, stack: k, site: m.SiteOf(k)}
+	s := &scene{Moment: m, stack: k, sources: t.sources, site: m.SiteOf(k)}
 	s.site.Own = s.describe(s.site.Own.Number)
 	s.who = waits.Who{PID: s.site.At.PID, TID: s.site.At.TID, Goroutine: k.Goroutine()}
 	if s.who.Goroutine != 0 {
@@ -40,7 +41,7 @@ func (t *traveller) sceneOf(focus inspect.Focus) *scene {
 
 // inFrame returns the scene as seen from another of its frames.
 func (s *scene) inFrame(n int) *scene {
-	return &scene{Moment: s.Moment, stack: s.stack, site: inspect.Site{At: s.site.At, Own: s.describe(n)}, who: s.who}
+	return &scene{Moment: s.Moment, stack: s.stack, sources: s.sources, site: inspect.Site{At: s.site.At, Own: s.describe(n)}, who: s.who}
 }
 
 // describe gives a frame the line of its instruction, since a step says what that instruction does.
@@ -99,34 +100,39 @@ func (s *scene) isMapped(addr engine.Addr) bool {
 // line returns the own frame's line, whose text is "" if the source is not at hand.
 func (s *scene) line() *sourceLine {
 	if s.source == nil {
-		text := lineText(s)
-		s.source = &sourceLine{scene: s, text: text, code: notCode.ReplaceAllString(text, " ")}
+		s.source = newLine(s)
 	}
 	return s.source
-}
-
-func lineText(s *scene) string {
-	own := s.site.Own
-	if own.Line <= 0 || !own.HasSource {
-		return ""
-	}
-	source, err := s.stack.Program.Source(own.File)
-	if err != nil || source.Warning != "" || own.Line > len(source.Lines) {
-		return ""
-	}
-	return strings.Join(strings.Fields(source.Lines[own.Line-1]), " ")
 }
 
 func (s *scene) step(role Role, format string, arguments ...any) Step {
 	const maxSource = 160
 	step := Step{
 		Site: s.site, Who: s.who, Role: role, Text: spelling.Escape(fmt.Sprintf(format, arguments...)),
-		Source: spelling.Escape(clipped(s.line().text, maxSource)), Values: s.line().values(), isOwn: s.hasOwn(),
+		Source: spelling.Escape(clipped(s.line().text, maxSource)), Values: s.line().values(), isOwn: s.hasOwn(), toReason: toReason[role],
 	}
 	if n := s.stack.OwnFrame(s.site.Own.Number + 1); n >= 0 && s.stack.Frame(n).Line > 0 {
 		step.Caller = placeOf(s.describe(n))
 	}
 	return step
+}
+
+// onLine returns the scene with another line of its function in place of the instruction's.
+func (s *scene) onLine(line int) *scene {
+	other := s.inFrame(s.site.Own.Number)
+	other.site.Own.Line = line
+	return other
+}
+
+// declaration tells where frame n declares a variable, if it does. The step is at the scene's moment.
+func (s *scene) declaration(n int, name, format string, arguments ...any) []Step {
+	line := s.stack.Frame(n).DeclarationLine(name)
+	if declared := s.inFrame(n).onLine(line); line > 0 && declared.line().names(name) {
+		step := declared.step(Allocated, format, arguments...)
+		step.Values = nil
+		return []Step{step}
+	}
+	return nil
 }
 
 func clipped(text string, most int) string {
@@ -212,4 +218,9 @@ func (s *scene) by() string {
 		return clipped(name, longest) + " "
 	}
 	return ""
+}
+
+// isOptimised reports whether the innermost function may have had its code moved about, which one that keeps all in a frame has not.
+func (s *scene) isOptimised() bool {
+	return s.stack.Program.IsGo() || s.register(symbols.RBP)+16 != s.stack.Frame(0).CFA
 }

@@ -29,7 +29,7 @@ func stalePointer(q *inquiry, a *access) *finding {
 	life := q.blocks.lifeSteps(old)
 	found := &finding{
 		steps: append([]Step{use, reused}, life...),
-		cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(life[0].Own)),
+		cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freer(life).Own)),
 	}
 	return q.withBackground(found, func() ([]Step, []lead) { return q.whyStale(a, old, life) })
 }

@@ -16,7 +16,7 @@ import (
 
 // The work is limited by counts, so that a recording has the same explanation on any machine. patience is a last resort.
 const (
-	maxOrigins = 64
+	maxOrigins = 96
 	maxLinks   = 100 // in one origin
 	// Searches may cover so many halves of the run, and a short run more often.
 	halfPasses             = 3
@@ -27,10 +27,11 @@ const (
 // traveller moves the replay, within the limits on work. Like a bufio.Scanner it keeps its first error, after which every
 // move fails and every search finds nothing. So the rules end with what they have.
 type traveller struct {
-	ctx    context.Context
-	replay *cursor.Replay
-	start  engine.Position
-	first  Step // the failure's
+	ctx     context.Context
+	replay  *cursor.Replay
+	start   engine.Position
+	sources sources
+	first   Step // the failure's
 
 	origins  int
 	searched engine.Tick
@@ -85,6 +86,22 @@ func (t *traveller) visit(at engine.Position) *scene {
 	return t.here()
 }
 
+// revisit goes back to a step, or returns nil.
+func (t *traveller) revisit(step Step) *scene {
+	s := t.visit(step.At.Position)
+	if s != nil && s.who != step.Who {
+		focus, err := step.Who.Focus(t.replay.Moment)
+		if err != nil {
+			return nil
+		}
+		s = t.sceneOf(focus)
+	}
+	if s == nil || s.stack.Frame(step.Own.Number) == nil {
+		return nil
+	}
+	return s.inFrame(step.Own.Number)
+}
+
 // stepAt is a step of the thread that runs at a position. After an error it is a copy of the first, so as to be a moment.
 func (t *traveller) stepAt(at engine.Position, role Role, format string, arguments ...any) Step {
 	if s := t.visit(at); s != nil {
@@ -94,11 +111,13 @@ func (t *traveller) stepAt(at engine.Position, role Role, format string, argumen
 }
 
 // stepBack undoes one instruction of the running thread.
-func (t *traveller) stepBack() bool {
+func (t *traveller) stepBack() bool { return t.step(engine.Backward) }
+
+func (t *traveller) step(direction engine.Direction) bool {
 	if t.err != nil {
 		return false
 	}
-	cause, err := t.replay.Engine.Step(t.ctx, engine.Backward, t.replay.View().Current().TID, 1)
+	cause, err := t.replay.Engine.Step(t.ctx, direction, t.replay.View().Current().TID, 1)
 	return t.ok(err) && cause == engine.Done
 }
 
@@ -126,6 +145,11 @@ func (t *traveller) earlier(end engine.Position, ticks engine.Tick) engine.Posit
 		return first
 	}
 	return engine.AtTick(end.Image, end.Tick-ticks)
+}
+
+// length is how many ticks the failure's image has run.
+func (t *traveller) length() engine.Tick {
+	return t.start.Tick - t.replay.Recording.Image(t.start.Image).Start.Tick
 }
 
 // walk shows each hit between two moments to more, until that returns false. It reports whether all went well.
@@ -201,7 +225,7 @@ func (t *traveller) soon(at engine.Position) engine.Position {
 }
 
 // returnOf shows the result of the call that has a frame, if that returns between two moments.
-func (t *traveller) returnOf(f *symbols.Frame, from, to engine.Position, show func(result uint64)) {
+func (t *traveller) returnOf(f *symbols.Frame, from, to engine.Position, show func(result uint64)) (at engine.Position, returns bool) {
 	cfa := f.CFA
 	probes := &engine.Probes{Breakpoints: breakpointsAt([]engine.Breakpoint{{Addr: engine.Addr(f.ReturnAddress)}})}
 	t.walk(from, to, probes, func(view engine.View, hit engine.Hit) bool {
@@ -209,9 +233,11 @@ func (t *traveller) returnOf(f *symbols.Frame, from, to engine.Position, show fu
 		if err != nil || regs.Rsp != cfa {
 			return true
 		}
+		at, returns = hit.At, true
 		show(regs.Rax)
 		return false
 	})
+	return at, returns
 }
 
 // returnsBetween reports whether the call that is running at one moment has returned by another.

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -18,7 +19,7 @@ func neverSet(q *inquiry, a *access) *finding {
 		if !before(a.writer.At, b.Allocated) || q.blocks.resizes(b.Allocated) && !q.blocks.isNewPart(a, b) {
 			return nil
 		}
-		return q.unset(a, append(q.firstStore(b, a), q.blocks.allocation(b, "")...), "since its block was allocated")
+		return q.whyUnset(q.unset(a, q.blocks.allocation(b, ""), "since its block was allocated"), a, b.Allocated)
 	}
 	s := q.travel.visit(a.at)
 	if s == nil || !s.hasOwn() {
@@ -49,20 +50,6 @@ func (h *blocks) isNewPart(a *access, b *heap.Block) bool {
 	return len(lives) == 0 || !h.keptInPlace(&lives[len(lives)-1], b)
 }
 
-// firstStore tells where a new block begins to be filled in, which is where a store is likely to be missing.
-func (q *inquiry) firstStore(b *heap.Block, read *access) []Step {
-	var first *engine.Position
-	probes := &engine.Probes{Watches: []engine.Watch{{Span: engine.Span{Addr: b.Addr, Len: b.Size}}}}
-	ok := q.travel.walk(b.Allocated, q.travel.soon(b.Allocated), probes, func(_ engine.View, hit engine.Hit) bool {
-		first = &hit.At
-		return false
-	})
-	if !ok || first == nil || !before(*first, read.at) {
-		return nil
-	}
-	return []Step{q.travel.stepAt(*first, Stored, "makes the first store in the block, which leaves that part out")}
-}
-
 func (q *inquiry) unset(a *access, began []Step, since string) *finding {
 	s := q.travel.visit(a.at)
 	if s == nil {
@@ -77,6 +64,22 @@ func (q *inquiry) unset(a *access, began []Step, since string) *finding {
 		found.steps = append(found.steps, step.ending("nothing stores in "+a.what()+" between this and the read"))
 	}
 	return found
+}
+
+// whyUnset adds what was done in place of the missing store.
+func (q *inquiry) whyUnset(found *finding, a *access, since engine.Position) *finding {
+	if found == nil || found.doubtful && a.lead.distance+toSetUp > farthest {
+		return found
+	}
+	for _, s := range q.setUp(a, since) {
+		s.distance += toOperand
+		found.steps = append(found.steps, s)
+	}
+	slices.SortStableFunc(found.steps[1:], newestFirst)
+	return q.behind(found, func(t *trail, from lead) {
+		t.later(from, a.at, func(l *lead) { t.skippedStore(l, a, since, false) })
+		t.askWhere(from, a)
+	})
 }
 
 func (q *inquiry) unsetGlobal(a *access) *finding {
@@ -107,7 +110,15 @@ func (q *inquiry) unsetLocal(a *access, s *scene) *finding {
 	if !left[0].isOwn {
 		left = nil
 	}
-	return q.unset(a, left, "in this call of "+owner.function)
+	found := q.unset(a, left, "in this call of "+owner.function)
+	if !q.travel.seek(a.at) {
+		return nil
+	}
+	s = q.travel.here()
+	if q.travel.backToCall(s.stack, n) {
+		return q.whyUnset(found, a, q.travel.replay.Position())
+	}
+	return found
 }
 
 // deadFrame proves a load from the frame of a call that has returned.

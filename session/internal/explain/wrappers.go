@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
@@ -9,7 +10,7 @@ import (
 )
 
 // Most programs reach the allocator through functions of their own, whose lines say nothing about any one block.
-const maxWrappers = 4
+const maxWrappers = 5
 
 // allocation tells where a block was allocated, and then of each call that it was returned from.
 func (h *blocks) allocation(b *heap.Block, end string) []Step {
@@ -23,15 +24,23 @@ func (h *blocks) allocation(b *heap.Block, end string) []Step {
 	})
 }
 
+// releasing matches the names of wrappers, for when they are inlined and their arguments are gone.
+var releasing = regexp.MustCompile(`(?i)free|delete|release|destroy|dealloc|drop|(de|un|dec)ref|~`)
+
 // release tells where a block was freed, and then of each call that it was passed to.
 func (h *blocks) release(b *heap.Block) []Step {
 	first := h.heapStep(b.Freed, Freed, "%s at %#x is freed here", theBlock(b), uint64(b.Addr))
-	return h.withCallers(first, "calls %s, which frees it", func(f *symbols.Frame) bool {
-		return slices.ContainsFunc(f.Locals(), func(v *symbols.Value) bool {
+	steps := h.withCallers(first, "calls %s, which frees it", func(f *symbols.Frame) bool {
+		return f.Inlined && releasing.MatchString(f.Function) || slices.ContainsFunc(f.Locals(), func(v *symbols.Value) bool {
 			pointer, err := v.Uint()
 			return v.Argument && err == nil && pointer == uint64(b.Addr)
 		})
 	})
+	// The outermost is the one that chose the block.
+	for n := 1; n < len(steps); n++ {
+		steps[n].distance = 1 + forCall*distance(len(steps)-1-n)
+	}
+	return steps
 }
 
 // withCallers adds a step for the caller of each frame that only wraps the allocator. wraps may move the replay.
@@ -56,8 +65,8 @@ func (h *blocks) withCallers(first Step, format string, wraps func(*symbols.Fram
 			steps = append(steps, caller)
 		}
 	}
-	for n := 1; n < len(steps)-1; n++ {
-		steps[n].cost = 2
+	for n := 1; n < len(steps); n++ {
+		steps[n].distance = forCall * distance(n)
 	}
 	return steps
 }

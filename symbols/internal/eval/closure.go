@@ -43,6 +43,14 @@ func (s *Scope) Declares(name string) bool {
 	})
 }
 
+// DeclarationLine returns the line that declares a local variable, or 0.
+func (s *Scope) DeclarationLine(name string) int {
+	if e := s.local(name); e.Tag() == dwarf.TagVariable {
+		return int(e.Find(dwarf.AttrDeclLine).Number)
+	}
+	return 0
+}
+
 // BlockStarts returns the addresses at which the blocks of the scope's function begin, in order.
 func (s *Scope) BlockStarts() (starts []uint64) {
 	if s.Function == nil {

@@ -1,0 +1,49 @@
+package explain
+
+import (
+	"slices"
+
+	"github.com/ttd/ttd/session/internal/waits"
+)
+
+// blocked shows who waits for what when there is no cycle. A holder's own wait follows the wait for it.
+func blocked(q *inquiry) *finding {
+	const most = 4
+	var steps []Step
+	told := 0
+	for all := slices.Clone(q.failure.Waits.Waits); len(all) > 0 && told < most; {
+		w := all[0]
+		all = all[1:]
+		if !slices.ContainsFunc(steps, func(s Step) bool { return s.Role == Waiting && sameLine(s.Site, w.Site) }) {
+			more := slices.DeleteFunc(q.waitSteps(w), func(s Step) bool { return s.Role == Holding && slices.ContainsFunc(steps, s.isAt) })
+			steps, told = append(steps, more...), told+1
+		}
+		if n := slices.IndexFunc(all, func(other waits.Wait) bool { return len(w.Holders) > 0 && other.Who == w.Holders[0].Who }); n > 0 {
+			all[0], all[n] = all[n], all[0]
+		}
+	}
+	if steps == nil {
+		return nil
+	}
+	found := q.whyBlocked(steps)
+	for n := range found.steps {
+		found.steps[n].end = "ttd found no cycle among the waits"
+	}
+	return found
+}
+
+// whyBlocked adds to some waits the tests that led to them, and why their locks were kept and their conditions not signalled.
+func (q *inquiry) whyBlocked(steps []Step) *finding {
+	t := q.newTrail(steps, nil)
+	for n, s := range steps {
+		from := lead{path: steps[:n+1], distance: toOperand, aside: true, forked: true}
+		if s.Role == Holding {
+			t.later(from, q.travel.start, t.unreleased)
+		} else if member := awaited.FindStringSubmatch(s.Source); member != nil {
+			t.later(from, q.travel.start, func(l *lead) { t.unsignalled(l, member[1]+member[2]+member[3]) })
+		}
+	}
+	found := t.run()
+	found.cause = ""
+	return found
+}

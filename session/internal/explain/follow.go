@@ -1,0 +1,196 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+)
+
+// linkKey tells the links of all chains apart, so that where two chains meet only the first goes on.
+type linkKey struct {
+	at             engine.Position
+	stored, loaded engine.Span
+}
+
+func keyOf(link engine.Link) linkKey { return linkKey{link.At, link.Stored, link.Loaded} }
+
+// chainOf finds a lead's copies.
+func (t *trail) chainOf(l lead) (engine.Origin, bool) {
+	program := t.q.travel.replay.Program()
+	// An allocator passes an address round its lists for as long as the program runs.
+	isFresh := func(link engine.Link) bool {
+		return !t.q.failedInAllocator && link.Register == "rax" && !link.Hop && t.q.heap.InAllocator(program, link.At.PC)
+	}
+	const maxPasses = 4 // of one instruction, by a value that the failure did not use itself
+	passes := map[engine.Addr]int{}
+	origin, ok := t.q.travel.origin(l.at, l.tid, l.Input, func(link engine.Link) bool {
+		passes[link.At.PC]++
+		return isFresh(link) || storesGoZero(program, link) || t.seen[keyOf(link)] || !l.direct && passes[link.At.PC] > maxPasses
+	})
+	if ok && storesGoZero(program, origin.Chain[len(origin.Chain)-1]) {
+		origin.End = engine.Constant
+	}
+	if l.Register == "" { // the instruction that uses it is a load too
+		origin.Chain = slices.Insert(origin.Chain, 0, engine.Link{At: l.at, Loaded: l.Memory})
+	}
+	return origin, ok
+}
+
+// follow takes one lead to the end of its copies. It returns a finding if that proves a cause.
+func (t *trail) follow(l lead) *finding {
+	origin, ok := t.chainOf(l)
+	if !ok {
+		return nil
+	}
+	chain, name := origin.Chain, ""
+	if l.direct {
+		t.later(l.besides(0), l.at, func(aside *lead) { t.passedTest(aside, l, chain) })
+	}
+	var user *holder
+	if s := t.q.travel.visit(l.at); s != nil && l.Register != "" {
+		user = s.holder()
+	}
+	var load *access // the latest so far, of what is no variable of the function's
+	for n, link := range chain {
+		isLast := n == len(chain)-1
+		if link.Hop && !isLast || origin.End == engine.FromStart && isLast {
+			continue
+		} else if t.seen[keyOf(link)] || l.distance > farthest && !l.direct {
+			return nil
+		}
+		t.seen[keyOf(link)] = true
+		s := t.q.travel.visit(link.At)
+		if s == nil {
+			return nil
+		} else if s.IsHousekeeping() && !isLast {
+			continue
+		}
+		user = t.handOver(&l, s, link, user)
+		if s = t.q.travel.visit(link.At); s == nil {
+			return nil
+		}
+		var accesses []*access
+		if link.Stored.Len > 0 {
+			store := &access{span: link.Stored, at: link.At, stores: true, lead: &l, alias: s.name(link.Stored)}
+			if store.alias == "" && s.onStack(link.Stored.Addr) && s.line().assigns(name) {
+				store.alias = name // it is not in scope until it has its value
+			}
+			store.name, store.byCall = cmp.Or(name, store.alias), link.Syscall != "" && link.Syscall != "mmap" && link.Syscall != "brk"
+			accesses = append(accesses, store)
+		}
+		if link.Loaded.Len > 0 {
+			name = s.name(link.Loaded)
+			accesses = append(accesses, &access{span: link.Loaded, at: link.At, lead: &l, name: name, writer: writerOf(chain[n+1:], link.Loaded)})
+		}
+		step, worthTelling := passing(s, accesses)
+		for _, a := range accesses {
+			if !s.isLocal(a.span.Addr) && s.hasOwn() && !s.inLibrary() {
+				t.askWhere(l, a)
+			}
+			if !a.stores && a.writer != nil && s.hasOwn() && !s.inLibrary() && a.name != "" {
+				t.askWhyUnchanged(l, a, s.isLocal(a.span.Addr))
+			}
+			if !a.stores && a.writer != nil && !s.isLocal(a.span.Addr) {
+				load = a
+			}
+		}
+		for _, a := range accesses {
+			if found := t.q.judge(a); found != nil {
+				return t.conclude(l, found)
+			}
+		}
+		if isLast {
+			t.finish(l, link, origin.End, accesses)
+		} else if worthTelling {
+			t.add(&l, step)
+		}
+	}
+	if origin.End == engine.FromStart {
+		t.end(l.path, "what led to this was there when the recording began")
+	} else if origin.End == engine.Constant && load != nil && word(l.Input) == 0 {
+		t.askWhatWasSet(l, load)
+	}
+	return nil
+}
+
+// askWhere queues the pointer and the index of an access, since a value may have been read from the wrong place, or put there.
+func (t *trail) askWhere(l lead, a *access) {
+	further := toIndex
+	if a.stores {
+		further += toIndex
+	}
+	t.later(l.besides(further), a.at, func(from *lead) {
+		leads := t.q.pointers.indexOf(a)
+		for i := range leads {
+			leads[i].distance = from.distance
+		}
+		for _, pointer := range t.q.pointers.pointerOf(a) {
+			pointer.distance = from.distance + toPointer - toIndex
+			leads = append(leads, pointer)
+		}
+		for i := range leads {
+			leads[i].aside, leads[i].forked = true, true
+		}
+		t.enqueue(*from, leads)
+	})
+}
+
+// writerOf finds the link that stored what was loaded. For memory that nothing has stored in, it is the last.
+func writerOf(older []engine.Link, loaded engine.Span) *engine.Link {
+	if n := slices.IndexFunc(older, func(l engine.Link) bool { return l.Stored.Overlaps(loaded) }); n >= 0 {
+		return &older[n]
+	} else if len(older) == 1 {
+		return &older[0]
+	}
+	return nil
+}
+
+// passing describes a copy.
+func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
+	if len(accesses) == 0 || !s.hasOwn() || s.inPrologue() {
+		return step, false
+	}
+	a := accesses[0].asWritten()
+	if s.onStack(a.span.Addr) && (a.name == "" || s.inLibrary() && !a.stores) {
+		return step, false
+	}
+	if a.stores && a.span.Len == a.lead.Size && s.line().assignsOther(a.alias, a.lead.Input) {
+		return step, false
+	}
+	if s.isOptimised() && !s.inLibrary() && s.isElsewhere(accesses[0]) {
+		return step, false
+	}
+	if step = s.step(Stored, "%s%s", s.by(), a.deed()); !a.stores {
+		step = s.step(Copied, "%sreads %s from %s", s.by(), s.loaded(a), a.what())
+	}
+	// A function's own variables matter less than what it reaches through a pointer.
+	switch local := s.isLocal(a.span.Addr); {
+	case local && a.stores:
+		step.distance = forVariable + a.lead.copies
+		a.lead.copies++
+	case local && a.lead.sound:
+		step.distance = farthest
+	case local:
+		step.distance = forHandover
+	case !a.stores:
+		step.distance = forCall
+	}
+	return step, true
+}
+
+// isElsewhere reports whether an access is not one that the scene's line spells out, but a register's being spilt or a load
+// that has been moved up.
+func (s *scene) isElsewhere(a *access) bool {
+	if a.stores {
+		return a.alias == "" && s.isLocal(a.span.Addr)
+	}
+	isInMemory := func(m mention) bool { return m.whole && m.span.Len > 0 && !s.isLocal(m.span.Addr) }
+	return a.name == "" && slices.ContainsFunc(s.line().mentions(), isInMemory) && strings.Count(s.line().code, "->")+strings.Count(s.line().code, ".") <= 1
+}
+
+// isLocal reports whether an address is in the frame of the scene's own call, or below it.
+func (s *scene) isLocal(addr engine.Addr) bool {
+	return s.onStack(addr) && uint64(addr) < s.frame().CFA
+}

@@ -1,0 +1,169 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/symbols"
+)
+
+// askWhy queues the question why the line of a path's last step ran, if that step asks it.
+func (t *trail) askWhy(path []Step, from distance) {
+	of := path[len(path)-1]
+	if of.toReason == 0 || !of.isOwn || t.q.failedInAllocator {
+		return
+	}
+	t.later(lead{path: path, distance: from + of.toReason, aside: true, forked: true}, of.At.Position, func(l *lead) { t.reason(l, of) })
+}
+
+// reason tells of the test under which a step's line ran, and of the checks that were passed on the way from there.
+// If there is no such test, it tells of the function's call.
+func (t *trail) reason(l *lead, of Step) {
+	const maxChecks = 6
+	s := t.q.travel.revisit(of)
+	if s == nil {
+		return
+	}
+	n, g := of.Own.Number, newGoal(s, of)
+	call, isCalled := t.callOf(s)
+	for checks, tests := 0, 0; checks < maxChecks && tests < 2*maxChecks; n, tests = 0, tests+1 {
+		s = t.q.decisions.decisionOr(s, n, g.isUnder)
+		line := g.lineAt(s)
+		if line == nil {
+			if isCalled {
+				t.add(l, call)
+			}
+			return
+		}
+		encloses := line.statement.Encloses(g.statement)
+		if isInCallee := line.scene.site.Own.Number != s.site.Own.Number; isInCallee && of.Role == Called && line.statement.Is(g.statement) ||
+			!encloses && !g.isDecidedAt(s) {
+			continue
+		}
+		from := *l
+		from.distance = max(from.distance+t.toTest(g, s, line, checks == 0), 0)
+		if from.distance <= farthest && !t.tellTest(from, s, of, encloses) || encloses {
+			return
+		}
+		checks++
+	}
+}
+
+// toTest is what a test adds to the distance of a goal's reason, by how the two stand in the source.
+func (t *trail) toTest(g goal, test *scene, line *sourceLine, isLast bool) distance {
+	encloses, operands := line.statement.Encloses(g.statement), test.usage().Operands
+	choseConstant := isLast && g.Role == Began
+	switch {
+	case line.statement.Is(g.statement):
+		return toSameLine - g.toReason
+	case t.recurs:
+		return 0
+	case line.statement.IsLoop() && g.toReason > toChoice && g.Role != Waiting:
+		return toLoop
+	case encloses:
+		return 0
+	case len(operands) == 1 && test.isMapped(engine.Addr(word(operands[0]))) && !choseConstant:
+		return farthest // a pointer was not null
+	case choseConstant || line.sharesValue(g.mentioned):
+		return 0
+	case isLast:
+		return toLastCheck
+	}
+	return toPassedCheck
+}
+
+// goal is a step whose reason is sought, with what is known of it only while the replay is there.
+type goal struct {
+	Step
+	program   *symbols.Program
+	graph     flow.Graph
+	pc        engine.Addr
+	cfa       uint64
+	statement flow.Statement
+	mentioned []mention
+}
+
+func newGoal(s *scene, of Step) goal {
+	pc := s.stack.PCOf(of.Own.Number)
+	graph, _ := flow.At(s.stack.Program, pc) // without one no test is found
+	return goal{of, s.stack.Program, graph, graph.Start(engine.Addr(pc)), s.frame().CFA, s.line().statement, s.line().mentions()}
+}
+
+// isUnder reports whether the source has the goal under a branch. In a loop that never ends all comes to pass in time, so
+// the code alone does not tell.
+func (g goal) isUnder(branch engine.Addr) bool {
+	at := g.program.InstructionAt(uint64(branch))
+	test := g.statement.At(at.Line)
+	return at.File == g.Own.File && at.Function == g.Own.Function && test.Encloses(g.statement) && !test.Is(g.statement)
+}
+
+// isDecidedAt reports whether only one outcome of a scene's comparison leads on to the goal.
+func (g goal) isDecidedAt(test *scene) bool {
+	b, _ := g.graph.Next(test.Position().PC)
+	_, decides := g.graph.Past(b, g.pc)
+	return decides
+}
+
+// lineAt returns the line that the goal's function is on at a test, or nil if there is none, or it is not in that function.
+func (g goal) lineAt(test *scene) *sourceLine {
+	if test == nil || !test.hasOwn() {
+		return nil
+	}
+	if n := test.stack.Find(0, func(f *symbols.Frame) bool { return f.Function == g.Own.Function && f.CFA == g.cfa }); n >= 0 {
+		return test.inFrame(n).line()
+	} else if g.Own.Inlined {
+		return nil
+	}
+	return test.line()
+}
+
+// callOf returns the step for the call of a scene's own frame, unless that has been told.
+func (t *trail) callOf(s *scene) (Step, bool) {
+	outer := s.stack.OwnFrame(s.site.Own.Number + 1)
+	if outer < 0 || s.stack.Frame(outer).Line <= 0 || s.stack.Frame(outer).Function == s.site.Own.Function {
+		return Step{}, false
+	}
+	caller := s.inFrame(outer)
+	if caller.callee() == "" || s.stack.Frame(outer-1).Inlined {
+		return t.untold(caller.step(Called, "calls %s", s.site.Own.Function))
+	}
+	return t.untold(caller.step(Called, "calls %s", caller.callee()))
+}
+
+func (t *trail) untold(call Step) (Step, bool) {
+	call.distance = forCall
+	return call, !slices.ContainsFunc(slices.Concat(t.start, t.known, t.steps), call.isAt)
+}
+
+// tellTest tells of a test that led to a step, and queues its operands. It reports whether the test was news.
+func (t *trail) tellTest(l lead, test *scene, of Step, encloses bool) bool {
+	key := linkKey{at: test.Position()}
+	if t.seen[key] || t.rounds[key.at.PC] > 0 {
+		return false
+	}
+	t.seen[key], t.rounds[key.at.PC] = true, 1
+	if slices.ContainsFunc(t.start, func(s Step) bool { return s.Role == Tested && s.At.Position == key.at }) {
+		return false
+	}
+	step := test.testStep(Tested, "%smakes the test that leads to %s", test.by(), lineFrom(test, of))
+	if sameLine(step.Site, of.Site) {
+		step = test.tested()
+	} else if !encloses {
+		step = test.testStep(Tested, "%spasses this check on the way to %s", test.by(), lineFrom(test, of))
+		step.toReason = 0 // the search goes on from there in any case
+	}
+	from := l
+	t.add(&l, step)
+	t.enqueue(l, test.leads(from, test.usage().Operands...))
+	return true
+}
+
+// lineFrom names a step's line for a reader who is at a scene.
+func lineFrom(s *scene, of Step) string {
+	if s.site.Own.File == of.Own.File {
+		return fmt.Sprint("line ", of.Own.Line)
+	}
+	return placeOf(of.Own)
+}

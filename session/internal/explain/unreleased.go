@@ -1,0 +1,58 @@
+package explain
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
+)
+
+var unlocking = regexp.MustCompile(`(?i)unlock\w*\(`)
+
+// unreleased tells what has become of the lines that unlock, in the function that took a lock, since it did.
+func (t *trail) unreleased(l *lead) {
+	taken := l.path[len(l.path)-1]
+	for _, skip := range t.q.skipsAfter(unlocking, taken) {
+		s := t.q.travel.visit(skip.at)
+		if from := *l; s != nil && skip.ran {
+			t.add(&from, s.onLine(skip.line).step(Called, "runs this line, and still holds the lock"))
+		} else if s != nil {
+			t.tellSkip(from, s, fmt.Sprint("the unlock on line ", skip.line))
+		}
+	}
+}
+
+// skipsAfter finds the first thing that decides about each line that matches a pattern, in the call that a step is in.
+func (q *inquiry) skipsAfter(pattern *regexp.Regexp, step Step) (all []skip) {
+	s := q.travel.revisit(step)
+	if s == nil {
+		return nil
+	}
+	f, ok := flow.At(s.stack.Program, s.stack.PCOf(step.Own.Number))
+	if !ok {
+		return nil
+	}
+	lines, last := q.travel.linesLike(step.Own.File, pattern), step.At.Position
+	// The call's last branch marks how far it has got.
+	var list []engine.Breakpoint
+	for n, b := range f.Branches {
+		list = append(list, engine.Breakpoint{ID: n, Addr: b.PC})
+	}
+	isSame, count := inFrame(s, step.Own.Number), 0
+	const maxBranches = 2000
+	q.travel.walk(last, q.travel.start, &engine.Probes{Breakpoints: breakpointsAt(list)}, func(view engine.View, hit engine.Hit) bool {
+		if count++; !isSame(view, hit) {
+			return count < maxBranches
+		}
+		last = hit.At
+		return count < maxBranches && !f.Branches[hit.ID].Return
+	})
+	for _, line := range lines {
+		places := placesOf(s.stack.Program, step.Own.File, line.line, step.Own.Function)
+		if len(places) > 0 && q.lastChance(&line, places, step.At.Position, last) && q.travel.here().who == step.Who {
+			all = append(all, line)
+		}
+	}
+	return all
+}

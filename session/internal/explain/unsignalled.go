@@ -1,0 +1,91 @@
+package explain
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
+)
+
+// awaited picks the name of a condition variable or a channel from the line that waits for it.
+var awaited = regexp.MustCompile(`(?i)wait\w*\(&?(?:\w+(?:\.|->))*(\w+),|(\w+)(?:\.|->)wait\w*\(|<- ?(?:\w+\.)*(\w+)`)
+
+// unsignalled tells of the tests that have passed by a line which would have ended a wait, and of the latest wake-up of another.
+func (t *trail) unsignalled(l *lead, name string) {
+	wakes := regexp.MustCompile(`(?i)(signal|broadcast|post|close)\w*\(.*\b` + name + `\b|\b` + name + `(\.|->)(signal|broadcast|notify|done)|\b` + name + ` ?<-`)
+	wait := l.path[len(l.path)-1]
+	if !t.q.backToWait(wait) {
+		return
+	}
+	since := t.q.travel.replay.Position()
+	for _, skip := range t.q.skipsIn([]string{wait.Own.File}, "", wakes, since, t.q.travel.start) {
+		if s := t.q.travel.visit(skip.at); s != nil && !skip.ran {
+			t.tellSkip(*l, s, fmt.Sprint("the wake-up on line ", skip.line))
+		}
+	}
+	t.changedSince(l, wait, since)
+}
+
+// backToWait goes back to the call in which a step waits.
+func (q *inquiry) backToWait(wait Step) bool {
+	s := q.travel.revisit(wait)
+	if s == nil {
+		return false
+	}
+	pc := s.stack.PCOf(wait.Own.Number)
+	f, ok := flow.At(s.stack.Program, pc)
+	return ok && q.decisions.backInCall(s, wait.Own.Number, f, []engine.Addr{f.Start(engine.Addr(pc))})
+}
+
+// wakers are the functions that signal a condition variable.
+var wakers = []string{"pthread_cond_signal", "pthread_cond_broadcast", "sync.(*Cond).Signal", "sync.(*Cond).Broadcast"}
+
+// changedSince tells of a store that has changed what a waiter tested before its wait, and of the next wake-up after that.
+func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
+	s := t.q.travel.visit(since)
+	if s == nil {
+		return
+	}
+	// What it waits for is named by the test that the wait is under, which may take several lines.
+	const farthestAbove = 24
+	goal, mentioned := s.line().statement, []mention(nil)
+	for line := wait.Own.Line - 1; line > max(wait.Own.Line-farthestAbove, 0); line-- {
+		if test := s.onLine(line).line(); test.statement.IsLoop() && test.statement.Encloses(goal) {
+			mentioned = append(mentioned, test.mentions()...)
+			if line == test.statement.Line() {
+				break
+			}
+		}
+	}
+	var watches []engine.Watch
+	for _, m := range mentioned {
+		if _, isNumber := m.value.Integer(); m.whole && isNumber && m.span.Len > 0 && !s.isLocal(m.span.Addr) {
+			watches = append(watches, engine.Watch{ID: len(watches), Span: m.span, Changes: true})
+		}
+	}
+	if watches == nil {
+		return
+	}
+	hit, found := t.q.travel.runBack(t.q.travel.start, engine.Probes{Watches: watches})
+	if !found || !before(since, hit.At) {
+		return
+	}
+	s = t.q.travel.here()
+	t.add(l, s.step(Stored, "%s stores %s in %s, which %s tested before it began to wait", s.who,
+		shown(engine.Input{Value: hit.New}), s.name(watches[hit.ID].Span), wait.Who))
+	var entries []engine.Breakpoint
+	for _, name := range wakers {
+		if symbol, ok := s.stack.Program.LookupSymbol(name); ok {
+			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Thread: hit.TID}})
+		}
+	}
+	var wake *engine.Position
+	t.q.travel.walk(hit.At, t.q.travel.soon(hit.At), &engine.Probes{Breakpoints: breakpointsAt(entries)}, func(_ engine.View, hit engine.Hit) bool {
+		wake = &hit.At
+		return false
+	})
+	if wake != nil {
+		t.add(l, t.q.travel.stepAt(*wake, Called, "then makes this call, after which %s still waits", wait.Who))
+	}
+}

@@ -1,0 +1,162 @@
+// As faults.c, but the mistake is in which way the program went, or in a store that it did not make.
+// flags: -O0 -fno-builtin -fno-stack-protector -pthread -w
+#include <assert.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct list { struct list *first, *last, *next; int *count; int ready; } list, other;
+int one = 1;
+
+static int nested(void) {
+  list.first = &other;
+  list.last = NULL; // @nested_set
+  if (list.last) { // @nested_outer
+    return 0;
+  } else {
+    assert(list.first == NULL); // @nested_use
+  }
+}
+
+static void reset(struct list *l) {
+  l->count = NULL; // @caller_set
+}
+static int caller(void) {
+  list.count = &one;
+  if (one) // @caller_test
+    reset(&list); // @caller_call
+  return *list.count; // @caller_use
+}
+
+static struct list *dirty(void) {
+  free(memset(malloc(sizeof list), 0x41, sizeof list));
+  return malloc(sizeof list);
+}
+
+static void prepare(struct list *l) {
+  if (l->ready == 7) // @skipped_guard
+    return;
+  if (l->ready) { // @skipped_test
+    l->count = &one;
+  }
+}
+static int skipped(void) {
+  struct list *l = dirty();
+  l->ready = 0;
+  prepare(l);
+  return *l->count; // @skipped_use
+}
+
+// The check does not return early, so it passes nothing by.
+static int swap(struct list *l) {
+  if (l->ready)
+    return 0;
+  int *count = l->count;
+  l->count = &one;
+  return *count; // @later_use
+}
+static int later(void) {
+  list.count = NULL; // @later_set
+  for (int i = 0; i < 9; i++) other.ready++;
+  return swap(&list);
+}
+
+static int twice(void) {
+  struct list *l = dirty();
+  l->first = NULL;
+  l->next = NULL;
+  l->next = NULL; // @twice_again
+  return *l->count; // @twice_use
+}
+
+static int compared(void) {
+  char name[] = "abc";
+  name[1] = 'x'; // @compared_set
+  assert(strcmp(name, "abc") == 0); // @compared_use
+}
+
+static int declared(void) {
+  char text[16]; // @declared_array
+  memset(text, 1, one * 64); // @declared_write
+}
+
+static int counted(void) {
+  int left = one * 100; // @counted_start
+  for (int i = 0; i < 100; i++)
+    left--; // @counted_step
+  return one / left; // @counted_use
+}
+
+static int room(void) {
+  char *at = malloc(16), *end;
+  end = at + 64; // @room_end
+  while (at < end) { // @room_test
+    if (one)
+      *at++ = 0x7f; // @room_write
+  }
+  return malloc(4096) != NULL;
+}
+
+static int peeked(void) {
+  struct list *l = calloc(1, sizeof list);
+  free(l); // @peeked_free
+  if (l->ready) // @peeked_read
+    return 0;
+  for (int i = 0; i < 9; i++)
+    if (one != 1) return 0;
+  return *(volatile int *)(long)one; // @peeked_use
+}
+
+// It faults at the end of the heap, where a freed block once went on.
+static int runs(void) {
+  char *at = malloc(16), *parts[8];
+  for (int i = 0; i < 8; i++) parts[i] = malloc(100000);
+  for (int i = 0; i < 8; i++) free(parts[i]);
+  for (;;) *at++ = 1; // @runs_use
+}
+
+static int spin(void) {
+  for (;;) {
+    int again = 0;
+    for (int i = 0; i < 5000; i++)
+      if (i == one) // @spin_cause
+        again = 1; // @spin_set
+    if (!again) // @spin_exit
+      return 0;
+  }
+}
+
+pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_cond_t emptied = PTHREAD_COND_INITIALIZER;
+
+static void *produce(void *unused) {
+  pthread_mutex_lock(&lock);
+  list.ready = 1; // @wake_set
+  pthread_cond_signal(&emptied); // @wake_signal
+  pthread_mutex_unlock(&lock);
+}
+static int wake(void) {
+  pthread_t producer;
+  pthread_cond_t *filled = calloc(1, sizeof *filled);
+  pthread_mutex_lock(&lock);
+  pthread_create(&producer, NULL, produce, NULL);
+  while (!list.ready) // @wake_test
+    pthread_cond_wait(filled, &lock); // @wake_wait
+}
+
+static void update(void) {
+  pthread_mutex_lock(&lock); // @kept_take
+  if (one) // @kept_test
+    return;
+  pthread_mutex_unlock(&lock);
+}
+static int kept(void) {
+  update();
+  pthread_mutex_lock(&lock); // @kept_wait
+}
+
+int main(int argc, char **argv) {
+#define WAY(f) if (!strcmp(argv[1], #f)) return f();
+  WAY(nested) WAY(caller) WAY(skipped) WAY(later) WAY(twice) WAY(compared) WAY(declared) WAY(counted) WAY(room) WAY(peeked)
+  WAY(runs) WAY(spin) WAY(wake) WAY(kept)
+}
