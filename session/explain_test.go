@@ -68,8 +68,8 @@ func hanging(t *testing.T, program, source, way string, hangs func(driver) bool)
 	}
 }
 
-func spinning(t *testing.T, program, source string) driver {
-	return hanging(t, program, source, "spin", func(d driver) bool { return d.ask("goto failure").At.Tick > 1e6 })
+func spinning(t *testing.T, program, source, way string) driver {
+	return hanging(t, program, source, way, func(d driver) bool { return d.ask("goto failure").At.Tick > 1e6 })
 }
 
 // waitingAlone is for a program whose last thread waits for something.
@@ -106,7 +106,7 @@ func TestExplainsFaults(t *testing.T) {
 		{"race", "crash", "changed shared in clear", "use:failure clear:race check:check"},
 	})
 	t.Run("spin", func(t *testing.T) {
-		d := spinning(t, program, source)
+		d := spinning(t, program, source, "spin")
 		d.explains("hang", "", "spin_test:loop", "spin_set:origin")
 		d.explains("hang", "", "spin_call:loop")
 	})
@@ -139,7 +139,7 @@ func TestExplainsAWrongPath(t *testing.T) {
 		{"caller", "crash", "0 was set in reset?", "use:failure set:origin call:call test:test"},
 		{"skipped", "crash", "l->count, read in skipped", "use:unset test:test"},
 		{"twice", "crash", "l->count, read in twice", "use:unset again:store"},
-		{"compared", "abort", "", "use:test set:origin"},
+		{"compared", "abort", "", "use:test use:difference set:origin"},
 		{"declared", "crash", "writes outside text", "write:overrun array:allocated"},
 		{"counted", "crash", "", "use:failure step:computed start:store"},
 		{"room", "abort", "outside a 16-byte block", "write:overrun test:test end:store"},
@@ -152,9 +152,12 @@ func TestExplainsAWrongPath(t *testing.T) {
 		d := open(t, record(t, "", program, c.way), source)
 		d.never(d.explains("crash", c.cause, c.step), c.untrue)
 	}
-	d := spinning(t, program, source)
+	d := spinning(t, program, source, "spin")
 	d.explains("hang", "", "spin_exit:loop")
 	d.explains("hang", "", "spin_set:origin")
+	if e := spinning(t, program, source, "circle").explains("hang", "", "circle_close:store"); !strings.Contains(e.Text(), "a circle of 3") {
+		t.Errorf("the circle is not measured in:\n%s", e.Text())
+	}
 	waitingAlone(t, program, source, "wake", "condition variable filled (").explains("hang", "", "wake_wait:waits", "wake_signal:call", "wake_set:store", "wake_test:test")
 	waitingAlone(t, program, source, "kept", "mutex lock").explains("deadlock", "waits for itself", "kept_wait:waits", "kept_take:holds", "kept_test:test")
 }
@@ -163,6 +166,9 @@ func TestExplainsAWrongPathInGo(t *testing.T) {
 	const source = "explain/paths.go"
 	program := explainFaults(t, source, []fault{
 		{"deep", "panic", "recursion through main.depth", "call:call"},
+		{"equal", "panic", "", "test:difference set:origin"},
+		{"again", "deadlock", "waits for itself", "wait:waits take:holds call:call"},
+		{"crossed", "hang", "", "wait:waits set:store"},
 		{"deferred", "hang", "", "lock:waits take:holds wait:waits defer:call"},
 	})
 	d := open(t, record(t, "", program, "checked"), source)
@@ -174,10 +180,11 @@ func TestExplainsOptimisedCode(t *testing.T) {
 	program := explainFaults(t, source, []fault{
 		{"line", "crash", "never set", "load:unset"},
 		{"shared", "crash", "0 was chosen in find?", "test:origin"},
+		{"paired", "crash", "0 was set in paired_clear?", "second:origin"},
 		{"early", "crash", "0 was chosen in at?", "test:origin"},
 		{"handed", "crash", "never set", "use:failure pass:copy get:copy load:unset"},
 	})
-	spinning(t, program, source).explains("hang", "", "spin_call:loop")
+	spinning(t, program, source, "spin").explains("hang", "", "spin_call:loop")
 	for _, c := range []struct{ way, kind, cause, step, untrue string }{
 		{"hoisted", "abort", "", "hoisted_use:test", "sets the value 3"},
 		{"merged", "crash", "8 was set in merged?", "merged_set:origin", "stores 8 in *out"},

@@ -89,7 +89,18 @@ CALLED static int known(int n) {
 }
 static int trap(void) { return known(divisor()); }
 
+// One instruction makes both stores.
+struct pair { struct node *left, *right; } pair = {&last, &last};
+CALLED static void paired_clear(struct pair *p) {
+  p->left = NULL;
+  p->right = NULL; // @paired_second
+}
+CALLED static int paired(void) {
+  paired_clear(&pair);
+  return pair.right->value;
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(early) WAY(trap)
+  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap)
 }

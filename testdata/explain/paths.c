@@ -126,6 +126,14 @@ static int spin(void) {
   }
 }
 
+static int circle(void) {
+  struct list nodes[5] = {0};
+  for (int i = 0; i < 4; i++) nodes[i].next = &nodes[i + 1];
+  nodes[4].next = &nodes[2]; // @circle_close
+  nodes[0].next = &nodes[3];
+  for (struct list *l = nodes; l; l = l->next) one++;
+}
+
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t emptied = PTHREAD_COND_INITIALIZER;
 
@@ -158,5 +166,5 @@ static int kept(void) {
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(nested) WAY(caller) WAY(skipped) WAY(later) WAY(twice) WAY(compared) WAY(declared) WAY(counted) WAY(room) WAY(peeked)
-  WAY(runs) WAY(spin) WAY(wake) WAY(kept)
+  WAY(runs) WAY(spin) WAY(circle) WAY(wake) WAY(kept)
 }

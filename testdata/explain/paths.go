@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -37,6 +38,45 @@ func checked() {
 	differ(2, 1)
 }
 
+var word = []byte("replay")
+
+func equal() {
+	word[4] = 'e'                                            // @equal_set
+	if !bytes.Equal(word, []byte(os.Args[1][:0]+"replay")) { // @equal_test
+		panic("differ")
+	}
+}
+
+type ends struct{ in, out chan int }
+
+//go:noinline
+func (e *ends) receive() {
+	<-e.in // @crossed_wait
+}
+
+var pipe = &ends{make(chan int, 1), make(chan int, 1)}
+
+func crossed() {
+	pipe.in <- 1
+	pipe.in = pipe.out // @crossed_set
+	pipe.receive()
+}
+
+//go:noinline
+func relock() {
+	mu.Lock() // @again_wait
+}
+
+//go:noinline
+func between() {
+	relock()
+}
+
+func again() {
+	mu.Lock() // @again_take
+	between() // @again_call
+}
+
 var mu sync.Mutex
 
 func deferred() {
@@ -50,5 +90,5 @@ func deferred() {
 }
 
 func main() {
-	map[string]func(){"deep": deep, "checked": checked, "deferred": deferred}[os.Args[1]]()
+	map[string]func(){"deep": deep, "checked": checked, "deferred": deferred, "equal": equal, "crossed": crossed, "again": again}[os.Args[1]]()
 }

@@ -14,6 +14,7 @@ type access struct {
 	stores bool
 	faults bool
 	byCall bool // the kernel makes it, in a system call that reads
+	inPart bool // the bytes are not just those of what alias or name calls them
 	lead   *lead
 	name   string // what the reader calls the bytes; may be empty
 	alias  string // what the writer calls them, if that is known
@@ -52,7 +53,7 @@ func (a *access) deed() string {
 		return "accesses " + a.what()
 	case !a.stores:
 		return "reads " + a.what()
-	case a.lead.Value == nil || a.span.Len < a.lead.Size:
+	case a.lead.Value == nil || a.span.Len < a.lead.Size || a.inPart:
 		return "writes to " + a.what()
 	}
 	return fmt.Sprintf("stores %s in %s", shown(a.lead.Input), a.what())

@@ -37,7 +37,7 @@ func badAddress(q *inquiry) *finding {
 	case use.Base != nil && (use.Index == nil || !s.isMapped(engine.Addr(word(*use.Base)))):
 		parts, detail = []engine.Input{*use.Base}, fmt.Sprintf("%suses the pointer %#x", s.by(), word(*use.Base))
 	case use.Index != nil:
-		parts, detail = []engine.Input{*use.Index}, fmt.Sprintf("%suses the index %s", s.by(), shown(*use.Index))
+		parts, detail = []engine.Input{*use.Index}, fmt.Sprintf("%suses the index %s", cmp.Or(s.by(), "the instruction "), shown(*use.Index))
 	}
 	leads, start := s.leads(lead{address: true}, parts...), []Step{q.failed(detail)}
 	faulting := &access{span: engine.Span{Addr: cmp.Or(addr, use.Addr), Len: 1}, at: q.travel.start, faults: true, lead: &lead{}}

@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,18 +11,21 @@ import (
 	"github.com/ttd/ttd/symbols"
 )
 
-// comparer matches the functions whose result is the difference of two bytes, which can be followed.
-var comparer = regexp.MustCompile(`^_*(strn?(case)?|mem)cmp`)
-
 // finish tells how a chain of copies began, and queues what the value was made from.
 func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*access) {
 	s := t.q.travel.visit(link.At)
 	if s == nil {
 		return
 	}
+	if c := comparerAt(s); c != nil && link.Stored.Len == 0 && l.library == 0 {
+		t.difference(l, s, c)
+		return
+	}
 	value, target := shown(l.Input), ""
 	if len(accesses) > 0 && accesses[0].stores {
-		target = " in " + accesses[0].asWritten().what()
+		if target = " in " + accesses[0].asWritten().what(); accesses[0].inPart && !strings.HasPrefix(target, " in part of") {
+			target = " in part of" + strings.TrimPrefix(target, " in")
+		}
 	}
 	var says distance
 	tell := func(role Role, why, format string, arguments ...any) {
@@ -35,8 +37,8 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		t.ends[link.At] = why
 	}
 	switch {
-	case !t.q.failedInAllocator && t.q.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "",
-		s.inGoAllocator(), end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library && !comparer.MatchString(s.callee()):
+	case !t.q.failedInAllocator && t.q.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "" && !link.Hop,
+		s.inGoAllocator() && !link.Hop, end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library:
 		if l.sound {
 			says = forVariable
 		}
@@ -49,18 +51,23 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {
 				from = ""
 			}
-			if l.Size < 4 && slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i)>>(8*l.Size) != 0 }) {
+			isWider := func(i engine.Input) bool {
+				return word(i)>>(8*l.Size) != 0 && (l.Size < 4 || s.isMapped(engine.Addr(word(i))))
+			}
+			if l.Size < 8 && slices.ContainsFunc(link.Inputs, isWider) {
 				value = "a value with the part " + value
 			}
 			// To take the address of a member or a variable says little.
 			if l.sound && len(next) < 2 {
 				says = forHandover
 			}
-			tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, from)
+			if !s.inPrologue() && s.mayCompute() && (next != nil || !l.sound) {
+				tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, from)
+			}
 		}
 		t.enqueue(l, next)
 	case end == engine.Constant:
-		t.constant(l, s, link, s.step(Began, "%ssets the value %s%s", s.by(), value, target))
+		t.constant(l, s, link, setting(s, link, value, target))
 	case end == engine.CameIn:
 		source := cmp.Or(link.Syscall, "outside the process")
 		tell(Began, "what is outside the process is not followed", "gets %s%s from %s", value, target, source)

@@ -39,7 +39,11 @@ func (q *inquiry) whyBlocked(steps []Step) *finding {
 		from := lead{path: steps[:n+1], distance: toOperand, aside: true, forked: true}
 		if s.Role == Holding {
 			t.later(from, q.travel.start, t.unreleased)
-		} else if member := awaited.FindStringSubmatch(s.Source); member != nil {
+			t.later(from, q.travel.start, t.callsSince)
+			continue
+		}
+		t.later(from, q.travel.start, t.channels)
+		if member := awaited.FindStringSubmatch(s.Source); member != nil {
 			t.later(from, q.travel.start, func(l *lead) { t.unsignalled(l, member[1]+member[2]+member[3]) })
 		}
 	}

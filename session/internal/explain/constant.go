@@ -7,6 +7,20 @@ import (
 	"github.com/ttd/ttd/session/internal/flow"
 )
 
+// setting describes an instruction that holds a constant.
+func setting(s *scene, link engine.Link, value, target string) Step {
+	line := s
+	if link.Stored.Len > 0 {
+		line = s.storing(link.Stored)
+	} else if s.isInDoubt() && !s.line().maySpell(value) {
+		line = nil
+	}
+	if line == nil {
+		return s.step(Began, "has an instruction that sets the value %s%s, which the compiler may have moved from another line", value, target)
+	}
+	return line.step(Began, "%ssets the value %s%s", s.by(), value, target)
+}
+
 // constant ends a lead at the instruction that holds its value.
 func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 	user := l.path[len(l.path)-1]

@@ -64,7 +64,7 @@ func shortened(steps []Step) []Step {
 			weighed[n].distance += farthest
 		}
 		for m, other := range steps {
-			if s.distance > 0 && (m > 0 || s.Role != Looping) && sameLine(s.Site, other.Site) && (other.distance < s.distance || other.distance == s.distance && m < n) {
+			if s.distance > 0 && s.Role != Differ && (m > 0 || s.Role != Looping) && sameLine(s.Site, other.Site) && (other.distance < s.distance || other.distance == s.distance && m < n) {
 				weighed[n].distance = s.distance + forRepeat
 			}
 		}

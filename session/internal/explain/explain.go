@@ -41,6 +41,7 @@ const (
 	Copied    Role = "copy"
 	Stored    Role = "store"
 	Computed  Role = "computed"
+	Differ    Role = "difference"
 	Began     Role = "origin"
 	Overran   Role = "overrun"
 	Stale     Role = "stale"
@@ -109,7 +110,7 @@ type Failure struct {
 
 // failureRules are tried in order, each at the failure. One that does not apply returns nil.
 var failureRules = []func(*inquiry) *finding{
-	deadlock, busyLoop, blocked, stackOverflow, divisionByZero, badFree, damagedHeap, badJump, badAddress, badStatus, failedCondition,
+	deadlock, stackOverflow, busyLoop, blocked, divisionByZero, badFree, damagedHeap, badJump, badAddress, badStatus, failedCondition,
 }
 
 // accessRules are tried in order on each load and store of a value that is being followed.

@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/ttd/ttd/engine"
 )
@@ -73,7 +72,7 @@ func (t *trail) follow(l lead) *finding {
 		}
 		var accesses []*access
 		if link.Stored.Len > 0 {
-			store := &access{span: link.Stored, at: link.At, stores: true, lead: &l, alias: s.name(link.Stored)}
+			store := &access{span: link.Stored, at: link.At, stores: true, lead: &l, alias: s.name(link.Stored), inPart: !s.isJust(link.Stored)}
 			if store.alias == "" && s.onStack(link.Stored.Addr) && s.line().assigns(name) {
 				store.alias = name // it is not in scope until it has its value
 			}
@@ -159,11 +158,17 @@ func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
 	if a.stores && a.span.Len == a.lead.Size && s.line().assignsOther(a.alias, a.lead.Input) {
 		return step, false
 	}
-	if s.isOptimised() && !s.inLibrary() && s.isElsewhere(accesses[0]) {
+	if a.stores {
+		s = s.storing(a.span)
+	}
+	if s == nil || !a.stores && !s.mayLoad(a.name) {
 		return step, false
 	}
 	if step = s.step(Stored, "%s%s", s.by(), a.deed()); !a.stores {
-		step = s.step(Copied, "%sreads %s from %s", s.by(), s.loaded(a), a.what())
+		if s.isJust(a.span) {
+			step = s.step(Copied, "%sreads %s from %s", s.by(), s.loaded(a), a.what())
+		}
+		step.Role = Copied
 	}
 	// A function's own variables matter less than what it reaches through a pointer.
 	switch local := s.isLocal(a.span.Addr); {
@@ -178,16 +183,6 @@ func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
 		step.distance = forCall
 	}
 	return step, true
-}
-
-// isElsewhere reports whether an access is not one that the scene's line spells out, but a register's being spilt or a load
-// that has been moved up.
-func (s *scene) isElsewhere(a *access) bool {
-	if a.stores {
-		return a.alias == "" && s.isLocal(a.span.Addr)
-	}
-	isInMemory := func(m mention) bool { return m.whole && m.span.Len > 0 && !s.isLocal(m.span.Addr) }
-	return a.name == "" && slices.ContainsFunc(s.line().mentions(), isInMemory) && strings.Count(s.line().code, "->")+strings.Count(s.line().code, ".") <= 1
 }
 
 // isLocal reports whether an address is in the frame of the scene's own call, or below it.

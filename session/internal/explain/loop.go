@@ -1,12 +1,10 @@
 package explain
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
-	"github.com/ttd/ttd/session/internal/inspect"
 )
 
 // busyLoop finds the innermost call in own code that has run for a good part of a hang, and shows what a round does.
@@ -33,9 +31,6 @@ func busyLoop(q *inquiry) *finding {
 	return t.run()
 }
 
-// following matches "p = p->next".
-var following = regexp.MustCompile(`(\w+) ?= ?((\w+)(?:\.|->)\w+)`)
-
 // tellPass tells of a branch or a line of a loop, and queues the operands of a test.
 func (t *trail) tellPass(l *lead, p pass) {
 	s := t.q.travel.visit(p.at)
@@ -52,14 +47,8 @@ func (t *trail) tellPass(l *lead, p pass) {
 	case p.Call && callee != "":
 		step = s.step(Looping, "the loop calls %s", callee)
 	}
-	// A link that leads round in a circle is what keeps many a loop going.
-	if link := following.FindStringSubmatch(s.line().code); link != nil && link[1] == link[3] && t.rounds[p.PC] == 0 {
-		for _, m := range s.line().mentions() {
-			if input, ok := s.inputOf(m); ok && m.text == link[2] && !t.seen[linkKey{loaded: m.span}] {
-				t.seen[linkKey{loaded: m.span}] = true
-				t.enqueue(lead{path: append(slices.Clip(l.path), step)}, s.leads(lead{forked: true}, input))
-			}
-		}
+	if following.MatchString(s.line().code) && !onLineOf(t.steps, step) {
+		t.later(lead{path: append(slices.Clip(l.path), step), distance: toOperand}, s.Position(), t.circle)
 	}
 	t.add(l, step)
 	if own := s.site.Own; own.Inlined && s.stack.Frame(own.Number+1).IsOwn() {
@@ -85,8 +74,8 @@ func hosted(s *scene, n int) int {
 
 // longCall returns the innermost call in own code that has lasted for a good part of the run, and when it began.
 func (q *inquiry) longCall() (stuck call, entry engine.Position, ok bool) {
-	const part = 10
-	for n := 0; n < inspect.SearchDepth && q.travel.seek(q.travel.start); n++ {
+	const part, deepest = 10, 64
+	for n := 0; n < deepest && q.travel.seek(q.travel.start); n++ {
 		s := q.travel.sceneOf(q.failure.Focus)
 		frame := s.stack.Frame(n)
 		if frame == nil {

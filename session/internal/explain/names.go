@@ -31,6 +31,14 @@ func (s *scene) name(span engine.Span) string {
 	return ""
 }
 
+// isJust reports whether some bytes are as many as what the line calls them, if it has a number or pointer there.
+func (s *scene) isJust(span engine.Span) bool {
+	return !slices.ContainsFunc(s.line().mentions(), func(m mention) bool {
+		_, isNumber := m.value.Integer()
+		return m.whole && isNumber && m.span.Overlaps(span) && m.span != span
+	})
+}
+
 // variableAt returns the local or global variable that holds an address, or nil.
 func (s *scene) variableAt(addr engine.Addr) *symbols.Value {
 	for n := s.owner(addr); n >= 0; n-- {

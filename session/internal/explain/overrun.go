@@ -65,7 +65,9 @@ func indexed(s *scene, addr engine.Addr) (buffer, bool) {
 // mayMeanOther reports whether an access with no index may be to something else that the line names. At the end of a loop,
 // the element that is not used can be where the counter or the limit is.
 func mayMeanOther(s *scene, element mention, addr engine.Addr) bool {
-	isOther := func(m mention) bool { return m.whole && m.span.Contains(addr) && !strings.HasPrefix(m.text, element.text) }
+	isOther := func(m mention) bool {
+		return m.whole && m.span.Contains(addr) && !strings.HasPrefix(m.text, element.text)
+	}
 	isIndexed := func(use engine.AddressUse) bool { return use.Index != nil }
 	return slices.ContainsFunc(s.line().mentions(), isOther) && !slices.ContainsFunc(s.usage().Addresses, isIndexed)
 }

@@ -44,7 +44,7 @@ func (t *trail) reason(l *lead, of Step) {
 		}
 		from := *l
 		from.distance = max(from.distance+t.toTest(g, s, line, checks == 0), 0)
-		if from.distance <= farthest && !t.tellTest(from, s, of, encloses) || encloses {
+		if from.distance <= farthest && !t.tellTest(from, s, of, encloses, line.statement.Is(g.statement)) || encloses {
 			return
 		}
 		checks++
@@ -138,7 +138,7 @@ func (t *trail) untold(call Step) (Step, bool) {
 }
 
 // tellTest tells of a test that led to a step, and queues its operands. It reports whether the test was news.
-func (t *trail) tellTest(l lead, test *scene, of Step, encloses bool) bool {
+func (t *trail) tellTest(l lead, test *scene, of Step, encloses, isPart bool) bool {
 	key := linkKey{at: test.Position()}
 	if t.seen[key] || t.rounds[key.at.PC] > 0 {
 		return false
@@ -148,8 +148,8 @@ func (t *trail) tellTest(l lead, test *scene, of Step, encloses bool) bool {
 		return false
 	}
 	step := test.testStep(Tested, "%smakes the test that leads to %s", test.by(), lineFrom(test, of))
-	if sameLine(step.Site, of.Site) {
-		step = test.tested()
+	if isPart {
+		step = test.testStep(Tested, "%smakes an earlier test of the statement at %s", test.by(), lineFrom(test, of))
 	} else if !encloses {
 		step = test.testStep(Tested, "%spasses this check on the way to %s", test.by(), lineFrom(test, of))
 		step.toReason = 0 // the search goes on from there in any case

@@ -26,18 +26,26 @@ func stackOverflow(q *inquiry) *finding {
 			calls = append(calls, depth)
 		}
 	}
-	found := &finding{steps: []Step{q.failed("the stack has run out")}}
+	found, outcome := &finding{steps: []Step{q.failed("the stack has run out")}}, "was used up"
+	if q.failure.Kind == Hang {
+		found.steps[0], outcome = q.failed("the stack is being enlarged"), "keeps growing"
+	}
 	for _, n := range calls {
 		if count := times[s.stack.Frame(n).Location]; count >= manyTimes {
 			found.steps = append(found.steps, s.inFrame(n).step(Called, "makes this call in %d of the innermost %d frames", count, depth))
-			found.cause = "the stack was used up by recursion through " + placeOf(s.describe(n))
+			found.cause = "the stack " + outcome + " by recursion through " + placeOf(s.describe(n))
 		}
 	}
-	if found.cause == "" {
+	if found.cause == "" && q.failure.Kind == Hang {
+		return nil
+	} else if found.cause == "" {
 		return largestFrame(s, found, depth)
 	}
 	last := &found.steps[len(found.steps)-1]
 	*last = last.ending("none of them has returned")
+	if q.failure.Kind == Hang { // a search would copy a huge stack again and again
+		return found
+	}
 	// What matters is why it went deeper, and with what. Where the stack ran out is chance.
 	found.steps[0].toReason = 0
 	t := q.newTrail(found.steps, nil)

@@ -219,8 +219,3 @@ func (s *scene) by() string {
 	}
 	return ""
 }
-
-// isOptimised reports whether the innermost function may have had its code moved about, which one that keeps all in a frame has not.
-func (s *scene) isOptimised() bool {
-	return s.stack.Program.IsGo() || s.register(symbols.RBP)+16 != s.stack.Frame(0).CFA
-}

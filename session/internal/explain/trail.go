@@ -113,7 +113,7 @@ func withoutRepeats(steps []Step) (kept []Step) {
 			continue
 		}
 		nearest := min(s.distance, kept[n].distance)
-		if s.Role == Began || s.Role == Unset || kept[n].Role == Copied {
+		if s.Role == Began || s.Role == Unset || s.Role == Differ || kept[n].Role == Copied {
 			kept[n] = s
 		}
 		kept[n].distance = nearest
@@ -137,7 +137,7 @@ func (t *trail) add(l *lead, s Step) {
 		l.path = append(slices.Clip(l.path), s)
 	case l.path[n].Role == Copied:
 		l.path = append(slices.Clip(l.path[:n]), s)
-	case (n == 0 || l.path[n].Role == Tested) && s.Role != Looping:
+	case (n == 0 || l.path[n].Role == Tested) && s.Role != Looping && s.Role != Differ:
 		if s.Role != Began {
 			t.steps = t.steps[:len(t.steps)-1]
 		}

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
@@ -55,4 +56,25 @@ func (q *inquiry) skipsAfter(pattern *regexp.Regexp, step Step) (all []skip) {
 		}
 	}
 	return all
+}
+
+// callsSince tells of the calls that lead from the function which took a lock to where its holder waits.
+func (t *trail) callsSince(l *lead) {
+	const deepest = 6
+	taken := l.path[len(l.path)-1]
+	wait := slices.IndexFunc(t.start, func(s Step) bool { return s.Role == Waiting && s.Who == taken.Who })
+	s := t.q.travel.revisit(taken)
+	if s == nil || wait < 0 {
+		return
+	}
+	taker := callOf(s.frame())
+	if s = t.q.travel.revisit(t.start[wait]); s == nil {
+		return
+	}
+	for n, outermost := s.site.Own.Number, s.find(taker); n >= 0 && n < outermost && outermost-n <= deepest; n = s.stack.OwnFrame(n + 1) {
+		if call, ok := t.callOf(s.inFrame(n)); ok {
+			from := *l
+			t.add(&from, call)
+		}
+	}
 }

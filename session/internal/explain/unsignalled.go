@@ -1,11 +1,15 @@
 package explain
 
 import (
+	"encoding/binary"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/symbols"
 )
 
 // awaited picks the name of a condition variable or a channel from the line that waits for it.
@@ -59,9 +63,9 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 		}
 	}
 	var watches []engine.Watch
-	for _, m := range mentioned {
+	for n, m := range mentioned {
 		if _, isNumber := m.value.Integer(); m.whole && isNumber && m.span.Len > 0 && !s.isLocal(m.span.Addr) {
-			watches = append(watches, engine.Watch{ID: len(watches), Span: m.span, Changes: true})
+			watches = append(watches, engine.Watch{ID: n, Span: m.span, Changes: true})
 		}
 	}
 	if watches == nil {
@@ -73,7 +77,7 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 	}
 	s = t.q.travel.here()
 	t.add(l, s.step(Stored, "%s stores %s in %s, which %s tested before it began to wait", s.who,
-		shown(engine.Input{Value: hit.New}), s.name(watches[hit.ID].Span), wait.Who))
+		shown(engine.Input{Value: hit.New}), mentioned[hit.ID].text, wait.Who))
 	var entries []engine.Breakpoint
 	for _, name := range wakers {
 		if symbol, ok := s.stack.Program.LookupSymbol(name); ok {
@@ -87,5 +91,33 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 	})
 	if wake != nil {
 		t.add(l, t.q.travel.stepAt(*wake, Called, "then makes this call, after which %s still waits", wait.Who))
+	}
+}
+
+// channels queues the channels that a wait names, on its line or in the cases of its select, as one may be the wrong one.
+func (t *trail) channels(l *lead) {
+	const maxLines = 24
+	wait := l.path[len(l.path)-1]
+	s := t.q.travel.revisit(wait)
+	if s == nil || !s.stack.Program.IsGo() {
+		return
+	}
+	if strings.HasPrefix(s.callee(), "runtime.chan") {
+		if t.q.backToWait(wait) {
+			s = t.q.travel.here()
+			channel := engine.Input{Register: "rax", Size: 8, Value: binary.LittleEndian.AppendUint64(nil, s.register(symbols.RAX))}
+			t.enqueue(*l, s.leads(*l, channel))
+		}
+		return
+	}
+	head := s.line().statement
+	for n := wait.Own.Line; n < wait.Own.Line+maxLines && head.Encloses(head.At(n)); n++ {
+		line := s.onLine(n).line()
+		for _, m := range line.mentions() {
+			if channel, err := inspect.ReadWord(s.View(), m.span.Addr); err == nil && strings.Contains(line.code, "<-") && strings.Contains(m.value.Type, "chan ") && m.span.Len == 8 {
+				input := engine.Input{Memory: m.span, Size: 8, Value: binary.LittleEndian.AppendUint64(nil, channel)}
+				t.enqueue(*l, s.leads(*l, input))
+			}
+		}
 	}
 }

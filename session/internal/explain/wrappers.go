@@ -16,7 +16,7 @@ const maxWrappers = 5
 func (h *blocks) allocation(b *heap.Block, end string) []Step {
 	first := h.heapStep(b.Allocated, Allocated, "allocates %s at %#x", theBlock(b), uint64(b.Addr))
 	return h.withCallers(first.ending(end), "calls %s, which allocates it", func(f *symbols.Frame) (wraps bool) {
-		if f.Inlined {
+		if f.Inlined || f.Tail {
 			return true
 		}
 		h.travel.returnOf(f, b.Allocated, h.travel.soon(b.Allocated), func(result uint64) { wraps = b.Holds(engine.Addr(result)) })
@@ -24,17 +24,17 @@ func (h *blocks) allocation(b *heap.Block, end string) []Step {
 	})
 }
 
-// releasing matches the names of wrappers, for when they are inlined and their arguments are gone.
-var releasing = regexp.MustCompile(`(?i)free|delete|release|destroy|dealloc|drop|(de|un|dec)ref|~`)
+// releasing matches the names of the functions that only free what they are given.
+var releasing = regexp.MustCompile(`(?i)free|del|release|destr|dispose|alloc|drop|clear|reset|_put|(de|un|dec)ref|~`)
 
 // release tells where a block was freed, and then of each call that it was passed to.
 func (h *blocks) release(b *heap.Block) []Step {
 	first := h.heapStep(b.Freed, Freed, "%s at %#x is freed here", theBlock(b), uint64(b.Addr))
 	steps := h.withCallers(first, "calls %s, which frees it", func(f *symbols.Frame) bool {
-		return f.Inlined && releasing.MatchString(f.Function) || slices.ContainsFunc(f.Locals(), func(v *symbols.Value) bool {
+		return releasing.MatchString(f.Function) && (f.Inlined || f.Tail || slices.ContainsFunc(f.Locals(), func(v *symbols.Value) bool {
 			pointer, err := v.Uint()
 			return v.Argument && err == nil && pointer == uint64(b.Addr)
-		})
+		}))
 	})
 	// The outermost is the one that chose the block.
 	for n := 1; n < len(steps); n++ {
@@ -57,7 +57,7 @@ func (h *blocks) withCallers(first Step, format string, wraps func(*symbols.Fram
 		}
 		caller := s.inFrame(n).step(Called, format, inner.Function).ending(first.end)
 		isSplit := caller.Own.Function == inner.Function && (inner.Inlined || s.stack.Frame(n).Inlined || s.stack.Frame(n).Tail)
-		if !inner.Tail && !wraps(inner) {
+		if !wraps(inner) {
 			break
 		}
 		// A compiler may split a function, and have one part call the other.

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -19,8 +20,9 @@ var (
 	continued  = regexp.MustCompile(`(&&|\|\||[,(=+])\s*$`)
 	continuing = regexp.MustCompile(`^\s*(&&|\|\||[?:)])`)
 	loopHead   = regexp.MustCompile(`^\W*(for|while)\b`)
+	head       = regexp.MustCompile(`^\W*((if|else|for|while|do|switch|select|case|default)\b|\w+ ?\(.*\)[\s{]*$)`) // or a macro that loops
 	// noStatement matches the lines that may stand as far left as a test without ending what is under it.
-	noStatement = regexp.MustCompile(`^\s*($|[{}#*]|/[/*]|(else|case|default)\b|\w+:(\s|$))`)
+	noStatement = regexp.MustCompile(`^\s*($|\{\s*$|[}#*]|/[/*]|(else|case|default)\b|\w+:(\s|$))`)
 )
 
 // StatementAt returns the statement that a line of a file is part of.
@@ -54,7 +56,7 @@ func (s Statement) inFileOf(other Statement) bool {
 // Encloses reports whether a test's statement is or holds another, as opposed to being a check that comes before it.
 func (s Statement) Encloses(other Statement) bool {
 	// What begins at the margin is a function's heading.
-	if !s.inFileOf(other) || other.first < s.first || indentOf(s.lines[s.first]) == 0 {
+	if !s.inFileOf(other) || other.first < s.first || indentOf(s.lines[s.first]) == 0 || !head.MatchString(s.lines[s.first]) {
 		return s.Is(other)
 	}
 	for n, indent := s.first+1, indentOf(s.lines[s.first]); n <= other.first; n++ {
@@ -63,6 +65,17 @@ func (s Statement) Encloses(other Statement) bool {
 		}
 	}
 	return true
+}
+
+// Abuts reports whether two statements are in one run, with no test, label or brace between them.
+func (s Statement) Abuts(other Statement) bool {
+	if !s.inFileOf(other) {
+		return false
+	}
+	between := s.lines[min(s.first, other.first) : max(s.first, other.first)+1]
+	return !slices.ContainsFunc(between, func(line string) bool {
+		return strings.TrimSpace(line) != "" && (indentOf(line) != indentOf(between[0]) || head.MatchString(line) || strings.ContainsAny(line, "{}:"))
+	})
 }
 
 func indentOf(line string) int {

@@ -1,0 +1,72 @@
+package explain
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols"
+)
+
+// An optimiser moves and merges instructions, and the line that it leaves one with may be a neighbour's. So a lesser step in
+// such code is told only if its line's text could do what the instruction does.
+
+// isOptimised reports whether the innermost function may have had its code moved about, which one that keeps all in a frame has not.
+func (s *scene) isOptimised() bool {
+	return s.stack.Program.IsGo() || s.register(symbols.RBP)+16 != s.stack.Frame(0).CFA
+}
+
+// isInDoubt reports whether there is a line's text to hold the instruction against, and a reason to.
+func (s *scene) isInDoubt() bool { return s.isOptimised() && !s.inLibrary() && s.line().text != "" }
+
+var (
+	notArithmetic = strings.NewReplacer("->", " ", "&&", " ", "||", " ", "<-", " ")
+	arithmetic    = regexp.MustCompile(`[-+*/%&|^~\[?]|<<|>>|\brange\b|\b(len|append|copy|min|max)\(|\b\w*[A-Z]{2}\w*\(`)
+	condition     = regexp.MustCompile(`^\W*(else )?(if|while|for|assert)\b`)
+	writing       = regexp.MustCompile(`[^=!<>]=[^=]|\+\+|--|\w\(|\{.+`)
+	// target matches a line that only assigns to one place.
+	target = regexp.MustCompile(`^(\*?\w+(?:(?:\.|->)\w+|\[\w+\])*) ?[-+|&]?= ?[^=(]+$`)
+)
+
+// mayCompute reports whether the line could be where some arithmetic is written. Outside a condition, a macro or a comparison may be.
+func (s *scene) mayCompute() bool {
+	code := s.line().code
+	return !s.isInDoubt() || arithmetic.MatchString(notArithmetic.Replace(code)) || !condition.MatchString(code) && strings.ContainsAny(code, "(<>!")
+}
+
+// mayLoad reports whether the line could be where a load of some bytes, under a name or none, is written.
+func (s *scene) mayLoad(name string) bool {
+	isInMemory := func(m mention) bool { return m.whole && m.span.Len > 0 && !s.isLocal(m.span.Addr) }
+	members := strings.Count(s.line().code, "->") + strings.Count(s.line().code, ".")
+	return !s.isInDoubt() || name != "" || members > 1 || !slices.ContainsFunc(s.line().mentions(), isInMemory)
+}
+
+// storing returns the scene on the line that makes a store, or nil if that is not known. A line that assigns to another place
+// is not it, and one nearby that assigns to this place is.
+func (s *scene) storing(span engine.Span) *scene {
+	if !s.isInDoubt() {
+		return s
+	}
+	assigns := func(line *sourceLine) (here, known bool) {
+		if parts := target.FindStringSubmatch(strings.TrimSpace(line.code)); parts != nil {
+			if place := line.evaluate(parts[1]); place != nil && spanOf(place).Len > 0 {
+				return spanOf(place).Overlaps(span), !strings.Contains(parts[1], "[") && !strings.HasPrefix(parts[1], "*")
+			}
+		}
+		return false, false
+	}
+	here, known := assigns(s.line())
+	isSpill := s.isLocal(span.Addr) && (s.name(span) == "" || !writing.MatchString(s.line().code))
+	if here || !known && !isSpill {
+		return s
+	}
+	for apart := 1; apart <= nextLines; apart++ {
+		for _, other := range []*scene{s.onLine(s.site.Own.Line + apart), s.onLine(s.site.Own.Line - apart)} {
+			if here, known := assigns(other.line()); here && known && other.line().statement.Abuts(s.line().statement) {
+				return other
+			}
+		}
+	}
+	return nil
+}

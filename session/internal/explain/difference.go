@@ -1,0 +1,68 @@
+package explain
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols"
+)
+
+// comparer is a library function that compares two runs of bytes. Its registers hold their starts, and then any length.
+type comparer struct {
+	name      *regexp.Regexp
+	registers []symbols.Register
+	isString  bool
+}
+
+var comparers = []comparer{
+	{regexp.MustCompile(`^_*strcmp`), argumentRegisters[:2], true},
+	{regexp.MustCompile(`^_*strncmp`), argumentRegisters[:3], true},
+	{regexp.MustCompile(`^_*(memcmp|bcmp)`), argumentRegisters[:3], false},
+	{regexp.MustCompile(`^(runtime\.memequal|memeqbody)$`), goArgumentRegisters[:3], false},
+}
+
+// comparerAt returns the comparer that the scene's instruction is in, or nil.
+func comparerAt(s *scene) *comparer {
+	if !s.inLibrary() {
+		return nil
+	}
+	name := s.inFrame(1).callee()
+	if n := slices.IndexFunc(comparers, func(c comparer) bool { return c.name.MatchString(name) }); n >= 0 {
+		return &comparers[n]
+	}
+	return nil
+}
+
+// difference ends a lead at a comparer's result, and queues the first two bytes that differ.
+func (t *trail) difference(l lead, s *scene, c *comparer) {
+	const longest = 1 << 20
+	if !t.q.travel.backToCall(s.stack, 0) {
+		return
+	}
+	s = t.q.travel.here()
+	length := uint64(longest)
+	if len(c.registers) > 2 {
+		length = min(length, s.register(c.registers[2]))
+	}
+	var starts [2]engine.Addr
+	var sides [2][]byte
+	for i := range sides {
+		starts[i], sides[i] = engine.Addr(s.register(c.registers[i])), make([]byte, length)
+		n, _ := s.View().ReadMemory(starts[i], sides[i]) // a string ends before its memory does
+		sides[i] = sides[i][:n]
+	}
+	for n := range min(len(sides[0]), len(sides[1])) {
+		if a, b := sides[0][n], sides[1][n]; a != b {
+			from, inputs := l.besides(0), make([]engine.Input, len(sides))
+			for i := range inputs {
+				inputs[i] = engine.Input{Memory: engine.Span{Addr: starts[i] + engine.Addr(n), Len: 1}, Size: 1, Value: sides[i][n : n+1]}
+			}
+			t.add(&l, s.step(Differ, "compares two runs of bytes, which first differ at offset %d: %+q and %+q", n, sides[0][n:n+1], sides[1][n:n+1]))
+			t.enqueue(l, s.leads(from, inputs...))
+			return
+		} else if a == 0 && c.isString {
+			return
+		}
+	}
+}
