@@ -128,6 +128,7 @@ func TestExplainsWhatLiesBehindAMistake(t *testing.T) {
 		{"aside", "crash", "perhaps unrelated, aside?", "null:origin write:overrun"},
 		{"lax", "crash", "", "use:failure test:test limit:origin"},
 		{"inside", "abort", "17 bytes into a 32-byte block", "use:failure step:computed"},
+		{"lives", "crash", "uses a block that was freed", "use:stale free:freed"},
 		{"split", "crash", "reads outside a 100-byte block", "use:overrun made:allocated"},
 	})
 }

@@ -110,8 +110,18 @@ static int split(void) {
   return **far; // @split_use
 }
 
+// The memory is given out and freed once more before the stale read.
+static int lives(void) {
+  struct node *node = malloc(sizeof *node);
+  free(node); // @lives_free
+  struct node *other = malloc(sizeof *other);
+  other->borrowed = 0;
+  free(other);
+  return one / node->borrowed; // @lives_use
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(wrapped) WAY(grown) WAY(owners) WAY(borrowed) WAY(room) WAY(cycle) WAY(errors) WAY(aside) WAY(lax)
-  WAY(inside) WAY(split)
+  WAY(inside) WAY(split) WAY(lives)
 }

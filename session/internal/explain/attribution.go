@@ -57,7 +57,7 @@ func (s *scene) storing(span engine.Span) *scene {
 		return false, false
 	}
 	here, known := assigns(s.line())
-	isSpill := s.isLocal(span.Addr) && (s.name(span) == "" || !writing.MatchString(s.line().code))
+	isSpill := s.isLocal(span.Addr) && (s.name(span) == "" && !strings.Contains(s.line().code, ":=") || !writing.MatchString(s.line().code))
 	if here || !known && !isSpill {
 		return s
 	}

@@ -27,6 +27,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 			target = " in part of" + strings.TrimPrefix(target, " in")
 		}
 	}
+	inAllocator := !t.q.failedInAllocator && t.q.heap.InAllocator(s.stack.Program, link.At.PC)
 	var says distance
 	tell := func(role Role, why, format string, arguments ...any) {
 		if s.hasOwn() || role == Began {
@@ -37,8 +38,9 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		t.ends[link.At] = why
 	}
 	switch {
-	case !t.q.failedInAllocator && t.q.heap.InAllocator(s.stack.Program, link.At.PC) && link.Register != "" && !link.Hop,
-		s.inGoAllocator() && !link.Hop, end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library:
+	case end == engine.TooLong && (link.Register != "rax" || !inAllocator):
+		t.end(l.path, "before that it was copied too often to follow")
+	case inAllocator && link.Register != "", s.inGoAllocator(), end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library:
 		if l.sound {
 			says = forVariable
 		}
@@ -74,8 +76,6 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		t.began(l, s.site, fmt.Sprintf("the value %s came from %s, in ", value, source))
 	case end == engine.Assembled:
 		tell(Began, "its other bytes have another source", "%swrites part of %s%s", s.by(), value, target)
-	case end == engine.TooLong:
-		t.end(l.path, "before that it was copied too often to follow")
 	default:
 		tell(Began, "ttd cannot follow this instruction", "%smakes %s%s", s.by(), value, target)
 	}

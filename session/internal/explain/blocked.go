@@ -43,8 +43,8 @@ func (q *inquiry) whyBlocked(steps []Step) *finding {
 			continue
 		}
 		t.later(from, q.travel.start, t.channels)
-		if member := awaited.FindStringSubmatch(s.Source); member != nil {
-			t.later(from, q.travel.start, func(l *lead) { t.unsignalled(l, member[1]+member[2]+member[3]) })
+		if name := awaitedIn(s.Source); name != "" {
+			t.later(from, q.travel.start, func(l *lead) { t.unsignalled(l, name) })
 		}
 	}
 	found := t.run()

@@ -10,12 +10,10 @@ import (
 // setting describes an instruction that holds a constant.
 func setting(s *scene, link engine.Link, value, target string) Step {
 	line := s
-	if link.Stored.Len > 0 {
+	if link.Stored.Len > 0 && !s.isLocal(link.Stored.Addr) {
 		line = s.storing(link.Stored)
-	} else if s.isInDoubt() && !s.line().maySpell(value) {
-		line = nil
 	}
-	if line == nil {
+	if line == nil || s.isInDoubt() && !line.line().maySpell(value) {
 		return s.step(Began, "has an instruction that sets the value %s%s, which the compiler may have moved from another line", value, target)
 	}
 	return line.step(Began, "%ssets the value %s%s", s.by(), value, target)

@@ -60,6 +60,28 @@ func (q *inquiry) withEarlierDamage(chain *finding) *finding {
 	return &finding{steps: slices.Concat(chain.steps, damage.steps), remark: "earlier, and perhaps unrelated, " + damage.cause}
 }
 
+// misuse tells of a mistake in the words of the check that found it.
+func (q *inquiry) misuse(f heap.Finding) *finding {
+	const near = 32
+	role, text := Stale, f.Summary()
+	if f.Kind == heap.Overflow {
+		role = Overran
+	}
+	// The nearest block may have nothing to do with an access that is far from it.
+	isFar := role == Overran && min(f.Block.Addr-f.Span.Addr, f.Span.Addr-f.Block.Addr-engine.Addr(f.Block.Size)) > near && f.Span.Len <= near
+	if isFar {
+		text = fmt.Sprintf("an access to %#x, which is in no block", uint64(f.Span.Addr))
+	}
+	steps := []Step{q.blocks.heapStep(f.Site.At.Position, role, "%s", text)}
+	if f.Block.Freed != nil && role == Stale {
+		steps = append(steps, q.blocks.heapStep(f.Block.Freed.At.Position, Freed, "the block is freed here"))
+	}
+	if !isFar {
+		steps = append(steps, q.blocks.heapStep(f.Block.Allocated.At.Position, Allocated, "allocates the block").ending("its life begins here"))
+	}
+	return &finding{steps: steps, cause: fmt.Sprintf("%s misused the heap: %s", placeOf(steps[0].Own), text)}
+}
+
 // earlierDamage finds the latest mistake that a check of the heap sees, with or without reads, which cannot harm an allocator.
 func (q *inquiry) earlierDamage(reads bool) *finding {
 	if q.travel.err != nil || q.checked {
@@ -89,16 +111,8 @@ func (q *inquiry) earlierDamage(reads bool) *finding {
 				return found
 			}
 		}
-		role := Stale
-		if f.Kind == heap.Overflow {
-			role = Overran
-		}
-		steps := []Step{q.blocks.heapStep(f.Site.At.Position, role, "%s", f.Summary())}
-		if f.Block.Freed != nil && role == Stale {
-			steps = append(steps, q.blocks.heapStep(f.Block.Freed.At.Position, Freed, "the block is freed here"))
-		}
-		steps = append(steps, q.blocks.heapStep(f.Block.Allocated.At.Position, Allocated, "allocates the block").ending("its life begins here"))
-		return &finding{steps: steps, cause: fmt.Sprintf("%s misused the heap: %s", placeOf(steps[0].Own), f.Summary())}
+		found := q.misuse(f)
+		return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointers.pointerOf(a) })
 	}
 	return nil
 }

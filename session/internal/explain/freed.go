@@ -18,23 +18,29 @@ func freedBlock(q *inquiry, a *access) *finding {
 	if s == nil || !a.faults && remapped(s, b) {
 		return nil
 	}
+	// An overrun may well land in a block that happens to be free.
+	if a.faults && q.pointers.alsoWrote(a, b.Addr-1) {
+		return nil
+	} else if !a.faults {
+		if found := runOn(q, a, b); found != nil {
+			return found
+		}
+	}
+	switch from := q.pointerBlock(a); {
+	case from == nil:
+	case from.FreedBy(a.at) && from.Holds(a.span.Addr): // the memory has had further lives since the pointer's
+		b = from
+	case !a.faults && !from.FreedBy(a.at) && !from.Holds(a.span.Addr):
+		return q.outside(a, from)
+	}
 	where := "at the start of"
 	if a.span.Addr > b.Addr {
 		where = bytesText(uint64(a.span.Addr-b.Addr)) + " into"
 	}
-	use := s.step(Stale, "%s%s, %s a block that has been freed", s.by(), a.deed(), where)
-	// An overrun may well land in a block that happens to be free.
-	if a.faults && q.pointers.alsoWrote(a, b.Addr-1) {
+	if s = q.travel.visit(a.at); s == nil {
 		return nil
 	}
-	if !a.faults {
-		if found := runOn(q, a, b); found != nil {
-			return found
-		}
-		if from := q.pointerBlock(a); from != nil && !from.FreedBy(a.at) && !from.Holds(a.span.Addr) {
-			return q.outside(a, from)
-		}
-	}
+	use := s.step(Stale, "%s%s, %s a block that has been freed", s.by(), a.deed(), where)
 	life := q.blocks.lifeSteps(b)
 	found := &finding{steps: append([]Step{use}, life...), cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freer(life).Own))}
 	return q.withBackground(found, func() ([]Step, []lead) { return q.whyStale(a, b, life) })

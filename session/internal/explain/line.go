@@ -94,7 +94,7 @@ func (l *sourceLine) mentions() []mention {
 	return l.mentioned
 }
 
-var constantName = regexp.MustCompile(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof)\b|['"{]`)
+var constantName = regexp.MustCompile(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof|var|new|make)\b|['"{]`)
 
 // maySpell reports whether the line could be where a constant is written, as a number or by a name.
 func (l *sourceLine) maySpell(value string) bool {

@@ -46,12 +46,14 @@ func (t *trail) tellPass(l *lead, p pass) {
 		step = s.testStep(Looping, "the loop makes this test")
 	case p.Call && callee != "":
 		step = s.step(Looping, "the loop calls %s", callee)
+	case !p.Call && p.Target != 0 && s.isInDoubt() && !s.line().names("continue") && !s.line().names("goto"):
+		return // the compiler's own jump
 	}
 	if following.MatchString(s.line().code) && !onLineOf(t.steps, step) {
 		t.later(lead{path: append(slices.Clip(l.path), step), distance: toOperand}, s.Position(), t.circle)
 	}
 	t.add(l, step)
-	if own := s.site.Own; own.Inlined && s.stack.Frame(own.Number+1).IsOwn() {
+	if own := s.site.Own; own.Inlined && s.stack.Frame(own.Number+1).IsOwn() && s.stack.Frame(own.Number+1).Function != own.Function {
 		call, caller := s.inFrame(own.Number+1).step(Looping, "the loop calls %s, which is inlined", own.Function), from
 		call.distance = forCall
 		t.add(&caller, call)

@@ -106,6 +106,12 @@ func (p *pointers) pointerOf(a *access) []lead {
 			}
 		}
 	}
+	// A check of the heap judges a string function at its entry.
+	for n := 1; n <= 2 && parts == nil && s.inLibrary(); n++ {
+		if engine.Addr(word(s.argument(n))) == a.span.Addr {
+			parts = append(parts, s.argument(n))
+		}
+	}
 	return s.leads(lead{}, parts...)
 }
 

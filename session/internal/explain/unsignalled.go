@@ -15,6 +15,13 @@ import (
 // awaited picks the name of a condition variable or a channel from the line that waits for it.
 var awaited = regexp.MustCompile(`(?i)wait\w*\(&?(?:\w+(?:\.|->))*(\w+),|(\w+)(?:\.|->)wait\w*\(|<- ?(?:\w+\.)*(\w+)`)
 
+func awaitedIn(line string) string {
+	if parts := awaited.FindStringSubmatch(line); parts != nil {
+		return strings.Join(parts[1:], "")
+	}
+	return ""
+}
+
 // unsignalled tells of the tests that have passed by a line which would have ended a wait, and of the latest wake-up of another.
 func (t *trail) unsignalled(l *lead, name string) {
 	wakes := regexp.MustCompile(`(?i)(signal|broadcast|post|close)\w*\(.*\b` + name + `\b|\b` + name + `(\.|->)(signal|broadcast|notify|done)|\b` + name + ` ?<-`)
@@ -45,7 +52,7 @@ func (q *inquiry) backToWait(wait Step) bool {
 // wakers are the functions that signal a condition variable.
 var wakers = []string{"pthread_cond_signal", "pthread_cond_broadcast", "sync.(*Cond).Signal", "sync.(*Cond).Broadcast"}
 
-// changedSince tells of a store that has changed what a waiter tested before its wait, and of the next wake-up after that.
+// changedSince tells of a store in what a waiter tested before its wait, and of the next wake-up after that.
 func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 	s := t.q.travel.visit(since)
 	if s == nil {
@@ -64,8 +71,8 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 	}
 	var watches []engine.Watch
 	for n, m := range mentioned {
-		if _, isNumber := m.value.Integer(); m.whole && isNumber && m.span.Len > 0 && !s.isLocal(m.span.Addr) {
-			watches = append(watches, engine.Watch{ID: n, Span: m.span, Changes: true})
+		if _, isNumber := m.value.Integer(); m.whole && (isNumber || m.value.Type == "bool") && m.span.Len > 0 && !s.isLocal(m.span.Addr) {
+			watches = append(watches, engine.Watch{ID: n, Span: m.span})
 		}
 	}
 	if watches == nil {
@@ -113,6 +120,9 @@ func (t *trail) channels(l *lead) {
 	head := s.line().statement
 	for n := wait.Own.Line; n < wait.Own.Line+maxLines && head.Encloses(head.At(n)); n++ {
 		line := s.onLine(n).line()
+		if name := awaitedIn(line.code); name != "" && n > wait.Own.Line && strings.HasPrefix(line.code, "case") {
+			t.later(*l, t.q.travel.start, func(l *lead) { t.unsignalled(l, name) })
+		}
 		for _, m := range line.mentions() {
 			if channel, err := inspect.ReadWord(s.View(), m.span.Addr); err == nil && strings.Contains(line.code, "<-") && strings.Contains(m.value.Type, "chan ") && m.span.Len == 8 {
 				input := engine.Input{Memory: m.span, Size: 8, Value: binary.LittleEndian.AppendUint64(nil, channel)}
