@@ -108,6 +108,8 @@ type RunOptions struct {
 	AfterWrite bool
 	// SkipWrite makes a forward run pass over a write or read by the instruction or event at the cursor.
 	SkipWrite bool
+	// Since makes a backward run overlook all before a tick.
+	Since Tick
 }
 
 // Progress says how far the current work has got, from 0 to 1.
@@ -206,7 +208,7 @@ func (p *Replayer) Run(ctx context.Context, options RunOptions) (Hit, error) {
 	case p.err != nil:
 		return Hit{}, p.err
 	case options.Direction == Backward:
-		return p.timeline.RunBack(ctx, options.Probes)
+		return p.timeline.RunBack(ctx, options.Probes, options.Since)
 	}
 	return p.timeline.Run(ctx, options.Probes, options.AfterWrite, options.SkipWrite)
 }

@@ -202,6 +202,22 @@ func TestAStepBackFromACrashFindsItsCause(t *testing.T) {
 	}
 }
 
+func TestARunBackOverlooksWhatIsBeforeItsTick(t *testing.T) {
+	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/churn.c"), "6")
+	c := newCursor(t, k.Recording, 1, ReplayOptions{})
+	from := c.image.End.Tick / 2
+	c.seekTick(from)
+	options := RunOptions{Direction: Backward, Probes: Probes{Watches: []Watch{{Span: c.symbol("rounds")}}}}
+	last := c.run(options).At
+	for since, want := range map[Tick]Position{1: last, last.Tick: last, last.Tick + 1: c.image.Start, from + 1: c.image.Start} {
+		c.seekTick(from)
+		options.Since = since
+		if got := c.run(options).At; got != want || last == c.image.Start {
+			t.Errorf("since tick %d: got %v, want %v", since, got, want)
+		}
+	}
+}
+
 func TestCancellingLeavesTheCursorWhereItWas(t *testing.T) {
 	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/churn.c"), "60")
 	c := newCursor(t, k.Recording, 1, ReplayOptions{})

@@ -35,7 +35,7 @@ func (q Query) MachineAt(goal replay.Goal) (*replay.Machine, error) {
 
 // LastHit returns the last hit in an image before end, or nil.
 func (q Query) LastHit(set *probe.Set, end base.Position) (*probe.Hit, error) {
-	return q.tl.lastHit(q.ctx, set, end)
+	return q.tl.lastHit(q.ctx, set, 0, end)
 }
 
 // LastHitSince is LastHit from a tick on. It replays all of that on one core, so it suits a short interval.

@@ -68,10 +68,10 @@ func (tl *Timeline) nextSignal(ctx context.Context, wanted bool) (probe.Hit, err
 	return probe.Hit{Cause: probe.AtSignal, At: r.Position(here.Image), TID: r.TID()}, nil
 }
 
-// RunBack moves the cursor backwards to the last hit before it, or the image's start.
-func (tl *Timeline) RunBack(ctx context.Context, set probe.Set) (found probe.Hit, err error) {
+// RunBack moves the cursor backwards to the last hit before it and from a tick on, or else to the image's start.
+func (tl *Timeline) RunBack(ctx context.Context, set probe.Set, since base.Tick) (found probe.Hit, err error) {
 	err = tl.do(true, func() error {
-		hit, err := tl.lastHit(ctx, serialised(set, new(sync.Mutex)), tl.cursor.Position())
+		hit, err := tl.lastHit(ctx, serialised(set, new(sync.Mutex)), since, tl.cursor.Position())
 		found = *cmp.Or(hit, &probe.Hit{Cause: probe.AtStart, At: tl.cursor.Image().Start})
 		if err != nil {
 			return err
@@ -173,8 +173,8 @@ func (m *machine) scan(ctx context.Context, s *interval, skip, take uint64, coun
 	return skip - m.Unskipped() + taken, err
 }
 
-// lastHit finds the last hit before end. It never visits every hit: it counts them, and then skips to the last.
-func (tl *Timeline) lastHit(ctx context.Context, set *probe.Set, end base.Position) (*probe.Hit, error) {
+// lastHit finds the last hit between a tick and end. It never visits every hit: it counts them, and then skips to the last.
+func (tl *Timeline) lastHit(ctx context.Context, set *probe.Set, since base.Tick, end base.Position) (*probe.Hit, error) {
 	index, err := tl.indexOf(end.Image)
 	if err == nil {
 		err = tl.indexTo(ctx, index, end.Tick-min(end.Tick, 1)) // the search may begin at a snapshot, far from the one before
@@ -183,11 +183,11 @@ func (tl *Timeline) lastHit(ctx context.Context, set *probe.Set, end base.Positi
 		return nil, err
 	}
 	// The nearest intervals are short, so that a hit close by is found soon, however many come before it.
-	var cuts []replay.Goal
+	cuts := []replay.Goal{replay.AtTick(end.Image, since)}
 	for _, ticks := range []base.Tick{4 << 10, 128 << 10} {
 		cuts = append(cuts, replay.AtTick(end.Image, end.Tick-min(end.Tick, ticks)))
 	}
-	all := tl.intervals(index, end, cuts...)
+	all := slices.DeleteFunc(tl.intervals(index, end, cuts...), func(s *interval) bool { return s.from.Tick < since })
 	// Farther ones go in growing batches, which saves restoring each.
 	var batches [][]*interval
 	for len(all) > 0 {

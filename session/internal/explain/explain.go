@@ -1,9 +1,9 @@
 // Package explain walks from a failure back to its cause.
 //
-// A failure rule recognises what went wrong, and gives the leads: the values that it turned on. Each lead is followed back
-// through its copies and its arithmetic. On the way, every load and store is shown to the access rules, and the first that
-// proves one wrong ends the walk. A rule reports only what it has read from the replay. If none applies, the steps say where the
-// values came from, and the last says why the walk stopped.
+// A failure rule recognises what went wrong, and gives the leads: the values that it turned on. A trail follows each lead
+// back through its copies and its arithmetic, and asks of each step why its line ran. On the way, every load and store is shown
+// to the access rules, and the first that proves one wrong ends the walk. A rule reports only what it has read from the replay.
+// If none applies, the steps are the facts at the least distance from the failure, and the last says why the walk stopped.
 package explain
 
 import (

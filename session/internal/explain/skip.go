@@ -81,8 +81,8 @@ func (q *inquiry) lastChance(line *skip, places []symbols.Location, from, to eng
 	}
 	// The test just above the line says more than the end of a loop round both.
 	for _, list := range slices.CompactFunc([][]engine.Breakpoint{nearest, all}, func(a, b []engine.Breakpoint) bool { return len(a) == len(b) }) {
-		hit, found := q.travel.runBack(to, engine.Probes{Breakpoints: breakpointsAt(list)})
-		if !found || before(hit.At, from) {
+		hit, found := q.travel.runBackTo(from, to, engine.Probes{Breakpoints: breakpointsAt(list)})
+		if !found {
 			continue
 		} else if line.at, line.ran = hit.At, hit.ID == isLine; line.ran {
 			return true

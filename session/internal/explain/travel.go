@@ -131,12 +131,17 @@ func (t *traveller) backToCall(k *inspect.Stack, n int) bool {
 
 // runBack moves to the latest hit before a position.
 func (t *traveller) runBack(from engine.Position, probes engine.Probes) (engine.Hit, bool) {
+	return t.runBackTo(engine.Position{}, from, probes)
+}
+
+// runBackTo is runBack, but looks only after an earlier position.
+func (t *traveller) runBackTo(floor, from engine.Position, probes engine.Probes) (engine.Hit, bool) {
 	if !t.seek(from) {
 		return engine.Hit{}, false
 	}
-	hit, err := t.replay.Engine.Run(t.ctx, engine.RunOptions{Direction: engine.Backward, Probes: probes})
-	t.spend(from, t.replay.Position())
-	return hit, t.ok(err) && hit.Cause != engine.AtStart
+	hit, err := t.replay.Engine.Run(t.ctx, engine.RunOptions{Direction: engine.Backward, Probes: probes, Since: floor.Tick})
+	t.searched += from.Tick - min(max(t.replay.Position().Tick, floor.Tick), from.Tick)
+	return hit, t.ok(err) && hit.Cause != engine.AtStart && !before(hit.At, floor)
 }
 
 // earlier returns the moment some ticks before another, or the start of its image.

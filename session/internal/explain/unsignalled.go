@@ -78,8 +78,8 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 	if watches == nil {
 		return
 	}
-	hit, found := t.q.travel.runBack(t.q.travel.start, engine.Probes{Watches: watches})
-	if !found || !before(since, hit.At) {
+	hit, found := t.q.travel.runBackTo(since, t.q.travel.start, engine.Probes{Watches: watches})
+	if !found {
 		return
 	}
 	s = t.q.travel.here()
