@@ -37,7 +37,9 @@ func (q *inquiry) whyBlocked(steps []Step) *finding {
 	t := q.newTrail(steps, nil)
 	for n, s := range steps {
 		from := lead{path: steps[:n+1], distance: toOperand, aside: true, forked: true}
-		if s.Role == Holding {
+		if s.At.Position.Image != q.travel.start.Image {
+			continue
+		} else if s.Role == Holding {
 			t.later(from, q.travel.start, t.unreleased)
 			t.later(from, q.travel.start, t.callsSince)
 			continue
@@ -47,7 +49,7 @@ func (q *inquiry) whyBlocked(steps []Step) *finding {
 			t.later(from, q.travel.start, func(l *lead) { t.unsignalled(l, name) })
 		}
 	}
-	found := t.run()
-	found.cause = ""
-	return found
+	// A mistake that turns up on the way may not be why they wait, and does not take their place.
+	more := slices.DeleteFunc(t.run().steps, func(s Step) bool { return slices.ContainsFunc(steps, s.isAt) })
+	return &finding{steps: slices.Concat(steps, more)}
 }

@@ -46,7 +46,7 @@ func (q *inquiry) withEarlierDamage(chain *finding) *finding {
 		ticks += image.End.Tick - image.Start.Tick
 	}
 	s := q.travel.visit(q.travel.start)
-	if s == nil || ticks > longestRun || q.failure.Kind != Crash && q.failure.Kind != Abort && q.failure.Kind != Exit || s.stack.Program.IsGo() || !q.heap.HasAllocator(s.stack.Program) {
+	if s == nil || ticks > longestRun || !slices.Contains([]Kind{Crash, Abort, Exit}, q.failure.Kind) || s.stack.Program.IsGo() || !q.heap.HasAllocator(s.stack.Program) {
 		return chain
 	}
 	damage := q.earlierDamage(true)

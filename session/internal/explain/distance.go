@@ -64,7 +64,9 @@ func shortened(steps []Step) []Step {
 			weighed[n].distance += farthest
 		}
 		for m, other := range steps {
-			if s.distance > 0 && s.Role != Differ && (m > 0 || s.Role != Looping) && sameLine(s.Site, other.Site) && (other.distance < s.distance || other.distance == s.distance && m < n) {
+			isNearer := other.distance < s.distance || other.distance == s.distance && m < n
+			addsToIt := s.Role == Differ || s.Role == Looping && m == 0
+			if s.distance > 0 && isNearer && !addsToIt && sameLine(s.Site, other.Site) {
 				weighed[n].distance = s.distance + forRepeat
 			}
 		}

@@ -49,7 +49,7 @@ func (q *inquiry) objectOf(load *access) (object engine.Span) {
 // setUp tells of the first lines to store in the rest of a load's object. Nearest are those that store again what is there
 // already, as one does that names the wrong member, and then those that store closest to it.
 func (q *inquiry) setUp(load *access, since engine.Position) (steps []Step) {
-	const maxStores, told, small, reach = 48, 4, 32, 256
+	const told, small, reach = 4, 32, 256
 	object := q.objectOf(load)
 	// It may be an element of an array.
 	if b := q.blocks.blockNear(load); b != nil && b.Holds(load.span.Addr) && b.Size > object.Len && object.Len < small {
@@ -58,22 +58,10 @@ func (q *inquiry) setUp(load *access, since engine.Position) (steps []Step) {
 	if object.Len > 16*reach {
 		object = object.Intersect(engine.Span{Addr: load.span.Addr - reach, Len: 2 * reach})
 	}
-	if object.Len <= load.span.Len || since.Image != load.at.Image {
+	if object.Len <= load.span.Len || since.Image != load.at.Image || q.travel.exhausted() {
 		return nil
 	}
-	var stores []engine.Hit
-	times := map[engine.Addr]int{}
-	q.travel.walk(since, load.at, &engine.Probes{Watches: []engine.Watch{{Span: object}}}, func(_ engine.View, hit engine.Hit) bool {
-		if !before(hit.At, load.at) {
-			return false
-		} else if n := slices.IndexFunc(stores, func(h engine.Hit) bool { return h.At.PC == hit.At.PC }); n >= 0 && hit.At.Tick-stores[n].At.Tick < small {
-			stores[n] = hit // a loop's last round
-		} else if n < 0 && before(since, hit.At) {
-			stores = append(stores, hit)
-		}
-		times[hit.At.PC]++
-		return len(stores) < maxStores && times[hit.At.PC] < reach
-	})
+	stores, times := q.storesIn(object, since, load.at)
 	type candidate struct {
 		Step
 		rank uint64
@@ -114,4 +102,26 @@ func (q *inquiry) setUp(load *access, since engine.Position) (steps []Step) {
 		steps = append(steps, c.Step)
 	}
 	return steps
+}
+
+// storesIn returns the first instructions to store in an object between two moments, and how often each did.
+func (q *inquiry) storesIn(object engine.Span, from, to engine.Position) (stores []engine.Hit, times map[engine.Addr]int) {
+	const maxStores, maxTimes, longestRound = 48, 256, 32
+	times, reached := map[engine.Addr]int{}, to
+	q.travel.walk(from, to, &engine.Probes{Watches: []engine.Watch{{Span: object}}}, func(_ engine.View, hit engine.Hit) bool {
+		if !before(hit.At, to) {
+			return false
+		}
+		if n := slices.IndexFunc(stores, func(h engine.Hit) bool { return h.At.PC == hit.At.PC }); n >= 0 && hit.At.Tick-stores[n].At.Tick < longestRound {
+			stores[n] = hit // a loop's last round
+		} else if n < 0 && before(from, hit.At) {
+			stores = append(stores, hit)
+		}
+		if times[hit.At.PC]++; len(stores) == maxStores || times[hit.At.PC] == maxTimes {
+			reached = hit.At
+		}
+		return reached == to
+	})
+	q.travel.spend(reached, from)
+	return stores, times
 }

@@ -157,8 +157,12 @@ func (t *traveller) length() engine.Tick {
 	return t.start.Tick - t.replay.Recording.Image(t.start.Image).Start.Tick
 }
 
-// walk shows each hit between two moments to more, until that returns false. It reports whether all went well.
+// walk shows each hit between two moments, within the first one's image, to more, until that returns false.
+// It reports whether all went well.
 func (t *traveller) walk(from, to engine.Position, probes *engine.Probes, more func(engine.View, engine.Hit) bool) bool {
+	if from.Image != to.Image {
+		to = t.replay.Recording.Image(from.Image).End
+	}
 	_, _, err := t.replay.Engine.Walk(t.ctx, engine.Walk{
 		From: from, To: to, Probes: func(engine.View) *engine.Probes { return probes },
 		Visit: func(view engine.View, hit engine.Hit) *engine.Probes {

@@ -24,7 +24,7 @@ func (t *trail) unreleased(l *lead) {
 	}
 }
 
-// skipsAfter finds the first thing that decides about each line that matches a pattern, in the call that a step is in.
+// skipsAfter is skipsIn for the rest of the call that a step is in.
 func (q *inquiry) skipsAfter(pattern *regexp.Regexp, step Step) (all []skip) {
 	s := q.travel.revisit(step)
 	if s == nil {

@@ -124,7 +124,8 @@ func (t *trail) channels(l *lead) {
 			t.later(*l, t.q.travel.start, func(l *lead) { t.unsignalled(l, name) })
 		}
 		for _, m := range line.mentions() {
-			if channel, err := inspect.ReadWord(s.View(), m.span.Addr); err == nil && strings.Contains(line.code, "<-") && strings.Contains(m.value.Type, "chan ") && m.span.Len == 8 {
+			isChannel := strings.Contains(line.code, "<-") && strings.Contains(m.value.Type, "chan ") && m.span.Len == 8
+			if channel, err := inspect.ReadWord(s.View(), m.span.Addr); isChannel && err == nil {
 				input := engine.Input{Memory: m.span, Size: 8, Value: binary.LittleEndian.AppendUint64(nil, channel)}
 				t.enqueue(*l, s.leads(*l, input))
 			}
