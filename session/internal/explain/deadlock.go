@@ -25,9 +25,10 @@ func deadlock(q *inquiry) *finding {
 	if len(members) == 1 {
 		found.cause = members[0] + " waits for itself"
 	}
-	last := &found.steps[len(found.steps)-1]
-	*last = last.ending("that closes the cycle")
 	behind := q.whyBlocked(found.steps)
+	for n := range behind.steps {
+		behind.steps[n].end = "the cycle is complete"
+	}
 	behind.cause = found.cause
 	return behind
 }

@@ -75,7 +75,7 @@ func (q *inquiry) setUp(load *access, since engine.Position) (steps []Step) {
 		}
 		addresses := s.usage().Addresses
 		n := slices.IndexFunc(addresses, func(a engine.AddressUse) bool { return object.Contains(a.Addr) })
-		if n < 0 || !s.hasOwn() || q.blocks.allocatorFrame(s) >= 0 || s.inGoAllocator() {
+		if n < 0 || !s.hasOwn() || s.site.Own.Line == 0 || q.blocks.allocatorFrame(s) >= 0 || s.inGoAllocator() {
 			continue
 		}
 		addr := addresses[n].Addr
