@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ttd/ttd/engine"
-	"github.com/ttd/ttd/symbols"
 )
 
 // An optimiser moves and merges instructions, and the line that it leaves one with may be a neighbour's. So a lesser step in
@@ -14,7 +13,7 @@ import (
 
 // isOptimised reports whether the innermost function may have had its code moved about, which one that keeps all in a frame has not.
 func (s *scene) isOptimised() bool {
-	return s.stack.Program.IsGo() || s.register(symbols.RBP)+16 != s.stack.Frame(0).CFA
+	return s.stack.Program.IsGo() || !s.hasFramePointer()
 }
 
 // isInDoubt reports whether there is a line's text to hold the instruction against, and a reason to.

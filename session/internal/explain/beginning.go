@@ -8,7 +8,6 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
-	"github.com/ttd/ttd/symbols"
 )
 
 // finish tells how a chain of copies began, and queues what the value was made from.
@@ -128,7 +127,7 @@ func (t *trail) operands(s *scene, l lead, link engine.Link) []lead {
 	}
 	// An address within the frame has no history.
 	inputs = slices.DeleteFunc(slices.Clone(inputs), func(i engine.Input) bool {
-		return i.Register == "rbp" && s.register(symbols.RBP)+16 == s.stack.Frame(0).CFA
+		return i.Register == "rbp" && s.hasFramePointer()
 	})
 	if l.address {
 		inputs = badParts(s, inputs)

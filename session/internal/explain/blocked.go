@@ -25,15 +25,11 @@ func blocked(q *inquiry) *finding {
 	if steps == nil {
 		return nil
 	}
-	found := q.whyBlocked(steps)
-	for n := range found.steps {
-		found.steps[n].end = "ttd found no cycle among the waits"
-	}
-	return found
+	return &finding{steps: q.whyBlocked(steps, "ttd found no cycle among the waits")}
 }
 
 // whyBlocked adds to some waits the tests that led to them, and why their locks were kept and their conditions not signalled.
-func (q *inquiry) whyBlocked(steps []Step) *finding {
+func (q *inquiry) whyBlocked(steps []Step, end string) []Step {
 	t := q.newTrail(steps, nil)
 	for n, s := range steps {
 		from := lead{path: steps[:n+1], distance: toOperand, aside: true, forked: true}
@@ -51,5 +47,9 @@ func (q *inquiry) whyBlocked(steps []Step) *finding {
 	}
 	// A mistake that turns up on the way may not be why they wait, and does not take their place.
 	more := slices.DeleteFunc(t.run().steps, func(s Step) bool { return slices.ContainsFunc(steps, s.isAt) })
-	return &finding{steps: slices.Concat(steps, more)}
+	all := slices.Concat(steps, more)
+	for n := range all {
+		all[n].end = end
+	}
+	return all
 }

@@ -77,13 +77,8 @@ func (q *inquiry) pursueTest(test *scene) *finding {
 
 // forwardToPanic goes from the call in own code on to where the panic begins, since a library may have made the test.
 func (q *inquiry) forwardToPanic() {
-	var entries []engine.Breakpoint
 	s := q.travel.here()
-	for _, name := range panicEntries {
-		if symbol, ok := s.stack.Program.LookupSymbol(name); ok {
-			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Thread: s.who.TID}})
-		}
-	}
+	entries := entriesOf(s.stack.Program, s.who.TID, panicEntries)
 	hit, err := q.travel.replay.Engine.Run(q.travel.ctx, engine.RunOptions{Direction: engine.Forward, Probes: engine.Probes{Breakpoints: breakpointsAt(entries)}})
 	if q.travel.ok(err) && (hit.Cause != engine.AtBreakpoint || q.travel.here().who != s.who) {
 		q.travel.seek(q.travel.start)

@@ -25,12 +25,8 @@ func deadlock(q *inquiry) *finding {
 	if len(members) == 1 {
 		found.cause = members[0] + " waits for itself"
 	}
-	behind := q.whyBlocked(found.steps)
-	for n := range behind.steps {
-		behind.steps[n].end = "the cycle is complete"
-	}
-	behind.cause = found.cause
-	return behind
+	found.steps = q.whyBlocked(found.steps, "the cycle is complete")
+	return found
 }
 
 func (q *inquiry) waitSteps(w waits.Wait) []Step {

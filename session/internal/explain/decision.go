@@ -130,11 +130,9 @@ func (d *decisions) firstRound(s *scene) *scene {
 		return nil
 	}
 	d.backInCall(s, 0, f, f.Where(func(b engine.Branch) bool { return !loop.Contains(b.PC) })) // or else to the entry
-	first := now
-	probes := &engine.Probes{Breakpoints: breakpointsAt([]engine.Breakpoint{{Addr: now.PC, Condition: engine.Condition{Thread: s.site.At.TID}}})}
-	d.travel.walk(d.travel.replay.Position(), now, probes, func(_ engine.View, hit engine.Hit) bool {
-		first = hit.At
-		return false
-	})
-	return d.travel.visit(first)
+	again := engine.Breakpoint{Addr: now.PC, Condition: engine.Condition{Thread: s.site.At.TID}}
+	if first, found := d.travel.firstHit(d.travel.replay.Position(), now, again); found {
+		return d.travel.visit(first)
+	}
+	return d.travel.visit(now)
 }

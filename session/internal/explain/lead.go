@@ -65,6 +65,10 @@ func (s *scene) inputOf(m mention) (engine.Input, bool) {
 	} else if _, isNumber := m.value.Integer(); !isNumber || span.Len == 0 || span.Len > 8 {
 		return engine.Input{}, false
 	}
+	return s.inputAt(span)
+}
+
+func (s *scene) inputAt(span engine.Span) (engine.Input, bool) {
 	value := make([]byte, span.Len)
 	_, err := s.View().ReadMemory(span.Addr, value)
 	return engine.Input{Memory: span, Size: span.Len, Value: value}, err == nil

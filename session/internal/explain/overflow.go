@@ -49,10 +49,7 @@ func (q *inquiry) inNoBlock(a *access, near, old *heap.Block) *finding {
 	}
 	slices.SortStableFunc(steps[1:], newestFirst)
 	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s memory that is in no block", placeOf(use.Own), a.verb())}
-	return q.withBackground(found, func() ([]Step, []lead) {
-		tests, leads := q.pointers.whyOutside(a)
-		return tests, slices.Concat(q.blocks.sizeOf(near), leads)
-	})
+	return q.withBounds(found, a, near)
 }
 
 // intoNextBlock proves an access that has run out of one block and landed in another.
@@ -137,6 +134,11 @@ func (q *inquiry) outside(a *access, b *heap.Block) *finding {
 	use := s.step(Overran, "%s%s, %s %s", s.by(), a.deed(), where, aBlock(b))
 	steps := append([]Step{use}, q.blocks.allocation(b, "that is all the room it has")...)
 	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside %s from %s", placeOf(use.Own), verb, aBlock(b), placeOf(steps[1].Own))}
+	return q.withBounds(found, a, b)
+}
+
+// withBounds adds what gave a block its size, and what took an access out of it.
+func (q *inquiry) withBounds(found *finding, a *access, b *heap.Block) *finding {
 	return q.withBackground(found, func() ([]Step, []lead) {
 		tests, leads := q.pointers.whyOutside(a)
 		return tests, slices.Concat(q.blocks.sizeOf(b), leads)

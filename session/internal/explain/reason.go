@@ -126,13 +126,11 @@ func (t *trail) callOf(s *scene) (Step, bool) {
 		return Step{}, false
 	}
 	caller := s.inFrame(outer)
-	if caller.callee() == "" || s.stack.Frame(outer-1).Inlined {
-		return t.untold(caller.step(Called, "calls %s", s.site.Own.Function))
+	name := caller.callee()
+	if name == "" || s.stack.Frame(outer-1).Inlined {
+		name = s.site.Own.Function
 	}
-	return t.untold(caller.step(Called, "calls %s", caller.callee()))
-}
-
-func (t *trail) untold(call Step) (Step, bool) {
+	call := caller.step(Called, "calls %s", name)
 	call.distance = forCall
 	return call, !slices.ContainsFunc(slices.Concat(t.start, t.known, t.steps), call.isAt)
 }
@@ -147,16 +145,17 @@ func (t *trail) tellTest(l lead, test *scene, of Step, encloses, isPart bool) bo
 	if slices.ContainsFunc(t.start, func(s Step) bool { return s.Role == Tested && s.At.Position == key.at }) {
 		return false
 	}
-	step := test.testStep(Tested, "%smakes the test that leads to %s", test.by(), lineFrom(test, of))
+	format := "%smakes the test that leads to %s"
 	if isPart {
-		step = test.testStep(Tested, "%smakes an earlier test of the statement at %s", test.by(), lineFrom(test, of))
+		format = "%smakes an earlier test of the statement at %s"
 	} else if !encloses {
-		step = test.testStep(Tested, "%spasses this check on the way to %s", test.by(), lineFrom(test, of))
+		format = "%spasses this check on the way to %s"
+	}
+	step := test.testStep(Tested, format, test.by(), lineFrom(test, of))
+	if !encloses {
 		step.toReason = 0 // the search goes on from there in any case
 	}
-	from := l
-	t.add(&l, step)
-	t.enqueue(l, test.leads(from, test.usage().Operands...))
+	t.addTest(l, test, step)
 	return true
 }
 

@@ -92,6 +92,8 @@ func (s *scene) register(r symbols.Register) uint64 {
 	return regs.General[r]
 }
 
+func (s *scene) hasFramePointer() bool { return s.register(symbols.RBP)+16 == s.stack.Frame(0).CFA }
+
 func (s *scene) isMapped(addr engine.Addr) bool {
 	m, ok := inspect.MappingAt(s.View().Mappings(), addr)
 	return ok && m.Read

@@ -112,10 +112,8 @@ func (q *inquiry) filesAt(moments ...engine.Position) (files []string) {
 
 // tellSkip tells of a test that passed a line by, and queues its operands.
 func (t *trail) tellSkip(l lead, test *scene, line string) {
-	key, from := linkKey{at: test.Position()}, l
-	if !t.seen[key] {
+	if key := (linkKey{at: test.Position()}); !t.seen[key] {
 		t.seen[key] = true
-		t.add(&l, test.testStep(Tested, "makes the test that passes by %s", line))
-		t.enqueue(l, test.leads(from, test.usage().Operands...))
+		t.addTest(l, test, test.testStep(Tested, "makes the test that passes by %s", line))
 	}
 }

@@ -152,6 +152,13 @@ func (t *trail) add(l *lead, s Step) {
 	}
 }
 
+// addTest adds the step for a scene's comparison, and queues its operands.
+func (t *trail) addTest(l lead, test *scene, s Step) {
+	operands := test.leads(l, test.usage().Operands...)
+	t.add(&l, s)
+	t.enqueue(l, operands)
+}
+
 // end notes why a path stops at its latest step.
 func (t *trail) end(path []Step, why string) { t.ends[path[len(path)-1].At.Position] = why }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
-	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -85,19 +84,8 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 	s = t.q.travel.here()
 	t.add(l, s.step(Stored, "%s stores %s in %s, which %s tested before it began to wait", s.who,
 		shown(engine.Input{Value: hit.New}), mentioned[hit.ID].text, wait.Who))
-	var entries []engine.Breakpoint
-	for _, name := range wakers {
-		if symbol, ok := s.stack.Program.LookupSymbol(name); ok {
-			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Thread: hit.TID}})
-		}
-	}
-	var wake *engine.Position
-	t.q.travel.walk(hit.At, t.q.travel.soon(hit.At), &engine.Probes{Breakpoints: breakpointsAt(entries)}, func(_ engine.View, hit engine.Hit) bool {
-		wake = &hit.At
-		return false
-	})
-	if wake != nil {
-		t.add(l, t.q.travel.stepAt(*wake, Called, "then makes this call, after which %s still waits", wait.Who))
+	if wake, found := t.q.travel.firstHit(hit.At, t.q.travel.soon(hit.At), entriesOf(s.stack.Program, hit.TID, wakers)...); found {
+		t.add(l, t.q.travel.stepAt(wake, Called, "then makes this call, after which %s still waits", wait.Who))
 	}
 }
 
@@ -124,9 +112,10 @@ func (t *trail) channels(l *lead) {
 			t.later(*l, t.q.travel.start, func(l *lead) { t.unsignalled(l, name) })
 		}
 		for _, m := range line.mentions() {
-			isChannel := strings.Contains(line.code, "<-") && strings.Contains(m.value.Type, "chan ") && m.span.Len == 8
-			if channel, err := inspect.ReadWord(s.View(), m.span.Addr); isChannel && err == nil {
-				input := engine.Input{Memory: m.span, Size: 8, Value: binary.LittleEndian.AppendUint64(nil, channel)}
+			if !strings.Contains(line.code, "<-") || !strings.Contains(m.value.Type, "chan ") || m.span.Len != 8 {
+				continue
+			}
+			if input, ok := s.inputAt(m.span); ok {
 				t.enqueue(*l, s.leads(*l, input))
 			}
 		}
