@@ -38,6 +38,7 @@ type recorder struct {
 	classify asm.Label
 	examine  asm.Label
 	writable asm.Label // leaves by made unless the bytes from rsi up to rdx are known to be writable
+	unneeded asm.Label // leaves by slow if ttd relies on any of those bytes
 }
 
 // EmitRecord emits the routines that make and log the table's fast calls and the queries, and notes their landmarks in m.
@@ -48,6 +49,7 @@ func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links, cpu x86.CPU) t
 	r.emitLogging()
 	r.emitClassify()
 	r.emitWritable()
+	r.emitUnneeded()
 
 	r.Bind(&r.made)
 	r.Store(asm.Abs(layout.Target), result)
@@ -121,6 +123,12 @@ func (r *recorder) emitStub(call *syscalls.Fast, other *asm.Label) {
 		r.GotoIf(x86.NotEqual, other)
 	}
 	r.emitAdmission(call)
+	checkRemap := remapChecks[call.Row.Policy]
+	if checkRemap != nil {
+		checkRemap(r)
+	} else {
+		r.StoreImm(asm.Abs(layout.Mappable), 0) // it may close the file, or wait while that changes
+	}
 	r.emitStamp(asm.Abs(layout.CallBegan), asm.Abs(layout.CallBegan+4))
 	r.MovImm(rax, call.Number)
 	for i, reg := range argRegs {
@@ -128,6 +136,10 @@ func (r *recorder) emitStub(call *syscalls.Fast, other *asm.Label) {
 	}
 	r.Gosub(&r.perform)
 	r.Mov(result, rax)
+	if checkRemap != nil {
+		r.emitRemapped(call)
+		return
+	}
 
 	var failed asm.Label
 	r.Test(result, result)

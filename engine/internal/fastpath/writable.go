@@ -13,12 +13,17 @@ import (
 
 // SetWritable tells the fast path of up to layout.MaxWritable ranges that the program can write throughout.
 func SetWritable(mem *tracee.Memory, ranges []base.Span) {
-	var list []byte
+	mem.Store(layout.Writable, rangeList(ranges))
+}
+
+const rangeSize = 16
+
+func rangeList(ranges []base.Span) (list []byte) {
 	for _, r := range ranges {
 		list = binary.LittleEndian.AppendUint64(list, uint64(r.Addr))
 		list = binary.LittleEndian.AppendUint64(list, uint64(r.End()))
 	}
-	mem.Store(layout.Writable, binary.LittleEndian.AppendUint64(list, 0))
+	return append(list, make([]byte, rangeSize)...)
 }
 
 // emitShortCountCheck hands a call to ttd if it has filled part of a buffer, and may have written more than it counts.
@@ -47,12 +52,11 @@ func (r *recorder) emitShortCountCheck(call *syscalls.Fast, out syscalls.FastOut
 
 // emitWritable emits the search of layout.Writable. It loses rax and rcx.
 func (r *recorder) emitWritable() {
-	const entrySize = 16
 	var next asm.Label
 	r.Bind(&r.writable)
-	r.MovImm(rcx, layout.Writable-entrySize)
+	r.MovImm(rcx, layout.Writable-rangeSize)
 	r.Bind(&next)
-	r.DoImm(asm.Add, rcx, entrySize)
+	r.DoImm(asm.Add, rcx, rangeSize)
 	r.Load(rax, asm.At(rcx, 0))
 	r.Test(rax, rax)
 	r.GotoIf(x86.Equal, &r.made)

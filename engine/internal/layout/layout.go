@@ -16,10 +16,11 @@ const (
 	Watched   = Data + 0x300 // MaxWatched pairs of words: a small watch's present and previous value
 	Printing  = Data + 0x5f0 // the bits of the descriptor, while the fast path holds the lock on an output
 	CallBegan = Data + 0x5f8 // the time-stamp counter before the fast path's last call
-	Writable  = Data + 0x600 // up to MaxWritable pairs of words, and a zero: the start and end of memory known to be writable
+	Writable  = Data + 0x600 // up to MaxWritable pairs of words, and two zeros: the start and end of memory known to be writable
 	Stack     = Data + 0x1000
 	Modules   = Data + 0x1000 // a zero-terminated list: see ModuleSize
-	Arguments = Data + 0x8000 // strings and structures for injected system calls
+	Pinned    = Data + 0xb000 // like Writable: up to MaxPinned ranges that the fast path must not remap
+	Arguments = Data + 0xc000 // strings and structures for injected system calls
 
 	// The lookup tables, indexed by the low 16 bits of a program address. An entry is two words: that address negated,
 	// and its translation. Entries overlap, except in the return table, which is the fullest. So do the tables, in such
@@ -137,9 +138,13 @@ const Lifeline = 0
 const (
 	MaxWatched  = 32
 	MaxWritable = 64
+	MaxPinned   = 64
 	MaxOutside  = 256
 	MaxModules  = 1000
-	ModuleSize  = 24 // start, length, and the address of the word that locates its table
+	// ModuleSize is for its start, its length, the address of the word that locates its table, and then
+	// at ModuleReachAt the start and end of all that it was translated from.
+	ModuleSize    = 40
+	ModuleReachAt = 24
 )
 
 // ttd's variables, which make up the context. Code spills registers to the first few.
@@ -161,6 +166,9 @@ const (
 	Limit     // the end of the records or room in Buffer
 	Mode      // of the fast path; zero turns it off
 	Thread    // the recorded id of the running thread
+	Break     // the program's, or zero if that is not known
+	Mappable  // one more than a descriptor that the fast path may map, or zero
+	Remapped  // not zero once the fast path has changed the address space
 	Skip      // probe hits to pass over
 	FSBase
 	GSBase

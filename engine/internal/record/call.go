@@ -138,7 +138,15 @@ func (t *thread) logFastCall(result int64) {
 	t.planCall(c)
 	t.image.listWritable(c)
 	t.identifyTarget(c)
-	t.finish(c)
+	t.finishFastCall(c)
+}
+
+func (t *thread) finishFastCall(c *call) {
+	if c.row.Policy == syscalls.Emulate {
+		t.finish(c)
+	} else {
+		t.finishRemap(c)
+	}
 }
 
 // takeFastCall puts a thread that the kernel has stopped at the end of a fast call before that call.
@@ -164,7 +172,7 @@ func (t *thread) continueFastCall(stop runner.Stop) {
 	} else {
 		c.trap = stop.Trap
 	}
-	t.finish(c)
+	t.finishFastCall(c)
 	t.afterCall(c)
 }
 

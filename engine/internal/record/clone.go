@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -161,6 +162,7 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 	info.ID, info.Parent, info.Forked, info.ParentEvent = id, parent.id, true, at
 	img := t.rec.newImage(info, t, s, mem)
 	img.brk, img.undumpable, img.uncut = parent.brk, parent.undumpable, parent.uncut
+	img.remapping.shared = slices.Clone(parent.remapping.shared)
 	img.vdsoAt, img.ranNatively = parent.vdsoAt, parent.ranNatively
 	if args.has(unix.CLONE_FILES) {
 		img.sharesFiles, parent.sharesFiles = true, true

@@ -50,6 +50,7 @@ type image struct {
 	scratch        scratch
 	listedWritable []base.Span     // what the fast path has been told is writable
 	judged         seccomp.CallSet // what the fast path leaves to ttd
+	remapping      remapping
 	brk            base.Addr
 	undumpable     bool
 	uses           map[trace.ObjectID]*user
@@ -67,7 +68,7 @@ func (r *recorder) newImage(info trace.ImageInfo, t *thread, s *space.Space, mem
 		Runner: runner.New(r.cache, s, mem, 0), rec: r, id: info.ID, stream: r.writer.NewStream(info),
 		process: t.process, current: t, drained: layout.Buffer, info: info, uses: map[trace.ObjectID]*user{},
 	}
-	img.stores.run = img.Runner
+	img.stores.run, img.FollowRemaps = img.Runner, img.drainStopped
 	img.group = &group{images: []*image{img}}
 	img.enter(t)
 	if !info.Forked && info.Parent != 0 {
@@ -137,7 +138,7 @@ func (img *image) rewind() {
 }
 
 // drain logs what the fast path has put in the buffer. The program may be running.
-func (img *image) drain(cursor base.Addr) {
+func (img *image) drain(cursor base.Addr, remapped bool) {
 	if cursor <= img.drained || cursor > layout.Buffer+layout.BufferSize || img.ended {
 		return
 	}
@@ -147,7 +148,11 @@ func (img *image) drain(cursor base.Addr) {
 	}
 	img.rec.policy.calledFast(records)
 	img.timeFastCalls(records)
-	img.stream.Append(records)
+	if remapped {
+		img.logRemaps(records)
+	} else {
+		img.stream.Append(records)
+	}
 	img.drained, img.quiet = cursor, 0
 	if img.running == nil && len(img.group.images) == 1 {
 		return
@@ -170,10 +175,14 @@ func instructionLength(r trace.Record) base.Addr {
 	return 2
 }
 
+func (img *image) drainStopped() {
+	img.drain(base.Addr(img.Context.Get(layout.Cursor)), img.Context.Get(layout.Remapped) != 0)
+}
+
 // drainRunning drains the buffer of a thread that is in translated code.
 func (img *image) drainRunning() {
 	if cursor, ok := img.Mem.Word(layout.Cursor); ok && img.running != nil {
-		img.drain(base.Addr(cursor))
+		img.drain(base.Addr(cursor), true)
 	}
 }
 

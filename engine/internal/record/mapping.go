@@ -12,6 +12,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/space"
+	"github.com/ttd/ttd/engine/internal/syscalls"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
@@ -77,6 +78,19 @@ func (t *thread) logChanges(c *call, ops ...trace.MapOp) {
 	e.commit()
 }
 
+// newMapping describes the mapping that mmap has made, without its content.
+func newMapping(c syscalls.Call, result int64) trace.MapOp {
+	op, flags := change(trace.Map, pages(uint64(result), c.Args[1])), c.Args[3]
+	op.Prot = uint8(c.Args[2] & anyAccess)
+	if flags&unix.MAP_TYPE == unix.MAP_SHARED || flags&unix.MAP_TYPE == unix.MAP_SHARED_VALIDATE {
+		op.Attrs |= trace.Shared
+	}
+	if flags&unix.MAP_GROWSDOWN != 0 {
+		op.Attrs |= trace.GrowsDown
+	}
+	return op
+}
+
 func (t *thread) mmap(c *call) {
 	flags, fd := c.Args[3], int32(c.Args[4])
 	wanted := pages(c.Args[0], c.Args[1])
@@ -87,14 +101,7 @@ func (t *thread) mmap(c *call) {
 	if flags&unix.MAP_FIXED != 0 && !t.admits(c, wanted) {
 		return
 	}
-	op := change(trace.Map, base.Span{})
-	op.Prot = uint8(c.Args[2] & anyAccess)
-	if flags&unix.MAP_TYPE == unix.MAP_SHARED || flags&unix.MAP_TYPE == unix.MAP_SHARED_VALIDATE {
-		op.Attrs |= trace.Shared
-	}
-	if flags&unix.MAP_GROWSDOWN != 0 {
-		op.Attrs |= trace.GrowsDown
-	}
+	op := newMapping(c.Call, 0)
 	shared := op.Attrs&trace.Shared != 0
 	writes := shared && op.Prot&unix.PROT_WRITE != 0
 
@@ -118,10 +125,7 @@ func (t *thread) mmap(c *call) {
 	t.perform(c)
 	if c.failed() {
 		t.image.dropUnmapped(o)
-		if flags&unix.MAP_FIXED == 0 {
-			wanted.Len = 0
-		}
-		t.logChanges(c, t.reconcile(wanted, brief)...)
+		t.logFailedRemap(c)
 		return
 	}
 	op.Span = pages(uint64(c.result), c.Args[1])
@@ -134,6 +138,9 @@ func (t *thread) mmap(c *call) {
 		}
 		t.fill(&op, o)
 		t.warnOfMixedSharing(op)
+		if o.isELF && !shared && op.Attrs&trace.WholeFile != 0 {
+			t.image.remapping.offered = mappableFile{fd, o, op}
+		}
 	} else if shared {
 		op.Object = o.id
 	}
@@ -243,7 +250,7 @@ func (t *thread) mremap(c *call) {
 func (t *thread) setBreak(c *call) {
 	const startBrkField = 44 // counted from the state, which follows the name
 	img := t.image
-	if img.brk == 0 {
+	if img.brk == 0 && c.Args[0] != 0 {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", t.ID))
 		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > startBrkField {
 			start, _ := strconv.ParseUint(string(fields[startBrkField]), 10, 64)
@@ -254,8 +261,13 @@ func (t *thread) setBreak(c *call) {
 		img.publishBeforeChange(base.Between(base.Addr(c.Args[0]), img.brk))
 	}
 	t.perform(c)
-	old, now := img.brk.PageUp(), base.Addr(c.result).PageUp()
-	img.brk = base.Addr(c.result)
+	t.logChanges(c, img.moveBreak(c.Call, base.Addr(c.result)))
+}
+
+// moveBreak follows a call of brk, and returns its change.
+func (img *image) moveBreak(c syscalls.Call, to base.Addr) trace.MapOp {
+	old, now := img.brk.PageUp(), to.PageUp()
+	img.brk = to
 	if c.Args[0] == 0 {
 		old = now
 	}
@@ -264,7 +276,7 @@ func (t *thread) setBreak(c *call) {
 		op = change(trace.Map, base.Between(old, now))
 		op.Prot, op.Name = unix.PROT_READ|unix.PROT_WRITE, "[heap]"
 	}
-	t.logChanges(c, op)
+	return op
 }
 
 // sysvDevice stands for the device of System V segments, which have no file that ttd can open.

@@ -68,8 +68,8 @@ func (all *objects) close() {
 
 // forget drops an image that has ended.
 func (all *objects) forget(img *image) {
-	for _, region := range img.Space.Regions() {
-		img.stopUsing(all.byID[region.Object])
+	for _, u := range img.uses {
+		img.stopUsing(u.object)
 	}
 }
 
@@ -96,9 +96,9 @@ func (img *image) stopUsing(o *object) {
 	}
 }
 
-// dropUnmapped stops using an object if no region maps it.
+// dropUnmapped stops using an object if no region maps it, and the fast path cannot map it again.
 func (img *image) dropUnmapped(o *object) {
-	if o != nil && len(img.Space.Showing(o.id)) == 0 {
+	if o != nil && o != img.remapping.mappable.object && len(img.Space.Showing(o.id)) == 0 {
 		img.stopUsing(o)
 	}
 }
@@ -112,6 +112,11 @@ func (img *image) apply(op trace.MapOp) {
 		}
 	}
 	img.Space.Apply(op)
+	for region := range img.Space.Within(op.Span) {
+		if region.Shared() && (op.Action == trace.Map || op.Action == trace.Move) {
+			img.remapping.noteShared(region.Span)
+		}
+	}
 	if op.Object != 0 || op.Action == trace.Move || len(replaced) > 0 {
 		img.surveyed = 0
 	}

@@ -124,6 +124,9 @@ func (img *image) bindFastPath(filters *seccomp.Filters) {
 	if len(img.foreign) > 0 {
 		judged.Add(unix.SYS_WRITE, unix.SYS_PWRITE64, unix.SYS_SENDTO)
 	}
+	if !img.remapsFast() {
+		judged.Add(remapCalls...)
+	}
 	if judged != img.judged {
 		img.Mem.Store(layout.Judged, judged[:])
 		img.judged = judged

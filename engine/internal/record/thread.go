@@ -169,6 +169,7 @@ func (t *thread) advance() {
 	img.Context.Set(layout.Spins, maxSpins)
 	img.rewind()
 	img.bindFastPath(t.filters)
+	img.prepareRemaps()
 	img.followStores(base.Addr(t.regs.Rsp))
 
 	var stop runner.Stop
@@ -187,7 +188,7 @@ func (t *thread) advance() {
 	}
 	t.endRespite(held)
 	img.running, img.stuck = nil, false
-	img.drain(base.Addr(img.Context.Get(layout.Cursor)))
+	img.drainStopped()
 	if !stop.InOwnCode {
 		img.settled(t.regs.Rip)
 	}

@@ -42,6 +42,8 @@ type Runner struct {
 	Tick    base.Tick
 	// Raw holds the machine's own registers at the last stop.
 	Raw x86.Regs
+	// FollowRemaps brings Space up to date, once the context says that the fast path has changed the address space.
+	FollowRemaps func()
 
 	began     x86.Regs // the program's registers when it was last resumed
 	beganTick base.Tick
@@ -139,6 +141,9 @@ func (r *Runner) Continue(t *tracee.Thread, regs *x86.Regs, signal unix.Signal) 
 		t.SetRegs(&r.Raw)
 		trap := r.resume(t, signal)
 		r.ReadState(t)
+		if r.FollowRemaps != nil && r.Context.Get(layout.Remapped) != 0 {
+			r.FollowRemaps()
+		}
 		if trap.Kind != tracee.AtCall {
 			stop := Stop{Trap: trap}
 			if trap.Kind == tracee.AtSignal {

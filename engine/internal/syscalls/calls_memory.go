@@ -17,10 +17,10 @@ func memoryCalls() []*Row {
 		}
 	}}
 	return []*Row{
-		call(9, "mmap", pointer, size, prot, mapFlags, fd, hex).as(Mmap).returns(hex),
-		call(10, "mprotect", pointer, size, prot).as(Mprotect),
-		call(11, "munmap", pointer, size).as(Munmap),
-		call(12, "brk", pointer).as(Brk).returns(hex),
+		call(9, "mmap", pointer, size, prot, mapFlags, fd, hex).as(Mmap).returns(hex).fast(Guard{Arg: 3, Mask: unix.MAP_TYPE, Value: unix.MAP_PRIVATE}),
+		call(10, "mprotect", pointer, size, prot).as(Mprotect).fast(Guard{Arg: 2, Mask: unix.PROT_GROWSDOWN}),
+		call(11, "munmap", pointer, size).as(Munmap).fast(),
+		call(12, "brk", pointer).as(Brk).returns(hex).fast(),
 		call(25, "mremap", pointer, size, size, flags("MREMAP_", "MAYMOVE FIXED DONTUNMAP"), newAddress).as(Mremap).returns(hex),
 		call(26, "msync", pointer, size, flags("MS_", "ASYNC INVALIDATE SYNC")),
 		call(27, "mincore", pointer, size, custom("a byte for each page; on ENOMEM, the bytes that change", planResidency)),

@@ -52,7 +52,7 @@ func processCalls() []*Row {
 				shown(shape{28, showSiginfo}.atIf(succeeded)).noted(in(opaque(28)).note),
 			waitFlags, pointer).waits(Usually).unless("WNOHANG", set(3, unix.WNOHANG)),
 		call(272, "unshare", cloneFlags).with(changesDescriptors),
-		call(273, "set_robust_list", pointer, size),
+		call(273, "set_robust_list", pointer, size).fast(),
 		call(274, "get_robust_list", integer, out(addressBox), out(longBox)),
 		call(302, "prlimit64", integer, resource, in(rlimit), out(rlimit)).fast(),
 		call(308, "setns", fd, arg{show: cloneBits.showSet}),

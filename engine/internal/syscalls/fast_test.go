@@ -95,7 +95,7 @@ func TestFastEntriesAgreeWithRows(t *testing.T) {
 		if got := fastFor(c); got == nil || got.Row != row || got.Wait != row.Wait {
 			t.Fatalf("%s %s: entry %+v", f.Row.Name, f.Row.request, got)
 		}
-		if row.Policy != Emulate || row.Yields || row.KernelLock || row.traits&truncates != 0 || row.ChangesDescriptors() && f.ClosesArg < 0 {
+		if !slices.Contains([]Policy{Emulate, Mmap, Munmap, Mprotect, Brk}, row.Policy) || row.Yields || row.KernelLock || row.traits&truncates != 0 || row.ChangesDescriptors() && f.ClosesArg < 0 {
 			t.Errorf("%s %s needs the recorder", row.Name, row.request)
 		}
 		plan := row.Plan(c, a)

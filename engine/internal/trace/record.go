@@ -172,6 +172,9 @@ func (r Record) Position(image base.ImageID) base.Position {
 // Set adds flags.
 func (r Record) Set(f Flags) { r[FlagsAt] |= byte(f) }
 
+// Clear takes flags away.
+func (r Record) Clear(f Flags) { r[FlagsAt] &^= byte(f) }
+
 // SetHash sets Head.Hash.
 func (r Record) SetHash(hash uint32) { le.PutUint32(r[HashAt:], hash) }
 

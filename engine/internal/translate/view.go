@@ -179,6 +179,7 @@ func (v *View) ModuleList() []byte {
 	for _, m := range v.modules {
 		list = le.AppendUint64(le.AppendUint64(list, uint64(m.span.Addr)), m.span.Len)
 		list = le.AppendUint64(list, uint64(m.index.header.addr()))
+		list = le.AppendUint64(le.AppendUint64(list, uint64(m.span.Addr)), uint64(max(m.span.End(), m.pointers.span.End())))
 	}
 	return append(list, make([]byte, layout.ModuleSize)...)
 }
