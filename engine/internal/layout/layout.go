@@ -20,7 +20,6 @@ const (
 	Stack     = Data + 0x1000
 	Modules   = Data + 0x1000 // a zero-terminated list: see ModuleSize
 	Pinned    = Data + 0xb000 // like Writable: up to MaxPinned ranges that the fast path must not remap
-	Arguments = Data + 0xc000 // strings and structures for injected system calls
 
 	// The lookup tables, indexed by the low 16 bits of a program address. An entry is two words: that address negated,
 	// and its translation. Entries overlap, except in the return table, which is the fullest. So do the tables, in such
@@ -36,6 +35,12 @@ const (
 
 	// All of the above is used at random, and is kept in one huge page as far as it fits and the kernel allows.
 	HugeSize = 0x20_0000
+
+	// Arguments has strings and structures for injected system calls.
+	Arguments = Data + 0x21_8000
+	// BatchList has calls for Batch: a number, which the result replaces, and six arguments. Its stack is below.
+	BatchList     = Arguments + 0x800
+	BatchCallSize = 7 * 8
 
 	// Descriptors has a 32-bit word for each file descriptor: what the fast path knows of it.
 	Descriptors = Data + 0x22_0000
@@ -110,6 +115,9 @@ const (
 	Forked = Gate + 0x80
 	// Park waits, with no tracer, until descriptor Lifeline ends, and then exits.
 	Park = Gate + 0xc0
+
+	// Batch makes the calls from rbx up to rbp through FreeGate, writes to Data, and reports as at Gate.
+	Batch = Gate + 0x100
 
 	// LargeScratch is where ttd asks for more memory, for blocking calls too large for Scratch.
 	// It is not reserved: the kernel chooses another place if the program has this one.

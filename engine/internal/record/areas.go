@@ -1,8 +1,6 @@
 package record
 
 import (
-	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,7 +37,7 @@ const (
 var vmFlags = map[string]trace.MapAttrs{"gd": trace.GrowsDown, "dc": trace.DontFork, "wf": trace.WipeOnFork}
 
 func (t *thread) readAreas(from listing) (areas []area) {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", t.ID, from))
+	text, err := readProc(t.ID, string(from))
 	if err != nil {
 		tracee.Fail("cannot record process %d (its program must be readable): %w", t.process.pid, err)
 	}

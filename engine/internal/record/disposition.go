@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"fmt"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -32,16 +31,8 @@ var defaultActions = map[unix.Signal]action{
 type procStatus []byte
 
 func readStatus(tid int) procStatus {
-	fd, err := unix.Open(fmt.Sprintf("/proc/%d/status", tid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(fd)
-	for text := make([]byte, 4096); ; text = make([]byte, 16*len(text)) { // a long list of groups needs more
-		if n, _ := unix.Pread(fd, text, 0); n < len(text) {
-			return text[:max(n, 0)]
-		}
-	}
+	text, _ := readProc(tid, "status") // a dead thread has none
+	return text
 }
 
 func (s procStatus) field(name string) []byte {

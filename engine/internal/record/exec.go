@@ -52,8 +52,8 @@ const codeSegment64 = 0x33
 
 // commandOf returns a thread's program and arguments. They are only for display.
 func commandOf(tid int) (program string, command []string) {
-	program, _ = os.Readlink(fmt.Sprintf("/proc/%d/exe", tid))
-	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", tid))
+	program, _ = os.Readlink(procPath(tid, "exe"))
+	line, _ := readProc(tid, "cmdline")
 	return strings.TrimSuffix(program, deletedSuffix), strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
 }
 
@@ -62,9 +62,9 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 	r := t.rec
 	t.Regs(&t.regs)
 	t.regs.OrigRax = tracee.NoCall
-	info.Program, info.Command = commandOf(t.ID)
 	if t.regs.Cs != codeSegment64 {
-		tracee.Fail("cannot record %q: %w", info.Program, errNot64Bit)
+		program, _ := commandOf(t.ID)
+		tracee.Fail("cannot record %q: %w", program, errNot64Bit)
 	}
 	areas := t.readAreas(brief)
 	mem := tracee.OpenMemory(t.ID)
@@ -73,7 +73,11 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 			mem.Close()
 		}
 	}()
-	t.prepare(mem, areas, info.Parent == 0)
+	var surroundings *trace.Surroundings
+	t.prepare(mem, areas, info.Parent == 0, func(borrowed int32) {
+		info.Program, info.Command = commandOf(t.ID)
+		surroundings = t.surroundings([]*thread{t}, borrowed)
+	})
 	if r.Chaos && !r.attached() {
 		seedRuntime(mem, base.Addr(t.regs.Rsp), r.Seed+uint64(r.lastImage)<<32)
 	}
@@ -86,6 +90,8 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 	for i, a := range areas {
 		if a.name == vdsoName {
 			ops = append(ops, t.image.installVDSO(a))
+		} else if last := len(ops) - 1; last >= 0 && ops[last].Attrs&trace.WholeFile != 0 && a.sameFileAs(areas[i-1]) {
+			ops = append(ops, a.pieceLike(ops[last]))
 		} else if !a.kernels() {
 			ops = append(ops, t.firstMapping(a, areas[max(i-1, 0)], info.Program))
 		}
@@ -100,28 +106,28 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 		}
 	}
 	e.addRegisters(&t.regs)
-	e.addSurroundings()
+	e.addSurroundings(surroundings)
 	e.commit()
 }
 
 // prepare gives a new program ttd's ranges and takes away the kernel's clock data, which no replay could give it.
-func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool) {
+func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool, meanwhile func(borrowed int32)) {
 	for _, a := range areas {
 		if layout.Collides(a.Span) {
 			tracee.Fail("cannot record process %d: it has %q at %#x, where ttd keeps its own code and data", t.process.pid, a.name, uint64(a.Addr))
 		}
 	}
 	defer t.BlockSignals()()
-	setup := tracee.Setup{Code: t.rec.cache.File(), Recording: true, Filtered: !first && !t.rec.attached()}
+	setup := tracee.Setup{Code: t.rec.cache.File(), Recording: true, Filtered: !first && !t.rec.attached(), Meanwhile: meanwhile}
 	if first {
 		setup.Filter = tracee.RecordFilter()
 	}
-	t.Boot(mem, setup)
 	for _, a := range areas {
 		if strings.HasPrefix(a.name, "[vvar") && !t.rec.attached() { // nothing could bring it back
-			t.Inject(unix.SYS_MUNMAP, uint64(a.Addr), a.Len) // where it is sealed it stays, and nothing leads to it
+			setup.Unmap = append(setup.Unmap, a.Span) // where it is sealed it stays, and nothing leads to it
 		}
 	}
+	t.Boot(mem, setup)
 }
 
 // firstMapping describes an area that exec has made.
@@ -144,6 +150,16 @@ func (t *thread) firstMapping(a, below area, program string) trace.MapOp {
 		return op
 	}
 	t.fill(&op, t.objectFor(&st, path, false))
+	return op
+}
+
+func (a area) sameFileAs(other area) bool {
+	return a.inode != 0 && a.inode == other.inode && a.device == other.device && a.name == other.name
+}
+
+// pieceLike describes an area from another piece of the same file, which is stored whole.
+func (a area) pieceLike(op trace.MapOp) trace.MapOp {
+	op.Span, op.Prot, op.Offset, op.BlobOffset = a.Span, a.prot, a.offset, a.offset
 	return op
 }
 

@@ -1,11 +1,8 @@
 package record
 
 import (
-	"bytes"
-	"fmt"
 	"os"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -248,14 +245,9 @@ func (t *thread) mremap(c *call) {
 }
 
 func (t *thread) setBreak(c *call) {
-	const startBrkField = 44 // counted from the state, which follows the name
 	img := t.image
 	if img.brk == 0 && c.Args[0] != 0 {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", t.ID))
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > startBrkField {
-			start, _ := strconv.ParseUint(string(fields[startBrkField]), 10, 64)
-			img.brk = base.Addr(start)
-		}
+		img.brk = base.Addr(readStat(t.ID).number(statStartBrk))
 	}
 	if c.Args[0] != 0 && base.Addr(c.Args[0]) < img.brk {
 		img.publishBeforeChange(base.Between(base.Addr(c.Args[0]), img.brk))

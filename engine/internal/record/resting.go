@@ -2,8 +2,6 @@ package record
 
 import (
 	"bytes"
-	"fmt"
-	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -149,6 +147,6 @@ func settlementOf(t *thread) settlement {
 // onProcessor reports whether a thread that shows as asleep has yet to fall asleep. Calls such as wait4 set that state
 // before they look for a reason to return. This file waits until the thread is off the run queue or running again.
 func onProcessor(tid int) bool {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", tid)) // it is missing if the thread has died
+	text, _ := readProc(tid, "syscall") // it is missing if the thread has died
 	return bytes.HasPrefix(text, []byte("running"))
 }

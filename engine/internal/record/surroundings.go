@@ -1,8 +1,6 @@
 package record
 
 import (
-	"bytes"
-	"fmt"
 	"net/netip"
 	"os"
 	"strconv"
@@ -17,45 +15,45 @@ import (
 // maxNamed bounds the descriptors that are looked at, as the program waits meanwhile. The rest are only listed.
 const maxNamed = 1024
 
-// addSurroundings is for a record at which a log may begin. It is all for display, so what cannot be read is left out.
-func (e *event) addSurroundings() {
-	t := e.t
-	s := trace.Surroundings{Arguments: argumentsOf(t.ID)}
-	var err error
-	if s.Descriptors, err = t.openFiles(); err != nil {
-		return
+// noDescriptor is one that no process has.
+const noDescriptor = -1
+
+// surroundings is for a record at which a log may begin. It is all for display, so what cannot be read is left out,
+// as is a descriptor that ttd has borrowed. It is nil if the others cannot be listed.
+func (t *thread) surroundings(members []*thread, borrowed int32) *trace.Surroundings {
+	files, err := t.openFiles(borrowed)
+	if err != nil {
+		return nil
 	}
-	s.Dir, _ = os.Readlink(fmt.Sprintf("/proc/%d/cwd", t.ID))
-	for _, member := range t.image.threads {
-		name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", member.ID))
-		s.Threads = append(s.Threads, trace.ThreadName{TID: member.tid, Name: strings.TrimSuffix(string(name), "\n")})
+	s := &trace.Surroundings{Descriptors: files}
+	s.Dir, _ = os.Readlink(procPath(t.ID, "cwd"))
+	for _, member := range members {
+		stat := readStat(member.ID)
+		s.Threads = append(s.Threads, trace.ThreadName{TID: member.tid, Name: stat.name})
+		if start := base.Addr(stat.number(statArgStart)); member == t {
+			s.Arguments = base.Between(start, max(start, base.Addr(stat.number(statArgEnd))))
+		}
 	}
-	e.Record = e.AddSurroundings(&s)
+	return s
+}
+
+func (e *event) addSurroundings(s *trace.Surroundings) {
+	if s != nil {
+		e.Record = e.AddSurroundings(s)
+	}
 }
 
 // logSurroundings is logProgress for the snapshot that an image may begin at.
 func (t *thread) logSurroundings() base.Position {
 	e := t.beginProgress()
-	e.addSurroundings()
+	e.addSurroundings(t.surroundings(t.image.threads, noDescriptor))
 	e.commit()
 	return e.Position(t.image.id)
 }
 
-func argumentsOf(tid int) base.Span {
-	const startField = 48 - 3 // counted from the state, which follows the name
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", tid))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) < startField+2 {
-		return base.Span{}
-	}
-	start, _ := strconv.ParseUint(fields[startField], 10, 64)
-	end, _ := strconv.ParseUint(fields[startField+1], 10, 64)
-	return base.Between(base.Addr(start), base.Addr(max(start, end)))
-}
-
-func (t *thread) openFiles() (files []trace.OpenFile, err error) {
+func (t *thread) openFiles(borrowed int32) (files []trace.OpenFile, err error) {
 	const most = 1 << 20 // of the format
-	dir, err := os.Open(fmt.Sprintf("/proc/%d/fd", t.ID))
+	dir, err := os.Open(procPath(t.ID, "fd"))
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +62,9 @@ func (t *thread) openFiles() (files []trace.OpenFile, err error) {
 	for i, number := range numbers[:min(len(numbers), most)] {
 		fd, _ := strconv.ParseInt(number, 10, 32)
 		file := trace.OpenFile{FD: int32(fd)}
+		if file.FD == borrowed {
+			continue
+		}
 		if i < maxNamed {
 			file.Name, _ = os.Readlink(t.fdPath(file.FD))
 		}

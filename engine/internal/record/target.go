@@ -161,7 +161,7 @@ func (t *thread) position(fd int32) uint64 {
 }
 
 func (t *thread) descriptorInfo(fd int32) (pos, flags uint64) {
-	info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%d", t.ID, fd))
+	info, _ := readProc(t.ID, fmt.Sprint("fdinfo/", fd))
 	_, _ = fmt.Sscanf(string(info), "pos: %d\nflags: %o", &pos, &flags) // zero if a sibling has closed it
 	return pos, flags
 }

@@ -29,6 +29,16 @@ type job struct {
 
 func (j job) cost() int { return cap(j.records) + jobOverhead }
 
+// canWait reports whether the job can be left until the next mark. Each process has several such jobs, and to wake
+// the background for them would take a processor just when the next process needs it.
+func (j job) canWait() bool {
+	switch j.entry.(type) {
+	case *ImageInfo, *endEntry:
+		return true
+	}
+	return j.records != nil
+}
+
 // spool is a writer's background half. It does its jobs in order, so any cut of its files is consistent.
 type spool struct {
 	dir       string
@@ -185,7 +195,9 @@ func (s *spool) put(j job) {
 	if !s.closing {
 		s.queue = append(s.queue, j)
 		s.queued += j.cost()
-		s.changed.Broadcast()
+		if !j.canWait() || s.queued > maxQueued/4 {
+			s.changed.Broadcast()
+		}
 	}
 }
 

@@ -25,6 +25,10 @@ type Setup struct {
 	// Syscall, if not zero, is the address of a syscall instruction in a process that is already running.
 	// Filter must then be GateFilter. It goes on every thread, unless they have it.
 	Syscall base.Addr
+	// Unmap is what to take away, unless it is sealed.
+	Unmap []base.Span
+	// Meanwhile, if set, is called while the thread may be running. The descriptor that it gets is ttd's, and is being closed.
+	Meanwhile func(borrowed int32)
 }
 
 // booter injects calls into a process that has no gate yet, through a syscall instruction of its own or one put at its entry point.
@@ -70,15 +74,28 @@ func (b *booter) mapRanges(setup Setup) {
 	const fresh = unix.MAP_FIXED_NOREPLACE | unix.MAP_NORESERVE
 	const writable = unix.PROT_READ | unix.PROT_WRITE
 	b.must("reserve memory", unix.SYS_MMAP, layout.Data, layout.DataSize, writable, fresh|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, NoCall, 0)
-	b.must("reserve memory", unix.SYS_MADVISE, layout.Data, layout.DataSize, unix.MADV_WIPEONFORK)
-	b.call(unix.SYS_MADVISE, layout.Data, layout.HugeSize, unix.MADV_HUGEPAGE) // it is only faster
 	fd := b.open(setup.Code)
-	defer b.close(fd)
-	b.must("map the code cache", unix.SYS_MMAP, layout.Code, layout.CodeSize, unix.PROT_READ|unix.PROT_EXEC, fresh|unix.MAP_SHARED, fd, 0)
-	b.must("reserve memory", unix.SYS_MMAP, layout.Context, base.PageSize, writable, unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, NoCall, 0)
-	if setup.Recording {
-		b.must("map the code cache", unix.SYS_MMAP, layout.Shared, layout.SharedSize, writable, fresh|unix.MAP_SHARED, fd, 0)
+	if result := b.call(unix.SYS_MMAP, layout.Code, layout.CodeSize, unix.PROT_READ|unix.PROT_EXEC, fresh|unix.MAP_SHARED, fd, 0); Errno(result) != nil {
+		b.close(fd)
+		bootCall{purpose: "map the code cache"}.check(b.ID, result)
 	}
+	calls := []bootCall{
+		{"reserve memory", unix.SYS_MADVISE, [6]uint64{layout.Data, layout.DataSize, unix.MADV_WIPEONFORK}},
+		{"", unix.SYS_MADVISE, [6]uint64{layout.Data, layout.HugeSize, unix.MADV_HUGEPAGE}}, // it is only faster
+		{"reserve memory", unix.SYS_MMAP, [6]uint64{layout.Context, base.PageSize, writable, unix.MAP_FIXED | unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, NoCall}},
+	}
+	if setup.Recording {
+		calls = append(calls, bootCall{"map the code cache", unix.SYS_MMAP, [6]uint64{layout.Shared, layout.SharedSize, writable, fresh | unix.MAP_SHARED, fd}})
+	}
+	calls = append(calls, bootCall{"", unix.SYS_CLOSE, [6]uint64{fd}})
+	for _, span := range setup.Unmap {
+		calls = append(calls, bootCall{"", unix.SYS_MUNMAP, [6]uint64{uint64(span.Addr), span.Len}})
+	}
+	b.callAll(calls, func() {
+		if setup.Meanwhile != nil {
+			setup.Meanwhile(int32(fd))
+		}
+	})
 }
 
 // close may be deferred. A thread that has stopped on its way to death must stay there.
@@ -124,9 +141,7 @@ func (b *booter) callFiltered(regs x86.Regs, number uint64) int64 {
 
 func (b *booter) must(what string, number uint64, args ...uint64) uint64 {
 	result := b.call(number, args...)
-	if err := Errno(result); err != nil {
-		Fail("cannot %s in process %d: %w", what, b.ID, err)
-	}
+	bootCall{purpose: what}.check(b.ID, result)
 	return uint64(result)
 }
 

@@ -70,8 +70,14 @@ func (t *Thread) ToGate() {
 
 // runTo runs ttd's own code in the thread up to a kind of stop.
 func (t *Thread) runTo(how Resume, kind StopKind) {
+	t.Resume(how, 0)
+	t.waitFor(how, kind)
+}
+
+// waitFor is runTo for a thread that has been resumed.
+func (t *Thread) waitFor(how Resume, kind StopKind) {
 	suspended := false
-	for stop := t.Run(how, 0); stop.Kind != kind; {
+	for stop := t.Next(); stop.Kind != kind; {
 		var signal unix.Signal
 		if stop.Kind == AtSignal {
 			if info := t.SigInfo(); info.IsFault() {

@@ -149,6 +149,18 @@ func emitGates(a *asm.Asm) {
 	a.Syscall()
 	a.MovImm(rax, unix.SYS_EXIT_GROUP)
 	a.Syscall()
+
+	padTo(a, layout.Batch)
+	for i, reg := range []x86.Reg{rax, rdi, rsi, rdx, x86.R10, x86.R8, x86.R9} {
+		a.Load(reg, asm.At(rbx, 8*int32(i)))
+	}
+	a.Call(layout.FreeGate)
+	a.Store(asm.At(rbx, 0), rax)
+	a.DoImm(asm.Add, rbx, layout.BatchCallSize)
+	a.Do(asm.Cmp, rbx, x86.RBP)
+	a.JumpIf(x86.Below, layout.Batch)
+	a.StoreImm(asm.Abs(layout.Data), 0)
+	a.Jump(report)
 }
 
 // emitReset emits the routine that empties the lookup tables, and within it the one that readies blank tables.
