@@ -73,7 +73,7 @@ func (t *thread) readsDirectly(c *call) bool {
 		return false
 	}
 	fd := int32(c.Args[0])
-	if t.mode() != fastpath.Off && fastpath.KnownBuffered(t.image.Mem, fd, t.rec.shared.generation.Load()) {
+	if t.ownsDescriptors() && t.mode() != fastpath.Off && fastpath.KnownBuffered(t.image.Mem, fd, t.rec.shared.generation.Load()) {
 		return false
 	}
 	_, flags := t.descriptorInfo(fd)

@@ -119,8 +119,11 @@ func (r readable) ReadMemory(addr base.Addr, p []byte) (int, error) {
 }
 
 // bindFastPath makes the fast path leave to ttd each call that the filters have a say in, or that might send foreign memory.
-func (img *image) bindFastPath(filters *seccomp.Filters) {
-	judged := filters.Judged()
+func (t *thread) bindFastPath() {
+	img, judged := t.image, t.filters.Judged()
+	if !t.ownsDescriptors() { // the child of posix_spawn makes over a hundred of these
+		judged.AddAllBut(unix.SYS_RT_SIGACTION, unix.SYS_RT_SIGPROCMASK)
+	}
 	if len(img.foreign) > 0 {
 		judged.Add(unix.SYS_WRITE, unix.SYS_PWRITE64, unix.SYS_SENDTO)
 	}

@@ -168,7 +168,7 @@ func (t *thread) advance() {
 	img.Context.Set(layout.Thread, uint64(t.tid))
 	img.Context.Set(layout.Spins, maxSpins)
 	img.rewind()
-	img.bindFastPath(t.filters)
+	t.bindFastPath()
 	img.prepareRemaps()
 	img.followStores(base.Addr(t.regs.Rsp))
 
@@ -197,8 +197,6 @@ func (t *thread) advance() {
 
 func (t *thread) mode() fastpath.Mode {
 	switch img := t.image; {
-	case t.process != img.process || img.sharesFiles: // the fast path knows one table of descriptors
-		return fastpath.Off
 	case img.awaitsRings():
 		return fastpath.Off
 	case img.observed() || t.rec.policy.exclusive():
@@ -206,6 +204,9 @@ func (t *thread) mode() fastpath.Mode {
 	}
 	return fastpath.Alone
 }
+
+// ownsDescriptors reports whether the thread has the one table of descriptors that the fast path knows of.
+func (t *thread) ownsDescriptors() bool { return t.process == t.image.process && !t.image.sharesFiles }
 
 // stepSome runs the few instructions past a tick after which chaos mode wants the thread preempted.
 func (t *thread) stepSome() runner.Stop {

@@ -50,6 +50,15 @@ func (s *CallSet) Add(numbers ...uint32) {
 	}
 }
 
+// AddAllBut puts every other call in the set.
+func (s *CallSet) AddAllBut(numbers ...uint32) {
+	var spared CallSet
+	spared.Add(numbers...)
+	for i := range s {
+		s[i] |= ^spared[i]
+	}
+}
+
 // Filters is all that confines a thread: its newest filter and those before. It never changes, and nil is none.
 type Filters struct {
 	program program
