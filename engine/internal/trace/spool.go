@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -216,9 +217,21 @@ func (s *spool) take() (jobs []job) {
 	defer s.mu.Unlock()
 	for len(s.queue) == 0 && !s.closing {
 		s.changed.Wait()
+		s.holdBack()
 	}
 	jobs, s.queue = s.queue, nil
 	return jobs
+}
+
+// holdBack lets the program go on first. Jobs come while it is stopped, so the kernel wakes the background on the
+// program's own processor, and would then queue the program behind it.
+func (s *spool) holdBack() {
+	const while = 300 * time.Microsecond
+	if !s.closing {
+		s.mu.Unlock()
+		defer s.mu.Lock()
+		time.Sleep(while)
+	}
 }
 
 func (s *spool) finished(j job) {
