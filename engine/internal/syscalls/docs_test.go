@@ -81,7 +81,7 @@ operation fails with EINVAL and a warning, and is absent from the answer to a pr
 
 func operationsManual() string {
 	page := operationsIntro
-	for code, r := range operations {
+	for code, r := range operations() {
 		if r.Policy != Refuse {
 			page += fmt.Sprintf("| %d | `%s` | %s |\n", code, r.Name, writesOf(r))
 		}

@@ -1,5 +1,7 @@
 package syscalls
 
+import "slices"
+
 // The differential test records programs, so it has to be outside the package, which the recorder imports.
 
 var (
@@ -30,7 +32,7 @@ func (r *Row) Simplest() Call {
 // Names returns the values of the calls, requests and constants that the table has names for.
 func Names() map[string]uint64 {
 	names := map[string]uint64{}
-	for _, c := range allConstants {
+	for _, c := range everyConstant() {
 		names[c.name] = c.value
 	}
 	for _, r := range allRows() {
@@ -40,4 +42,9 @@ func Names() map[string]uint64 {
 		}
 	}
 	return names
+}
+
+func everyConstant() constants {
+	operations() // its rows name some too
+	return slices.Concat(allConstants...)
 }

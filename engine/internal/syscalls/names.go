@@ -16,7 +16,7 @@ type constant struct {
 type constants []constant
 
 // allConstants lets a test compare every name with the C headers.
-var allConstants constants
+var allConstants []constants
 
 // parseConstants reads a list like a C enum's: a name without "=value" follows on from the one before.
 func parseConstants(prefix, list string, value uint64, next func(uint64) uint64) constants {
@@ -29,7 +29,7 @@ func parseConstants(prefix, list string, value uint64, next func(uint64) uint64)
 		cs = append(cs, constant{prefix + name, value})
 		value = next(value)
 	}
-	allConstants = append(allConstants, cs...)
+	allConstants = append(allConstants, cs)
 	return cs
 }
 

@@ -2,6 +2,7 @@ package syscalls
 
 import (
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -97,7 +98,7 @@ func (e *SQE) Call() Call {
 }
 
 // SetArg changes the field that holds an argument of the entry's operation.
-func (e *SQE) SetArg(at int, v uint64) { e.Set(operations[e.Opcode()].args[at].field, v) }
+func (e *SQE) SetArg(at int, v uint64) { e.Set(operations()[e.Opcode()].args[at].field, v) }
 
 // AllowsIOPrio reports whether ttd knows what an operation does with this ioprio, in which some have flags.
 func (r *Row) AllowsIOPrio(v uint64) bool { return v&uint64(r.unknownIOPrio) == 0 }
@@ -109,9 +110,18 @@ var operationNames = values("IORING_OP_", `NOP READV WRITEV FSYNC READ_FIXED WRI
 	WAITID FUTEX_WAIT FUTEX_WAKE FUTEX_WAITV FIXED_FD_INSTALL FTRUNCATE BIND LISTEN RECV_ZC EPOLL_WAIT READV_FIXED WRITEV_FIXED PIPE`)
 
 // operations has a row for every opcode. Those that operationRows leaves out are refused.
-var operations [256]*Row
+// Few programs need it, so it is made at first use.
+func operations() *[256]*Row {
+	operationTable.Do(func() { operationTable.rows = makeOperations() })
+	return &operationTable.rows
+}
 
-func addOperations() {
+var operationTable struct {
+	sync.Once
+	rows [256]*Row
+}
+
+func makeOperations() (operations [256]*Row) {
 	for _, r := range operationRows() {
 		operations[r.number-firstOperation] = r
 	}
@@ -127,6 +137,7 @@ func addOperations() {
 		r.args = slices.Concat(r.args, slices.Repeat([]arg{unused}, UserDataArg-len(r.args)), []arg{userData})
 		operations[code] = r
 	}
+	return operations
 }
 
 func operation(code Opcode, args ...arg) *Row {

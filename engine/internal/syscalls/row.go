@@ -131,13 +131,12 @@ func init() {
 			table[r.number] = r
 		}
 	}
-	addOperations()
 }
 
 // Lookup returns the row for a call. What the table does not know gets a row that refuses it.
 func Lookup(c Call) *Row {
 	if c.Number >= firstOperation {
-		return operations[Opcode(c.Number)]
+		return operations()[Opcode(c.Number)]
 	}
 	if c.Number >= uint64(len(table)) || table[c.Number] == nil {
 		return call(c.Number, Name(c.Number), hex, hex, hex, hex, hex, hex).refuse(unix.ENOSYS, unknown)
@@ -154,7 +153,7 @@ func Lookup(c Call) *Row {
 // Name returns the name of a call, or one made from its number.
 func Name(number uint64) string {
 	if number >= firstOperation {
-		return operations[Opcode(number)].Name
+		return operations()[Opcode(number)].Name
 	}
 	if number < uint64(len(table)) && table[number] != nil {
 		return table[number].Name

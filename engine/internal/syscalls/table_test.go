@@ -92,7 +92,7 @@ func TestNamesMatchTheCHeaders(t *testing.T) {
 		fmt.Fprintf(&source, "#include <%s>\n", header)
 	}
 	source.WriteString("#undef O_LARGEFILE\n") // the C library's is 0, since the kernel adds its own
-	names := slices.Clone(allConstants)
+	names := everyConstant()
 	for _, r := range allRows() {
 		if r.guards != nil && r.find(selects) >= 0 && r.guards[0].Mask&requestSizeMask != 0 {
 			names = append(names, constant{r.request, uint64(r.guards[0].Value)})

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 	"syscall"
 )
 
@@ -19,10 +20,12 @@ const (
 	maxNote     = 16 << 20
 )
 
-var noteName = regexp.MustCompile(`^` + notePattern + `$`)
+var noteName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^` + notePattern + `$`)
+})
 
 func checkNoteName(name string) error {
-	if !noteName.MatchString(name) {
+	if !noteName().MatchString(name) {
 		return fmt.Errorf("%q cannot name a note: use up to 64 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil
@@ -105,7 +108,7 @@ func (r *Reader) noteNames() []string {
 	for _, dir := range r.noteDirs() {
 		entries, _ := os.ReadDir(dir) // most recordings have no such directory
 		for _, e := range entries {
-			if noteName.MatchString(e.Name()) {
+			if noteName().MatchString(e.Name()) {
 				names = append(names, e.Name())
 			}
 		}

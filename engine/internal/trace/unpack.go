@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -25,7 +26,9 @@ const (
 )
 
 // memberName matches every name that a pack may hold. None of them leads out of the directory.
-var memberName = regexp.MustCompile(`^(header|index|events(\.[0-9]{1,10})?|extras|blobs/[0-9a-f]{32}|snapshots/[0-9a-f-]{7,80}|notes/` + notePattern + `)$`)
+var memberName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(header|index|events(\.[0-9]{1,10})?|extras|blobs/[0-9a-f]{32}|snapshots/[0-9a-f-]{7,80}|notes/` + notePattern + `)$`)
+})
 
 // scratch is a private temporary directory. It is locked while in use, so one that a killed ttd left can be told apart.
 type scratch struct {
@@ -152,7 +155,7 @@ func (u *unpacker) member() error {
 		return err
 	}
 	name, size := string(head[:length]), le.Uint64(head[length:])
-	if !memberName.MatchString(name) || size > maxBlob {
+	if !memberName().MatchString(name) || size > maxBlob {
 		return fmt.Errorf("no recording has a file %q of %d bytes", name, size)
 	}
 	f, err := createNew(filepath.Join(u.dir, name))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/session/internal/step"
 	"github.com/ttd/ttd/symbols"
 )
@@ -139,7 +139,7 @@ func seekThrow(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop
 	return seekAbort(ctx, r, found)
 }
 
-var panicLocation = regexp.MustCompile(`^panicked at (\S+):(\d+):\d+`)
+var panicLocation = lazy.Regexp(`^panicked at (\S+):(\d+):\d+`)
 
 // seekRustPanic knows that the test harness holds a panic's message back, and prints it at the end on another thread.
 func seekRustPanic(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
@@ -149,7 +149,7 @@ func seekRustPanic(ctx context.Context, r *cursor.Replay, found report) (cursor.
 	if err := r.Seek(ctx, found.position); err != nil {
 		return "", err
 	}
-	parts := panicLocation.FindStringSubmatch(found.text)
+	parts := panicLocation().FindStringSubmatch(found.text)
 	isThere := func(f *symbols.Frame) bool {
 		return path.Base(f.File) == path.Base(parts[1]) && strconv.Itoa(f.Line) == parts[2]
 	}

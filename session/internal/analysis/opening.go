@@ -3,12 +3,12 @@ package analysis
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/events"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -61,14 +61,14 @@ func seekMain(ctx context.Context, r *cursor.Replay) error {
 	return err
 }
 
-var installed = regexp.MustCompile(`^/(usr/)?(local/)?(s?bin|lib|libexec|go)/|/pkg/tool/`)
+var installed = lazy.Regexp(`^/(usr/)?(local/)?(s?bin|lib|libexec|go)/|/pkg/tool/`)
 
 // mainImage returns the first image, or if that is a wrapper's, the first that runs neither a wrapper nor a system's tool.
 func mainImage(recording *events.Recording) engine.Image {
 	isWrapper := func(image engine.Image) bool { return runs(image, runners, shells, launchers) }
 	images := recording.File.Images()
 	n := slices.IndexFunc(images, func(image engine.Image) bool {
-		return !image.Forked && !isWrapper(image) && !installed.MatchString(image.Program)
+		return !image.Forked && !isWrapper(image) && !installed().MatchString(image.Program)
 	})
 	if first := recording.Processes[0].First(); n < 0 || !isWrapper(first) {
 		return first
@@ -76,7 +76,7 @@ func mainImage(recording *events.Recording) engine.Image {
 	return images[n]
 }
 
-var goTest = regexp.MustCompile(`\.(Test|Benchmark|Example|Fuzz)[^a-z.][^.]*$`)
+var goTest = lazy.Regexp(`\.(Test|Benchmark|Example|Fuzz)[^a-z.][^.]*$`)
 
 // mainFunctions returns where main starts. The main of Go's tests is generated, so the tests stand for it.
 func mainFunctions(program *symbols.Program) []symbols.Location {
@@ -86,7 +86,7 @@ func mainFunctions(program *symbols.Program) []symbols.Location {
 	}
 	var tests []symbols.Location
 	for _, name := range program.Complete(symbols.FunctionNames, "", 0) {
-		if goTest.MatchString(name) {
+		if goTest().MatchString(name) {
 			found, _ := program.Resolve(name)
 			tests = append(tests, slices.DeleteFunc(found, func(l symbols.Location) bool { return !program.IsOwn(l) })...)
 		}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/session/internal/track"
 )
 
@@ -89,10 +89,10 @@ func aboutToStore(s cursor.State) bool {
 	return s.BeforeWrite() && s.Write.Event == "" && s.Write.At.TID == s.TID && !atFault(s)
 }
 
-var registerPlace = regexp.MustCompile(`^\$(\w+)$`)
+var registerPlace = lazy.Regexp(`^\$(\w+)$`)
 
 func followBack(ctx context.Context, r *cursor.Replay, from cursor.State, place string) ([]Link, error) {
-	f, register := from.Focus, registerPlace.FindStringSubmatch(place)
+	f, register := from.Focus, registerPlace().FindStringSubmatch(place)
 	switch {
 	case place == "" && aboutToStore(from):
 		return followWrite(ctx, r, *from.Write)

@@ -3,7 +3,6 @@ package analysis
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -12,6 +11,7 @@ import (
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/events"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -108,21 +108,21 @@ const (
 )
 
 var (
-	passes  = regexp.MustCompile(`(?i)flush|growslice|bytes\.\(\*Buffer\)\.(grow|WriteTo)|realloc|copystack|drop_in_place`)
-	formats = regexp.MustCompile(`(?i)sn?printf|fmt\.(Sprint|Append)|fmt::format\b`)
-	prints  = regexp.MustCompile(`(?i)print|puts|putc|fwrite|xsputn|ostream|std::operator<<|bufio\.|write_fmt|write_all|^log[./]|^testing\.`)
+	passes  = lazy.Regexp(`(?i)flush|growslice|bytes\.\(\*Buffer\)\.(grow|WriteTo)|realloc|copystack|drop_in_place`)
+	formats = lazy.Regexp(`(?i)sn?printf|fmt\.(Sprint|Append)|fmt::format\b`)
+	prints  = lazy.Regexp(`(?i)print|puts|putc|fwrite|xsputn|ostream|std::operator<<|bufio\.|write_fmt|write_all|^log[./]|^testing\.`)
 )
 
 func activityOf(stack *inspect.Stack) activity {
 	own := stack.OwnFrame(0)
-	within := func(names *regexp.Regexp) bool {
-		n := stack.Find(0, func(f *symbols.Frame) bool { return names.MatchString(f.Function) })
+	within := func(names lazy.Pattern) bool {
+		n := stack.Find(0, func(f *symbols.Frame) bool { return names().MatchString(f.Function) })
 		return n >= 0 && n < own
 	}
 	switch {
 	case own < 0 || within(passes):
 		return passing
-	case own > 0 && !formats.MatchString(stack.Frame(own-1).Function) && within(prints):
+	case own > 0 && !formats().MatchString(stack.Frame(own-1).Function) && within(prints):
 		return printing
 	}
 	return making

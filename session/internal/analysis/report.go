@@ -3,13 +3,13 @@ package analysis
 import (
 	"bytes"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/events"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // report is what a runtime printed about a failure. The log says where to look, and the replay then finds the cause.
@@ -24,11 +24,11 @@ type report struct {
 
 // reportKind is one way in which programs say that they have failed.
 type reportKind struct {
-	clues    []string       // a write holds one of these, which is far quicker to test than the pattern
-	pattern  *regexp.Regexp // matches from the start of the headline
-	statuses []int          // that the process then ends with; nil for any
-	stdout   bool           // it may be there too, rather than on standard error
-	prefix   string         // of the headline
+	clues    []string     // a write holds one of these, which is far quicker to test than the pattern
+	pattern  lazy.Pattern // matches from the start of the headline
+	statuses []int        // that the process then ends with; nil for any
+	stdout   bool         // it may be there too, rather than on standard error
+	prefix   string       // of the headline
 	panics   bool
 	lines    int // in the headline, beyond the first
 	// goesOn reports whether an earlier report would be nearer to the cause. If it is nil the latest one is taken.
@@ -43,28 +43,28 @@ func always(report) bool { return true }
 
 // fatalReports are in order of preference: a test also fails by panicking, or by racing.
 var fatalReports = []*reportKind{
-	{clues: []string{"panic: ", "fatal error: "}, pattern: regexp.MustCompile(`^(panic|fatal error): `), statuses: []int{2, aborted}, panics: true, seek: seekGoPanic},
-	{clues: []string{"Sanitizer", "runtime error: "}, pattern: regexp.MustCompile(`(ERROR|WARNING): \w+Sanitizer|: runtime error: `), seek: seekWriter},
-	{clues: []string{"panicked at "}, pattern: regexp.MustCompile(`panicked at `), statuses: []int{101, aborted}, stdout: true, lines: 1,
-		goesOn: func(r report) bool { return knockOnPanic.MatchString(r.headline()) }, panics: true, seek: seekRustPanic},
-	{clues: []string{"terminat"}, pattern: regexp.MustCompile(`terminate called after throwing|terminating (due to|with) uncaught`),
+	{clues: []string{"panic: ", "fatal error: "}, pattern: lazy.Regexp(`^(panic|fatal error): `), statuses: []int{2, aborted}, panics: true, seek: seekGoPanic},
+	{clues: []string{"Sanitizer", "runtime error: "}, pattern: lazy.Regexp(`(ERROR|WARNING): \w+Sanitizer|: runtime error: `), seek: seekWriter},
+	{clues: []string{"panicked at "}, pattern: lazy.Regexp(`panicked at `), statuses: []int{101, aborted}, stdout: true, lines: 1,
+		goesOn: func(r report) bool { return knockOnPanic().MatchString(r.headline()) }, panics: true, seek: seekRustPanic},
+	{clues: []string{"terminat"}, pattern: lazy.Regexp(`terminate called after throwing|terminating (due to|with) uncaught`),
 		statuses: []int{aborted}, prefix: "SIGABRT: ", lines: 1, seek: seekThrow},
-	{clues: []string{"Assertion "}, pattern: regexp.MustCompile("Assertion [`'f]"), statuses: []int{aborted}, prefix: "SIGABRT: ", seek: seekAbort},
-	{clues: []string{"DATA RACE"}, pattern: regexp.MustCompile(`WARNING: DATA RACE`), goesOn: always, seek: seekRace},
-	{clues: []string{"--- FAIL: "}, pattern: regexp.MustCompile(`--- FAIL: `), stdout: true, lines: 1, goesOn: always, seek: seekTestError},
+	{clues: []string{"Assertion "}, pattern: lazy.Regexp("Assertion [`'f]"), statuses: []int{aborted}, prefix: "SIGABRT: ", seek: seekAbort},
+	{clues: []string{"DATA RACE"}, pattern: lazy.Regexp(`WARNING: DATA RACE`), goesOn: always, seek: seekRace},
+	{clues: []string{"--- FAIL: "}, pattern: lazy.Regexp(`--- FAIL: `), stdout: true, lines: 1, goesOn: always, seek: seekTestError},
 }
 
 var recoveredPanic = &reportKind{
 	clues: []string{"panic", "Panic", "PANIC", "ecovered: ", "runtime error: ", " [running]:"},
-	pattern: regexp.MustCompile(`http2?: panic serving|.panic: |[Rr]ecovered: |(?i:recover(ed|ing)?( from)?( a)? panic|panic recovered)|` +
+	pattern: lazy.Regexp(`http2?: panic serving|.panic: |[Rr]ecovered: |(?i:recover(ed|ing)?( from)?( a)? panic|panic recovered)|` +
 		`runtime error: (index out|slice bounds|invalid memory|integer divide)|goroutine \d+ \[running\]:`),
 	stdout: true, prefix: "recovered: ", panics: true, seek: seekGoPanic,
 }
 
 var (
 	// knockOnPanic matches the panics by which Rust passes on another's.
-	knockOnPanic = regexp.MustCompile(`Any \{|PoisonError|scoped thread panicked|cannot unwind|panic in a destructor`)
-	testMessage  = regexp.MustCompile(`(?m)^ +\S+\.go:\d+: `)
+	knockOnPanic = lazy.Regexp(`Any \{|PoisonError|scoped thread panicked|cannot unwind|panic in a destructor`)
+	testMessage  = lazy.Regexp(`(?m)^ +\S+\.go:\d+: `)
 )
 
 const (
@@ -116,7 +116,7 @@ func scanReports(ctx context.Context, recording *events.Recording, image engine.
 				settled = settled || kind.goesOn == nil || !kind.goesOn(found[n])
 			}
 			if found[n].kind != nil && bytes.Contains(data, []byte(".go:")) {
-				found[n].messages += len(testMessage.FindAllIndex(data, -1))
+				found[n].messages += len(testMessage().FindAllIndex(data, -1))
 			}
 		}
 		if settled {
@@ -137,7 +137,7 @@ func (k *reportKind) find(fd int32, data []byte) int {
 	if fd == 1 && !k.stdout || !slices.ContainsFunc(k.clues, func(clue string) bool { return bytes.Contains(data, []byte(clue)) }) {
 		return -1
 	}
-	if at := k.pattern.FindIndex(data); at != nil {
+	if at := k.pattern().FindIndex(data); at != nil {
 		return at[0]
 	}
 	return -1
@@ -163,11 +163,11 @@ func (r report) headline() string {
 	lines := strings.Split(strings.TrimPrefix(r.text, ": "), "\n")
 	text, _, _ := strings.Cut(lines[0], " at pc 0x")
 	for _, line := range lines[1:min(len(lines), 1+r.kind.lines)] {
-		if !testVerdict.MatchString(line) {
+		if !testVerdict().MatchString(line) {
 			text += " " + line
 		}
 	}
 	return r.kind.prefix + strings.Join(strings.Fields(text), " ")
 }
 
-var testVerdict = regexp.MustCompile(`^(FAIL|PASS|===|---)`)
+var testVerdict = lazy.Regexp(`^(FAIL|PASS|===|---)`)

@@ -3,17 +3,17 @@ package analysis
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/events"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 var (
-	sanitizerHeadline = regexp.MustCompile(`(?:ERROR|WARNING): \w+Sanitizer`)
-	sanitizerAccess   = regexp.MustCompile(`of size (\d+) at (0x[[:xdigit:]]+)`)
-	sanitizerAddress  = regexp.MustCompile(`^.*(?: on|address|\(\)-ed:) (0x[[:xdigit:]]+)`)
+	sanitizerHeadline = lazy.Regexp(`(?:ERROR|WARNING): \w+Sanitizer`)
+	sanitizerAccess   = lazy.Regexp(`of size (\d+) at (0x[[:xdigit:]]+)`)
+	sanitizerAddress  = lazy.Regexp(`^.*(?: on|address|\(\)-ed:) (0x[[:xdigit:]]+)`)
 )
 
 // ReportedPlace returns the bytes that a sanitizer's last report in an image is about, as "0xADDRESS:LENGTH", or "".
@@ -31,7 +31,7 @@ func ReportedPlace(ctx context.Context, recording *events.Recording, image engin
 			continue
 		}
 		text = slices.Concat(data, text[:min(len(text), enough)])
-		if at := sanitizerHeadline.FindIndex(text); at != nil {
+		if at := sanitizerHeadline().FindIndex(text); at != nil {
 			return placeIn(string(text[at[0]:])), nil
 		}
 	}
@@ -40,10 +40,10 @@ func ReportedPlace(ctx context.Context, recording *events.Recording, image engin
 
 func placeIn(report string) string {
 	address, length := "", "1"
-	if m := sanitizerAddress.FindStringSubmatch(report); m != nil {
+	if m := sanitizerAddress().FindStringSubmatch(report); m != nil {
 		address = m[1]
 	}
-	if m := sanitizerAccess.FindStringSubmatch(report); m != nil && m[1] != "0" {
+	if m := sanitizerAccess().FindStringSubmatch(report); m != nil && m[1] != "0" {
 		address, length = cmp.Or(address, m[2]), m[1]
 	}
 	if address == "" {

@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/events"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -19,8 +19,8 @@ import (
 const maxCompletions = 200
 
 var (
-	lastName = regexp.MustCompile(`[$\w:./]*(->[\w.]*)*$`)
-	lastWord = regexp.MustCompile(`[^\s]*$`)
+	lastName = lazy.Regexp(`[$\w:./]*(->[\w.]*)*$`)
+	lastWord = lazy.Regexp(`[^\s]*$`)
 )
 
 // Complete returns whole lines that a partly typed one may become. It does not wait for a move.
@@ -31,13 +31,13 @@ func (in Interpreter) Complete(line string) []string {
 		if !known {
 			return nil
 		}
-		kind, partial = command.takes, lastWord.FindString(line)
+		kind, partial = command.takes, lastWord().FindString(line)
 	}
 	if _, condition, err := inspect.SplitCondition(line); kind == takesLocation && (err != nil || condition != "" || len(inspect.SplitArguments(line)) > 1) {
 		kind = takesExpression
 	}
 	if kind == takesExpression {
-		partial = lastName.FindString(line)
+		partial = lastName().FindString(line)
 	}
 	head := strings.TrimSuffix(line, partial)
 	if kind == takesTarget && strings.HasSuffix(strings.TrimSpace(head), " bookmark") {

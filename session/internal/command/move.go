@@ -3,7 +3,6 @@ package command
 import (
 	"fmt"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/ttd/ttd/session/internal/api"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/events"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/session/internal/step"
 )
 
@@ -90,12 +90,12 @@ func runJump(c *call) error {
 	return c.moved(c.Cursor.Seek(c.ctx, position))
 }
 
-var decimal = regexp.MustCompile(`^([0-9]+\.?[0-9]*|\.[0-9]+)$`)
+var decimal = lazy.Regexp(`^([0-9]+\.?[0-9]*|\.[0-9]+)$`)
 
 // shareOf returns the tick that is some percent through an image, exactly and rounded down.
 func shareOf(image engine.Image, percent string) (engine.Tick, error) {
 	var share *big.Rat
-	if decimal.MatchString(percent) {
+	if decimal().MatchString(percent) {
 		share, _ = new(big.Rat).SetString(percent)
 	}
 	if share == nil || share.Cmp(big.NewRat(100, 1)) > 0 {

@@ -1,14 +1,14 @@
 package command
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ttd/ttd/session/internal/api"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
-var assignment = regexp.MustCompile(`^\$(\w+)\s*=([^=].*|)$`)
+var assignment = lazy.Regexp(`^\$(\w+)\s*=([^=].*|)$`)
 
 // printRequest is the arguments of print, taken apart.
 type printRequest struct{ format, expression string }
@@ -22,14 +22,14 @@ func preparePrint(c *call, scope inspect.Scope) (r printRequest, err error) {
 	if r.expression == "" {
 		return r, c.errUsage()
 	}
-	if parts := assignment.FindStringSubmatch(r.expression); parts != nil {
+	if parts := assignment().FindStringSubmatch(r.expression); parts != nil {
 		r.expression, err = "$"+parts[1], scope.Keep(parts[1], parts[2])
 	}
 	return r, err
 }
 
 func runSet(c *call, scope inspect.Scope) error {
-	if !assignment.MatchString(c.arguments) {
+	if !assignment().MatchString(c.arguments) {
 		return c.errUsage()
 	}
 	return runPrint(c, scope)

@@ -3,11 +3,11 @@ package events
 import (
 	"bytes"
 	"context"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols/spelling"
 )
 
@@ -24,14 +24,14 @@ func (t threadNames) set(tid engine.TID, after engine.EventNumber, name string) 
 	}
 }
 
-var commFile = regexp.MustCompile(`^/proc/(?:[^/]+/task/)?([^/]+)/comm$`)
+var commFile = lazy.Regexp(`^/proc/(?:[^/]+/task/)?([^/]+)/comm$`)
 
 // written follows a write to a file, which is how one thread names another.
 func (t threadNames) written(event engine.Event, file string) {
 	if !strings.HasSuffix(file, "/comm") {
 		return
 	}
-	m := commFile.FindStringSubmatch(file)
+	m := commFile().FindStringSubmatch(file)
 	if m == nil {
 		return
 	}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // pattern is a word, a phrase or a regular expression. It ignores letter case.
@@ -33,10 +35,10 @@ func literal(text string) *pattern {
 	return p
 }
 
-var escapeSequence = regexp.MustCompile(`\\(?:[0-3][0-7]{2}|[0-7]{1,2}|x[0-9a-fA-F]{2}|[tnvfr])`)
+var escapeSequence = lazy.Regexp(`\\(?:[0-3][0-7]{2}|[0-7]{1,2}|x[0-9a-fA-F]{2}|[tnvfr])`)
 
 func unescape(text string) string {
-	return escapeSequence.ReplaceAllStringFunc(text, func(escape string) string {
+	return escapeSequence().ReplaceAllStringFunc(text, func(escape string) string {
 		if n, err := strconv.ParseUint(escape[1:], 8, 8); err == nil {
 			return string([]byte{byte(n)})
 		}

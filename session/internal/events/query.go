@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // Query selects events. A nil Query selects all.
@@ -92,23 +93,23 @@ func ParseQuery(text string) (*Query, error) {
 }
 
 var (
-	keyTerm    = regexp.MustCompile(`^([A-Za-z]+):`)
-	quotedTerm = regexp.MustCompile(`^"((?:[^"\\]|\\.)*)"`)
+	keyTerm    = lazy.Regexp(`^([A-Za-z]+):`)
+	quotedTerm = lazy.Regexp(`^"((?:[^"\\]|\\.)*)"`)
 	// A word such as /etc/passwd is no regular expression, since it goes on after its second slash.
-	regexpTerm = regexp.MustCompile(`^/((?:[^/\\]|\\.)+)/(\s|$)`)
-	wordTerm   = regexp.MustCompile(`^[^\s\pZ\v\x{85}]*`)
+	regexpTerm = lazy.Regexp(`^/((?:[^/\\]|\\.)+)/(\s|$)`)
+	wordTerm   = lazy.Regexp(`^[^\s\pZ\v\x{85}]*`)
 	unquote    = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 )
 
 func cutTerm(text string) (t term, rest string, err error) {
-	if len(wordTerm.FindString(text)) > 1 && text[0] == '-' {
+	if len(wordTerm().FindString(text)) > 1 && text[0] == '-' {
 		t.negated, text = true, text[1:]
 	}
-	if m := regexpTerm.FindStringSubmatch(text); m != nil {
+	if m := regexpTerm().FindStringSubmatch(text); m != nil {
 		t.key, t.values = "/", m[1:2]
 		return t, text[len(m[0]):], nil
 	}
-	if m := keyTerm.FindStringSubmatch(text); m != nil {
+	if m := keyTerm().FindStringSubmatch(text); m != nil {
 		t.key, text = strings.ToLower(m[1]), text[len(m[0]):]
 	}
 	for more := true; more; {
@@ -127,13 +128,13 @@ func cutTerm(text string) (t term, rest string, err error) {
 
 // cutValue reads a word or a quoted text. After a key, a word also ends at a bar.
 func cutValue(text string, keyed bool) (value, rest string, err error) {
-	if m := quotedTerm.FindStringSubmatch(text); m != nil {
+	if m := quotedTerm().FindStringSubmatch(text); m != nil {
 		return unquote.Replace(m[1]), text[len(m[0]):], nil
 	}
 	if strings.HasPrefix(text, `"`) {
 		return "", "", errors.New(`the query has a " that is never closed`)
 	}
-	value = wordTerm.FindString(text)
+	value = wordTerm().FindString(text)
 	if keyed {
 		value, _, _ = strings.Cut(value, "|")
 	}

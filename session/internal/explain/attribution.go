@@ -1,11 +1,11 @@
 package explain
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // An optimiser moves and merges instructions, and the line that it leaves one with may be a neighbour's. So a lesser step in
@@ -21,17 +21,17 @@ func (s *scene) isInDoubt() bool { return s.isOptimised() && !s.inLibrary() && s
 
 var (
 	notArithmetic = strings.NewReplacer("->", " ", "&&", " ", "||", " ", "<-", " ")
-	arithmetic    = regexp.MustCompile(`[-+*/%&|^~\[?]|<<|>>|\brange\b|\b(len|append|copy|min|max)\(|\b\w*[A-Z]{2}\w*\(`)
-	condition     = regexp.MustCompile(`^\W*(else )?(if|while|for|assert)\b`)
-	writing       = regexp.MustCompile(`[^=!<>]=[^=]|\+\+|--|\w\(|\{.+`)
+	arithmetic    = lazy.Regexp(`[-+*/%&|^~\[?]|<<|>>|\brange\b|\b(len|append|copy|min|max)\(|\b\w*[A-Z]{2}\w*\(`)
+	condition     = lazy.Regexp(`^\W*(else )?(if|while|for|assert)\b`)
+	writing       = lazy.Regexp(`[^=!<>]=[^=]|\+\+|--|\w\(|\{.+`)
 	// target matches a line that only assigns to one place.
-	target = regexp.MustCompile(`^(\*?\w+(?:(?:\.|->)\w+|\[\w+\])*) ?[-+|&]?= ?[^=(]+$`)
+	target = lazy.Regexp(`^(\*?\w+(?:(?:\.|->)\w+|\[\w+\])*) ?[-+|&]?= ?[^=(]+$`)
 )
 
 // mayCompute reports whether the line could be where some arithmetic is written. Outside a condition, a macro or a comparison may be.
 func (s *scene) mayCompute() bool {
 	code := s.line().code
-	return !s.isInDoubt() || arithmetic.MatchString(notArithmetic.Replace(code)) || !condition.MatchString(code) && strings.ContainsAny(code, "(<>!")
+	return !s.isInDoubt() || arithmetic().MatchString(notArithmetic.Replace(code)) || !condition().MatchString(code) && strings.ContainsAny(code, "(<>!")
 }
 
 // mayLoad reports whether the line could be where a load of some bytes, under a name or none, is written.
@@ -48,7 +48,7 @@ func (s *scene) storing(span engine.Span) *scene {
 		return s
 	}
 	assigns := func(line *sourceLine) (here, known bool) {
-		if parts := target.FindStringSubmatch(strings.TrimSpace(line.code)); parts != nil {
+		if parts := target().FindStringSubmatch(strings.TrimSpace(line.code)); parts != nil {
 			if place := line.evaluate(parts[1]); place != nil && spanOf(place).Len > 0 {
 				return spanOf(place).Overlaps(span), !strings.Contains(parts[1], "[") && !strings.HasPrefix(parts[1], "*")
 			}
@@ -56,7 +56,7 @@ func (s *scene) storing(span engine.Span) *scene {
 		return false, false
 	}
 	here, known := assigns(s.line())
-	isSpill := s.isLocal(span.Addr) && (s.name(span) == "" && !strings.Contains(s.line().code, ":=") || !writing.MatchString(s.line().code))
+	isSpill := s.isLocal(span.Addr) && (s.name(span) == "" && !strings.Contains(s.line().code, ":=") || !writing().MatchString(s.line().code))
 	if here || !known && !isSpill {
 		return s
 	}

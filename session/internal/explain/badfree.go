@@ -2,14 +2,14 @@ package explain
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
-var releaser = regexp.MustCompile(`free|realloc|operator delete|dealloc|dallocx`)
+var releaser = lazy.Regexp(`free|realloc|operator delete|dealloc|dallocx`)
 
 // badFree proves that the allocator failed in a call that was given something other than a live block.
 func badFree(q *inquiry) *finding {
@@ -21,11 +21,11 @@ func badFree(q *inquiry) *finding {
 	name := s.inFrame(n + 1).callee()
 	f, ok := s.stack.Program.FunctionAt(s.stack.PCOf(n))
 	// realloc hands a null pointer over to malloc, whose argument is a size.
-	if !releaser.MatchString(name) || !ok || strings.HasSuffix(f.Name, "malloc") {
+	if !releaser().MatchString(name) || !ok || strings.HasSuffix(f.Name, "malloc") {
 		return nil
 	}
 	// free may have ended in a jump to the function that failed, with other arguments.
-	if symbol, known := s.stack.Program.LookupSymbol("free"); known && internalFree.MatchString(f.Name) {
+	if symbol, known := s.stack.Program.LookupSymbol("free"); known && internalFree().MatchString(f.Name) {
 		f.Entry = symbol.Address
 	}
 	if !q.travel.backToEntry(s, f) {
@@ -74,4 +74,4 @@ func (h *blocks) isBeingFreed(b *heap.Block, at engine.Position) bool {
 	return b.Freed.Image == at.Image && !h.travel.returnsBetween(b.Freed, at)
 }
 
-var internalFree = regexp.MustCompile(`^(_int_free|munmap_chunk)`)
+var internalFree = lazy.Regexp(`^(_int_free|munmap_chunk)`)

@@ -1,15 +1,15 @@
 package explain
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // following matches "p = p->next".
-var following = regexp.MustCompile(`\b(\w+) ?= ?((\w+)(?:\.|->)\w+)`)
+var following = lazy.Regexp(`\b(\w+) ?= ?((\w+)(?:\.|->)\w+)`)
 
 // circle tells of the store that closed a list into a circle, if a lead's last step goes along one.
 func (t *trail) circle(l *lead) {
@@ -17,7 +17,7 @@ func (t *trail) circle(l *lead) {
 	if s == nil {
 		return
 	}
-	for _, parts := range following.FindAllStringSubmatch(s.line().code, -1) {
+	for _, parts := range following().FindAllStringSubmatch(s.line().code, -1) {
 		pointer, link := s.line().evaluate(parts[1]), s.line().evaluate(parts[2])
 		if parts[1] != parts[3] || pointer == nil || link == nil || !link.IsPointer() {
 			continue

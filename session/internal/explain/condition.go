@@ -2,15 +2,15 @@ package explain
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
 // raising matches the functions that only carry a failure out, although they can return.
-var raising = regexp.MustCompile(`^(runtime\.(gopanic|goPanic|panic|throw|fatal|sigpanic|raise|exit|system)|testing\.|log\.|os\.Exit|` +
+var raising = lazy.Regexp(`^(runtime\.(gopanic|goPanic|panic|throw|fatal|sigpanic|raise|exit|system)|testing\.|log\.|os\.Exit|` +
 	`(core|std)::(panicking|rt|sys|process)|_*(GI_)?_*(pthread_kill|raise|gsignal|abort|kill|libc_message|assert|cxa_|run_exit|exit)|_Unwind_)`)
 
 // panicEntries are where a panic has been decided on, whichever library raised it.
@@ -54,7 +54,7 @@ func mayDecide(s *scene, n int) bool {
 		return true
 	}
 	f, ok := flow.At(s.stack.Program, s.stack.PCOf(n))
-	return ok && f.Returns() && !raising.MatchString(frame.Function)
+	return ok && f.Returns() && !raising().MatchString(frame.Function)
 }
 
 // hostsOwn reports whether a machine frame, or a call inlined into it, is the program's own.
@@ -69,7 +69,7 @@ func (s *scene) hostsOwn(n int) bool {
 
 func (q *inquiry) pursueTest(test *scene) *finding {
 	steps := []Step{q.failed(""), test.tested()}
-	if !sameLine(steps[0].Site, test.site) && trap.MatchString(q.failure.Headline) {
+	if !sameLine(steps[0].Site, test.site) && trap().MatchString(q.failure.Headline) {
 		return q.knownToFail()
 	}
 	return q.pursue(steps, test.leads(lead{}, test.usage().Operands...))
@@ -86,7 +86,7 @@ func (q *inquiry) forwardToPanic() {
 }
 
 // trap matches the failures that a compiler plants where an operation is not allowed.
-var trap = regexp.MustCompile(`^SIGILL|^panic: runtime error: (index|slice bounds|integer divide)`)
+var trap = lazy.Regexp(`^SIGILL|^panic: runtime error: (index|slice bounds|integer divide)`)
 
 // knownToFail follows what a line names, when it fails with no test of its own: the compiler has known its values.
 func (q *inquiry) knownToFail() *finding {

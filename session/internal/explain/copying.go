@@ -2,10 +2,10 @@ package explain
 
 import (
 	"encoding/binary"
-	"regexp"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -20,7 +20,7 @@ var copiers = map[string]copier{
 }
 
 // plainCopier strips what glibc adds to the names of a function's variants.
-var plainCopier = regexp.MustCompile(`^_*(?:GI_+|libc_|IO_)?([a-z]+)`)
+var plainCopier = lazy.Regexp(`^_*(?:GI_+|libc_|IO_)?([a-z]+)`)
 
 var arguments = []struct {
 	symbols.Register
@@ -53,7 +53,7 @@ func (p *pointers) copyAt(at engine.Position) *copying {
 	// The copier may be below more of the library, such as a container.
 	n, name := -1, ""
 	for i := s.site.Own.Number - 1; i >= 0 && n < 0; i-- {
-		parts := plainCopier.FindStringSubmatch(s.inFrame(i + 1).callee())
+		parts := plainCopier().FindStringSubmatch(s.inFrame(i + 1).callee())
 		if f := s.stack.Frame(i); parts != nil && !f.Inlined && copiers[parts[1]].to != 0 {
 			n, name = i, parts[1]
 		}

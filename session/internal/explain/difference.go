@@ -1,25 +1,25 @@
 package explain
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
 // comparer is a library function that compares two runs of bytes. Its registers hold their starts, and then any length.
 type comparer struct {
-	name      *regexp.Regexp
+	name      lazy.Pattern
 	registers []symbols.Register
 	isString  bool
 }
 
 var comparers = []comparer{
-	{regexp.MustCompile(`^_*strcmp`), argumentRegisters[:2], true},
-	{regexp.MustCompile(`^_*strncmp`), argumentRegisters[:3], true},
-	{regexp.MustCompile(`^_*(memcmp|bcmp)`), argumentRegisters[:3], false},
-	{regexp.MustCompile(`^(runtime\.memequal|memeqbody)$`), goArgumentRegisters[:3], false},
+	{lazy.Regexp(`^_*strcmp`), argumentRegisters[:2], true},
+	{lazy.Regexp(`^_*strncmp`), argumentRegisters[:3], true},
+	{lazy.Regexp(`^_*(memcmp|bcmp)`), argumentRegisters[:3], false},
+	{lazy.Regexp(`^(runtime\.memequal|memeqbody)$`), goArgumentRegisters[:3], false},
 }
 
 // comparerAt returns the comparer that the scene's instruction is in, or nil.
@@ -28,7 +28,7 @@ func comparerAt(s *scene) *comparer {
 		return nil
 	}
 	name := s.inFrame(1).callee()
-	if n := slices.IndexFunc(comparers, func(c comparer) bool { return c.name.MatchString(name) }); n >= 0 {
+	if n := slices.IndexFunc(comparers, func(c comparer) bool { return c.name().MatchString(name) }); n >= 0 {
 		return &comparers[n]
 	}
 	return nil

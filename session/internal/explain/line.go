@@ -9,6 +9,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -28,7 +29,7 @@ func newLine(s *scene) *sourceLine {
 	}
 	if lines := s.sources.linesOf(s.stack.Program, own.File); own.Line > 0 && own.Line <= len(lines) {
 		l.text = strings.Join(strings.Fields(lines[own.Line-1]), " ")
-		l.code, l.statement = flow.NotCode.ReplaceAllString(l.text, " "), flow.StatementAt(own.File, lines, own.Line)
+		l.code, l.statement = flow.NotCode().ReplaceAllString(l.text, " "), flow.StatementAt(own.File, lines, own.Line)
 	}
 	return l
 }
@@ -57,10 +58,10 @@ type mention struct {
 }
 
 var (
-	variable = regexp.MustCompile(`(\.|->|::)?\b[A-Za-z_]\w*`)
-	selector = regexp.MustCompile(`^((\.|->)\w+|\[[^\[\]()=]+\])`)
-	starred  = regexp.MustCompile(`(^|[^\w\s)\]]\s*|return )\*$`)
-	stepping = regexp.MustCompile(`\+\+|--`)
+	variable = lazy.Regexp(`(\.|->|::)?\b[A-Za-z_]\w*`)
+	selector = lazy.Regexp(`^((\.|->)\w+|\[[^\[\]()=]+\])`)
+	starred  = lazy.Regexp(`(^|[^\w\s)\]]\s*|return )\*$`)
+	stepping = lazy.Regexp(`\+\+|--`)
 )
 
 const maxMentions = 24
@@ -71,16 +72,16 @@ func (l *sourceLine) mentions() []mention {
 	}
 	l.mentioned = []mention{}
 	line := l.code
-	for _, at := range variable.FindAllStringSubmatchIndex(line, maxMentions) {
+	for _, at := range variable().FindAllStringSubmatchIndex(line, maxMentions) {
 		start, end := at[0], at[1]
 		if isMember := at[2] >= 0; isMember || strings.HasPrefix(line[end:], "(") || !l.knows(line[start:end]) {
 			continue
 		}
 		count := len(l.mentioned)
 		for l.mention(line[start:end]) {
-			next := selector.FindString(line[end:])
+			next := selector().FindString(line[end:])
 			end += len(next)
-			if next == "" && starred.MatchString(line[:start]) {
+			if next == "" && starred().MatchString(line[:start]) {
 				l.mention("*" + line[start:end])
 			}
 			if next == "" || strings.HasPrefix(line[end:], "(") {
@@ -94,29 +95,29 @@ func (l *sourceLine) mentions() []mention {
 	return l.mentioned
 }
 
-var constantName = regexp.MustCompile(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof|var|new|make)\b|['"{]`)
+var constantName = lazy.Regexp(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof|var|new|make)\b|['"{]`)
 
 // maySpell reports whether the line could be where a constant is written, as a number or by a name.
 func (l *sourceLine) maySpell(value string) bool {
 	line := l.text
-	return line == "" || constantName.MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
+	return line == "" || constantName().MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
 }
 
-var constantAssignment = regexp.MustCompile(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
+var constantAssignment = lazy.Regexp(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
 
 // assignsOther reports whether all that the line does is to give a place some constant other than a value. A store of that
 // value is then another line's, which the compiler has merged with this one's.
 func (l *sourceLine) assignsOther(place string, value engine.Input) bool {
-	parts := constantAssignment.FindStringSubmatch(strings.TrimSpace(l.code))
+	parts := constantAssignment().FindStringSubmatch(strings.TrimSpace(l.code))
 	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != shown(value)
 }
 
 // names reports whether a word is in the line's code.
 func (l *sourceLine) names(word string) bool {
-	return slices.Contains(identifier.FindAllString(l.code, -1), word)
+	return slices.Contains(identifier().FindAllString(l.code, -1), word)
 }
 
-var identifier = regexp.MustCompile(`[A-Za-z_]\w*`)
+var identifier = lazy.Regexp(`[A-Za-z_]\w*`)
 
 // sharesValue reports whether two lines both name some variable, member or element in full.
 func (l *sourceLine) sharesValue(other []mention) bool {
@@ -160,7 +161,7 @@ func (l *sourceLine) mention(text string) bool {
 // evaluate returns the value of an expression that starts with a variable, or nil.
 func (l *sourceLine) evaluate(text string) *symbols.Value {
 	expression, err := symbols.Parse(text)
-	if err != nil || stepping.MatchString(text) || !l.knows(variable.FindString(text)) {
+	if err != nil || stepping().MatchString(text) || !l.knows(variable().FindString(text)) {
 		return nil
 	}
 	value, err := l.scene.frame().Evaluate(expression)

@@ -49,7 +49,7 @@ func (t *trail) tellPass(l *lead, p pass) {
 	case !p.Call && p.Target != 0 && s.isInDoubt() && !s.line().names("continue") && !s.line().names("goto"):
 		return // the compiler's own jump
 	}
-	if following.MatchString(s.line().code) && !onLineOf(t.steps, step) {
+	if following().MatchString(s.line().code) && !onLineOf(t.steps, step) {
 		t.later(lead{path: append(slices.Clip(l.path), step), distance: toOperand}, s.Position(), t.circle)
 	}
 	t.add(l, step)

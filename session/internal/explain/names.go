@@ -5,13 +5,13 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -69,7 +69,7 @@ func partAt(v *symbols.Value, addr engine.Addr) *symbols.Value {
 	whole := spanOf(v)
 	var parts []*symbols.Value
 	switch {
-	case array.MatchString(v.Type) && v.Len() > 0 && whole.Len >= uint64(v.Len()):
+	case array().MatchString(v.Type) && v.Len() > 0 && whole.Len >= uint64(v.Len()):
 		parts = v.Children(int(uint64(addr-whole.Addr)/(whole.Len/uint64(v.Len()))), 1)
 	case !v.IsPointer():
 		parts = v.Children(0, maxMembers)
@@ -148,7 +148,7 @@ func spanOf(v *symbols.Value) engine.Span {
 	return engine.Span{Addr: engine.Addr(address), Len: size}
 }
 
-var array = regexp.MustCompile(`^[^(]*\[\d+\]$`)
+var array = lazy.Regexp(`^[^(]*\[\d+\]$`)
 
 // isArray leaves out those of one element, which C programs declare and then use as if they were longer.
-func isArray(v *symbols.Value) bool { return array.MatchString(v.Type) && v.Len() > 1 }
+func isArray(v *symbols.Value) bool { return array().MatchString(v.Type) && v.Len() > 1 }

@@ -12,7 +12,7 @@ import (
 // askWhatWasSet queues the search for those, if a zero that is loaded was not stored in just that member.
 func (t *trail) askWhatWasSet(l lead, load *access) {
 	t.later(l.besides(toSetUp), load.at, func(from *lead) {
-		s, member := t.q.travel.visit(load.writer.At), lastMember.FindStringSubmatch(load.name)
+		s, member := t.q.travel.visit(load.writer.At), lastMember().FindStringSubmatch(load.name)
 		if s == nil || member != nil && s.line().names(member[1]) {
 			return
 		}

@@ -55,7 +55,7 @@ func (t *traveller) linesLike(file string, pattern *regexp.Regexp) (all []skip) 
 	const most = 64
 	for n, text := range t.sources.linesOf(t.replay.Program(), file) {
 		if len(all) < most && pattern.MatchString(text) {
-			if code := flow.NotCode.ReplaceAllString(text, " "); pattern.MatchString(code) {
+			if code := flow.NotCode().ReplaceAllString(text, " "); pattern.MatchString(code) {
 				all = append(all, skip{file: file, line: n + 1, code: code})
 			}
 		}

@@ -2,11 +2,11 @@ package explain
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // stalePointer proves an access to a live block through a pointer that was given out for an earlier one.
@@ -52,10 +52,10 @@ func (h *blocks) keptInPlace(old, next *heap.Block) bool {
 // resizes reports whether the allocator's function that is entered or left at a position is one that keeps a block's contents.
 func (h *blocks) resizes(at engine.Position) bool {
 	s := h.travel.visit(at)
-	return s != nil && resizer.MatchString(s.callee()+" "+s.stack.Frame(0).Function)
+	return s != nil && resizer().MatchString(s.callee()+" "+s.stack.Frame(0).Function)
 }
 
-var resizer = regexp.MustCompile(`realloc|rallocx`)
+var resizer = lazy.Regexp(`realloc|rallocx`)
 
 // pointerBlock returns the block for which the allocator gave out the pointer that an access is made through, or nil.
 func (q *inquiry) pointerBlock(a *access) *heap.Block {

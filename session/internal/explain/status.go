@@ -1,17 +1,16 @@
 package explain
 
 import (
-	"regexp"
-
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
-var exits = regexp.MustCompile(`^(__GI_)?exit$`)
+var exits = lazy.Regexp(`^(__GI_)?exit$`)
 
 // badStatus follows the status that main has returned.
 func badStatus(q *inquiry) *finding {
 	s := q.travel.here()
-	n := s.stack.Find(0, func(f *symbols.Frame) bool { return exits.MatchString(f.Function) })
+	n := s.stack.Find(0, func(f *symbols.Frame) bool { return exits().MatchString(f.Function) })
 	if q.failure.Kind != Exit || n < 0 || s.site.Own.Line > 0 && s.hasOwn() || !q.travel.backToCall(s.stack, n) {
 		return nil
 	}

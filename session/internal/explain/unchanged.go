@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // askWhyUnchanged queues the search for tests that passed by a store to what is loaded, since a value may be wrong by being old.
@@ -15,11 +16,11 @@ func (t *trail) askWhyUnchanged(l lead, load *access, isLocal bool) {
 	}
 }
 
-var lastMember = regexp.MustCompile(`(?:\.|->|^)(\w+)\)?$`)
+var lastMember = lazy.Regexp(`(?:\.|->|^)(\w+)\)?$`)
 
 // skippedStore tells of the tests between two moments that passed by a line which assigns to the member that a load reads.
 func (t *trail) skippedStore(l *lead, load *access, since engine.Position, isLocal bool) {
-	member := lastMember.FindStringSubmatch(load.name)
+	member := lastMember().FindStringSubmatch(load.name)
 	if member == nil {
 		return
 	}

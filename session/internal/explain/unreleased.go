@@ -7,14 +7,15 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
-var unlocking = regexp.MustCompile(`(?i)unlock\w*\(`)
+var unlocking = lazy.Regexp(`(?i)unlock\w*\(`)
 
 // unreleased tells what has become of the lines that unlock, in the function that took a lock, since it did.
 func (t *trail) unreleased(l *lead) {
 	taken := l.path[len(l.path)-1]
-	for _, skip := range t.q.skipsAfter(unlocking, taken) {
+	for _, skip := range t.q.skipsAfter(unlocking(), taken) {
 		s := t.q.travel.visit(skip.at)
 		if from := *l; s != nil && skip.ran {
 			t.add(&from, s.onLine(skip.line).step(Called, "runs this line, and still holds the lock"))

@@ -8,14 +8,15 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
 // awaited picks the name of a condition variable or a channel from the line that waits for it.
-var awaited = regexp.MustCompile(`(?i)wait\w*\(&?(?:\w+(?:\.|->))*(\w+),|(\w+)(?:\.|->)wait\w*\(|<- ?(?:\w+\.)*(\w+)`)
+var awaited = lazy.Regexp(`(?i)wait\w*\(&?(?:\w+(?:\.|->))*(\w+),|(\w+)(?:\.|->)wait\w*\(|<- ?(?:\w+\.)*(\w+)`)
 
 func awaitedIn(line string) string {
-	if parts := awaited.FindStringSubmatch(line); parts != nil {
+	if parts := awaited().FindStringSubmatch(line); parts != nil {
 		return strings.Join(parts[1:], "")
 	}
 	return ""

@@ -1,11 +1,11 @@
 package explain
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -25,13 +25,13 @@ func (h *blocks) allocation(b *heap.Block, end string) []Step {
 }
 
 // releasing matches the names of the functions that only free what they are given.
-var releasing = regexp.MustCompile(`(?i)free|del|release|destr|dispose|alloc|drop|clear|reset|_put|(de|un|dec)ref|~`)
+var releasing = lazy.Regexp(`(?i)free|del|release|destr|dispose|alloc|drop|clear|reset|_put|(de|un|dec)ref|~`)
 
 // release tells where a block was freed, and then of each call that it was passed to.
 func (h *blocks) release(b *heap.Block) []Step {
 	first := h.heapStep(b.Freed, Freed, "%s at %#x is freed here", theBlock(b), uint64(b.Addr))
 	steps := h.withCallers(first, "calls %s, which frees it", func(f *symbols.Frame) bool {
-		return releasing.MatchString(f.Function) && (f.Inlined || f.Tail || slices.ContainsFunc(f.Locals(), func(v *symbols.Value) bool {
+		return releasing().MatchString(f.Function) && (f.Inlined || f.Tail || slices.ContainsFunc(f.Locals(), func(v *symbols.Value) bool {
 			pointer, err := v.Uint()
 			return v.Argument && err == nil && pointer == uint64(b.Addr)
 		}))

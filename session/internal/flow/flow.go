@@ -4,11 +4,11 @@ package flow
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -20,7 +20,7 @@ type Graph struct {
 	givesUp []bool // for each, whether it calls a function that never returns
 }
 
-var fatal = regexp.MustCompile(`^(abort|_?exit|__assert_fail|__stack_chk_fail|__cxa_throw|_Unwind_Resume|_*longjmp(_chk)?|std::__throw_\w+|` +
+var fatal = lazy.Regexp(`^(abort|_?exit|__assert_fail|__stack_chk_fail|__cxa_throw|_Unwind_Resume|_*longjmp(_chk)?|std::__throw_\w+|` +
 	`runtime\.(gopanic|goPanic\w+|panic\w+(\.abi0)?|throw|fatal|morestack.*)|core::(panicking::.*|.*_fail(ed)?))$`)
 
 // At returns the graph of the function that holds an address.
@@ -36,7 +36,7 @@ func At(program *symbols.Program, pc uint64) (g Graph, ok bool) {
 	for n, b := range g.Branches {
 		if b.Call && b.Target != 0 {
 			symbol, _ := program.SymbolAt(uint64(b.Target))
-			g.givesUp[n] = fatal.MatchString(strings.TrimSuffix(symbol.Name, "@plt"))
+			g.givesUp[n] = fatal().MatchString(strings.TrimSuffix(symbol.Name, "@plt"))
 		}
 	}
 	return g, true

@@ -1,9 +1,10 @@
 package flow
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // Statement is what the layout of a source file suggests about one of its lines. The zero value is of no file.
@@ -15,14 +16,14 @@ type Statement struct {
 
 var (
 	// NotCode matches a line's comments and literal strings.
-	NotCode = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])'|//.*|/\*.*?\*/`)
+	NotCode = lazy.Regexp(`"(\\.|[^"\\])*"|'(\\.|[^'\\])'|//.*|/\*.*?\*/`)
 
-	continued  = regexp.MustCompile(`(&&|\|\||[,(=+])\s*$`)
-	continuing = regexp.MustCompile(`^\s*(&&|\|\||[?:)])`)
-	loopHead   = regexp.MustCompile(`^\W*(for|while)\b`)
-	head       = regexp.MustCompile(`^\W*((if|else|for|while|do|switch|select|case|default)\b|\w+ ?\(.*\)[\s{]*$)`) // or a macro that loops
+	continued  = lazy.Regexp(`(&&|\|\||[,(=+])\s*$`)
+	continuing = lazy.Regexp(`^\s*(&&|\|\||[?:)])`)
+	loopHead   = lazy.Regexp(`^\W*(for|while)\b`)
+	head       = lazy.Regexp(`^\W*((if|else|for|while|do|switch|select|case|default)\b|\w+ ?\(.*\)[\s{]*$)`) // or a macro that loops
 	// noStatement matches the lines that may stand as far left as a test without ending what is under it.
-	noStatement = regexp.MustCompile(`^\s*($|\{\s*$|[}#*]|/[/*]|(else|case|default)\b|\w+:(\s|$))`)
+	noStatement = lazy.Regexp(`^\s*($|\{\s*$|[}#*]|/[/*]|(else|case|default)\b|\w+:(\s|$))`)
 )
 
 // StatementAt returns the statement that a line of a file is part of.
@@ -31,7 +32,7 @@ func StatementAt(file string, lines []string, line int) Statement {
 	if n < 0 || n >= len(lines) {
 		return Statement{}
 	}
-	for n > 0 && (continuing.MatchString(lines[n]) || continued.MatchString(NotCode.ReplaceAllString(lines[n-1], " "))) {
+	for n > 0 && (continuing().MatchString(lines[n]) || continued().MatchString(NotCode().ReplaceAllString(lines[n-1], " "))) {
 		n--
 	}
 	return Statement{file, lines, n}
@@ -44,7 +45,7 @@ func (s Statement) At(line int) Statement { return StatementAt(s.file, s.lines, 
 func (s Statement) Line() int { return s.first + 1 }
 
 // IsLoop reports whether it is the head of a loop.
-func (s Statement) IsLoop() bool { return s.lines != nil && loopHead.MatchString(s.lines[s.first]) }
+func (s Statement) IsLoop() bool { return s.lines != nil && loopHead().MatchString(s.lines[s.first]) }
 
 // Is reports whether two are the same.
 func (s Statement) Is(other Statement) bool { return s.inFileOf(other) && s.first == other.first }
@@ -56,11 +57,11 @@ func (s Statement) inFileOf(other Statement) bool {
 // Encloses reports whether a test's statement is or holds another, as opposed to being a check that comes before it.
 func (s Statement) Encloses(other Statement) bool {
 	// What begins at the margin is a function's heading.
-	if !s.inFileOf(other) || other.first < s.first || indentOf(s.lines[s.first]) == 0 || !head.MatchString(s.lines[s.first]) {
+	if !s.inFileOf(other) || other.first < s.first || indentOf(s.lines[s.first]) == 0 || !head().MatchString(s.lines[s.first]) {
 		return s.Is(other)
 	}
 	for n, indent := s.first+1, indentOf(s.lines[s.first]); n <= other.first; n++ {
-		if indentOf(s.lines[n]) <= indent && !noStatement.MatchString(s.lines[n]) {
+		if indentOf(s.lines[n]) <= indent && !noStatement().MatchString(s.lines[n]) {
 			return false
 		}
 	}
@@ -74,7 +75,7 @@ func (s Statement) Abuts(other Statement) bool {
 	}
 	between := s.lines[min(s.first, other.first) : max(s.first, other.first)+1]
 	return !slices.ContainsFunc(between, func(line string) bool {
-		return strings.TrimSpace(line) != "" && (indentOf(line) != indentOf(between[0]) || head.MatchString(line) || strings.ContainsAny(line, "{}:"))
+		return strings.TrimSpace(line) != "" && (indentOf(line) != indentOf(between[0]) || head().MatchString(line) || strings.ContainsAny(line, "{}:"))
 	})
 }
 

@@ -2,11 +2,11 @@ package step
 
 import (
 	"context"
-	"regexp"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // lineStepper makes one step by source line.
@@ -169,7 +169,7 @@ func (l *lineStepper) enter(ctx context.Context, sc *scope, in engine.Instructio
 // maxLinkerSteps bounds the walk from a call through a PLT stub and the dynamic linker's lazy binding.
 const maxLinkerSteps = 400
 
-var dynamicLinker = regexp.MustCompile(`/ld-[^/]*$`)
+var dynamicLinker = lazy.Regexp(`/ld-[^/]*$`)
 
 // throughLinker goes from a PLT stub to the function that it stands for.
 func (l *lineStepper) throughLinker(ctx context.Context) (*cursor.StopInfo, error) {
@@ -183,7 +183,7 @@ func (l *lineStepper) throughLinker(ctx context.Context) (*cursor.StopInfo, erro
 			return stop, err
 		}
 		mapping, _ := inspect.MappingAt(l.replay.View().Mappings(), l.stepper.pc())
-		if dynamicLinker.MatchString(mapping.Name) {
+		if dynamicLinker().MatchString(mapping.Name) {
 			continue
 		}
 		if function, known := l.replay.Program().FunctionAt(uint64(l.stepper.pc())); mapping != stubs || known && !function.Trampoline {

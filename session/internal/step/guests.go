@@ -2,13 +2,13 @@ package step
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -44,7 +44,7 @@ func (t *stepper) atGuest(sc *scope) bool {
 }
 
 // Go compiles the body of a loop over a function as a function, which it names after the one that has the loop.
-var loopBodySuffix = regexp.MustCompile(`(-range\d+)+$`)
+var loopBodySuffix = lazy.Regexp(`(-range\d+)+$`)
 
 // loopOwner returns the function that a loop's body is written in, and any other as it is.
 // The copy that inlining an iterator makes is named like pkg.F.F.iterator.F-range1.
@@ -52,7 +52,7 @@ func loopOwner(function string) string {
 	if !isLoopBody(function) {
 		return function
 	}
-	name := loopBodySuffix.ReplaceAllString(function, "")
+	name := loopBodySuffix().ReplaceAllString(function, "")
 	path, _, _ := strings.Cut(name, "[")
 	start := strings.LastIndexByte(path, '/') + 1
 	start += max(strings.IndexByte(name[start:], '.'), 0)
@@ -64,7 +64,7 @@ func loopOwner(function string) string {
 	return name
 }
 
-func isLoopBody(function string) bool { return loopBodySuffix.MatchString(function) }
+func isLoopBody(function string) bool { return loopBodySuffix().MatchString(function) }
 
 // loopBodies returns the statements in the bodies of the loops of the scope's function.
 func (l *lineStepper) loopBodies(sc *scope) guests {

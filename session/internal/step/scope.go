@@ -1,10 +1,10 @@
 package step
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -110,8 +110,8 @@ func (sc *scope) mayLeadToSource(in engine.Instruction) bool {
 		return false // the guests see to that
 	}
 	function, _ := sc.program.FunctionAt(uint64(in.Target))
-	return function.Trampoline || function.HasLines && !goInternals.MatchString(function.Name)
+	return function.Trampoline || function.HasLines && !goInternals().MatchString(function.Name)
 }
 
 // goInternals matches the functions that the Go compiler calls behind the programmer's back.
-var goInternals = regexp.MustCompile(`^(runtime\.[^A-Z]|internal/runtime/|type:|gcWriteBarrier|gogo$|_cgo_topofstack$)`)
+var goInternals = lazy.Regexp(`^(runtime\.[^A-Z]|internal/runtime/|type:|gcWriteBarrier|gogo$|_cgo_topofstack$)`)

@@ -328,7 +328,7 @@ func (t *stepper) shouldEnter(c *code, from *scope) bool {
 	switch {
 	case program.IsOwn(callee):
 		return true
-	case c.Go && goInternals.MatchString(c.Name) && !goInternals.MatchString(from.Name):
+	case c.Go && goInternals().MatchString(c.Name) && !goInternals().MatchString(from.Name):
 		return false
 	}
 	return program.HasSource(c.statements[0].File) || callee.Module == program.LocationAt(from.Entry).Module

@@ -1,12 +1,12 @@
 package step
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -18,7 +18,7 @@ import (
 const maxGuests = 30_000
 
 // cgoGlue matches the functions between Go and C that do have a source.
-var cgoGlue = regexp.MustCompile(`^(runtime\.(asmcgocall|cgocall)|crosscall2$|_cgoexp_)`)
+var cgoGlue = lazy.Regexp(`^(runtime\.(asmcgocall|cgocall)|crosscall2$|_cgoexp_)`)
 
 // veils reports whether the function's code from a file is veiled.
 func (c *code) veils(program *symbols.Program, file string) bool {
@@ -87,7 +87,7 @@ func (t *stepper) unveil(stack *inspect.Stack, n int) *scope {
 	f := stack.Frame(n)
 	function, _ := stack.Program.FunctionAt(stack.PCOf(n))
 	veiled := !function.Trampoline && function.Name != goexit && stack.Program.IsVeiled(f.PC, f.File)
-	if !veiled && !cgoGlue.MatchString(f.Function) {
+	if !veiled && !cgoGlue().MatchString(f.Function) {
 		return t.adopt(stack, n)
 	}
 	shown := stack.Find(n, func(f *symbols.Frame) bool { return f.IsOwn() && f.File != "" })
@@ -136,10 +136,10 @@ func (c *code) leadsToVeiled(program *symbols.Program, in engine.Instruction) bo
 		return false
 	}
 	function, _ := program.FunctionAt(uint64(in.Target))
-	return !function.Trampoline && !goInternals.MatchString(function.Name) && program.LocationAt(row.Start).Module == program.LocationAt(c.Entry).Module
+	return !function.Trampoline && !goInternals().MatchString(function.Name) && program.LocationAt(row.Start).Module == program.LocationAt(c.Entry).Module
 }
 
 // isVeiled reports whether the scope's line is.
 func (sc *scope) isVeiled() bool {
-	return sc.veils(sc.program, sc.line.file) && !(sc.Go && goInternals.MatchString(sc.Name))
+	return sc.veils(sc.program, sc.line.file) && !(sc.Go && goInternals().MatchString(sc.Name))
 }

@@ -2,10 +2,10 @@ package waits
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -29,28 +29,28 @@ func (f futexCall) inheritsPriority() bool {
 
 // futexUser is a library's function that waits on a futex.
 type futexUser struct {
-	function *regexp.Regexp
+	function lazy.Pattern
 	read     func(blocked, futexCall) Wait
 }
 
 // futexUsers are tried on each frame, from the innermost out.
 var futexUsers = []futexUser{
-	{regexp.MustCompile(`pthread_mutex_\w*lock|mtx_(timed)?lock|lll_lock_wait|^std::.*\bMutex>?::lock_contended`), blocked.plainMutex},
-	{regexp.MustCompile(`pthread_rwlock_\w*rdlock`), glibcRWLock(ReadLock)},
-	{regexp.MustCompile(`pthread_rwlock_\w*wrlock`), glibcRWLock(WriteLock)},
-	{regexp.MustCompile(`^<?std::.*\bRwLock>?::read_contended`), rustRWLock(ReadLock, 0)},
-	{regexp.MustCompile(`^<?std::.*\bRwLock>?::write_contended`), rustRWLock(WriteLock, 4)},
-	{regexp.MustCompile(`pthread_cond_\w*wait|cnd_(timed)?wait|^<?std::.*\bCondvar>?::wait`), named(Condition, "condition variable")},
-	{regexp.MustCompile(`(^|_)sem_\w*wait`), named(Semaphore, "semaphore")},
-	{regexp.MustCompile(`pthread_barrier_wait`), named(Other, "barrier")},
-	{regexp.MustCompile(`pthread_once|^<?std::.*\bOnce>?::call`), named(Other, "once")},
-	{regexp.MustCompile(`^std::__(atomic_futex_unsigned|future_base)`), unnamed(Other, "a future")},
-	{regexp.MustCompile(`^<?std::sync::mp[ms]c::.*::recv`), unnamed(Receive, "receive from a channel")},
-	{regexp.MustCompile(`^<?std::sync::mp[ms]c::.*::send`), unnamed(Send, "send on a channel")},
-	{regexp.MustCompile(`^<?std::thread::(scoped::)?scope`), unnamed(Join, "end of a scope's threads")},
-	{regexp.MustCompile(`^<?parking_lot::.*RawMutex`), unnamed(Mutex, "a parking_lot mutex")},
-	{regexp.MustCompile(`^<?parking_lot::.*RawRwLock>?::lock_shared`), unnamed(ReadLock, "a parking_lot read lock")},
-	{regexp.MustCompile(`^<?parking_lot::.*RawRwLock>?::(lock_exclusive|wait_for_readers)`), unnamed(WriteLock, "a parking_lot write lock")},
+	{lazy.Regexp(`pthread_mutex_\w*lock|mtx_(timed)?lock|lll_lock_wait|^std::.*\bMutex>?::lock_contended`), blocked.plainMutex},
+	{lazy.Regexp(`pthread_rwlock_\w*rdlock`), glibcRWLock(ReadLock)},
+	{lazy.Regexp(`pthread_rwlock_\w*wrlock`), glibcRWLock(WriteLock)},
+	{lazy.Regexp(`^<?std::.*\bRwLock>?::read_contended`), rustRWLock(ReadLock, 0)},
+	{lazy.Regexp(`^<?std::.*\bRwLock>?::write_contended`), rustRWLock(WriteLock, 4)},
+	{lazy.Regexp(`pthread_cond_\w*wait|cnd_(timed)?wait|^<?std::.*\bCondvar>?::wait`), named(Condition, "condition variable")},
+	{lazy.Regexp(`(^|_)sem_\w*wait`), named(Semaphore, "semaphore")},
+	{lazy.Regexp(`pthread_barrier_wait`), named(Other, "barrier")},
+	{lazy.Regexp(`pthread_once|^<?std::.*\bOnce>?::call`), named(Other, "once")},
+	{lazy.Regexp(`^std::__(atomic_futex_unsigned|future_base)`), unnamed(Other, "a future")},
+	{lazy.Regexp(`^<?std::sync::mp[ms]c::.*::recv`), unnamed(Receive, "receive from a channel")},
+	{lazy.Regexp(`^<?std::sync::mp[ms]c::.*::send`), unnamed(Send, "send on a channel")},
+	{lazy.Regexp(`^<?std::thread::(scoped::)?scope`), unnamed(Join, "end of a scope's threads")},
+	{lazy.Regexp(`^<?parking_lot::.*RawMutex`), unnamed(Mutex, "a parking_lot mutex")},
+	{lazy.Regexp(`^<?parking_lot::.*RawRwLock>?::lock_shared`), unnamed(ReadLock, "a parking_lot read lock")},
+	{lazy.Regexp(`^<?parking_lot::.*RawRwLock>?::(lock_exclusive|wait_for_readers)`), unnamed(WriteLock, "a parking_lot write lock")},
 }
 
 // futex reads a wait on a futex. A stripped C library has no names for some of its functions, so what the memory
@@ -71,11 +71,11 @@ func (b blocked) userOf(f futexCall) Wait {
 	const maxFrames = 32
 	for n := 0; n < maxFrames && b.stack.Frame(n) != nil; n++ {
 		for _, user := range futexUsers {
-			if user.function.MatchString(b.stack.Frame(n).Function) {
+			if user.function().MatchString(b.stack.Frame(n).Function) {
 				return user.read(b, f)
 			}
 		}
-		if frame := b.stack.Frame(n); frame.IsOwn() && !parkingLot.MatchString(frame.Function) {
+		if frame := b.stack.Frame(n); frame.IsOwn() && !parkingLot().MatchString(frame.Function) {
 			break
 		}
 	}
@@ -83,8 +83,8 @@ func (b blocked) userOf(f futexCall) Wait {
 }
 
 var (
-	parkingLot = regexp.MustCompile(`^<?parking_lot`)
-	joins      = regexp.MustCompile(`pthread_\w*join|thrd_join`)
+	parkingLot = lazy.Regexp(`^<?parking_lot`)
+	joins      = lazy.Regexp(`pthread_\w*join|thrd_join`)
 )
 
 func named(kind Kind, noun string) func(blocked, futexCall) Wait {
@@ -103,7 +103,7 @@ func (b blocked) join(f futexCall) (Wait, bool) {
 		if err != nil || uint64(f.addr)-regs.FSBase >= recordSize {
 			continue
 		}
-		if f.value == uint32(t.TID) || b.stack.Find(0, func(f *symbols.Frame) bool { return joins.MatchString(f.Function) }) >= 0 {
+		if f.value == uint32(t.TID) || b.stack.Find(0, func(f *symbols.Frame) bool { return joins().MatchString(f.Function) }) >= 0 {
 			who := Who{PID: t.PID, TID: t.TID}
 			return Wait{Kind: Join, On: fmt.Sprintf("end of %v", who), Holders: []Holder{{Who: who}}}, true
 		}
@@ -126,10 +126,10 @@ func (b blocked) ownedMutex(f futexCall) (Wait, bool) {
 }
 
 // rustLock matches the waits of locks that keep the program's data where glibc's keep an owner.
-var rustLock = regexp.MustCompile(`_contended`)
+var rustLock = lazy.Regexp(`_contended`)
 
-func (b blocked) isIn(function *regexp.Regexp) bool {
-	return b.stack.Find(0, func(f *symbols.Frame) bool { return function.MatchString(f.Function) }) >= 0
+func (b blocked) isIn(function lazy.Pattern) bool {
+	return b.stack.Find(0, func(f *symbols.Frame) bool { return function().MatchString(f.Function) }) >= 0
 }
 
 func (s *survey) isThread(tid engine.TID) bool {
@@ -166,7 +166,7 @@ func glibcRWLock(kind Kind) func(blocked, futexCall) Wait {
 	}
 }
 
-var glibcInternal = regexp.MustCompile(`^__futex_abstimed_wait`)
+var glibcInternal = lazy.Regexp(`^__futex_abstimed_wait`)
 
 // rustRWLock reads a std::sync::RwLock, whose state lies some bytes before the futex.
 func rustRWLock(kind Kind, before engine.Addr) func(blocked, futexCall) Wait {

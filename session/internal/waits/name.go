@@ -3,12 +3,12 @@ package waits
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -80,17 +80,17 @@ func (t target) search(view engine.View, queue []*symbols.Value) string {
 		value := queue[n]
 		switch {
 		case strings.HasPrefix(value.Name, "."): // Go's compiler made it up
-		case channelType.MatchString(value.Type):
+		case channelType().MatchString(value.Type):
 			if t.channel && channelOf(view, value) == t.addr {
 				return spell(value)
 			}
 		case !t.channel && t.isIn(value):
 			return t.within(value)
-		case !t.channel && value.IsPointer() && lockType.MatchString(strings.TrimSuffix(value.Type, " *")):
+		case !t.channel && value.IsPointer() && lockType().MatchString(strings.TrimSuffix(value.Type, " *")):
 			if slices.ContainsFunc(value.Children(0, maxMembers), t.isIn) {
 				return spell(value)
 			}
-		case len(queue) < maxValues && !testingType.MatchString(value.Type):
+		case len(queue) < maxValues && !testingType().MatchString(value.Type):
 			queue = append(queue, value.Children(0, maxMembers)...)
 		}
 	}
@@ -98,9 +98,9 @@ func (t target) search(view engine.View, queue []*symbols.Value) string {
 }
 
 var (
-	channelType = regexp.MustCompile(`^(<-)?chan\b`)
-	testingType = regexp.MustCompile(`^\*testing\.`)
-	lockType    = regexp.MustCompile(`^(pthread_\w+_t|mtx_t|cnd_t|sem_t|(std::)?(\w*mutex|condition_variable\w*)|` +
+	channelType = lazy.Regexp(`^(<-)?chan\b`)
+	testingType = lazy.Regexp(`^\*testing\.`)
+	lockType    = lazy.Regexp(`^(pthread_\w+_t|mtx_t|cnd_t|sem_t|(std::)?(\w*mutex|condition_variable\w*)|` +
 		`([\w:/]*[.:])?(Mutex|RwLock|RWMutex|WaitGroup|Cond|Condvar|Once)(<.*)?)$`)
 )
 
@@ -124,7 +124,7 @@ func (t target) isIn(value *symbols.Value) bool {
 
 // within names the lock inside a value that holds it.
 func (t target) within(value *symbols.Value) string {
-	if lockType.MatchString(value.Type) {
+	if lockType().MatchString(value.Type) {
 		return spell(value)
 	}
 	members := value.Children(0, maxMembers)
@@ -139,12 +139,12 @@ func (t target) within(value *symbols.Value) string {
 	return spell(value)
 }
 
-var dereferenced = regexp.MustCompile(`\(\*(\w+)\)\.`)
+var dereferenced = lazy.Regexp(`\(\*(\w+)\)\.`)
 
 func spell(value *symbols.Value) string {
 	text := strings.TrimPrefix(cmp.Or(value.Expression, value.Name), "*")
 	if strings.HasPrefix(value.Type, "sync.") { // Go needs no star
-		text = dereferenced.ReplaceAllString(text, "$1.")
+		text = dereferenced().ReplaceAllString(text, "$1.")
 	}
 	return spelling.Escape(strings.TrimSuffix(text, "->inner")) // a smart pointer of Rust's shows its lock's members
 }
