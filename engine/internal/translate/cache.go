@@ -62,6 +62,7 @@ type Cache struct {
 	options  Options
 	file     *os.File
 	bytes    []byte
+	mapping  []byte // it holds bytes
 	routines routines
 	disk     *diskCache
 
@@ -82,7 +83,7 @@ func NewCache(options Options) (*Cache, error) {
 	}
 	c := &Cache{options: options, file: os.NewFile(uintptr(fd), "ttd-code"), shared: map[moduleKey]*module{}}
 	if err = c.file.Truncate(layout.CodeSize); err == nil {
-		c.bytes, err = unix.Mmap(fd, 0, layout.CodeSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		c.bytes, c.mapping, err = mapCache(fd)
 	}
 	if err != nil {
 		c.file.Close()
@@ -107,7 +108,7 @@ func (c *Cache) Close() {
 	for len(c.idle) > 0 {
 		c.evictOldest()
 	}
-	_ = unix.Munmap(c.bytes) // it fails only for a range that is not mapped
+	_ = unix.Munmap(c.mapping) // it fails only for a range that is not mapped
 	c.file.Close()
 }
 

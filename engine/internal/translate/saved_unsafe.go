@@ -126,6 +126,10 @@ func (m *module) readChunks(file *os.File, chunks []*chunk, saved []savedChunk) 
 	}
 	var readers errgroup.Group
 	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, page := range hugePagesOf(chunks, hugePage/4) {
+		readers.Go(func() error { m.cache.makeHuge(page); return nil })
+	}
+	_ = readers.Wait() // none of those fails
 	for i, ch := range chunks {
 		size := int64(saved[i].marks)*int64(unsafe.Sizeof(mark{})) + int64(ch.next-ch.start)
 		section := io.NewSectionReader(file, at, size)
