@@ -79,9 +79,18 @@ const (
 )
 
 func (m *Machine) mapRegion(op trace.MapOp) {
-	if !m.mapAlias(op) {
+	if !m.mapAlias(op) && !m.hasContent(op) {
 		m.mapPrivate(op)
 	}
+}
+
+// hasContent reports whether a mapping's bytes are in place. A loader maps a whole file, and then its pieces over that.
+func (m *Machine) hasContent(op trace.MapOp) bool {
+	region, _ := m.run.Space.Find(op.Span.Addr)
+	for range m.restored.Within(op.Span) {
+		return false
+	}
+	return region.Pristine && region.End() >= op.Span.End() && region.Blob == op.Blob && region.Slice(op.Span).BlobOffset == op.BlobOffset
 }
 
 // mapPrivate maps the stored content, and zeros past its end.

@@ -183,7 +183,10 @@ func relocate(a *asm.Asm, s *step, borrow func(x86.Reg)) {
 			return
 		}
 	}
-	if reg, size, signed, ok := s.Load(); ok { // the register is about to be overwritten, unless the load faults
+	if reg, size, signed, ok := s.Load(); ok && reg == rax && size >= 4 && !signed {
+		a.LoadFar(addr, size)
+		return
+	} else if ok { // the register is about to be overwritten, unless the load faults
 		a.Store(spare, reg)
 		a.MovImm(reg, addr)
 		borrow(reg)
