@@ -14,7 +14,7 @@ const (
 	// window is how much code around its first instruction a unit may take in. The rest is linked when reached.
 	window   = 1 << 17
 	maxSteps = 3000
-	readSize = 2 * base.PageSize
+	readSize = base.PageSize / 2
 )
 
 // step is one instruction of a unit.

@@ -31,8 +31,9 @@ func (c *Cache) makeHuge(at offset) {
 	_ = unix.Madvise(page, unix.MADV_COLLAPSE)
 }
 
-// hugePagesOf returns the huge pages in which chunks have at least so many bytes in use.
-func hugePagesOf(chunks []*chunk, least int) (pages []offset) {
+// hugePagesOf returns the huge pages in which chunks use enough bytes to pay for clearing the rest.
+func hugePagesOf(chunks []*chunk) (pages []offset) {
+	const least = hugePage / 8
 	used := map[offset]int{}
 	for _, ch := range chunks {
 		for at := ch.start; at < ch.next; at = at&^(hugePage-1) + hugePage {

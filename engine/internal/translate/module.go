@@ -83,6 +83,9 @@ func (m *module) newChunk(size int) (*chunk, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, page := range hugePagesOf([]*chunk{{start: ch.start, next: ch.end}}) {
+		m.cache.makeHuge(page)
+	}
 	m.chunks = append(m.chunks, ch)
 	m.size += int(ch.end - ch.start)
 	return ch, nil

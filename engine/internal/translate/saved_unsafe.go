@@ -126,7 +126,7 @@ func (m *module) readChunks(file *os.File, chunks []*chunk, saved []savedChunk) 
 	}
 	var readers errgroup.Group
 	readers.SetLimit(runtime.GOMAXPROCS(0))
-	for _, page := range hugePagesOf(chunks, hugePage/4) {
+	for _, page := range hugePagesOf(chunks) {
 		readers.Go(func() error { m.cache.makeHuge(page); return nil })
 	}
 	_ = readers.Wait() // none of those fails
