@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 )
@@ -83,4 +84,13 @@ func TestScreenNeedsATerminal(t *testing.T) {
 	u := newUser(t)
 	u.refused(statusFailed, "terminal", "run", "touch", "ran")
 	u.equal("the program ran", u.exists("ran"), false)
+}
+
+// Every recording pays for what packages make as they start. A collection then would add a fifth to a short one.
+func TestStartNeedsNoCollection(t *testing.T) {
+	version := exec.Command(binary, "--version")
+	version.Env = []string{"GODEBUG=gctrace=1"}
+	if out, err := version.CombinedOutput(); err != nil || !strings.HasPrefix(string(out), "ttd ") || strings.Count(string(out), "\n") != 1 {
+		t.Errorf("%v: %s", err, out)
+	}
 }
