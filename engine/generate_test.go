@@ -79,6 +79,7 @@ var (
 		"movq $3,@S; @1: @B; {decq @S|subq $1,@S}; {@k|}; jnz @1", "movq $3,@S; @1: @B; mov @S,@R; dec @R; mov @R,@S; {test @R,@R|cmp $0,@R|cmpq $0,@S}; jg @1",
 		"movq $2,@S; @1: @B; mov @S,%rcx; lea -1(%rcx),%rcx; mov %rcx,@S; jrcxz @2; jmp @1; @2:",
 		"mov $5,%ecx; @1: adc %rcx,@m; {loop|loopne|loope} @1", "mov $4,%ecx; @1: loop @1", "mov $6,@R; @1: {add $-1,@R|sub $1,@R|dec @R}; jnz @1",
+		"movq ${1|2|3|4|5|8},@S; @1: @p; decq @S; cmpq $0,@S; {@k|}; jg @1", "mov ${1|2|3|4|9},@R; @1: mov @R,@m; dec @R; {mov @R,@m|}; jnz @1",
 		"call @F", "call @F", "lea @F(%rip),@R; {call|notrack call} *@R", "lea @F(%rip),@R; mov @R,@S; call *@S",
 		"lea @F(%rip),@R; push @R; call *(%rsp); pop @q", "lea @F(%rip),@R; mov @R,-8(%rsp); call *-8(%rsp)",
 		"lea @1(%rip),@R; jmp *@R; ud2; @1:", "lea @1(%rip),@R; mov @R,@S; jmp *@S; int3; @1:",
@@ -104,6 +105,8 @@ var (
 		resumeAt3 + "jmp @2; @1: jmp *arena+0x10000000(%rip); @2: @f; {call @1|call @4}; @4: endbr64; jmp *arena+0x10000000(%rip); @3: pop @q",
 		resumeAt3 + "lea @F(%rip),@R; mov %rsp,@S; mov $8,%esp; @f; {call @F|call *@R|ret}; @3: mov @S,%rsp",
 		resumeAt3 + "@f; mov $0,%ecx; {div %rcx|call *8(%rcx)}; @3:",
+		resumeAt3 + "mov ${1|2|3|4|5},%ecx; @1: mov %ecx,@m; dec %ecx; xor %edx,%edx; div %ecx; test %ecx,%ecx; jns @1; @3:",
+		resumeAt3 + "mov ${1|2|3|4|5},%ecx; lea @m,%rdi; @1: sub $1,%ecx; cmovz %rcx,%rdi; mov %eax,(%rdi); jns @1; @3:",
 	}
 	rewrites = []string{"mov @d,@1+1(%rip); @1: mov $0,%eax", "xorb $1,@1(%rip); @k; @1: clc", "xorb $1,@1(%rip); @1: jz @2; not %rdx; @2:"}
 

@@ -168,7 +168,8 @@ const (
 	Target    // a program address that goes with an exit
 	StoreAddr // the address of an access that may have touched a watch, or is being listed
 	StopTick  // the tick count at which to leave
-	BaseTick  // the tick count plus what the counters stand for
+	BaseTick  // the tick count plus what the counters stand for, and Refunded
+	Refunded  // ticks that were counted in advance and then not made
 	Spins     // pause instructions until the next stop
 	Cursor    // the next record in Buffer
 	Limit     // the end of the records or room in Buffer

@@ -26,10 +26,11 @@ func (r *Runner) setBudget(budget Budget) {
 	}
 	r.Context.Set(layout.StopTick, uint64(r.Tick)+budget.least)
 	r.Context.Set(layout.BaseTick, uint64(r.Tick)+share*layout.CounterWeight)
+	r.Context.Set(layout.Refunded, 0)
 }
 
 func (r *Runner) readTick() base.Tick {
-	tick := r.Context.Get(layout.BaseTick) - r.Context.Get(layout.PairCounter) // it counts twice
+	tick := r.Context.Get(layout.BaseTick) - r.Context.Get(layout.Refunded) - r.Context.Get(layout.PairCounter) // it counts twice
 	for i := range base.Addr(layout.CounterCount) {
 		tick -= r.Context.Get(layout.Counters + 8*i)
 	}

@@ -19,7 +19,7 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 	to := ctx.Get(layout.Target)
 	switch e.Kind {
 	case translate.LastTick:
-		r.Tick--
+		r.Tick -= base.Tick(e.Size)
 		return r.finish(regs, e.PC)
 	case translate.Reached:
 		r.Tick += base.Tick(e.Size)
@@ -100,9 +100,7 @@ func (r *Runner) trapped(stop Stop, regs *x86.Regs) Stop {
 		return stop
 	}
 	r.settle(regs, place.PC)
-	if place.Early {
-		r.Tick--
-	}
+	r.Tick -= place.Early
 	for _, saved := range place.Saved {
 		*regs.At(saved.Reg) = r.Context.Get(saved.Word)
 	}
@@ -112,7 +110,7 @@ func (r *Runner) trapped(stop Stop, regs *x86.Regs) Stop {
 // mayBeHalfDone reports whether the instruction at pc is one that can be interrupted part way, and may have begun.
 func (r *Runner) mayBeHalfDone(place translate.Place) bool {
 	pc := place.PC
-	if !place.Early && r.Tick == r.beganTick && uint64(pc) == r.began.Rip && r.Raw.Rcx == r.began.Rcx {
+	if place.Early == 0 && r.Tick == r.beganTick && uint64(pc) == r.began.Rip && r.Raw.Rcx == r.began.Rcx {
 		return false
 	}
 	in, _ := r.Decode(pc)

@@ -14,6 +14,9 @@ func counter(i int) x86.Mem { return asm.Abs(layout.Counters + 8*i) }
 // pairCounter stands for two ticks a time.
 var pairCounter = asm.Abs(layout.PairCounter)
 
+// refunded counts the second ticks of pairs that were not made. It is no counter, as ttd may change those at any instruction.
+var refunded = asm.Abs(layout.Refunded)
+
 // emitCountdown decrements one of ttd's variables and starts a jump that is taken at zero. It keeps the flags and loses rcx.
 func emitCountdown(a *asm.Asm, word x86.Mem) asm.Short {
 	a.Load(rcx, word)
@@ -32,6 +35,7 @@ func EmitTick(a *asm.Asm, dst x86.Reg) {
 		a.DoMem(asm.Sub, dst, counter(i))
 	}
 	a.DoMem(asm.Sub, dst, pairCounter)
+	a.DoMem(asm.Sub, dst, refunded)
 }
 
 // emitRefill emits the subroutine that shares out the ticks that are left, as Share does. It returns with rcx zero
@@ -56,6 +60,7 @@ func emitRefill(a *asm.Asm) uint64 {
 		a.Store(counter(i), rcx)
 	}
 	a.Lea(rdx, asm.Indexed(rdx, rcx, shift, 0))
+	a.DoMem(asm.Add, rdx, refunded)
 	a.Store(asm.Abs(layout.BaseTick), rdx)
 	a.Bind(&done)
 	a.FlagsFromAX()

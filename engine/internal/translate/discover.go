@@ -65,7 +65,7 @@ var translators = sync.Pool{New: func() any { return new(translator) }}
 func newTranslator(m *module, source base.Memory) *translator {
 	t := translators.Get().(*translator)
 	t.cache, t.module, t.source, t.renew, t.calls = m.cache, m, source, false, t.calls[:0]
-	t.ticked = false
+	t.early = 0
 	if m.content != nil {
 		t.source = m
 	}

@@ -13,9 +13,9 @@ import (
 type emitter struct {
 	hot, cold asm.Asm
 	marks     []mark
-	copying   bool // the last mark is a run of copied instructions that the next can join
-	ticked    bool // the tick of the transfer that ends this block has been counted
-	sites     int  // how many have been given a counter
+	copying   bool  // the last mark is a run of copied instructions that the next can join
+	early     uint8 // how many ticks that are yet to come have been counted
+	sites     int   // how many have been given a counter
 	leaders   []base.Addr
 	entries   []site               // other ways in than by a jump, besides the one that was asked for
 	loop      base.Span            // the guarded loop in hand, if any
@@ -83,12 +83,17 @@ func (t *translator) emitSteps(root base.Addr) {
 
 func (t *translator) emitRun(steps []step) {
 	guardedTo, anchor := 0, -1
-	for i := range steps {
+	for i := 0; i < len(steps); i++ {
 		s := &steps[i]
 		if t.module.guarded && i >= guardedTo {
 			guardedTo = i + t.emitGuards(steps[i:])
 		} else if t.has(s.pc, isLeader) && !t.loop.Contains(s.pc) {
 			t.place(s.pc)
+			if n := t.tightLoop(steps[i:]); n > 0 {
+				t.emitTightLoop(steps[i : i+n])
+				i += n - 1
+				continue
+			}
 		} else if t.has(s.pc, isLeader) {
 			t.emitSideEntry(s.pc)
 		}
@@ -108,10 +113,10 @@ func (t *translator) emitRun(steps []step) {
 			anchor = i + t.findAnchor(steps[i:])
 		}
 		if i == anchor {
-			t.emitEarlyTick(s)
+			t.emitEarlyTicks(s, 1)
 		} else if s.Flow != x86.Plain || s.stop != 0 {
 			t.emitSpecial(steps[i:])
-			t.ticked = false
+			t.early = 0
 		} else if s.isPause() {
 			t.emitPause(s)
 		} else if t.module.stores {

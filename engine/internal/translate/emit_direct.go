@@ -29,7 +29,7 @@ func (t *translator) emitSpecial(steps []step) {
 		t.emitCall(s, s.Target(s.pc))
 	case s.Flow == x86.IndirectCall, s.Flow == x86.IndirectJump, s.Flow == x86.Return:
 		t.emitIndirect(s)
-	case s.Ticks(s.pc) && !t.ticked:
+	case s.Ticks(s.pc) && t.early == 0:
 		t.emitTickingJump(s, s.Target(s.pc))
 	case s.Flow == x86.CountBranch:
 		t.emitCountBranch(s)
@@ -177,7 +177,7 @@ func (t *translator) emitTickingJump(s *step, to base.Addr) {
 	a.Store(savedRCX, rcx)
 	zero := emitCountdown(a, t.nextCounter())
 	a.Load(rcx, savedRCX)
-	t.emitRanOutStub(t.cache.routines.ranOutSaved, Exit{Kind: LastTick, PC: s.pc}, a.Here())
+	t.emitRanOutStub(t.cache.routines.ranOutSaved, Exit{Kind: LastTick, PC: s.pc, Size: 1}, a.Here())
 	if s.Flow == x86.CountBranch {
 		t.emitCountBranch(s)
 	} else {
@@ -230,19 +230,22 @@ func (t *translator) findAnchor(steps []step) int {
 	return secondBest
 }
 
-// emitEarlyTick counts the tick that ends the block before its anchor.
-func (t *translator) emitEarlyTick(anchor *step) {
-	a := &t.hot
+// emitEarlyTicks counts the tick that ends the block before its anchor. It may count the one after that too.
+func (t *translator) emitEarlyTicks(anchor *step, ticks uint8) {
+	a, counter := &t.hot, pairCounter
+	if ticks == 1 {
+		counter = t.nextCounter()
+	}
 	if anchor.FlagUse() == x86.FlagsCompared {
 		t.emitPlain(anchor) // if it faults, it must do so with the program's flags
 		t.mark(anchor.pc, inside)
 	} else {
 		t.mark(anchor.pc, atStart)
 	}
-	a.DecMem(t.nextCounter())
+	a.DecMem(counter)
 	a.JumpIf(x86.Equal, t.cold.Here())
-	t.emitRanOutStub(t.cache.routines.ranOut, Exit{Kind: LastTick, PC: anchor.pc}, a.Here())
-	t.ticked, t.copying = true, false
+	t.emitRanOutStub(t.cache.routines.ranOut, Exit{Kind: LastTick, PC: anchor.pc, Size: ticks}, a.Here())
+	t.early, t.copying = ticks, false
 	if anchor.FlagUse() == x86.FlagsCompared {
 		t.mark(anchor.pc, inside) // the recorder may have protected the memory in between
 	}

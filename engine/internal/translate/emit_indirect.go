@@ -12,7 +12,7 @@ func (t *translator) emitIndirect(s *step) {
 	switch to, fixed := t.module.pointers.target(s); {
 	case fixed && s.Flow == x86.IndirectCall:
 		t.emitCall(s, to)
-	case fixed && t.ticked:
+	case fixed && t.early > 0:
 		t.jumpTo(to)
 	case fixed:
 		t.emitTickingJump(s, to)
@@ -58,7 +58,7 @@ func (t *translator) emitFetchTarget(s *step, already state) {
 
 // emitOwedTick counts the tick of s, unless it has none or that is done, and starts the jump for when none are left.
 func (t *translator) emitOwedTick(s *step) asm.Short {
-	if !s.Ticks(s.pc) || t.ticked {
+	if !s.Ticks(s.pc) || t.early > 0 {
 		return 0
 	}
 	return emitCountdown(&t.hot, t.nextCounter())

@@ -47,7 +47,7 @@ func (t *translator) emitStackCheck(s *step) {
 		return
 	}
 	a, exit := &t.hot, Exit{Kind: Reached, PC: s.end()}
-	if t.ticked {
+	if t.early > 0 {
 		exit.Kind = Overcounted
 	}
 	t.mark(s.end(), inside)

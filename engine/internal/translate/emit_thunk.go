@@ -31,16 +31,16 @@ func (t *translator) emitThunk(th *thunk, kind entryKind) (entry offset) {
 	if kind == calledBack {
 		entry = t.emitTickingEntry(pairCounter, Exit{Kind: Overcounted, PC: th.pc})
 	} else {
-		entry = t.emitTickingEntry(t.nextCounter(), Exit{Kind: LastTick, PC: th.pc})
+		entry = t.emitTickingEntry(t.nextCounter(), Exit{Kind: LastTick, PC: th.pc, Size: 1})
 	}
 	if to, fixed := t.module.pointers.target(&th.jump); fixed {
 		t.hot.Load(rcx, savedRCX)
 		t.emitSteps(to)
 		return entry
 	}
-	t.ticked = true
+	t.early = 1
 	t.emitFetchTarget(&th.jump, rcxSaved)
 	t.emitJumpVia(&th.jump, rax, true)
-	t.ticked = false
+	t.early = 0
 	return entry
 }

@@ -13,7 +13,7 @@ type ExitKind uint8
 // The exits.
 const (
 	Reached     ExitKind = iota + 1 // the counter ran out, or a one-off block ended
-	LastTick                        // the last tick is counted, but the block from PC that makes it has yet to run; flags that it sets are lost
+	LastTick                        // the last Size ticks are counted, but the block from PC has yet to make the first; flags that it sets are lost
 	Overcounted                     // as Reached, but the tick count is one ahead
 	Spun                            // the Spins word ran out
 	AtSyscall                       // PC is a syscall instruction
@@ -38,7 +38,7 @@ const (
 type Exit struct {
 	Kind  ExitKind
 	Len   uint8 // of the instruction, for Stored and AtQuery
-	Size  uint8 // for Stored and Pushed; the ticks that a one-off block has made, for Reached; an audited rep's element
+	Size  uint8 // for Stored and Pushed; ticks, for Reached and LastTick; an audited rep's element
 	entry entryKind
 	site  offset // the code to patch, or to go on at
 	PC    base.Addr

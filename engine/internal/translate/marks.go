@@ -19,7 +19,7 @@ const (
 	atStart   state = 1 << 2 // the machine is the program at the mark itself, and within a sequence after it
 	copied    state = 1 << 3 // instructions follow as the program has them, and the machine is the program at each
 	borrowing state = 1 << 4 // plus a register, whose value is in the Spare word
-	counted   state = 1 << 5 // added to any other: a tick that is yet to come has been counted
+	counted   state = 1 << 5 // added to any other, for each tick that is yet to come and has been counted
 )
 
 // mark starts a stretch of translated code.
@@ -30,9 +30,7 @@ type mark struct {
 }
 
 func (t *translator) mark(pc base.Addr, s state) {
-	if t.ticked {
-		s |= counted
-	}
+	s += counted * state(t.early)
 	m := mark{offsetOf(t.hot.Here()), int32(pc - t.module.span.Addr), s}
 	if last := len(t.marks) - 1; last >= 0 && t.marks[last].at == m.at {
 		t.marks = t.marks[:last]
@@ -47,8 +45,8 @@ type Place struct {
 	// Otherwise they are so only at a fault, and once those in Saved are restored.
 	Exact bool
 	Saved []SavedReg
-	// Early says that the tick count is one ahead of the program.
-	Early bool
+	// Early is how far the tick count is ahead of the program.
+	Early base.Tick
 }
 
 // SavedReg names the variable of ttd's that holds a register's value.
@@ -82,8 +80,8 @@ func (v *View) Locate(rip CacheAddr) (Place, bool) {
 	if !ok {
 		return Place{}, false
 	}
-	place := Place{PC: ch.owner.span.Addr + base.Addr(m.pc), Early: m.state&counted != 0}
-	m.state &^= counted
+	place := Place{PC: ch.owner.span.Addr + base.Addr(m.pc), Early: base.Tick(m.state / counted)}
+	m.state %= counted
 	place.Exact = m.state == atStart && m.at == at
 	switch {
 	case m.state >= borrowing:
