@@ -99,7 +99,7 @@ func (img *image) logRemaps(records []byte) {
 		if r.Kind() == trace.Syscall && slices.Contains(remapCalls, uint32(r.Number())) {
 			op = img.remapped(callOf(r), r.Result())
 		}
-		if op.Span.Len == 0 {
+		if op.Span.End() <= op.Span.Addr { // it wraps round only if the program has damaged the record
 			plain += len(r)
 			continue
 		}

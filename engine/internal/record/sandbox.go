@@ -118,7 +118,8 @@ func (r readable) ReadMemory(addr base.Addr, p []byte) (int, error) {
 	return n, err
 }
 
-// bindFastPath makes the fast path leave to ttd each call that the filters have a say in, or that might send foreign memory.
+// bindFastPath makes the fast path leave to ttd each call that the filters have a say in, that might send foreign memory,
+// or that it knows too little for.
 func (t *thread) bindFastPath() {
 	img, judged := t.image, t.filters.Judged()
 	if !t.ownsDescriptors() { // the child of posix_spawn makes over a hundred of these

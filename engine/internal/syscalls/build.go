@@ -40,7 +40,7 @@ func (r *Row) refuse(errno unix.Errno, reason string) *Row {
 	return r
 }
 
-// fast lets the call run inside the program while the guards hold. The recorder never sees it then.
+// fast lets the call run inside the program while the guards hold. The recorder then sees only its record.
 func (r *Row) fast(guards ...Guard) *Row {
 	r.fastIf = guards
 	return r.with(runsFast)

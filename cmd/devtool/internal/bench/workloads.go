@@ -30,6 +30,7 @@ var workloads = []workload{
 	{"make", false, []string{"make", "-sB", "-j2"}, writeProject},
 	{"go-server", false, []string{"./program"}, build("workloads/server.go")},
 	{"node", false, []string{"node", fixture.Path("workloads/loop.js")}, nil},
+	{"javac", false, []string{"taskset", "-c", "0", "javac", "A.java"}, writeJavaClass},
 }
 
 func write(dir, name, text string) error {
@@ -55,6 +56,14 @@ func writeBinaryInput(_ bench, dir string) error {
 
 func writeRegexProgram(_ bench, dir string) error {
 	return write(dir, "r.cc", "#include <regex>\nint main() { std::regex r(\"a+\"); }\n")
+}
+
+func writeJavaClass(_ bench, dir string) error {
+	var methods strings.Builder
+	for n := range 300 {
+		fmt.Fprintf(&methods, "static List<String> f%d(Map<Integer, String> m) { return m.values().stream().map(s -> s + %[1]d).toList(); }\n", n)
+	}
+	return write(dir, "A.java", "import java.util.*;\nclass A {\n"+methods.String()+"}\n")
 }
 
 func writeTree(_ bench, dir string) error {
