@@ -108,7 +108,17 @@ var (
 		resumeAt3 + "mov ${1|2|3|4|5},%ecx; @1: mov %ecx,@m; dec %ecx; xor %edx,%edx; div %ecx; test %ecx,%ecx; jns @1; @3:",
 		resumeAt3 + "mov ${1|2|3|4|5},%ecx; lea @m,%rdi; @1: sub $1,%ecx; cmovz %rcx,%rdi; mov %eax,(%rdi); jns @1; @3:",
 	}
-	rewrites = []string{"mov @d,@1+1(%rip); @1: mov $0,%eax", "xorb $1,@1(%rip); @k; @1: clc", "xorb $1,@1(%rip); @1: jz @2; not %rdx; @2:"}
+	// In these, @C moves a label to the copy that runs. Flipping its low bit turns clc into stc and back.
+	flipped  = "@1: clc; adcq $0,@m"
+	rewrites = []string{
+		"mov @d,@1+1(%rip); @1: mov $0,%eax", "xorb $1,@1(%rip); @k; @1: clc", "xorb $1,@1(%rip); @1: jz @2; not %rdx; @2:",
+		"movabs $@1@C-64,@R; xorb $1,64(@R); {j@c @1|}; nop; " + flipped,
+		"movabs $payload@C,@R; incb (@R); {add $@1-payload,@R|lea @1(%rip),@R|push @R; addq $@1-payload,(%rsp); pop @R}; xorb $1,(@R); " + flipped,
+		"movabs $payload@C,%rax; {add $@1-payload,%rax|lea @1(%rip),%rdx; xchg %rdx,%rax}; xorb $1,(%rax); " + flipped,
+		"movabs $payload@C,%rax; mov $@1-payload,%edx; xorb $1,(%rax,%rdx); " + flipped,
+		"lea @1(%rip),@R; j@c @2; movabs $payload@C,@R; @2: xorb $1,(@R); " + flipped,
+		"movq $2,@S; j@c @1; nop; " + flipped + "; xorb $1,@1(%rip); decq @S; jnz @1",
+	}
 
 	choices     = regexp.MustCompile(`\{[^{}]*\}`)
 	placeholder = regexp.MustCompile(`@.`)
@@ -137,7 +147,7 @@ func (g *generator) block(depth, length int) string {
 		switch {
 		case !g.stormy && depth > 0 && g.IntN(12) == 0:
 			parts = append(parts, g.expand(pick(g.Rand, stoppers...), 0))
-		case !g.stormy && g.copied && g.IntN(12) == 0:
+		case !g.stormy && g.copied && g.IntN(6) == 0:
 			parts = append(parts, g.expand(pick(g.Rand, rewrites...), 0))
 		case !g.copied && g.IntN(16) == 0:
 			parts = append(parts, g.expand(pick(g.Rand, linked...), 0))
@@ -170,6 +180,7 @@ func (g *generator) expand(template string, depth int) string {
 		'f': func() string { return g.expand(pick(g.Rand, flagSetters...), 0) },
 		'k': func() string { return g.expand(pick(g.Rand, flagKeepers...), 0) },
 		'p': g.plain, 'B': func() string { return g.block(depth, 1+g.IntN(4)) }, 'F': number("function%d", g.functions),
+		'C': func() string { return fmt.Sprintf("-payload+%d", copiedTo) },
 		'T': number("pointers+8*%d(%%rip)", g.functions),
 		'R': func() string { return own }, 'S': func() string { return fmt.Sprintf("arena+%d(%%rip)", arenaData+8*slot) },
 	}
@@ -249,7 +260,7 @@ func generate(seed uint64, style style) string {
 	} else {
 		g.link()
 	}
-	fmt.Fprintf(g, "jmp main; .balign 64; payload: %s\n", strings.Join(functions[:3], "\n"))
+	fmt.Fprintf(g, "jmp main; .balign 64; payload: .quad 0; %s\n", strings.Join(functions[:3], "\n"))
 	g.main()
 	fmt.Fprintf(g, "%s%s\n", handlers, strings.Join(functions[3:], "\n"))
 	if !g.copied {

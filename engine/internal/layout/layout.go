@@ -28,6 +28,8 @@ const (
 	CallTable   = Tables + 0x40
 	ReturnTable = Tables + 0x80
 	JumpTable   = Tables + 0x8_0100
+	// HashedJumpTable has its keys in odd words, and the return table in even ones.
+	HashedJumpTable = JumpTable + 8
 	// The shadow has a word in each of two tables for the low 16 bits of rsp at a call. Only its keys need emptying.
 	ShadowKeys     = Tables + 0x10_0200
 	TablesSize     = 0x18_0200

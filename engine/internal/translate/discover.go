@@ -56,11 +56,12 @@ type translator struct {
 	steps   []step
 	runs    []stretch
 	pending []base.Addr
+	ways    map[base.Addr]int // how many jumps lead to an address, in guarded code
 
 	emitter
 }
 
-var translators = sync.Pool{New: func() any { return new(translator) }}
+var translators = sync.Pool{New: func() any { return &translator{ways: map[base.Addr]int{}} }}
 
 func newTranslator(m *module, source base.Memory) *translator {
 	t := translators.Get().(*translator)
@@ -188,6 +189,7 @@ func (t *translator) discover(root base.Addr) {
 	slices.SortFunc(t.runs, func(a, b stretch) int { return cmp.Compare(t.steps[a.first].pc-root, t.steps[b.first].pc-root) })
 	if t.module.guarded {
 		t.joinRuns()
+		t.countWays()
 	}
 }
 

@@ -87,7 +87,7 @@ func (t *translator) emitRun(steps []step) {
 		s := &steps[i]
 		if t.module.guarded && i >= guardedTo {
 			guardedTo = i + t.emitGuards(steps[i:])
-		} else if t.has(s.pc, isLeader) && !t.loop.Contains(s.pc) {
+		} else if t.has(s.pc, isLeader) && !t.module.guarded {
 			t.place(s.pc)
 			if n := t.tightLoop(steps[i:]); n > 0 {
 				t.emitTightLoop(steps[i : i+n])
@@ -95,7 +95,7 @@ func (t *translator) emitRun(steps []step) {
 				continue
 			}
 		} else if t.has(s.pc, isLeader) {
-			t.emitSideEntry(s.pc)
+			t.emitInnerLeader(s.pc)
 		}
 		if t.breaksAt(s.pc) {
 			t.emitBreakpoint(s)

@@ -109,7 +109,7 @@ func (t *translator) branchTo(cond x86.Cond, to base.Addr, near bool) {
 		t.cold.Store(savedRAX, rax)
 		t.cold.Store(savedRCX, rcx)
 		t.cold.MovImm(rax, uint64(to))
-		t.cold.Jump(t.cache.routines.jump)
+		t.cold.Jump(t.jumps().jump)
 		return
 	}
 	if known != 0 {
@@ -183,13 +183,10 @@ func (t *translator) emitTickingJump(s *step, to base.Addr) {
 	} else {
 		t.branchTo(s.condition(), to, false)
 	}
-	var onward asm.Short
 	if s.goesOn() {
-		onward = a.Skip()
-	}
-	emitDetour(a, stub, zero)
-	if s.goesOn() {
-		a.Land(onward)
+		a.HiddenJump(stub, zero)
+	} else {
+		emitDetour(a, stub, zero)
 	}
 }
 

@@ -6,16 +6,6 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
-// mayChangeCode reports whether other code can run, or code be written, between an instruction and the next.
-// A store through rsp is taken not to hit the instructions that follow it.
-func (s *step) mayChangeCode() bool {
-	if s.Flow != x86.Plain && s.Flow != x86.Branch {
-		return true
-	}
-	store := s.Store()
-	return store.Kind != x86.NoStore && (store.Kind != x86.ExactStore || store.Mem.Base != rsp)
-}
-
 // emitGuards guards the first of steps and as many more as it can, and returns how many.
 func (t *translator) emitGuards(steps []step) int {
 	start := steps[0].pc
@@ -28,37 +18,12 @@ func (t *translator) emitGuards(steps []step) int {
 			return n
 		}
 	}
-	n := 1
-	for n < len(steps) && !steps[n-1].mayChangeCode() && !t.has(steps[n].pc, isLeader) {
-		n++
-	}
+	n := t.reach(steps)
 	end := steps[n-1].end()
 	if last := &steps[n-1]; last.Len == 0 {
 		end += base.Addr(len(t.bytesAt(last.pc))) // it may yet become an instruction
 	}
 	t.emitGuard(start, start, end)
-	return n
-}
-
-// quietLoop returns how many of steps make a short loop that cannot change code, or zero.
-// Such a loop is checked whole on the way in, and not as it goes round.
-func (t *translator) quietLoop(steps []step) (n int) {
-	const longest = 200
-	for i := 0; i < len(steps) && steps[i].stop == 0 && steps[i].end()-steps[0].pc <= longest; i++ {
-		s := &steps[i]
-		for inner := s.pc + 1; inner < s.end(); inner++ {
-			if t.has(inner, isLeader) { // a jump into the middle of an instruction leads out of these steps
-				return n
-			}
-		}
-		if s.Flow == x86.Jump || s.Flow == x86.Branch {
-			if s.Target(s.pc) == steps[0].pc {
-				n = i + 1
-			}
-		} else if s.mayChangeCode() {
-			break
-		}
-	}
 	return n
 }
 
@@ -70,8 +35,13 @@ func (t *translator) emitLoopGuard(pc base.Addr) {
 	t.pastGuard[pc] = offsetOf(t.hot.Here())
 }
 
-// emitSideEntry emits the way into the middle of a quiet loop, which the loop itself passes over.
-func (t *translator) emitSideEntry(pc base.Addr) {
+// emitInnerLeader starts a leader that an earlier guard covers. Only a quiet loop can be entered there from elsewhere,
+// by a guard that the loop itself passes over.
+func (t *translator) emitInnerLeader(pc base.Addr) {
+	if !t.loop.Contains(pc) {
+		t.placed[pc-t.origin] = offsetOf(t.hot.Here())
+		return
+	}
 	t.mark(pc, atStart)
 	t.branchTo(always, pc, false)
 	t.place(pc)
@@ -91,44 +61,44 @@ func (t *translator) emitGuard(pc, start, end base.Addr) {
 	a.Store(savedRAX, rax)
 	a.Store(savedRCX, rcx)
 	t.mark(pc, raxSaved|rcxSaved)
-	size := base.Addr(8)
-	if end-start < 4 {
-		size = 1
-	} else if end-start < 8 {
-		size = 4
-	}
 	const group = 4 // as many as a short jump can pass
 	differs := make([]asm.Short, 0, group)
-	for at := start; at < end; at += size {
-		t.emitFetchPair(min(at, end-size), int(size))
-		if at+size < end && len(differs) < group-1 {
-			differs = append(differs, emitSkipUnlessZero(a, asm.Indexed(rcx, rax, 0, 0)))
-			continue
+	for at := start; at < end; {
+		size := base.Addr(8)
+		if end-start < 4 {
+			size = 1
+		} else if end-start < 8 || end-at <= 4 {
+			size = 4
 		}
-		a.Lea(rcx, asm.Indexed(rcx, rax, 0, 0))
-		same := a.SkipIfRCXZero()
-		for _, jump := range differs {
-			a.Land(jump)
+		differs = append(differs, t.emitCompare(min(at, end-size), int(size)))
+		if at += size; at >= end || len(differs) == group {
+			a.HiddenJump(outdated, differs...)
+			differs = differs[:0]
 		}
-		differs = differs[:0]
-		a.Jump(outdated)
-		a.Land(same)
 	}
 	a.Load(rax, savedRAX)
 	a.Load(rcx, savedRCX)
 }
 
-// emitFetchPair loads the code that is at an address into rax, and the negative of what it should be into rcx.
-func (t *translator) emitFetchPair(at base.Addr, size int) {
+// emitCompare starts a jump that is taken unless the code at an address is still as it was read. It loses rax and rcx.
+func (t *translator) emitCompare(at base.Addr, size int) asm.Short {
 	var word [8]byte
 	copy(word[:size], t.code[at-t.origin:])
-	if size == 1 {
-		t.hot.LoadFar8(uint64(at))
-		t.hot.Low8(rax, rax)
-	} else {
-		t.hot.LoadFar(uint64(at), size)
+	a, want := &t.hot, le.Uint64(word[:])
+	switch size {
+	case 1:
+		a.LoadFar8(uint64(at))
+		a.Low8(rax, rax)
+	case 4:
+		a.LoadFar(uint64(at), size)
+	default:
+		a.LoadFar(uint64(at), size)
+		a.MovImm(rcx, uint64(equalMark())-want)
+		a.Lea(rcx, asm.Indexed(rcx, rax, 0, 0))
+		return emitSkipUnlessMarked(a)
 	}
-	t.hot.MovImm(rcx, -le.Uint64(word[:]))
+	a.Lea32(rcx, asm.At(rax, equalMark()-int32(want)))
+	return emitSkipUnlessMarked(a)
 }
 
 // FinishFetch carries out a guard's load that has failed an alignment check, and reports whether raw is at one.

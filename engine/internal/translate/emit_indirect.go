@@ -74,20 +74,27 @@ func emitDetour(a *asm.Asm, to uint64, jumps ...asm.Short) {
 	a.Jump(to)
 }
 
+func (t *translator) jumps() jumps {
+	if t.module.guarded {
+		return t.cache.routines.hashedJumps
+	}
+	return t.cache.routines.jumps
+}
+
 // emitJumpVia goes to the program address in a register: the program's own, or rax when that is borrowed.
 // The program's rcx is in the context.
 func (t *translator) emitJumpVia(s *step, reg x86.Reg, borrowed bool) {
-	a := &t.hot
+	a, jumps := &t.hot, t.jumps()
 	ranOut := t.emitOwedTick(s)
-	missed := emitSkipUnlessZero(a, jumpTable.emitLoadKey(a, reg))
+	missed := emitSkipUnlessZero(a, jumps.emitLoadKey(a, reg))
 	stub := t.cold.Here()
 	if !borrowed {
 		t.cold.Store(savedRAX, rax)
 		t.cold.Mov(rax, reg)
 	}
 	t.cold.StoreImm32(from, uint32(offsetOf(a.Here())))
-	t.cold.Jump(t.cache.routines.missJump)
-	jumpTable.emitTake(a, reg)
+	t.cold.Jump(jumps.miss)
+	jumps.emitTake(a, reg)
 	if borrowed {
 		a.Load(rax, savedRAX)
 	}
@@ -108,9 +115,7 @@ func (t *translator) emitIndirectCall(s *step) {
 		return
 	}
 	ranOut := t.emitOwedTick(s)
-	found := callTable.emitProbe(a)
-	emitDetour(a, t.cold.Here(), ranOut)
-	a.Land(found)
+	a.HiddenJump(t.cold.Here(), ranOut, emitSkipUnlessZero(a, callTable.emitLoadKey(a, rax)))
 	t.cold.StoreImm32(from, uint32(offsetOf(a.Here())))
 	t.cold.Jump(t.cache.routines.missCall)
 	callTable.emitTake(a, rax)

@@ -18,8 +18,8 @@ import (
 // carrier holds the return address from a ret to its landing. Programs seldom wait for its value there.
 const carrier = rsi
 
-// shadowed reports whether the module's functions use the shadow.
-func (m *module) shadowed() bool { return m.span.Len > 4<<20 }
+// shadowed reports whether the module's functions use the shadow. Generated code is no faster for it.
+func (m *module) shadowed() bool { return m.span.Len > 4<<20 && !m.guarded }
 
 var (
 	shadowKeys     = table{addr: layout.ShadowKeys}
@@ -119,7 +119,7 @@ func emitReturnRoutines(a *asm.Asm, r *routines) {
 	var stray, found, miss asm.Label
 	balanced := a.Here()
 	a.Load(rsp, savedRSP)
-	a.Jump(r.jump)
+	a.Jump(r.hashedJumps.jump)
 	r.strayReturn = a.Here()
 	toRAX()
 	a.Bind(&stray)
@@ -137,7 +137,7 @@ func emitReturnRoutines(a *asm.Asm, r *routines) {
 	r.missReturn = a.Here()
 	toRAX()
 	a.Goto(&miss)
-	emitMiss(a, r, returnedTo, &miss, &found, &stray)
+	emitMiss(a, r, returnTable, returnedTo, &miss, &found, &stray)
 	a.Bind(&found)
 	a.Mov(carrier, rax)
 	a.Load(rax, savedRAX)

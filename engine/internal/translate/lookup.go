@@ -10,16 +10,25 @@ import (
 type table struct {
 	addr     int32
 	disjoint bool // its entries do not overlap
+	hashed   bool // an address is hashed, to an even place
 }
 
 var (
 	jumpTable   = table{addr: layout.JumpTable}
 	callTable   = table{addr: layout.CallTable}
 	returnTable = table{addr: layout.ReturnTable, disjoint: true}
+	// A JIT aligns its many entries to 32 bytes, so in the jump table they would crowd the same few places.
+	hashedJumpTable = table{addr: layout.HashedJumpTable, hashed: true}
 )
 
 // emitIndex puts in index the place of the address in reg. It keeps the flags.
 func (t table) emitIndex(a *asm.Asm, index, reg x86.Reg) {
+	if t.hashed {
+		a.MovImm(index, 0)
+		a.CRCOf(index, reg)
+		a.Lea32(index, asm.Indexed(index, index, 0, 0))
+		reg = index
+	}
 	a.Low16(index, reg)
 	if t.disjoint {
 		a.Lea32(index, asm.Indexed(index, index, 0, 0))
@@ -41,12 +50,6 @@ func (t table) emitLoadKey(a *asm.Asm, reg x86.Reg) x86.Mem {
 	return asm.Indexed(rcx, reg, 0, 0)
 }
 
-// emitProbe starts a jump that is taken if the table holds the address in rax.
-func (t table) emitProbe(a *asm.Asm) asm.Short {
-	a.Lea(rcx, t.emitLoadKey(a, rax))
-	return a.SkipIfRCXZero()
-}
-
 // emitTake puts the table's translation of the address in reg in the Next word. It loses rcx.
 func (t table) emitTake(a *asm.Asm, reg x86.Reg) {
 	t.emitIndex(a, rcx, reg)
@@ -56,12 +59,24 @@ func (t table) emitTake(a *asm.Asm, reg x86.Reg) {
 
 // emitSkipUnlessZero starts a jump that is taken, with rcx not zero, unless sum is zero. It keeps the flags.
 func emitSkipUnlessZero(a *asm.Asm, sum x86.Mem) asm.Short {
+	sum.Disp += equalMark()
+	a.Lea(rcx, sum)
+	return emitSkipUnlessMarked(a)
+}
+
+// equalMark is what to add to a difference for emitSkipUnlessMarked to test it.
+func equalMark() int32 {
 	if x86.FastLoop() {
-		sum.Disp++
-		a.Lea(rcx, sum)
+		return 1
+	}
+	return 0
+}
+
+// emitSkipUnlessMarked starts a jump that is taken, with rcx not zero, unless rcx is the equalMark. It keeps the flags.
+func emitSkipUnlessMarked(a *asm.Asm) asm.Short {
+	if x86.FastLoop() {
 		return a.SkipUnlessRCXOne()
 	}
-	a.Lea(rcx, sum)
 	zero := a.SkipIfRCXZero()
 	other := a.Skip()
 	a.Land(zero)
@@ -71,9 +86,8 @@ func emitSkipUnlessZero(a *asm.Asm, sum x86.Mem) asm.Short {
 // emitMiss emits the routine, from start, that copies rax's translation from its module's index into a lookup table and
 // goes to done. If there is none it goes to absent, or leaves if that is nil. If rcx is zero a counter has run out, and
 // it leaves unless ticks are left. It keeps all but rcx.
-func emitMiss(a *asm.Asm, r *routines, kind entryKind, start, done, absent *asm.Label) {
+func emitMiss(a *asm.Asm, r *routines, table table, kind entryKind, start, done, absent *asm.Label) {
 	var search, out, none, nextModule, probe, found asm.Label
-	table := [...]table{jumpedTo: jumpTable, called: callTable, returnedTo: returnTable}[kind]
 	if absent == nil {
 		absent = &out
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/trace"
 )
 
@@ -20,6 +21,7 @@ type moduleKey struct {
 	blobOffset uint64
 	pointers   pointers
 	guarded    bool // the bytes can change unnoticed, so the code compares them as it runs
+	aliased    bool // guarded, and even by a store to another address
 	stores     bool
 	loads      bool
 	listing    Listing
@@ -134,4 +136,6 @@ func (m *module) replace(pc base.Addr, head offset, source base.Memory) (to offs
 }
 
 // wornOut reports whether so much of the module is dead code that it is better dropped.
-func (m *module) wornOut() bool { return m.replaced > 0 && m.size > 32<<20 || m.replaced > 5000 }
+func (m *module) wornOut() bool {
+	return m.replaced > 0 && m.size > layout.CodeSize/4 || m.replaced > 5000+int(m.index.count)/8
+}

@@ -30,12 +30,10 @@ type routines struct {
 
 	leaveCall uint64 // as Leave, for a call that is under way
 
-	// These take a program address in rax, with the program's rax and rcx in the context.
-	jump     uint64
-	missJump uint64
-	missCall uint64 // goes back to the From word's offset once the table has the address
+	jumps, hashedJumps jumps
+	missCall           uint64 // as a jump's, but goes back to the From word's offset once the table has the address
 
-	// These take it in the carrier.
+	// These take a program address in the carrier.
 	missShadow, missReturn, strayReturn uint64
 
 	refill, ranOut, ranOutSaved uint64
@@ -95,22 +93,33 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 }
 
 func emitJumpRoutines(a *asm.Asm, r *routines) {
-	var missJump, missCall, toSite, hit asm.Label
-	emitMiss(a, r, called, &missCall, &toSite, nil)
+	var missCall, toSite asm.Label
+	emitMiss(a, r, callTable, called, &missCall, &toSite, nil)
 	a.Bind(&toSite)
 	emitNextFromOffset(a, from)
 	a.JumpMem(next)
+	r.missCall = missCall.Addr
+	r.jumps, r.hashedJumps = emitJumps(a, r, jumpTable), emitJumps(a, r, hashedJumpTable)
+}
 
-	emitMiss(a, r, jumpedTo, &missJump, &hit, nil)
-	r.missCall, r.missJump, r.jump = missCall.Addr, missJump.Addr, a.Here()
-	found := jumpTable.emitProbe(a)
-	a.Goto(&missJump)
-	a.Land(found)
+// jumps is a jump table and its routines. Those take a program address in rax, with the program's rax and rcx in the context.
+type jumps struct {
+	table
+	jump, miss uint64
+}
+
+func emitJumps(a *asm.Asm, r *routines, table table) jumps {
+	var miss, hit asm.Label
+	emitMiss(a, r, table, jumpedTo, &miss, &hit, nil)
+	j := jumps{table, a.Here(), miss.Addr}
+	missed := emitSkipUnlessZero(a, table.emitLoadKey(a, rax))
 	a.Bind(&hit)
-	jumpTable.emitTake(a, rax)
+	table.emitTake(a, rax)
 	a.Load(rax, savedRAX)
 	a.Load(rcx, savedRCX)
 	a.JumpMem(next)
+	emitDetour(a, j.miss, missed)
+	return j
 }
 
 func padTo(a *asm.Asm, addr uint64) {
@@ -187,7 +196,7 @@ func emitReset(a *asm.Asm) (reset, ready uint64) {
 
 	ready = a.Here()
 	// An empty first entry would otherwise pass for the translation of address zero.
-	for _, table := range []table{jumpTable, callTable, returnTable} {
+	for _, table := range []table{jumpTable, hashedJumpTable, callTable, returnTable} {
 		a.StoreImm32(asm.Abs(table.addr+4), noAddress>>32)
 	}
 	a.JumpMem(next)

@@ -96,12 +96,36 @@ func (v *View) SetVariant(variant Variant) {
 func (v *View) moduleAt(pc base.Addr) (*module, error) {
 	for _, m := range v.modules {
 		if m.span.Contains(pc) {
+			v.grow(m)
 			return m, nil
 		}
 	}
+	code, ok := v.unclaimed(pc)
+	if !ok {
+		return nil, nil
+	}
+	for _, m := range v.modules {
+		if m.span.End() == code.Addr && v.grow(m) {
+			return m, nil
+		}
+	}
+	key, preemptible := v.keyOf(code)
+	m := v.cache.acquire(key, v.variant)
+	v.modules, v.listStale = append(v.modules, m), true
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.index.header == 0 {
+		m.preemptible = preemptible
+		return m, m.open()
+	}
+	return m, nil
+}
+
+// unclaimed returns the code around an address that could be one module, and that no module has yet.
+func (v *View) unclaimed(pc base.Addr) (space.Region, bool) {
 	region, ok := v.space.Find(pc)
 	if !ok || !region.Executable() {
-		return nil, nil
+		return region, false
 	}
 	span := region.Intersect(base.Span{Addr: pc &^ (maxModule - 1), Len: maxModule})
 	for _, m := range v.modules { // the region may have grown around them
@@ -111,24 +135,39 @@ func (v *View) moduleAt(pc base.Addr) (*module, error) {
 			span = base.Between(span.Addr, m.span.Addr)
 		}
 	}
-	key := moduleKey{span: span, guarded: region.Writable() || region.Shared(), outside: v.outside}
-	if region.Pristine {
-		key.blob, key.blobOffset = region.Blob, region.Slice(span).BlobOffset
+	return region.Slice(span), span.Len > 0
+}
+
+func (v *View) keyOf(code space.Region) (key moduleKey, preemptible []base.Span) {
+	key = moduleKey{span: code.Span, guarded: code.Writable() || code.Shared(), outside: v.outside}
+	key.aliased = key.guarded && (code.Shared() || code.Object != 0)
+	if code.Pristine {
+		key.blob, key.blobOffset = code.Blob, code.BlobOffset
 		if !v.cache.options.Reference {
-			key.pointers = v.readPointers(region.Slice(span))
+			key.pointers = v.readPointers(code)
 		}
 	}
-	var preemptible []base.Span
-	preemptible, key.points = v.preemptible(region.Slice(span))
-	m := v.cache.acquire(v.variant.keyed(key), v.variant)
-	v.modules, v.listStale = append(v.modules, m), true
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.index.header == 0 {
-		m.preemptible = preemptible
-		return m, m.open()
+	preemptible, key.points = v.preemptible(code)
+	return v.variant.keyed(key), preemptible
+}
+
+// grow lets a module of generated code take in more of the same that has been mapped after it, and reports whether it has.
+// A JIT commits its memory in small pieces, and transfers between modules are slow.
+func (v *View) grow(m *module) bool {
+	if !m.guarded || m.span.End()%maxModule == 0 {
+		return false
 	}
-	return m, nil
+	more, ok := v.unclaimed(m.span.End())
+	if !ok {
+		return false
+	}
+	key, _ := v.keyOf(more)
+	if key.span = m.span; key != m.moduleKey {
+		return false
+	}
+	m.span.Len += more.Len
+	v.listStale = true
+	return true
 }
 
 // Entry returns where to run the program from pc. It reports false if pc is not executable.

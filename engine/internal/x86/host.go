@@ -75,7 +75,7 @@ func vendor() string {
 }
 
 // FastLoop reports whether the loop instruction is as fast here as any other branch.
-func FastLoop() bool { return vendor() == "AuthenticAMD" || vendor() == "HygonGenuine" }
+var FastLoop = sync.OnceValue(func() bool { return vendor() == "AuthenticAMD" || vendor() == "HygonGenuine" })
 
 // Model returns the name of this machine's processor.
 func Model() string {

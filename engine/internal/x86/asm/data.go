@@ -247,6 +247,12 @@ func (a *Asm) CRC(sum x86.Reg, m x86.Mem, size int) {
 	}
 }
 
+// CRCOf is CRC of a register.
+func (a *Asm) CRCOf(sum, src x86.Reg) {
+	a.Bytes(0xf2)
+	a.regs(w32, 0x0f38f1, sum, src)
+}
+
 // FlagsToAX saves the arithmetic flags in ax, far faster than pushf and popf do.
 func (a *Asm) FlagsToAX() { a.Bytes(0x9f, 0x0f, 0x90, 0xc0) } // lahf; seto al
 
