@@ -33,7 +33,8 @@ type diskCache struct {
 
 	// The timeline's store guards these.
 	saving bool
-	limit  uint64 // zero once the cache has failed
+	limit  uint64  // zero once the cache has failed
+	shared float64 // the part of the last snapshot that others already had on disk
 }
 
 // newDiskCache returns nil if there is to be none.
@@ -81,7 +82,7 @@ func (c *diskCache) wants(index *imageIndex, at snapshot, size uint64) bool {
 	if at.Position == image.End { // where failures are
 		return ticks > 0 && elapsed >= c.gap/2
 	}
-	spread := float64(image.End.Tick-image.Start.Tick) * float64(size) / float64(c.limit)
+	spread := float64(image.End.Tick-image.Start.Tick) * float64(size) * (1 - c.shared) / float64(c.limit)
 	return elapsed >= c.gap && float64(ticks) >= spread && (n == len(index.snapshots) || index.snapshots[n].Tick-at.Tick >= ticks/2)
 }
 
@@ -112,12 +113,13 @@ func (c *diskCache) makeRoom(need uint64) (limit uint64, fits bool) {
 	return limit, total+need <= limit
 }
 
+// diskUse leaves out the files that are linked from the recording.
 func diskUse(dir string) (bytes uint64) {
 	const blockSize = 512
 	entries, _ := os.ReadDir(dir) // another ttd may be removing it
 	for _, entry := range entries {
 		var st unix.Stat_t
-		if unix.Lstat(filepath.Join(dir, entry.Name()), &st) == nil {
+		if unix.Lstat(filepath.Join(dir, entry.Name()), &st) == nil && st.Nlink == 1 {
 			bytes += uint64(st.Blocks) * blockSize
 		}
 	}
@@ -140,14 +142,16 @@ func (m *machine) claimCache() (claimed bool) {
 func (tl *Timeline) keep(index *imageIndex, c *checkpoint, size uint64) {
 	cache := tl.cache
 	limit, saved := cache.makeRoom(size)
+	before := diskUse(cache.dir)
 	if saved {
 		m, err := c.Restore()
 		saved = err == nil && m.Save(tl.alive, cache.store) == nil
 		m.Close()
 	}
 	tl.store.unpin(c)
+	added := float64(diskUse(cache.dir)) - float64(before)
 	tl.store.update(func() {
-		cache.saving, cache.limit = false, 0
+		cache.saving, cache.limit, cache.shared = false, 0, 1-min(added/float64(size+1), 1)
 		if saved {
 			n := index.snapshotsBefore(replay.Goal{Position: c.Position})
 			cache.limit, index.snapshots = limit, slices.Insert(index.snapshots, n, snapshot{c.Position, cache.store, c.clock})

@@ -111,7 +111,7 @@ func (p *pacer) wantsConsolidate() bool {
 // or two thirds.
 func (p *pacer) affordable() bool {
 	// Each checkpoint splits the huge pages that are being written, and looks at all the others.
-	const bytesPerMillisecond = 18 << 20
+	const bytesPerMillisecond = 13 << 20
 	least := 2 * p.overhead()
 	if p.parallel {
 		least = p.overhead() * 3 / 2
