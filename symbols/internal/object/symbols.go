@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,6 +51,7 @@ type symbolTable struct {
 	byAddress []Symbol // the best name for each address
 	byName    func() map[string][]int
 	lookups   atomic.Int64
+	matches   sync.Map // by name. Finding those of a common word in C++ demangles thousands of symbols
 }
 
 func (f *File) readSymbols() *symbolTable {
@@ -197,13 +199,23 @@ func (f *File) Lookup(name string) []Symbol {
 
 // Match returns the symbols that a name matches when leading scopes are left out, as names.Matches allows.
 func (f *File) Match(name string) []Symbol {
+	found, ok := f.symbols().matches.Load(name)
+	if !ok {
+		found, _ = f.symbols().matches.LoadOrStore(name, f.match(name))
+	}
+	return slices.Clone(found.([]Symbol))
+}
+
+func (f *File) match(name string) []Symbol {
 	word := names.Base(name)
+	mangled := strconv.Itoa(len(word)) + word // a short word alone is in nearly all of them, and demangling is slow
 	if strings.HasPrefix(word, "operator") || strings.HasPrefix(word, "~") {
-		word = "" // mangling does not keep these as text
+		word, mangled = "", "" // mangling does not keep these as text
 	}
 	var found []Symbol
 	for _, s := range f.symbols().all {
-		if strings.Contains(s.Raw, word) && (s.Raw == name || names.Matches(s.Name(), name)) {
+		mayMatch := strings.Contains(s.Raw, word) && (!strings.HasPrefix(s.Raw, "_Z") || strings.Contains(s.Raw, mangled))
+		if s.Raw == name || mayMatch && names.Matches(s.Name(), name) {
 			found = append(found, s)
 		}
 	}
