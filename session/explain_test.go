@@ -145,10 +145,15 @@ func TestExplainsAWrongPath(t *testing.T) {
 		{"counted", "crash", "", "use:failure step:computed start:store"},
 		{"room", "abort", "outside a 16-byte block", "write:overrun test:test end:store"},
 		{"peeked", "crash", "perhaps unrelated, peeked?", "read:stale free:freed"},
+		{"summed", "crash", "0 was set in summed?", "use:failure test:test"},
+		{"stepped", "abort", "outside a 64-byte block", "write:overrun set:store"},
+		{"parsed", "crash", "", "use:failure set:origin"},
 	})
 	for _, c := range []struct{ way, cause, step, untrue string }{
 		{"later", "0 was set in later?", "later_set:origin", "passes by"},
 		{"runs", "writes outside a 16-byte block?", "runs_use:overrun", "has been freed"},
+		{"cleared", "", "cleared_use:failure", "has been freed"},
+		{"packed", "0 was set in packed?", "packed_set:store", ".flags"},
 	} {
 		d := open(t, record(t, "", program, c.way), source)
 		d.never(d.explains("crash", c.cause, c.step), c.untrue)
@@ -163,6 +168,23 @@ func TestExplainsAWrongPath(t *testing.T) {
 	waitingAlone(t, program, source, "kept", "mutex lock").explains("deadlock", "waits for itself", "kept_wait:waits", "kept_take:holds", "kept_test:test")
 }
 
+func TestExplainsWhereOtherThreadsGotIn(t *testing.T) {
+	const source = "explain/threads.c"
+	program := explainFaults(t, source, []fault{
+		{"early", "crash", "never set", "use:failure unlock:check"},
+		{"woken", "crash", "never set", "use:failure wait:check test:check"},
+	})
+	for _, c := range []struct{ way, kind, cause, untrue string }{
+		{"relocked", "crash", "never set", "unlocks"},
+		{"looped", "crash", "never set", "without testing again"},
+		{"joined", "abort", "", "between two reads"},
+	} {
+		d := open(t, record(t, "", program, c.way), source)
+		d.never(d.explains(c.kind, c.cause, c.way+"_use:failure"), c.untrue)
+	}
+	waitingAlone(t, program, source, "crossed", "condition variable emptied").explains("hang", "", "crossed_wait:waits", "crossed_signal:call")
+}
+
 func TestExplainsAWrongPathInGo(t *testing.T) {
 	const source = "explain/paths.go"
 	program := explainFaults(t, source, []fault{
@@ -174,6 +196,8 @@ func TestExplainsAWrongPathInGo(t *testing.T) {
 	})
 	d := open(t, record(t, "", program, "checked"), source)
 	d.never(d.explains("panic", "", "checked_use:failure", "checked_test:test", "checked_set:origin"), "| func ")
+	d = open(t, record(t, "", program, "written"), source)
+	d.never(d.explains("deadlock", "waits for itself", "written_take:holds"), "takes read lock")
 }
 
 func TestExplainsOptimisedCode(t *testing.T) {
@@ -186,6 +210,8 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"handed", "crash", "never set", "use:failure pass:copy get:copy load:unset"},
 	})
 	spinning(t, program, source, "spin").explains("hang", "", "spin_call:loop")
+	e := open(t, record(t, "", program, "unrun"), source).explains("crash", "0 was set in unrun?", "unrun_line:origin")
+	equal(t, "the steps on a line that did not run", strings.Count(e.Text(), "which did not run"), 1)
 	for _, c := range []struct{ way, kind, cause, step, untrue string }{
 		{"hoisted", "abort", "", "hoisted_use:test", "sets the value 3"},
 		{"merged", "crash", "8 was set in merged?", "merged_set:origin", "stores 8 in *out"},
@@ -193,7 +219,9 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"trap", "crash", "", "known_step:origin", "leads there"},
 	} {
 		d := open(t, record(t, "", program, c.way), source)
-		d.never(d.explains(c.kind, c.cause, c.step), c.untrue)
+		e := d.explains(c.kind, c.cause, c.step)
+		d.never(e, c.untrue)
+		d.never(e, "did not run")
 	}
 }
 

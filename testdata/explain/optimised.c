@@ -100,7 +100,15 @@ CALLED static int paired(void) {
   return pair.right->value;
 }
 
+// The store has the line of one that is passed by, as when a compiler has merged them.
+CALLED static int unrun(void) {
+  if (divisor())
+    head = head->next; // @unrun_line
+  asm volatile(".loc 1 %c0 0 is_stmt 0; movq $0, head(%%rip); .loc 1 %c1 0 is_stmt 1" :: "i"(__LINE__ - 1), "i"(__LINE__ + 1) : "memory");
+  return (*(struct node *volatile *)&head)->value;
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap)
+  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun)
 }

@@ -163,8 +163,53 @@ static int kept(void) {
   pthread_mutex_lock(&lock); // @kept_wait
 }
 
+static int left(void) { return 4 - list.ready; }
+static int summed(void) {
+  int *slots[5] = {&one, &one, &one, &one};
+  list.ready = 4;
+  if (left() < 0) // @summed_test
+    return 0;
+  if (!one)
+    return 0;
+  return *slots[list.ready]; // @summed_use
+}
+
+struct { char *at, *start; } text;
+static void put(void) { *text.at++ = 'x'; } // @stepped_write
+static int stepped(void) {
+  text.start = malloc(64);
+  list.count = (int *)strdup("next");
+  text.at = text.start + 60; // @stepped_set
+  for (int n = 0; n < 13; n++)
+    put();
+  free(list.count);
+}
+
+static int parsed(void) {
+  static char digits[2];
+  char *field = digits;
+  digits[0] = '0'; // @parsed_set
+  return 10 / atoi(field); // @parsed_use
+}
+
+// calloc ends in a jump to memset, which clears memory that has been freed.
+static int cleared(void) {
+  void *old = malloc(2000), *guard = malloc(8);
+  memset(old, 1, 2000);
+  free(old);
+  struct list *fresh = realloc(calloc(1, 1500), 1400);
+  return *fresh[9].count; // @cleared_use
+}
+
+struct packed { unsigned kind : 2, flags : 8, state : 7; int *data; } bits;
+static int packed(void) {
+  struct packed *p = memset(&bits, 0, sizeof bits);
+  p->state = 1; // @packed_set
+  return *p->data; // @packed_use
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(nested) WAY(caller) WAY(skipped) WAY(later) WAY(twice) WAY(compared) WAY(declared) WAY(counted) WAY(room) WAY(peeked)
-  WAY(runs) WAY(spin) WAY(circle) WAY(wake) WAY(kept)
+  WAY(runs) WAY(spin) WAY(circle) WAY(wake) WAY(kept) WAY(summed) WAY(stepped) WAY(parsed) WAY(cleared) WAY(packed)
 }

@@ -89,6 +89,13 @@ func deferred() {
 	done.Wait() // @deferred_wait
 }
 
+var table sync.RWMutex
+
+func written() {
+	table.Lock() // @written_take
+	table.RLock()
+}
+
 func main() {
-	map[string]func(){"deep": deep, "checked": checked, "deferred": deferred, "equal": equal, "crossed": crossed, "again": again}[os.Args[1]]()
+	map[string]func(){"deep": deep, "checked": checked, "deferred": deferred, "equal": equal, "crossed": crossed, "again": again, "written": written}[os.Args[1]]()
 }

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 )
@@ -54,7 +55,7 @@ func (a *access) deed() string {
 	case !a.stores:
 		return "reads " + a.what()
 	case a.lead.Value == nil || a.span.Len < a.lead.Size || a.inPart:
-		return "writes to " + a.what()
+		return "writes to " + strings.Replace(a.what(), "part of ", "", 1) // it may write more than is followed
 	}
 	return fmt.Sprintf("stores %s in %s", shown(a.lead.Input), a.what())
 }

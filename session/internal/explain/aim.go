@@ -85,7 +85,7 @@ func (p *pointers) whyOutside(a *access) ([]Step, []lead) {
 	tests, leads := p.placement(a)
 	limits, bounds := p.bounds(a.at)
 	room, ends := p.roomTest(a)
-	pointer := p.pointerOf(a)
+	pointer := p.wrongPointerOf(a)
 	for i := range pointer {
 		pointer[i].distance += toOperand
 	}

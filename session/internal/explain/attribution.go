@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/session/internal/lazy"
 )
 
@@ -57,6 +58,10 @@ func (s *scene) storing(span engine.Span) *scene {
 	}
 	here, known := assigns(s.line())
 	isSpill := s.isLocal(span.Addr) && (s.name(span) == "" && !strings.Contains(s.line().code, ":=") || !writing().MatchString(s.line().code))
+	// Go keeps its arguments in the caller's frame.
+	if s.stack.Program.IsGo() && s.onStack(span.Addr) && s.line().statement.IsCheck() {
+		isSpill = !s.line().assigns(s.name(span))
+	}
 	if here || !known && !isSpill {
 		return s
 	}
@@ -68,4 +73,37 @@ func (s *scene) storing(span engine.Span) *scene {
 		}
 	}
 	return nil
+}
+
+// checkLines says so of each step whose line has not run. The compiler marks where each statement begins, and leaves those
+// marks in place when it moves instructions.
+func (q *inquiry) checkLines(steps []Step) {
+	for n, step := range steps {
+		if s := q.travel.revisit(step); n > 0 && s != nil && s.isInDoubt() && !s.stack.Program.IsGo() && sameLine(s.site, step.Site) && !q.hasRun(s) {
+			steps[n].Text += "; the compiler has given the instruction this line, which did not run"
+		}
+	}
+}
+
+// hasRun reports whether the scene's call may have begun its line's statement, or is about to.
+func (q *inquiry) hasRun(s *scene) bool {
+	const near = 32 // ticks
+	at, own, pc := s.Position(), s.site.Own, s.stack.PCOf(s.site.Own.Number)
+	var starts []engine.Addr
+	var list []engine.Breakpoint
+	for _, row := range s.stack.Program.Statements(pc) {
+		if row.File == own.File && s.line().statement.Is(s.line().statement.At(row.Line)) {
+			starts = append(starts, engine.Addr(row.Start))
+			list = append(list, engine.Breakpoint{Addr: engine.Addr(row.Start), Condition: engine.Condition{Thread: s.site.At.TID}})
+		}
+	}
+	f, ok := flow.At(s.stack.Program, pc)
+	if !ok || starts == nil || slices.Contains(starts, at.PC) || !q.travel.affords(at) {
+		return true
+	}
+	if _, found := q.travel.firstHit(q.travel.earlier(at, near), q.travel.later(at, near), list...); found {
+		return true
+	}
+	s = q.travel.visit(at)
+	return s == nil || q.decisions.backInCall(s, own.Number, f, starts) || q.travel.err != nil
 }

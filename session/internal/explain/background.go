@@ -20,11 +20,12 @@ func (q *inquiry) withBackground(found *finding, gather func() ([]Step, []lead))
 // behind adds to a finding why its lines ran, and what comes of the searches that ask queues. If that has a mistake of its own,
 // the earlier one is the cause.
 func (q *inquiry) behind(found *finding, ask func(t *trail, from lead)) *finding {
-	if q.inBackground || q.travel.exhausted() {
+	const maxMistakes = 2
+	if q.backgrounds == maxMistakes || q.backgrounds > 0 && found.doubtful || q.travel.exhausted() {
 		return found
 	}
-	q.inBackground = true
-	defer func() { q.inBackground = false }()
+	q.backgrounds++
+	defer func() { q.backgrounds-- }()
 	t := q.newTrail(found.steps[:1:1], nil)
 	t.known = found.steps[1:]
 	for n, s := range t.known {

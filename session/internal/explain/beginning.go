@@ -44,6 +44,9 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 			says = forVariable
 		}
 		tell(Began, "ttd does not follow it into the library", "%sgives %s%s", s.by(), value, target)
+		if !l.sound && !inAllocator && s.hasOwn() && !s.inGoAllocator() {
+			t.askWhatItWasGiven(l, s)
+		}
 	case end == engine.Computed, end == engine.Assembled && link.Stored.Len == 0 && (s.usage().ReadsFlags || s.usage().Masks):
 		next := t.operands(s, l, link)
 		if s = t.q.travel.visit(link.At); s != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -24,6 +25,9 @@ func (h *blocks) blockNear(a *access) *heap.Block {
 	}
 	s := h.travel.visit(a.at)
 	if s == nil || s.stack.Program.IsGo() || s.onStack(a.span.Addr) && s.owner(a.span.Addr) >= 0 || h.allocatorFrame(s) >= 0 {
+		return nil
+	}
+	if strings.HasSuffix(s.callee(), "calloc") { // it may have ended in a jump to memset
 		return nil
 	}
 	if m, ok := inspect.MappingAt(s.View().Mappings(), a.span.Addr); ok && m.Name != "" && m.Name != "[heap]" {

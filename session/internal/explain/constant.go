@@ -5,7 +5,11 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
+
+// onlyTests matches a line that is a condition with no call in it.
+var onlyTests = lazy.Regexp(`^\W*if\b([^(]|\W\()*[){]\s*$`)
 
 // setting describes an instruction that holds a constant.
 func setting(s *scene, link engine.Link, value, target string) Step {
@@ -13,7 +17,8 @@ func setting(s *scene, link engine.Link, value, target string) Step {
 	if link.Stored.Len > 0 && !s.isLocal(link.Stored.Addr) {
 		line = s.storing(link.Stored)
 	}
-	if line == nil || s.isInDoubt() && !line.line().maySpell(value) {
+	// What a test compares with is in its own instruction.
+	if line == nil || s.isInDoubt() && (!line.line().maySpell(value) || link.Stored.Len == 0 && onlyTests().MatchString(line.line().code)) {
 		return s.step(Began, "has an instruction that sets the value %s%s, which the compiler may have moved from another line", value, target)
 	}
 	return line.step(Began, "%ssets the value %s%s", s.by(), value, target)
@@ -26,6 +31,9 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 	isReturned := inRegister && s.hasOwn() && !s.inLibrary() && !s.isMapped(engine.Addr(word(l.Input))) && (user.Own.Function != set.Own.Function || !nearby)
 	set.toReason = toChoice
 	switch {
+	case inRegister && sameLine(user.Site, set.Site) && s.setsTruth(l):
+		t.askWhy(append(slices.Clip(l.path), set), l.distance-min(l.distance, toChoice))
+		return
 	case inRegister && nearby && user.Role == Stored: // an optimiser gives a constant to whichever line is first to need it
 		set, set.Role, set.distance, set.toReason = user, Began, 0, toChoice
 	case inRegister && sameLine(user.Site, set.Site) && t.namedConstant(l, s):
@@ -53,6 +61,13 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 	t.began(l, set.Site, "the value "+shown(l.Input)+" was set in ")
 	t.add(&l, set.ending("a constant has no earlier source"))
 }
+
+// setsTruth reports whether a lead's constant is the outcome of && or ||, which unoptimised code reaches by jumps.
+func (s *scene) setsTruth(l lead) bool {
+	return word(l.Input) <= 1 && !s.isOptimised() && choosing().MatchString(s.line().code)
+}
+
+var choosing = lazy.Regexp(`&&|\|\|`)
 
 // returns reports whether the scene's call ends with a lead's value as its result, before that is used. An inlined one may have.
 func (t *trail) returns(l lead, s *scene) (is bool) {
@@ -105,7 +120,7 @@ func (t *trail) chosen(l lead, s *scene, set Step) bool {
 	var test *scene
 	text := "makes the test that chooses the value %s"
 	if t.testsAfter(l, set, f) {
-		test, text = t.q.decisions.backToComparison(), "makes the last test before it returns %s"
+		test, text = t.q.decisions.backToComparison(), "makes its call's last test, after the value %s has been set"
 	} else if s = t.q.travel.visit(set.At.Position); s != nil {
 		test = t.q.decisions.decision(s, 0)
 		if test != nil && test.site.Own.Function == set.Own.Function && uint(set.Own.Line-test.site.Own.Line) <= nextLines && set.Source != "}" {

@@ -37,7 +37,7 @@ func damagedHeap(q *inquiry) *finding {
 	return &finding{steps: []Step{first.ending("ttd found no write that damaged it")}}
 }
 
-// withEarlierDamage adds a misuse of the heap to a chain that proves nothing. One that has bent the program's logic is on no
+// withEarlierDamage adds a misuse of the heap to a chain that proves nothing for certain. One that has bent the program's logic is on no
 // chain of values.
 func (q *inquiry) withEarlierDamage(chain *finding) *finding {
 	const longestRun engine.Tick = 50_000_000 // a check takes several times a replay
@@ -112,7 +112,7 @@ func (q *inquiry) earlierDamage(reads bool) *finding {
 			}
 		}
 		found := q.misuse(f)
-		return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointers.pointerOf(a) })
+		return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointers.wrongPointerOf(a) })
 	}
 	return nil
 }

@@ -29,12 +29,15 @@ func deadlock(q *inquiry) *finding {
 	return found
 }
 
+// eitherWay leaves out how a waiter wants a lock, which is not how its holder has it.
+var eitherWay = strings.NewReplacer("read lock", "lock", "write lock", "lock")
+
 func (q *inquiry) waitSteps(w waits.Wait) []Step {
 	steps := []Step{q.stepOf(w.Who, w.Site, Waiting, fmt.Sprintf("%s waits: %s", w.Who, w.On))}
 	for _, o := range w.Obstacles() {
 		steps[0].Text += ", " + o.Text
 		if o.Taken != nil {
-			steps = append(steps, q.stepOf(o.Who, *o.Taken, Holding, fmt.Sprintf("%s takes %s, and keeps it", o.Who, w.On)))
+			steps = append(steps, q.stepOf(o.Who, *o.Taken, Holding, fmt.Sprintf("%s takes %s, and keeps it", o.Who, eitherWay.Replace(w.On))))
 		}
 	}
 	return steps

@@ -21,6 +21,8 @@ const (
 	toLastCheck    distance = 3
 	toLoop         distance = 4
 	toBase         distance = 3 // from a sum to its pointer, when a number was added
+	toGuard        distance = 2 // from a use to a test or a lock that could have kept it from going wrong
+	toArgument     distance = 3 // from a library's result
 	toSetUp        distance = 5
 	toSkipped      distance = 4
 	toBackground   distance = 3 // from a mistake that is proven to what lay behind it

@@ -9,6 +9,7 @@ package explain
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -128,6 +129,17 @@ type finding struct {
 	doubtful bool
 }
 
+// insert adds a step after the first and before those that are older, unless it is there.
+func (f *finding) insert(s Step) {
+	n := slices.IndexFunc(f.steps[1:], func(other Step) bool { return newestFirst(s, other) < 0 })
+	if n < 0 {
+		n = len(f.steps) - 1
+	}
+	if !slices.ContainsFunc(f.steps, s.isAt) {
+		f.steps = slices.Insert(f.steps, n+1, s)
+	}
+}
+
 // Explain starts from a failure at the replay's position, and leaves the replay anywhere.
 func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failure) (Explanation, error) {
 	e := Explanation{Kind: failure.Kind, Summary: failure.Headline}
@@ -146,13 +158,16 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 			break
 		}
 	}
-	if found.cause == "" {
+	if found.cause == "" || found.doubtful {
 		found = q.withEarlierDamage(found)
 	}
+	found = q.withInterleaving(found)
+	steps := shortened(found.steps)
+	q.checkLines(steps)
 	if err := q.travel.fatal(ctx); err != nil {
 		return e, err
 	}
-	e.Steps, e.Proven = shortened(found.steps), found.cause != ""
+	e.Steps, e.Proven = steps, found.cause != ""
 	if e.Proven {
 		e.Summary += "; " + found.cause
 	} else if found.remark != "" {

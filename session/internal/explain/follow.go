@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 )
@@ -31,7 +32,7 @@ func (t *trail) chainOf(l lead) (engine.Origin, bool) {
 	if ok && storesGoZero(program, origin.Chain[len(origin.Chain)-1]) {
 		origin.End = engine.Constant
 	}
-	if l.Register == "" { // the instruction that uses it is a load too
+	if l.Register == "" && !l.isStored { // the instruction that uses it is a load too
 		origin.Chain = slices.Insert(origin.Chain, 0, engine.Link{At: l.at, Loaded: l.Memory})
 	}
 	return origin, ok
@@ -84,13 +85,11 @@ func (t *trail) follow(l lead) *finding {
 			accesses = append(accesses, &access{span: link.Loaded, at: link.At, lead: &l, name: name, writer: writerOf(chain[n+1:], link.Loaded)})
 		}
 		step, worthTelling := passing(s, accesses)
+		if link.Stored.Len > 0 && origin.End == engine.Computed && s.hasOwn() && !s.inLibrary() && link.At.Tick-chain[len(chain)-1].At.Tick <= 1 {
+			t.askBeforeRounds(l, accesses[0], !s.isLocal(link.Stored.Addr) && stepsOn().MatchString(s.line().code))
+		}
 		for _, a := range accesses {
-			if !s.isLocal(a.span.Addr) && s.hasOwn() && !s.inLibrary() {
-				t.askWhere(l, a)
-			}
-			if !a.stores && a.writer != nil && s.hasOwn() && !s.inLibrary() && a.name != "" {
-				t.askWhyUnchanged(l, a, s.isLocal(a.span.Addr))
-			}
+			t.askAbout(l, s, a)
 			if !a.stores && a.writer != nil && !s.isLocal(a.span.Addr) {
 				load = a
 			}
@@ -112,6 +111,26 @@ func (t *trail) follow(l lead) *finding {
 		t.askWhatWasSet(l, load)
 	}
 	return nil
+}
+
+// askAbout queues the questions that an access by own code raises.
+func (t *trail) askAbout(l lead, s *scene, a *access) {
+	if !s.hasOwn() || s.inLibrary() {
+		return
+	}
+	isLocal := s.isLocal(a.span.Addr)
+	if !isLocal || !a.stores && strings.Contains(a.name, "[") {
+		t.askWhere(l, a)
+	}
+	if a.stores || a.writer == nil {
+		return
+	}
+	if a.name != "" {
+		t.askWhyUnchanged(l, a, isLocal)
+	}
+	if !isLocal {
+		t.askWhatChecked(l, a)
+	}
 }
 
 // askWhere queues the pointer and the index of an access, since a value may have been read from the wrong place, or put there.
@@ -172,6 +191,8 @@ func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
 	}
 	// A function's own variables matter less than what it reaches through a pointer.
 	switch local := s.isLocal(a.span.Addr); {
+	case !a.stores && a.span.Len == 1 && choosing().MatchString(s.line().code) && !s.line().statement.IsCheck() && !s.line().statement.IsLoop():
+		step.distance = toOperand
 	case local && a.stores:
 		step.distance = forVariable + a.lead.copies
 		a.lead.copies++

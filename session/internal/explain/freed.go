@@ -11,7 +11,7 @@ import (
 // freedBlock proves an access to a block that has been freed, and not given out again.
 func freedBlock(q *inquiry, a *access) *finding {
 	b := q.blocks.blockNear(a)
-	if b == nil || !b.Holds(a.span.Addr) || !b.FreedBy(a.at) {
+	if b == nil || !b.Holds(a.span.Addr) || !b.FreedBy(a.at) || b.Freed == q.knownFreed {
 		return nil
 	}
 	s := q.travel.visit(a.at)
@@ -43,6 +43,8 @@ func freedBlock(q *inquiry, a *access) *finding {
 	use := s.step(Stale, "%s%s, %s a block that has been freed", s.by(), a.deed(), where)
 	life := q.blocks.lifeSteps(b)
 	found := &finding{steps: append([]Step{use}, life...), cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freer(life).Own))}
+	defer func(was engine.Position) { q.knownFreed = was }(q.knownFreed)
+	q.knownFreed = b.Freed
 	return q.withBackground(found, func() ([]Step, []lead) { return q.whyStale(a, b, life) })
 }
 
@@ -56,7 +58,7 @@ func remapped(s *scene, b *heap.Block) bool {
 // whyStale gathers how an access came by its pointer, and how the block came to be freed.
 func (q *inquiry) whyStale(a *access, b *heap.Block, life []Step) ([]Step, []lead) {
 	tests, leads := q.whyFreed(b, life)
-	return tests, append(q.pointers.pointerOf(a), leads...)
+	return tests, append(q.pointers.wrongPointerOf(a), leads...)
 }
 
 // whyFreed gathers the pointer by which a block was freed, and the condition under which its owner freed it.

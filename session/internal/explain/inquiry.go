@@ -19,9 +19,10 @@ type inquiry struct {
 	failure   Failure
 	rules     []func(*inquiry, *access) *finding
 
-	failedInAllocator bool // so that its own workings are followed
-	inBackground      bool // a mistake has been proven, and what lay behind it is being followed
-	checked           bool // the whole run has been searched for misuse of the heap
+	failedInAllocator bool            // so that its own workings are followed
+	backgrounds       int             // how many mistakes have been proven, each in following what lay behind the one before
+	knownFreed        engine.Position // of a block whose use after that is being followed up. More such uses say the same
+	checked           bool            // the whole run has been searched for misuse of the heap
 }
 
 func newInquiry(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failure) (*inquiry, context.CancelFunc) {

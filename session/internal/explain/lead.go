@@ -21,6 +21,7 @@ type lead struct {
 	aside    bool     // the failure did not turn on it directly
 	library  uint64   // if a library uses it, where the call from own code returns to
 	forked   bool     // other values mattered too
+	isStored bool     // it is followed from where it lies, and not from an instruction that loads it
 	direct   bool     // the failure itself used it
 }
 
@@ -32,7 +33,7 @@ func (s *scene) leads(from lead, inputs ...engine.Input) (all []lead) {
 		}
 		next := from
 		next.Input, next.at, next.tid, next.distance = input, s.Position(), s.site.At.TID, from.distance+toOperand
-		next.library, next.direct, next.copies = s.foreignCall(), false, 0
+		next.library, next.direct, next.isStored, next.copies = s.foreignCall(), false, false, 0
 		next.sound = !from.address && len(input.Value) == 8 && s.isMapped(engine.Addr(word(input)))
 		all = append(all, next)
 	}

@@ -95,12 +95,14 @@ func (l *sourceLine) mentions() []mention {
 	return l.mentioned
 }
 
-var constantName = lazy.Regexp(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof|var|new|make)\b|['"{]`)
+var constantName = lazy.Regexp(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof|var|new|make)\b|'`)
 
 // maySpell reports whether the line could be where a constant is written, as a number or by a name.
 func (l *sourceLine) maySpell(value string) bool {
 	line := l.text
-	return line == "" || constantName().MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
+	// A literal in C gives an address, or zeros for what it leaves out. In Go it also gives a length.
+	byLiteral := strings.ContainsAny(line, `"{`) && (l.scene.stack.Program.IsGo() || value == "0" || len(value) > 5)
+	return line == "" || byLiteral || constantName().MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
 }
 
 var constantAssignment = lazy.Regexp(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)

@@ -78,8 +78,12 @@ func partAt(v *symbols.Value, addr engine.Addr) *symbols.Value {
 		span := spanOf(part)
 		return !span.Contains(addr) || span.Intersect(whole) != span || part.Expression == ""
 	})
-	// Nothing tells which member of a union is meant. An empty base class also shares its address.
-	if len(parts) == 0 || len(parts) > 1 && spanOf(parts[0]).Len > 1 && spanOf(parts[1]).Len > 1 {
+	// Nothing tells which member of a union is meant, or which bit-field. An empty base class also shares its address.
+	isEmpty := func(part *symbols.Value) bool {
+		_, err := part.Uint()
+		return spanOf(part).Len <= 1 && err != nil
+	}
+	if len(parts) == 0 || len(parts) > 1 && !isEmpty(parts[0]) && !isEmpty(parts[1]) {
 		return nil
 	}
 	return slices.MaxFunc(parts, func(a, b *symbols.Value) int { return cmp.Compare(spanOf(a).Len, spanOf(b).Len) })

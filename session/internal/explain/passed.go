@@ -36,7 +36,7 @@ func (t *trail) passedTest(aside *lead, l lead, chain []engine.Link) {
 		if !s.hasOwn() || slices.ContainsFunc(l.path, func(told Step) bool { return sameLine(told.Site, s.site) }) {
 			continue
 		}
-		step := s.testStep(Tested, "tests that value, and goes on")
+		step := s.testStep(Tested, "tests the same value, %s, and goes on", shown(l.Input))
 		operands := s.leads(*aside, s.usage().Operands...)
 		for n, operand := range operands {
 			if word(operand.Input) == word(l.Input) && t.q.joins(operand, chain) {
@@ -51,7 +51,9 @@ func (t *trail) passedTest(aside *lead, l lead, chain []engine.Link) {
 // joins reports whether a value is a copy of the one that a chain is about, and does not merely equal it.
 func (q *inquiry) joins(l lead, chain []engine.Link) bool {
 	shared := func(link engine.Link) bool {
-		return slices.ContainsFunc(chain, func(other engine.Link) bool { return other.At == link.At })
+		return slices.ContainsFunc(chain, func(other engine.Link) bool {
+			return other.At == link.At && (link.Stored.Len == 0 || link.Stored.Overlaps(other.Stored))
+		})
 	}
 	oldest := chain[len(chain)-1].At
 	origin, ok := q.travel.origin(l.at, l.tid, l.Input, func(link engine.Link) bool { return shared(link) || before(link.At, oldest) })

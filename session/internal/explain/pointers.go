@@ -115,6 +115,15 @@ func (p *pointers) pointerOf(a *access) []lead {
 	return s.leads(lead{}, parts...)
 }
 
+// wrongPointerOf is pointerOf for an access that has been found wrong.
+func (p *pointers) wrongPointerOf(a *access) []lead {
+	leads := p.pointerOf(a)
+	for i := range leads {
+		leads[i].sound = false
+	}
+	return leads
+}
+
 func pointsNear(input engine.Input, addr engine.Addr) bool {
 	const reach = 1 << 24
 	return min(word(input)-uint64(addr), uint64(addr)-word(input)) <= reach && word(input) >= uint64(addr)/2

@@ -7,6 +7,9 @@ import (
 	"github.com/ttd/ttd/engine"
 )
 
+// handingOver names the functions by which a thread leaves work to another, and so expects changes.
+var handingOver = []string{"pthread_create", "pthread_join", "runtime.newproc", "sync.(*WaitGroup).Wait"}
+
 // changedAfterCheck proves that another thread stored a value between two reads of it, by different instructions of one call.
 func changedAfterCheck(q *inquiry, a *access) *finding {
 	if a.stores || a.writer == nil || a.writer.Stored.Len == 0 || a.writer.At.Image != a.at.Image || q.travel.exhausted() {
@@ -35,6 +38,11 @@ func changedAfterCheck(q *inquiry, a *access) *finding {
 	earlier := a.lead.Input
 	earlier.Value = hit.Old
 	if s = q.travel.visit(hit.At); s == nil || s.who != reader || word(earlier) == word(a.lead.Input) {
+		return nil
+	}
+	if _, isMeant := q.travel.firstHit(hit.At, a.at, entriesOf(s.stack.Program, tid, handingOver)...); isMeant {
+		return nil
+	} else if s = q.travel.visit(hit.At); s == nil {
 		return nil
 	}
 	check := s.step(Checked, "%s reads %s, and gets %s; it does not look again before the use", reader, a.what(), shown(earlier))

@@ -30,6 +30,7 @@ type trail struct {
 	steps   []Step // of all leads, for when none proves a cause
 	ends    map[engine.Position]string
 	rounds  map[engine.Addr]int
+	storers map[engine.Span][]engine.Addr // the instructions that have been followed as storing a sum there
 	seen    map[linkKey]bool
 	recurs  bool   // the failure is a recursion, so that a test which could have ended a call early matters
 	source  string // of the only lead, if it has been followed to its beginning
@@ -37,8 +38,9 @@ type trail struct {
 
 func (q *inquiry) newTrail(start []Step, leads []lead) *trail {
 	t := &trail{q: q, start: start, ends: map[engine.Position]string{}, rounds: map[engine.Addr]int{}, seen: map[linkKey]bool{}}
+	t.storers = map[engine.Span][]engine.Addr{}
 	for i, l := range leads {
-		leads[i].direct = !l.aside && !q.inBackground && !q.failedInAllocator && q.failure.Kind != Hang
+		leads[i].direct = !l.aside && q.backgrounds == 0 && !q.failedInAllocator && q.failure.Kind != Hang
 	}
 	t.enqueue(lead{path: start}, leads)
 	for n := range start {
@@ -175,5 +177,5 @@ func (t *trail) conclude(l lead, found *finding) *finding {
 	if n := len(path) - 1; path[n].Role == Copied && sameLine(path[n].Site, found.steps[0].Site) {
 		path = path[:n]
 	}
-	return &finding{steps: slices.Concat(path, found.steps), cause: found.cause}
+	return &finding{steps: slices.Concat(path, found.steps), cause: found.cause, doubtful: found.doubtful}
 }

@@ -144,6 +144,11 @@ func (t *traveller) runBackTo(floor, from engine.Position, probes engine.Probes)
 	return hit, t.ok(err) && hit.Cause != engine.AtStart && !before(hit.At, floor)
 }
 
+// runBackWithin is runBack, but looks only at so many ticks.
+func (t *traveller) runBackWithin(ticks engine.Tick, from engine.Position, probes engine.Probes) (engine.Hit, bool) {
+	return t.runBackTo(engine.Position{Tick: from.Tick - min(ticks, from.Tick)}, from, probes)
+}
+
 // earlier returns the moment some ticks before another, or the start of its image.
 func (t *traveller) earlier(end engine.Position, ticks engine.Tick) engine.Position {
 	if first := t.replay.Recording.Image(end.Image).Start; end.Tick <= first.Tick+ticks {
@@ -244,8 +249,10 @@ func (t *traveller) backToEntry(s *scene, f symbols.Function) bool {
 }
 
 // soon returns the end of the short stretch after an allocation in which a block is handed on and set up.
-func (t *traveller) soon(at engine.Position) engine.Position {
-	const ticks = 4096
+func (t *traveller) soon(at engine.Position) engine.Position { return t.later(at, 4096) }
+
+// later returns the moment some ticks after another, or the end of its image.
+func (t *traveller) later(at engine.Position, ticks engine.Tick) engine.Position {
 	if end := t.replay.Recording.Image(at.Image).End; end.Tick <= at.Tick+ticks {
 		return end
 	}

@@ -16,13 +16,19 @@ func (t *trail) askWhyUnchanged(l lead, load *access, isLocal bool) {
 	}
 }
 
-var lastMember = lazy.Regexp(`(?:\.|->|^)(\w+)\)?$`)
+var lastMember = lazy.Regexp(`(?:\.|->|^|^len\()(\w+)\)?$`)
+
+// ownVariable picks the variable from the name of a part of it.
+var ownVariable = lazy.Regexp(`^(?:len\()?(\w+)`)
 
 // skippedStore tells of the tests between two moments that passed by a line which assigns to the member that a load reads.
 func (t *trail) skippedStore(l *lead, load *access, since engine.Position, isLocal bool) {
 	member := lastMember().FindStringSubmatch(load.name)
 	if member == nil {
 		return
+	}
+	if whole := ownVariable().FindStringSubmatch(load.name); isLocal && whole != nil {
+		member[1] = "(?:" + member[1] + "|" + whole[1] + ")"
 	}
 	assignment := regexp.MustCompile(`((?:\w+(?:\.|->))*\b` + member[1] + `)(?:, [\w.]+)* ?[-+|&]?=[^=]`)
 	writer := t.q.travel.stepAt(since, Stored, "")

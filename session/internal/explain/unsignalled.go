@@ -75,7 +75,8 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 			watches = append(watches, engine.Watch{ID: n, Span: m.span})
 		}
 	}
-	if watches == nil {
+	if watches == nil { // the test may be in a function, or be passed to the wait
+		t.nextWake(l, wait, since, t.q.travel.start, 0)
 		return
 	}
 	hit, found := t.q.travel.runBackTo(since, t.q.travel.start, engine.Probes{Watches: watches})
@@ -85,8 +86,13 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 	s = t.q.travel.here()
 	t.add(l, s.step(Stored, "%s stores %s in %s, which %s tested before it began to wait", s.who,
 		shown(engine.Input{Value: hit.New}), mentioned[hit.ID].text, wait.Who))
-	if wake, found := t.q.travel.firstHit(hit.At, t.q.travel.soon(hit.At), entriesOf(s.stack.Program, hit.TID, wakers)...); found {
-		t.add(l, t.q.travel.stepAt(wake, Called, "then makes this call, after which %s still waits", wait.Who))
+	t.nextWake(l, wait, hit.At, t.q.travel.soon(hit.At), hit.TID)
+}
+
+// nextWake tells of the first wake-up between two moments, by one thread unless that is 0.
+func (t *trail) nextWake(l *lead, wait Step, from, to engine.Position, by engine.TID) {
+	if wake, found := t.q.travel.firstHit(from, to, entriesOf(t.q.travel.replay.Program(), by, wakers)...); found {
+		t.add(l, t.q.travel.stepAt(wake, Called, "makes this call, after which %s still waits", wait.Who))
 	}
 }
 

@@ -21,6 +21,7 @@ var (
 	continued  = lazy.Regexp(`(&&|\|\||[,(=+])\s*$`)
 	continuing = lazy.Regexp(`^\s*(&&|\|\||[?:)])`)
 	loopHead   = lazy.Regexp(`^\W*(for|while)\b`)
+	checkHead  = lazy.Regexp(`^\W*(else\s+)?if\b`)
 	head       = lazy.Regexp(`^\W*((if|else|for|while|do|switch|select|case|default)\b|\w+ ?\(.*\)[\s{]*$)`) // or a macro that loops
 	// noStatement matches the lines that may stand as far left as a test without ending what is under it.
 	noStatement = lazy.Regexp(`^\s*($|\{\s*$|[}#*]|/[/*]|(else|case|default)\b|\w+:(\s|$))`)
@@ -46,6 +47,9 @@ func (s Statement) Line() int { return s.first + 1 }
 
 // IsLoop reports whether it is the head of a loop.
 func (s Statement) IsLoop() bool { return s.lines != nil && loopHead().MatchString(s.lines[s.first]) }
+
+// IsCheck reports whether it is the head of an if.
+func (s Statement) IsCheck() bool { return s.lines != nil && checkHead().MatchString(s.lines[s.first]) }
 
 // Is reports whether two are the same.
 func (s Statement) Is(other Statement) bool { return s.inFileOf(other) && s.first == other.first }

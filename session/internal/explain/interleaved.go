@@ -1,0 +1,114 @@
+package explain
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/lazy"
+	"github.com/ttd/ttd/symbols"
+)
+
+// A value that is wrong through a race has a sound history of its own. What is wrong is where its user let other threads in.
+
+var (
+	waiting       = lazy.Regexp(`(?i)(cond_\w*wait|(\.|->)wait\w*)\(`)
+	lockingOrWait = lazy.Regexp(`(?i)(lock|wait)\w*\(`)
+)
+
+// withInterleaving adds where the calls that are nearest the failure last gave up a lock.
+func (q *inquiry) withInterleaving(found *finding) *finding {
+	const maxCalls, deepest = 4, 2
+	if q.failure.Kind == Deadlock || len(q.travel.replay.Recording.Image(q.travel.start.Image).Threads) == 1 {
+		return found
+	}
+	asked := map[call]bool{} // and whether that was for a line that others can affect
+	for _, of := range slices.SortedStableFunc(slices.Values(found.steps), func(a, b Step) int { return cmp.Compare(a.distance, b.distance) }) {
+		for n, tried := of.Own.Number, 0; n >= 0 && tried < deepest && len(asked) < maxCalls && of.isOwn && of.Role != Waiting; tried++ {
+			s := q.travel.revisit(of)
+			if s == nil {
+				return found
+			}
+			s, n = s.inFrame(n), s.stack.OwnFrame(n+1)
+			c, isShared := callOf(s.frame()), s.mayUseShared()
+			if wasShared, was := asked[c]; was && (wasShared || !isShared) || q.travel.here().who != s.who {
+				continue
+			}
+			if lines := q.linesIn(s, lockingOrWait()); lines != nil {
+				asked[c] = isShared
+				for _, step := range q.openings(s, lines) {
+					step.distance = min(of.distance, toSkipped) + toGuard
+					found.insert(step)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// mayUseShared reports whether the scene's line is not known to name only its call's own variables.
+func (s *scene) mayUseShared() bool {
+	mentions := s.line().mentions()
+	return len(mentions) == 0 || slices.ContainsFunc(mentions, func(m mention) bool { return m.span.Len > 0 && !s.isLocal(m.span.Addr) })
+}
+
+// linesIn returns where the lines of a scene's function begin that match a pattern.
+func (q *inquiry) linesIn(s *scene, pattern *regexp.Regexp) (addresses []engine.Addr) {
+	own := s.site.Own
+	f, _ := flow.At(s.stack.Program, s.stack.PCOf(own.Number)) // without one it holds nothing
+	for _, line := range q.travel.linesLike(own.File, pattern) {
+		for _, place := range placesOf(s.stack.Program, own.File, line.line, "") { // it may begin in a function that is inlined
+			if f.Holds(engine.Addr(place.PC)) {
+				addresses = append(addresses, engine.Addr(place.PC))
+			}
+		}
+	}
+	return addresses
+}
+
+// openings goes back over some lines of a scene's call, to the last that locks. It tells of those that let other threads in.
+func (q *inquiry) openings(s *scene, lines []engine.Addr) (steps []Step) {
+	const maxLines = 3
+	use, isShared := s.step(Called, ""), s.mayUseShared()
+	f, _ := flow.At(s.stack.Program, s.stack.PCOf(use.Own.Number)) // the lines are in it
+	for n, tried := use.Own.Number, 0; tried < maxLines && q.decisions.backInCall(s, n, f, lines); tried++ {
+		s = q.travel.here()
+		if n = s.stack.Find(0, func(f *symbols.Frame) bool { return f.Function == use.Own.Function }); n < 0 {
+			break
+		}
+		switch at := s.inFrame(n); {
+		case sameLine(at.site, use.Site) || at.line().names("defer"):
+		case waiting().MatchString(at.line().code):
+			return append(steps, q.uncheckedWait(at, use)...)
+		case !unlocking().MatchString(at.line().code):
+			return steps
+		case isShared && steps == nil:
+			steps = []Step{at.step(Checked, "%s unlocks, and this call does not lock again before %s", s.who, lineFrom(at, use))}
+		}
+	}
+	return steps
+}
+
+// uncheckedWait tells of the test that a scene's wait is under, if that is not made again before a later step.
+func (q *inquiry) uncheckedWait(s *scene, use Step) []Step {
+	const maxTests = 8
+	wait := s.step(Checked, "%s waits, and goes on to %s without testing again what it waited for", s.who, lineFrom(s, use))
+	g := newGoal(s, wait)
+	for n, tests := wait.Own.Number, 0; tests < maxTests; n, tests = 0, tests+1 {
+		s = q.decisions.decisionOr(s, n, g.isUnder)
+		line := g.lineAt(s)
+		if line == nil || line.statement.IsLoop() && line.statement.Encloses(g.statement) {
+			break
+		} else if line.statement.Encloses(g.statement) && !line.statement.Is(g.statement) {
+			test := line.scene.step(Checked, "%s makes the test that leads to the wait", s.who)
+			again := engine.Breakpoint{Addr: s.Position().PC, Condition: engine.Condition{Thread: s.site.At.TID}}
+			if _, repeats := q.travel.firstHit(wait.At.Position, use.At.Position, again); !repeats {
+				return []Step{test, wait}
+			}
+			break
+		}
+	}
+	return nil
+}
