@@ -184,7 +184,7 @@ func (a *attacher) stopAll() {
 }
 
 func threadsOf(pid int) (tids []int) {
-	entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // a process that is gone has none
+	entries, _ := os.ReadDir(procPath(pid, "task")) // a process that is gone has none
 	for _, entry := range entries {
 		if tid, err := strconv.Atoi(entry.Name()); err == nil {
 			tids = append(tids, tid)

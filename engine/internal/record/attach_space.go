@@ -21,7 +21,7 @@ func (a area) locate(pid int) (path string, st unix.Stat_t, ok bool) {
 		path = candidate
 		return unix.Stat(path, &st) == nil && st.Ino == a.inode
 	}
-	dir := fmt.Sprintf("/proc/%d/", pid)
+	dir := procPath(pid, "")
 	// The first takes privileges. The others reach a deleted file only if it is the program, or is still open.
 	if leadsThere(fmt.Sprintf("%smap_files/%x-%x", dir, uint64(a.Addr), uint64(a.End()))) || leadsThere(dir+"root"+a.name) {
 		return path, st, true
@@ -36,7 +36,7 @@ func (a area) locate(pid int) (path string, st unix.Stat_t, ok bool) {
 
 // storeFiles copies the process's programs and libraries while it still runs, which shortens its pause.
 func (a *attacher) storeFiles() {
-	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", a.PID)) // if it has ended, stopping it says so
+	maps, _ := readProc(a.PID, "maps") // if it has ended, stopping it says so
 	for line := range strings.Lines(string(maps)) {
 		code := parseArea(line)
 		if code.prot&unix.PROT_EXEC == 0 || code.attrs&trace.Shared != 0 || code.inode == 0 {

@@ -105,7 +105,7 @@ func vetName(name string) error {
 
 func vetContent(pid int) error {
 	status := readStatus(pid)
-	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
+	maps, err := readProc(pid, "maps")
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return whyForbidden(status, err)
@@ -134,13 +134,13 @@ func vetContent(pid int) error {
 }
 
 func descriptorsOf(pid int) []string {
-	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid)) // the pattern is sound
+	links, _ := filepath.Glob(procPath(pid, "fd/*")) // the pattern is sound
 	return links
 }
 
 func is32Bit(pid int) bool {
 	var ident [elf.EI_NIDENT]byte
-	program, err := os.Open(fmt.Sprintf("/proc/%d/exe", pid))
+	program, err := os.Open(procPath(pid, "exe"))
 	if err != nil {
 		return false // its registers tell, once it has stopped
 	}
@@ -174,7 +174,7 @@ const filterMark = 0x7474_6400_0000_0000
 // vetFilters accepts the filters that ttd is under itself, as in a container, and one that an earlier ttd has added.
 func vetFilters(pid int) error {
 	var mark uint64
-	limits, _ := os.ReadFile(fmt.Sprintf("/proc/%d/limits", pid))
+	limits, _ := readProc(pid, "limits")
 	_, locks, _ := bytes.Cut(limits, []byte("Max file locks"))
 	_, _ = fmt.Sscan(string(locks), &mark) // it is usually "unlimited"
 	own, leaders := readStatus(os.Getpid()).number("Seccomp_filters"), readStatus(pid).number("Seccomp_filters")

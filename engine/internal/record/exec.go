@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"strings"
 
@@ -140,9 +139,9 @@ func (t *thread) firstMapping(a, below area, program string) trace.MapOp {
 	if a.inode == 0 {
 		return op
 	}
-	path := fmt.Sprintf("/proc/%d/root%s", t.ID, a.name)
+	path := procPath(t.ID, "root"+a.name)
 	if a.name == program {
-		path = fmt.Sprintf("/proc/%d/exe", t.ID)
+		path = procPath(t.ID, "exe")
 	}
 	var st unix.Stat_t
 	if unix.Stat(path, &st) != nil || a.name != program && st.Ino != a.inode {

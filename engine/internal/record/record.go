@@ -129,7 +129,7 @@ func (r *recorder) record(ctx context.Context) (int, error) {
 		if err := r.vetProcess(); err != nil {
 			return 0, StartError{err}
 		}
-		dir, _ = os.Readlink(fmt.Sprintf("/proc/%d/cwd", r.PID))
+		dir, _ = os.Readlink(procPath(r.PID, "cwd"))
 		_, r.Command = titleOf(r.PID)
 	}
 	if err := r.open(dir); err != nil {

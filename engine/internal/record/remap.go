@@ -64,25 +64,19 @@ func (img *image) prepareRemaps() {
 	img.Context.Set(layout.Remapped, 0)
 }
 
-// changeBy returns the change made by one of remapCalls that has not failed, as far as its arguments tell.
-func (img *image) changeBy(c syscalls.Call, result int64) trace.MapOp {
+// remapped returns the change that the fast path has made by one of remapCalls, which has not failed.
+func (img *image) remapped(c syscalls.Call, result int64) trace.MapOp {
 	span := pages(c.Args[0], c.Args[1])
 	switch c.Number {
-	case unix.SYS_MMAP:
-		return newMapping(c, result)
+	case unix.SYS_MUNMAP:
+		return change(trace.Unmap, span)
 	case unix.SYS_MPROTECT:
 		return protect(span, uint8(c.Args[2]&anyAccess))
 	case unix.SYS_BRK:
 		return img.moveBreak(c, base.Addr(result))
 	}
-	return change(trace.Unmap, span)
-}
-
-// remapped is changeBy for a call of the fast path.
-func (img *image) remapped(c syscalls.Call, result int64) trace.MapOp {
-	op := img.changeBy(c, result)
-	if c.Number == unix.SYS_MMAP && c.Args[3]&unix.MAP_ANONYMOUS == 0 {
-		piece := img.remapping.mappable.piece
+	op := newMapping(c, result)
+	if piece := img.remapping.mappable.piece; c.Args[3]&unix.MAP_ANONYMOUS == 0 {
 		op.Attrs |= trace.WholeFile
 		op.Name, op.Object, op.Blob = piece.Name, piece.Object, piece.Blob
 		op.Offset, op.BlobOffset = c.Args[5], c.Args[5]

@@ -30,7 +30,7 @@ type fileID struct{ dev, ino uint64 }
 
 func idOf(st *unix.Stat_t) fileID { return fileID{st.Dev, st.Ino} }
 
-func (t *thread) fdPath(fd int32) string { return fmt.Sprintf("/proc/%d/fd/%d", t.ID, fd) }
+func (t *thread) fdPath(fd int32) string { return procPath(t.ID, fmt.Sprint("fd/", fd)) }
 
 // statFD describes one of the thread's descriptors.
 func (t *thread) statFD(fd int32) (st unix.Stat_t, ok bool) {
@@ -223,5 +223,5 @@ func (t *thread) statTruncated(c *call) (st unix.Stat_t, ok bool) {
 	if filepath.IsAbs(name) {
 		from = "root"
 	}
-	return st, unix.Stat(fmt.Sprintf("/proc/%d/%s/%s", t.ID, from, name), &st) == nil
+	return st, unix.Stat(procPath(t.ID, from+"/"+name), &st) == nil
 }
