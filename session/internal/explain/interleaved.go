@@ -14,8 +14,9 @@ import (
 // A value that is wrong through a race has a sound history of its own. What is wrong is where its user let other threads in.
 
 var (
-	waiting       = lazy.Regexp(`(?i)(cond_\w*wait|(\.|->)wait\w*)\(`)
-	lockingOrWait = lazy.Regexp(`(?i)(lock|wait)\w*\(`)
+	// waiting matches a wait on a condition variable that leaves the test to its caller.
+	waiting       = lazy.Regexp(`(?i)cond_\w*wait\(|(\.|->)wait\(\w+\)|(cond|cv)\w*\.wait\(\)`)
+	lockingOrWait = lazy.Regexp(`(?i)(lock|wait)\w*[({<]`)
 )
 
 // withInterleaving adds where the calls that are nearest the failure last gave up a lock.
