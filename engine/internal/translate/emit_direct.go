@@ -184,7 +184,7 @@ func (t *translator) emitTickingJump(s *step, to base.Addr) {
 		t.branchTo(s.condition(), to, false)
 	}
 	if s.goesOn() {
-		a.HiddenJump(stub, zero)
+		emitHiddenDetour(a, stub, zero)
 	} else {
 		emitDetour(a, stub, zero)
 	}

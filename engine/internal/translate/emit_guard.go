@@ -72,7 +72,7 @@ func (t *translator) emitGuard(pc, start, end base.Addr) {
 		}
 		differs = append(differs, t.emitCompare(min(at, end-size), int(size)))
 		if at += size; at >= end || len(differs) == group {
-			a.HiddenJump(outdated, differs...)
+			emitHiddenDetour(a, outdated, differs...)
 			differs = differs[:0]
 		}
 	}

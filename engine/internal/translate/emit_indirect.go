@@ -74,6 +74,12 @@ func emitDetour(a *asm.Asm, to uint64, jumps ...asm.Short) {
 	a.Jump(to)
 }
 
+// emitHiddenDetour is emitDetour inside a no-op, so that code which runs on through it takes no branch.
+func emitHiddenDetour(a *asm.Asm, to uint64, jumps ...asm.Short) {
+	a.HideJump()
+	emitDetour(a, to, jumps...)
+}
+
 func (t *translator) jumps() jumps {
 	if t.module.guarded {
 		return t.cache.routines.hashedJumps
@@ -115,7 +121,7 @@ func (t *translator) emitIndirectCall(s *step) {
 		return
 	}
 	ranOut := t.emitOwedTick(s)
-	a.HiddenJump(t.cold.Here(), ranOut, emitSkipUnlessZero(a, callTable.emitLoadKey(a, rax)))
+	emitHiddenDetour(a, t.cold.Here(), ranOut, emitSkipUnlessZero(a, callTable.emitLoadKey(a, rax)))
 	t.cold.StoreImm32(from, uint32(offsetOf(a.Here())))
 	t.cold.Jump(t.cache.routines.missCall)
 	callTable.emitTake(a, rax)

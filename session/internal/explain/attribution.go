@@ -78,8 +78,8 @@ func (s *scene) storing(span engine.Span) *scene {
 // checkLines says so of each step whose line has not run. The compiler marks where each statement begins, and leaves those
 // marks in place when it moves instructions.
 func (q *inquiry) checkLines(steps []Step) {
-	for n, step := range steps {
-		if s := q.travel.revisit(step); n > 0 && s != nil && s.isInDoubt() && !s.stack.Program.IsGo() && sameLine(s.site, step.Site) && !q.hasRun(s) {
+	for n := 1; n < len(steps); n++ {
+		if s := q.travel.revisit(steps[n]); s != nil && s.isInDoubt() && !s.stack.Program.IsGo() && sameLine(s.site, steps[n].Site) && !q.hasRun(s) {
 			steps[n].Text += "; the compiler has given the instruction this line, which did not run"
 		}
 	}

@@ -14,17 +14,8 @@ func (a *Asm) Jump(target uint64) {
 	a.relative(target)
 }
 
-// HiddenJump emits a no-op with a jump inside it, and leads the short jumps there. Code that runs on through it takes
-// no branch. Short jumps that are zero do not exist.
-func (a *Asm) HiddenJump(target uint64, from ...Short) {
-	a.Bytes(0x0f, 0x1f, 0x84) // the jump is its SIB byte and displacement
-	for _, jump := range from {
-		if jump != 0 {
-			a.Land(jump)
-		}
-	}
-	a.Jump(target)
-}
+// HideJump begins a no-op whose SIB byte and displacement are the Jump that must follow.
+func (a *Asm) HideJump() { a.Bytes(0x0f, 0x1f, 0x84) }
 
 func (a *Asm) JumpIf(c x86.Cond, target uint64) {
 	a.Bytes(0x0f, 0x80|byte(c))
