@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -41,15 +42,24 @@ func (d driver) explains(kind, cause string, steps ...string) Explanation {
 }
 
 // fault is one way in which a program can be told to fail. Its steps are named without the way, which begins each mark.
+// After them may come "+ a text that it says" or "- one that would be untrue".
 type fault struct{ way, kind, cause, steps string }
+
+var faultClause = regexp.MustCompile(` [-+] `)
 
 func explainFaults(t *testing.T, source string, faults []fault) (program string) {
 	program = fixture.Build(t, source)
 	for _, c := range faults {
 		t.Run(c.way, func(t *testing.T) {
 			t.Parallel()
-			steps := convert(strings.Fields(c.steps), func(step string) string { return c.way + "_" + step })
-			open(t, record(t, "", program, c.way), source).explains(c.kind, c.cause, steps...)
+			parts, signs := faultClause.Split(c.steps, -1), faultClause.FindAllString(c.steps, -1)
+			steps := convert(strings.Fields(parts[0]), func(step string) string { return c.way + "_" + step })
+			text := open(t, record(t, "", program, c.way), source).explains(c.kind, c.cause, steps...).Text()
+			for n, sign := range signs {
+				if wanted := sign == " + "; strings.Contains(text, parts[n+1]) != wanted {
+					t.Errorf("want that it says %q to be %v, in:\n%s", parts[n+1], wanted, text)
+				}
+			}
 		})
 	}
 	return program
@@ -78,14 +88,6 @@ func waitingAlone(t *testing.T, program, source, way, on string) driver {
 		d.ask("goto failure")
 		return strings.Contains(d.Execute(t.Context(), "waits").Text(), on) && !strings.Contains(d.Execute(t.Context(), "threads").Text(), "\n")
 	})
-}
-
-// never checks that an explanation does not say something.
-func (d driver) never(e Explanation, untrue string) {
-	d.Helper()
-	if strings.Contains(e.Text(), untrue) {
-		d.Errorf("%q is not so in:\n%s", untrue, e.Text())
-	}
 }
 
 func TestExplainsFaults(t *testing.T) {
@@ -148,16 +150,14 @@ func TestExplainsAWrongPath(t *testing.T) {
 		{"summed", "crash", "0 was set in summed?", "use:failure test:test"},
 		{"stepped", "abort", "outside a 64-byte block", "write:overrun set:store"},
 		{"parsed", "crash", "", "use:failure set:origin"},
+		{"later", "crash", "0 was set in later?", "set:origin - passes by"},
+		{"runs", "crash", "writes outside a 16-byte block?", "use:overrun - has been freed"},
+		{"cleared", "crash", "", "use:failure - has been freed"},
+		{"packed", "crash", "0 was set in packed?", "set:store - .flags"},
+		{"wrapped", "abort", "", "use:test step:store + stores 4294967295 in - stores -1"},
+		{"narrow", "abort", "", "use:test set:origin + the value -3 - 253"},
+		{"real", "abort", "", "use:test copy:store + stores 2.5 in"},
 	})
-	for _, c := range []struct{ way, cause, step, untrue string }{
-		{"later", "0 was set in later?", "later_set:origin", "passes by"},
-		{"runs", "writes outside a 16-byte block?", "runs_use:overrun", "has been freed"},
-		{"cleared", "", "cleared_use:failure", "has been freed"},
-		{"packed", "0 was set in packed?", "packed_set:store", ".flags"},
-	} {
-		d := open(t, record(t, "", program, c.way), source)
-		d.never(d.explains("crash", c.cause, c.step), c.untrue)
-	}
 	d := spinning(t, program, source, "spin")
 	d.explains("hang", "", "spin_exit:loop")
 	d.explains("hang", "", "spin_set:origin")
@@ -173,31 +173,24 @@ func TestExplainsWhereOtherThreadsGotIn(t *testing.T) {
 	program := explainFaults(t, source, []fault{
 		{"early", "crash", "never set", "use:failure unlock:check"},
 		{"woken", "crash", "never set", "use:failure wait:check test:check"},
+		{"relocked", "crash", "never set", "use:failure - unlocks"},
+		{"looped", "crash", "never set", "use:failure - without testing again"},
+		{"joined", "abort", "", "use:failure - between two reads"},
 	})
-	for _, c := range []struct{ way, kind, cause, untrue string }{
-		{"relocked", "crash", "never set", "unlocks"},
-		{"looped", "crash", "never set", "without testing again"},
-		{"joined", "abort", "", "between two reads"},
-	} {
-		d := open(t, record(t, "", program, c.way), source)
-		d.never(d.explains(c.kind, c.cause, c.way+"_use:failure"), c.untrue)
-	}
 	waitingAlone(t, program, source, "crossed", "condition variable emptied").explains("hang", "", "crossed_wait:waits", "crossed_signal:call")
 }
 
 func TestExplainsAWrongPathInGo(t *testing.T) {
 	const source = "explain/paths.go"
-	program := explainFaults(t, source, []fault{
+	explainFaults(t, source, []fault{
 		{"deep", "panic", "recursion through main.depth", "call:call"},
 		{"equal", "panic", "", "test:difference set:origin"},
 		{"again", "deadlock", "waits for itself", "wait:waits take:holds call:call"},
 		{"crossed", "hang", "", "wait:waits set:store"},
 		{"deferred", "hang", "", "lock:waits take:holds wait:waits defer:call"},
+		{"checked", "panic", "", "use:failure test:test set:origin - | func "},
+		{"written", "deadlock", "waits for itself", "take:holds - takes read lock"},
 	})
-	d := open(t, record(t, "", program, "checked"), source)
-	d.never(d.explains("panic", "", "checked_use:failure", "checked_test:test", "checked_set:origin"), "| func ")
-	d = open(t, record(t, "", program, "written"), source)
-	d.never(d.explains("deadlock", "waits for itself", "written_take:holds"), "takes read lock")
 }
 
 func TestExplainsOptimisedCode(t *testing.T) {
@@ -208,21 +201,14 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"paired", "crash", "0 was set in paired_clear?", "second:origin"},
 		{"early", "crash", "0 was chosen in at?", "test:origin"},
 		{"handed", "crash", "never set", "use:failure pass:copy get:copy load:unset"},
+		{"hoisted", "abort", "", "use:test - sets the value 3 - did not run"},
+		{"merged", "crash", "8 was set in merged?", "set:origin - stores 8 in *out - did not run"},
+		{"tail", "crash", "never set", "use:failure - gets 0 from after - did not run"},
+		{"trap", "crash", "", "step:origin - leads there - did not run"},
 	})
 	spinning(t, program, source, "spin").explains("hang", "", "spin_call:loop")
 	e := open(t, record(t, "", program, "unrun"), source).explains("crash", "0 was set in unrun?", "unrun_line:origin")
 	equal(t, "the steps on a line that did not run", strings.Count(e.Text(), "which did not run"), 1)
-	for _, c := range []struct{ way, kind, cause, step, untrue string }{
-		{"hoisted", "abort", "", "hoisted_use:test", "sets the value 3"},
-		{"merged", "crash", "8 was set in merged?", "merged_set:origin", "stores 8 in *out"},
-		{"tail", "crash", "never set", "tail_use:failure", "gets 0 from after"},
-		{"trap", "crash", "", "known_step:origin", "leads there"},
-	} {
-		d := open(t, record(t, "", program, c.way), source)
-		e := d.explains(c.kind, c.cause, c.step)
-		d.never(e, c.untrue)
-		d.never(e, "did not run")
-	}
 }
 
 func TestExplainsAFailureWithinDelete(t *testing.T) {

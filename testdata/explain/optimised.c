@@ -82,7 +82,7 @@ CALLED static struct node *at(struct node *all, int index, int count) {
 CALLED static int early(void) { return at(head, 9, 2)->value; }
 
 CALLED static int known(int n) {
-  int step = n & 2 & 1; // @known_step
+  int step = n & 2 & 1; // @trap_step
   if (n == 9)
     divisor();
   return n / step; // @known_use

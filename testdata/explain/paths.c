@@ -208,8 +208,29 @@ static int packed(void) {
   return *p->data; // @packed_use
 }
 
+struct { unsigned left; signed char shift, copy; double rate, saved; } typed;
+static int wrapped(void) {
+  typed.left = one - 1;
+  typed.left--; // @wrapped_step
+  assert(typed.left < 10); // @wrapped_use
+}
+
+static int narrow(void) {
+  typed.shift = -3; // @narrow_set
+  typed.copy = typed.shift;
+  assert(typed.copy >= 0); // @narrow_use
+}
+
+static int real(void) {
+  static double given = 2.5;
+  memcpy(&typed.rate, &given, sizeof given);
+  typed.saved = typed.rate; // @real_copy
+  assert(typed.saved < 1); // @real_use
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(nested) WAY(caller) WAY(skipped) WAY(later) WAY(twice) WAY(compared) WAY(declared) WAY(counted) WAY(room) WAY(peeked)
   WAY(runs) WAY(spin) WAY(circle) WAY(wake) WAY(kept) WAY(summed) WAY(stepped) WAY(parsed) WAY(cleared) WAY(packed)
+  WAY(wrapped) WAY(narrow) WAY(real)
 }

@@ -1,6 +1,8 @@
 package origin
 
 import (
+	"slices"
+
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/probe"
 	"github.com/ttd/ttd/engine/internal/x86"
@@ -37,7 +39,7 @@ func UsageAt(view probe.View) (u Usage, ok bool) {
 	read := func(from dataflow.Input) *Input {
 		input, _ := inputOf(from, state) // memory that is not there has no value
 		if from.Space == dataflow.Vector {
-			input.Value = nil
+			input.Value = inVector(view, input)
 		}
 		return &input
 	}
@@ -58,4 +60,13 @@ func UsageAt(view probe.View) (u Usage, ok bool) {
 		u.Operands = append(u.Operands, *read(from))
 	}
 	return u, true
+}
+
+// inVector reads an input from the running thread's vector registers, or returns nil.
+func inVector(view probe.View, input Input) []byte {
+	all, _ := view.Vectors(view.Current().TID) // without them it has no value
+	if n := slices.IndexFunc(all, func(v x86.Vector) bool { return v.Name == input.Register }); n >= 0 {
+		return all[n].Bytes[input.Offset:][:input.Size]
+	}
+	return nil
 }

@@ -57,17 +57,17 @@ func (a *access) deed() string {
 	case a.lead.Value == nil || a.span.Len < a.lead.Size || a.inPart:
 		return "writes to " + strings.Replace(a.what(), "part of ", "", 1) // it may write more than is followed
 	}
-	return fmt.Sprintf("stores %s in %s", shown(a.lead.Input), a.what())
+	return fmt.Sprintf("stores %s in %s", a.lead.shown(), a.what())
 }
 
 // loaded gives the value that the scene's load gets, which may be only a part of the lead's.
 func (s *scene) loaded(a *access) string {
 	if a.span.Len >= a.lead.Size {
-		return shown(a.lead.Input)
+		return a.lead.shown()
 	}
 	part := make([]byte, a.span.Len)
 	n, _ := s.View().ReadMemory(a.span.Addr, part) // what is missing is not shown
-	return shown(engine.Input{Value: part[:n]})
+	return s.shown(engine.Input{Memory: a.span, Value: part[:n]})
 }
 
 // judge shows an access to the rules.

@@ -37,7 +37,7 @@ func badAddress(q *inquiry) *finding {
 	case use.Base != nil && (use.Index == nil || !s.isMapped(engine.Addr(word(*use.Base)))):
 		parts, detail = []engine.Input{*use.Base}, fmt.Sprintf("%suses the pointer %#x", s.by(), word(*use.Base))
 	case use.Index != nil:
-		parts, detail = []engine.Input{*use.Index}, fmt.Sprintf("%suses the index %s", cmp.Or(s.by(), "the instruction "), shown(*use.Index))
+		parts, detail = []engine.Input{*use.Index}, fmt.Sprintf("%suses the index %s", cmp.Or(s.by(), "the instruction "), s.shown(*use.Index))
 	}
 	leads, start := s.leads(lead{address: true}, parts...), []Step{q.failed(detail)}
 	faulting := &access{span: engine.Span{Addr: cmp.Or(addr, use.Addr), Len: 1}, at: q.travel.start, faults: true, lead: &lead{}}
@@ -48,7 +48,7 @@ func badAddress(q *inquiry) *finding {
 		}
 	}
 	if c := q.pointers.copyAt(q.travel.start); c != nil && c.length != nil && c.ranOff(faulting.span.Addr) {
-		start = []Step{q.failed(fmt.Sprintf("%s was given a length of %s", c.name, shown(c.length.Input)))}
+		start = []Step{q.failed(fmt.Sprintf("%s was given a length of %s", c.name, c.length.shown()))}
 		leads = []lead{*c.length}
 	} else if s = q.travel.visit(q.travel.start); s != nil && justPastMemory(s, faulting.span.Addr) { // a loop has run off the end
 		tests, bounds := q.pointers.bounds(q.travel.start)

@@ -20,7 +20,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		t.difference(l, s, c)
 		return
 	}
-	value, target := shown(l.Input), ""
+	value, target := l.shown(), ""
 	if len(accesses) > 0 && accesses[0].stores {
 		if target = " in " + accesses[0].asWritten().what(); accesses[0].inPart && !strings.HasPrefix(target, " in part of") {
 			target = " in part of" + strings.TrimPrefix(target, " in")
@@ -51,7 +51,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		next := t.operands(s, l, link)
 		if s = t.q.travel.visit(link.At); s != nil {
 			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
-			from := operandsText(" from ", link.Inputs)
+			from := s.operandsText(" from ", link.Inputs)
 			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {
 				from = ""
 			}
@@ -89,11 +89,11 @@ func (t *trail) began(l lead, site inspect.Site, source string) {
 	}
 }
 
-func operandsText(before string, inputs []engine.Input) string {
+func (s *scene) operandsText(before string, inputs []engine.Input) string {
 	var values []string
 	for _, input := range inputs {
 		if size := len(input.Value); size > 0 && size <= 8 {
-			values = append(values, shown(input))
+			values = append(values, s.shown(input))
 		}
 	}
 	if len(values) == 0 {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -25,9 +24,6 @@ func (h *blocks) blockNear(a *access) *heap.Block {
 	}
 	s := h.travel.visit(a.at)
 	if s == nil || s.stack.Program.IsGo() || s.onStack(a.span.Addr) && s.owner(a.span.Addr) >= 0 || h.allocatorFrame(s) >= 0 {
-		return nil
-	}
-	if strings.HasSuffix(s.callee(), "calloc") { // it may have ended in a jump to memset
 		return nil
 	}
 	if m, ok := inspect.MappingAt(s.View().Mappings(), a.span.Addr); ok && m.Name != "" && m.Name != "[heap]" {
@@ -72,6 +68,12 @@ func (h *blocks) allocatorFrame(s *scene) int {
 			found = n
 		} else if s.stack.Frame(n).IsOwn() {
 			break
+		}
+	}
+	// An allocator may have ended in a jump, as calloc does to memset.
+	if found < 0 && s.foreignCall() != 0 {
+		if called, ok := s.stack.Program.LookupSymbol(s.callee()); ok && h.heap.InAllocator(s.stack.Program, engine.Addr(called.Address)) {
+			return s.site.Own.Number - 1
 		}
 	}
 	return found

@@ -29,7 +29,7 @@ func (t *trail) circle(l *lead) {
 		}
 		if hit, found := t.q.travel.runBack(s.Position(), engine.Probes{Watches: links}); found {
 			s = t.q.travel.here()
-			t.add(l, s.step(Stored, "%sstores %s, the last link of a circle of %d through %s", s.by(), shown(engine.Input{Value: hit.New}), len(links), parts[2]))
+			t.add(l, s.step(Stored, "%sstores %s, the last link of a circle of %d through %s", s.by(), untyped.of(engine.Input{Value: hit.New}), len(links), parts[2]))
 		}
 		return
 	}

@@ -38,7 +38,7 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 		set, set.Role, set.distance, set.toReason = user, Began, 0, toChoice
 	case inRegister && sameLine(user.Site, set.Site) && t.namedConstant(l, s):
 		return
-	case inRegister && l.forked && (sameLine(user.Site, set.Site) || !s.line().maySpell(shown(l.Input))):
+	case inRegister && l.forked && (sameLine(user.Site, set.Site) || !s.line().maySpell(l.shown())):
 		return
 	case s.inLibrary():
 		set.toReason = toReason[Stored]
@@ -58,7 +58,7 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 		}
 		set.distance = forVariable
 	}
-	t.began(l, set.Site, "the value "+shown(l.Input)+" was set in ")
+	t.began(l, set.Site, "the value "+l.shown()+" was set in ")
 	t.add(&l, set.ending("a constant has no earlier source"))
 }
 
@@ -72,7 +72,7 @@ var choosing = lazy.Regexp(`&&|\|\|`)
 // returns reports whether the scene's call ends with a lead's value as its result, before that is used. An inlined one may have.
 func (t *trail) returns(l lead, s *scene) (is bool) {
 	if is = s.site.Own.Inlined; !is {
-		t.q.travel.returnOf(s.stack.Frame(0), s.Position(), l.at, func(result uint64) { is = l.isIn(result) || s.stack.Program.IsGo() })
+		t.q.travel.returnOf(s.stack.Frame(0), s.Position(), l.at, func(result uint64) { is = isIn(l.Input, result) || s.stack.Program.IsGo() })
 	}
 	return is
 }
@@ -96,7 +96,7 @@ func (t *trail) demoteTest(path []Step) bool {
 func (t *trail) namedConstant(l lead, s *scene) bool {
 	return slices.ContainsFunc(s.line().mentions(), func(m mention) bool {
 		value, err := m.value.Uint()
-		return err == nil && m.whole && l.isIn(value) && !s.line().assigns(m.text) && t.declared(l, s, m.text, shown(l.Input))
+		return err == nil && m.whole && isIn(l.Input, value) && !s.line().assigns(m.text) && t.declared(l, s, m.text, l.shown())
 	})
 }
 
@@ -130,10 +130,10 @@ func (t *trail) chosen(l lead, s *scene, set Step) bool {
 	if test == nil || !test.hasOwn() {
 		return false
 	}
-	step := test.testStep(Began, text, shown(l.Input))
+	step := test.testStep(Began, text, l.shown())
 	step.toReason = toReason[Tested]
 	from := l.besides(toChoice)
-	t.began(l, test.site, "the value "+shown(l.Input)+" was chosen in ")
+	t.began(l, test.site, "the value "+l.shown()+" was chosen in ")
 	t.add(&l, step)
 	t.enqueue(l, test.leads(from, test.usage().Operands...))
 	return true

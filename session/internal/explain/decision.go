@@ -91,12 +91,12 @@ func (s *scene) tested() Step { return s.testStep(Tested, "%smakes the test that
 func (s *scene) testStep(role Role, format string, arguments ...any) Step {
 	step, operands := s.step(role, format, arguments...), s.usage().Operands
 	isNew := func(i engine.Input) bool {
-		return !slices.ContainsFunc(step.Values, func(v string) bool { return strings.HasSuffix(v, " = "+shown(i)) })
+		return !slices.ContainsFunc(step.Values, func(v string) bool { return strings.HasSuffix(v, " = "+s.shown(i)) })
 	}
 	if len(operands) > 1 && slices.ContainsFunc(operands, isNew) {
-		step.Text += operandsText("; the instruction compares ", operands)
+		step.Text += s.operandsText("; the instruction compares ", operands)
 	} else if len(step.Values) == 0 {
-		step.Text += operandsText("; the instruction tests ", operands)
+		step.Text += s.operandsText("; the instruction tests ", operands)
 	}
 	return step
 }

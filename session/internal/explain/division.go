@@ -11,7 +11,7 @@ func divisionByZero(q *inquiry) *finding {
 	}
 	dividend, divisor := u.Operands[0], u.Operands[1]
 	if word(divisor) != 0 {
-		return q.pursue([]Step{q.failed("the quotient of " + shown(dividend) + " and " + shown(divisor) + " does not fit")}, s.leads(lead{}, dividend, divisor))
+		return q.pursue([]Step{q.failed("the quotient of " + s.shown(dividend) + " and " + s.shown(divisor) + " does not fit")}, s.leads(lead{}, dividend, divisor))
 	}
 	return q.pursue([]Step{q.failed("divides by zero")}, s.leads(lead{}, divisor))
 }

@@ -84,6 +84,11 @@ func (t *trail) follow(l lead) *finding {
 			name = s.name(link.Loaded)
 			accesses = append(accesses, &access{span: link.Loaded, at: link.At, lead: &l, name: name, writer: writerOf(chain[n+1:], link.Loaded)})
 		}
+		for _, a := range slices.Backward(accesses) { // a store is what the step tells of
+			if a.span.Len == l.Size {
+				l.notation = cmp.Or(s.notationAt(a.span), l.notation)
+			}
+		}
 		step, worthTelling := passing(s, accesses)
 		if link.Stored.Len > 0 && origin.End == engine.Computed && s.hasOwn() && !s.inLibrary() && link.At.Tick-chain[len(chain)-1].At.Tick <= 1 {
 			t.askBeforeRounds(l, accesses[0], !s.isLocal(link.Stored.Addr) && stepsOn().MatchString(s.line().code))

@@ -41,6 +41,6 @@ const goZeroValue = "runtime.zeroVal"
 
 // zeroValue ends a lead at a load from there. Nothing is meant to set it, so that is no cause.
 func zeroValue(s *scene, a *access) *finding {
-	use := s.step(Began, "%sgets %s from the runtime's zero value, which is what a map gives for a missing key", s.by(), shown(a.lead.Input))
+	use := s.step(Began, "%sgets %s from the runtime's zero value, which is what a map gives for a missing key", s.by(), a.lead.shown())
 	return &finding{steps: []Step{use.ending("there is no store to go back to")}, doubtful: true}
 }

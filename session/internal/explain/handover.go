@@ -83,14 +83,14 @@ func (q *inquiry) passed(l *lead, from, to engine.Position, depth int) (Step, bo
 	if s.stack.Program.IsGo() {
 		registers = goArgumentRegisters
 	}
-	return step, slices.ContainsFunc(registers, func(r symbols.Register) bool { return l.isIn(s.register(r)) })
+	return step, slices.ContainsFunc(registers, func(r symbols.Register) bool { return isIn(l.Input, s.register(r)) })
 }
 
 // returned proves that a call which is live at the earlier of two moments returns the value between them.
 func (q *inquiry) returned(l *lead, from, to engine.Position, depth int) (step Step, ok bool) {
 	s, n, step := q.callStep(from, depth, "gets %s from %s", l)
 	if s != nil {
-		q.travel.returnOf(s.stack.Frame(n), from, to, func(result uint64) { ok = l.isIn(result) })
+		q.travel.returnOf(s.stack.Frame(n), from, to, func(result uint64) { ok = isIn(l.Input, result) })
 	}
 	return step, ok
 }
@@ -111,7 +111,7 @@ func (q *inquiry) callStep(at engine.Position, depth int, format string, l *lead
 		return nil, 0, step
 	}
 	outer := s.inFrame(n + 1)
-	step = outer.step(Copied, format, shown(l.Input), outer.callee())
+	step = outer.step(Copied, format, l.shown(), outer.callee())
 	step.distance = forHandover
 	return s, n, step
 }

@@ -10,6 +10,7 @@ import (
 // lead is a value to follow back from just before the instruction that uses it.
 type lead struct {
 	engine.Input
+	notation notation
 	at       engine.Position
 	tid      engine.TID
 	path     []Step // from the failure to here
@@ -33,6 +34,7 @@ func (s *scene) leads(from lead, inputs ...engine.Input) (all []lead) {
 		}
 		next := from
 		next.Input, next.at, next.tid, next.distance = input, s.Position(), s.site.At.TID, from.distance+toOperand
+		next.notation = s.notationFor(input)
 		next.library, next.direct, next.isStored, next.copies = s.foreignCall(), false, false, 0
 		next.sound = !from.address && len(input.Value) == 8 && s.isMapped(engine.Addr(word(input)))
 		all = append(all, next)
@@ -45,12 +47,6 @@ func (s *scene) leads(from lead, inputs ...engine.Input) (all []lead) {
 		}
 	}
 	return all
-}
-
-// isIn reports whether a register's contents are the lead's value.
-func (l *lead) isIn(register uint64) bool {
-	size := len(l.Value)
-	return size > 0 && size <= 8 && (register^word(l.Input))<<(64-8*size) == 0
 }
 
 // besides returns what leads start from that branch off at some distance, and on which the failure turned only in part.

@@ -111,7 +111,7 @@ var constantAssignment = lazy.Regexp(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
 // value is then another line's, which the compiler has merged with this one's.
 func (l *sourceLine) assignsOther(place string, value engine.Input) bool {
 	parts := constantAssignment().FindStringSubmatch(strings.TrimSpace(l.code))
-	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != shown(value)
+	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != unsigned.of(value)
 }
 
 // names reports whether a word is in the line's code.
@@ -184,9 +184,8 @@ func (l *sourceLine) values() (all []string) {
 	const most, longest = 4, 48
 	for _, m := range l.mentions() {
 		_, isInteger := m.value.Integer()
-		isFloat := m.value.Type == "double" || strings.HasPrefix(m.value.Type, "float")
 		// What the line assigns has no meaning yet.
-		if !m.whole || !isInteger && !isFloat || l.assigns(m.text) {
+		if !m.whole || !isInteger && !isFloat(m.value) || l.assigns(m.text) {
 			continue
 		}
 		text := m.value.Text()

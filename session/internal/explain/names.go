@@ -2,11 +2,8 @@ package explain
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
@@ -17,6 +14,12 @@ import (
 
 // name returns an expression for some bytes, or "".
 func (s *scene) name(span engine.Span) string {
+	name, _ := s.placeAt(span)
+	return name
+}
+
+// placeAt also returns the smallest variable or member that holds the bytes, or nil.
+func (s *scene) placeAt(span engine.Span) (string, *symbols.Value) {
 	for _, m := range s.line().mentions() {
 		if m.span.Contains(span.Addr) && m.whole {
 			return innermost(m.text, m.value, span)
@@ -26,9 +29,9 @@ func (s *scene) name(span engine.Span) string {
 		return innermost(v.Name, v, span)
 	}
 	if symbol, ok := s.stack.Program.SymbolAt(uint64(span.Addr)); ok {
-		return inspect.WithOffset(symbol.Name, uint64(span.Addr)-symbol.Address)
+		return inspect.WithOffset(symbol.Name, uint64(span.Addr)-symbol.Address), nil
 	}
-	return ""
+	return "", nil
 }
 
 // isJust reports whether some bytes are as many as what the line calls them, if it has a number or pointer there.
@@ -89,15 +92,15 @@ func partAt(v *symbols.Value, addr engine.Addr) *symbols.Value {
 	return slices.MaxFunc(parts, func(a, b *symbols.Value) int { return cmp.Compare(spanOf(a).Len, spanOf(b).Len) })
 }
 
-func innermost(name string, v *symbols.Value, span engine.Span) string {
+func innermost(name string, v *symbols.Value, span engine.Span) (string, *symbols.Value) {
 	for spanOf(v).Len > span.Len {
 		part := partAt(v, span.Addr)
 		if part == nil {
-			return wordOf(name, v, span)
+			return wordOf(name, v, span), v
 		}
 		v, name = part, part.Expression
 	}
-	return name
+	return name, v
 }
 
 // wordOf names a part of a value that has no members.
@@ -112,32 +115,6 @@ func wordOf(name string, v *symbols.Value, span engine.Span) string {
 		return "part of " + name
 	}
 	return name
-}
-
-// word returns an input as an unsigned number.
-func word(input engine.Input) uint64 {
-	var bytes [8]byte
-	copy(bytes[:], input.Value)
-	return binary.LittleEndian.Uint64(bytes[:])
-}
-
-// shown gives the value of an input, which has no type.
-func shown(input engine.Input) string {
-	const smallestAddress = 1 << 32
-	bits, size := word(input), len(input.Value)
-	switch {
-	case size == 0 || size > 8:
-		return "the value"
-	case input.Float && size == 8:
-		return strconv.FormatFloat(math.Float64frombits(bits), 'g', -1, 64)
-	case input.Float && size == 4:
-		return strconv.FormatFloat(float64(math.Float32frombits(uint32(bits))), 'g', -1, 32)
-	case size == 4:
-		return strconv.Itoa(int(int32(bits)))
-	case int64(bits) >= smallestAddress || int64(bits) <= -smallestAddress:
-		return fmt.Sprintf("%#x", bits)
-	}
-	return strconv.FormatInt(int64(bits), 10)
 }
 
 func bytesText(n uint64) string {

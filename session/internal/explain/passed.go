@@ -36,7 +36,7 @@ func (t *trail) passedTest(aside *lead, l lead, chain []engine.Link) {
 		if !s.hasOwn() || slices.ContainsFunc(l.path, func(told Step) bool { return sameLine(told.Site, s.site) }) {
 			continue
 		}
-		step := s.testStep(Tested, "tests the same value, %s, and goes on", shown(l.Input))
+		step := s.testStep(Tested, "tests the same value, %s, and goes on", l.shown())
 		operands := s.leads(*aside, s.usage().Operands...)
 		for n, operand := range operands {
 			if word(operand.Input) == word(l.Input) && t.q.joins(operand, chain) {

@@ -24,12 +24,12 @@ func changedAfterCheck(q *inquiry, a *access) *finding {
 	for n := s.stack.OwnFrame(0); n >= 0 && len(live) < 3; n = s.stack.OwnFrame(n + 1) {
 		live = append(live, callOf(s.stack.Frame(n)))
 	}
-	use := s.step(Copied, "%s reads %s again, and gets %s", reader, a.what(), shown(a.lead.Input))
+	use := s.step(Copied, "%s reads %s again, and gets %s", reader, a.what(), a.lead.shown())
 	if s = q.travel.visit(a.writer.At); s == nil || s.who == reader || !s.hasOwn() {
 		return nil
 	}
 	writer := s.who
-	change := s.step(Raced, "%s stores %s in %s", writer, shown(a.lead.Input), a.what())
+	change := s.step(Raced, "%s stores %s in %s", writer, a.lead.shown(), a.what())
 	watch := engine.Watch{Span: a.span, Access: engine.Reads, Condition: engine.Condition{Thread: tid}}
 	hit, found := q.travel.runBack(a.at, engine.Probes{Watches: []engine.Watch{watch}})
 	if !found || !before(hit.At, a.writer.At) || hit.At.PC == a.at.PC {
@@ -45,7 +45,7 @@ func changedAfterCheck(q *inquiry, a *access) *finding {
 	} else if s = q.travel.visit(hit.At); s == nil {
 		return nil
 	}
-	check := s.step(Checked, "%s reads %s, and gets %s; it does not look again before the use", reader, a.what(), shown(earlier))
+	check := s.step(Checked, "%s reads %s, and gets %s; it does not look again before the use", reader, a.what(), a.lead.notation.of(earlier))
 	// The check may be in a function that the user of the value has called, or the other way round.
 	for n, tried := s.stack.OwnFrame(0), 0; n >= 0 && tried < 2; n, tried = s.stack.OwnFrame(n+1), tried+1 {
 		if slices.Contains(live, callOf(s.stack.Frame(n))) {

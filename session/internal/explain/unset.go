@@ -106,7 +106,7 @@ func (q *inquiry) unsetLocal(a *access, s *scene) *finding {
 	if m := then.find(owner); !reached || m >= 0 && (variable == nil || q.travel.outlives(then, m, a.at)) {
 		return nil
 	}
-	left := []Step{q.travel.stepAt(a.writer.At, Began, "left %s on the stack, in an earlier call", shown(a.lead.Input))}
+	left := []Step{q.travel.stepAt(a.writer.At, Began, "left %s on the stack, in an earlier call", a.lead.shown())}
 	if !left[0].isOwn {
 		left = nil
 	}

@@ -70,7 +70,9 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 		}
 	}
 	var watches []engine.Watch
+	notations := make([]notation, len(mentioned))
 	for n, m := range mentioned {
+		notations[n] = notationOf(m.value)
 		if _, isNumber := m.value.Integer(); m.whole && (isNumber || m.value.Type == "bool") && m.span.Len > 0 && !s.isLocal(m.span.Addr) {
 			watches = append(watches, engine.Watch{ID: n, Span: m.span})
 		}
@@ -85,7 +87,7 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 	}
 	s = t.q.travel.here()
 	t.add(l, s.step(Stored, "%s stores %s in %s, which %s tested before it began to wait", s.who,
-		shown(engine.Input{Value: hit.New}), mentioned[hit.ID].text, wait.Who))
+		notations[hit.ID].of(engine.Input{Value: hit.New}), mentioned[hit.ID].text, wait.Who))
 	t.nextWake(l, wait, hit.At, t.q.travel.soon(hit.At), hit.TID)
 }
 
