@@ -62,6 +62,8 @@ void sound(void) {
     for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, churn, NULL);
     for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
     inside = (char *)malloc(40) + 8;
+    FILE *nowhere = fopen("/dev/null", "w");
+    sink = malloc_info(0, nowhere) + mallinfo().fordblks + malloc_trim(0) + fclose(nowhere);
 }
 
 // It is not tcmalloc's.

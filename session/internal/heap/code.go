@@ -109,7 +109,7 @@ func glibcRange(module symbols.Module) (r symbols.Range) {
 	for _, d := range module.Definitions(func([]byte) bool { return true }) {
 		if slices.Contains(glibcNames, d.Mangled) {
 			r.End = max(r.End, d.End)
-		} else if r.End == 0 && d.Global && !strings.Contains(d.Mangled, "mall") {
+		} else if r.End == 0 && d.Global && !strings.Contains(d.Mangled, "mall") && !strings.Contains(d.Mangled, "morecore") {
 			r.Start = d.End
 		}
 	}

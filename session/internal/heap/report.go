@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/ttd/ttd/engine"
@@ -172,9 +173,9 @@ func (f *Finding) Summary() string {
 	case f.Kind == Leak && f.Count > 1:
 		return fmt.Sprintf("%d blocks, of %s in all, that nothing points to at the exit", f.Count, bytesText(f.Bytes))
 	case f.Kind == Leak:
-		return fmt.Sprintf("a %d-byte block that nothing points to at the exit", f.Span.Len)
+		return fmt.Sprintf("%s that nothing points to at the exit", ABlock(f.Span.Len))
 	case f.Kind == DoubleFree:
-		return fmt.Sprintf("free of a %d-byte block that is already freed", f.Block.Size)
+		return fmt.Sprintf("free of %s that is already freed", ABlock(f.Block.Size))
 	case f.Block == nil:
 		return fmt.Sprintf("free of %#x, which is in no heap block", f.Span.Addr)
 	}
@@ -182,18 +183,27 @@ func (f *Finding) Summary() string {
 	if what == "" {
 		what = fmt.Sprintf("%s of %s", f.Access, bytesText(f.Span.Len))
 	}
-	block := fmt.Sprintf("%d-byte block", f.Block.Size)
+	block := ABlock(f.Block.Size)
 	if f.Block.Freed != nil {
-		block = "freed " + block
+		block = fmt.Sprintf("a freed %d-byte block", f.Block.Size)
 	}
 	switch offset := int64(f.Span.Addr - f.Block.Addr); {
 	case offset < 0:
-		return fmt.Sprintf("%s, %s before a %s", what, bytesText(uint64(-offset)), block)
+		return fmt.Sprintf("%s, %s before %s", what, bytesText(uint64(-offset)), block)
 	case uint64(offset) == f.Block.Size:
-		return fmt.Sprintf("%s just past the end of a %s", what, block)
+		return fmt.Sprintf("%s just past the end of %s", what, block)
 	default:
-		return fmt.Sprintf("%s at offset %d of a %s", what, offset, block)
+		return fmt.Sprintf("%s at offset %d of %s", what, offset, block)
 	}
+}
+
+// ABlock gives "a 24-byte block", with the article that its number takes.
+func ABlock(bytes uint64) string {
+	size := strconv.FormatUint(bytes, 10)
+	if size[0] == '8' || len(size)%3 == 2 && (size[:2] == "11" || size[:2] == "18") {
+		return "an " + size + "-byte block"
+	}
+	return "a " + size + "-byte block"
 }
 
 func bytesText(n uint64) string {
