@@ -165,13 +165,13 @@ func (e Event) Submitted() (first EventNumber, ok bool) {
 }
 
 // Written returns the data of a call to write, and whether that is all of it. The log holds all that went to standard
-// output or error, and the start of the rest. The data must not be changed.
+// output or error, by writev too, and the start of the rest. The data must not be changed.
 func (e Event) Written() (data []byte, whole bool) {
-	if number, ok := e.Syscall(); !ok || number != syscall.SYS_WRITE {
-		return nil, false
-	}
-	if _, output := e.Output(); len(output) > 0 {
+	number, _ := e.Syscall()
+	if _, output := e.Output(); len(output) > 0 && (number == syscall.SYS_WRITE || number == syscall.SYS_WRITEV) {
 		return output, true
+	} else if number != syscall.SYS_WRITE {
+		return nil, false
 	}
 	data, size := loggedMemory(e.record).at(Addr(e.record.Arg(1))), e.record.Arg(2)
 	return data[:min(uint64(len(data)), size)], uint64(len(data)) >= size

@@ -50,6 +50,9 @@ var fatalReports = []*reportKind{
 	{clues: []string{"terminat"}, pattern: lazy.Regexp(`terminate called after throwing|terminating (due to|with) uncaught`),
 		statuses: []int{aborted}, prefix: "SIGABRT: ", lines: 1, seek: seekThrow},
 	{clues: []string{"Assertion "}, pattern: lazy.Regexp("Assertion [`'f]"), statuses: []int{aborted}, prefix: "SIGABRT: ", seek: seekAbort},
+	{clues: []string{"terminate", "pure virtual", "*** ", "(): ", "corrupt"}, statuses: []int{aborted}, prefix: "SIGABRT: ", seek: seekAbort,
+		goesOn:  func(r report) bool { return strings.HasPrefix(r.text, "terminate") },
+		pattern: lazy.Regexp(`^(terminate called|pure virtual method called|\*\*\* \w+ \w+ detected|(\w*(alloc|free|chunk)\w*)\(\): |double free or corruption|corrupted (size|double))`)},
 	{clues: []string{"DATA RACE"}, pattern: lazy.Regexp(`WARNING: DATA RACE`), goesOn: always, seek: seekRace},
 	{clues: []string{"--- FAIL: "}, pattern: lazy.Regexp(`--- FAIL: `), stdout: true, lines: 1, goesOn: always, seek: seekTestError},
 }
@@ -164,10 +167,10 @@ func (r report) headline() string {
 	text, _, _ := strings.Cut(lines[0], " at pc 0x")
 	for _, line := range lines[1:min(len(lines), 1+r.kind.lines)] {
 		if !testVerdict().MatchString(line) {
-			text += " " + line
+			text += " " + strings.TrimSpace(line)
 		}
 	}
-	return r.kind.prefix + strings.Join(strings.Fields(text), " ")
+	return r.kind.prefix + strings.ReplaceAll(strings.TrimSpace(text), "what():  ", "what(): ")
 }
 
 var testVerdict = lazy.Regexp(`^(FAIL|PASS|===|---)`)
