@@ -99,7 +99,7 @@ func TestExplainsFaults(t *testing.T) {
 		{"block", "crash", "writes outside a 24-byte block", "use:failure write:overrun made:allocated"},
 		{"frame", "crash", "writes outside line", "use:failure write:overrun"},
 		{"damage", "abort", "outside a 24-byte block", "use:failure write:overrun made:allocated"},
-		{"twice", "abort", "freed twice", "again:failure first:freed made:allocated"},
+		{"twice", "abort", "freed twice", "again:failure first:freed made:allocated + SIGABRT: free(): double free"},
 		{"unset", "crash", "item->count, read in unset", "use:unset made:allocated"},
 		{"local", "crash", "p, read in careless", "use:unset left:origin"},
 		{"asserts", "abort", "", "use:failure use:test change:store"},
@@ -151,12 +151,16 @@ func TestExplainsAWrongPath(t *testing.T) {
 		{"stepped", "abort", "outside a 64-byte block", "write:overrun set:store"},
 		{"parsed", "crash", "", "use:failure set:origin"},
 		{"later", "crash", "0 was set in later?", "set:origin - passes by"},
-		{"runs", "crash", "writes outside a 16-byte block?", "use:overrun - has been freed"},
+		{"runs", "crash", "writes outside a 16-byte block", "use:overrun - has been freed"},
 		{"cleared", "crash", "", "use:failure - has been freed"},
 		{"packed", "crash", "0 was set in packed?", "set:store - .flags"},
 		{"wrapped", "abort", "", "use:test step:store + stores 4294967295 in - stores -1"},
 		{"narrow", "abort", "", "use:test set:origin + the value -3 - 253"},
 		{"real", "abort", "", "use:test copy:store + stores 2.5 in"},
+		{"streamed", "crash", "", "use:failure read:origin + gets 0 from read - past the end"},
+		{"forked", "crash", "l->count, read in forked", "use:unset made:allocated - fork reads - fork stores"},
+		{"spaced", "abort", "", `use:failure + "a    b")' failed + "a    b")); //`},
+		{"crowded", "crash", "", "use:failure set:store + writes to z[3] - z[8] ="},
 	})
 	d := spinning(t, program, source, "spin")
 	d.explains("hang", "", "spin_exit:loop")
@@ -164,7 +168,7 @@ func TestExplainsAWrongPath(t *testing.T) {
 	if e := spinning(t, program, source, "circle").explains("hang", "", "circle_close:store"); !strings.Contains(e.Text(), "a circle of 3") {
 		t.Errorf("the circle is not measured in:\n%s", e.Text())
 	}
-	waitingAlone(t, program, source, "wake", "condition variable filled (").explains("hang", "", "wake_wait:waits", "wake_signal:call", "wake_set:store", "wake_test:test")
+	waitingAlone(t, program, source, "wake", "condition variable filled (").explains("hang", "", "wake_wait:waits", "wake_signal:call", "wake_set:store", "wake_test:unset")
 	waitingAlone(t, program, source, "kept", "mutex lock").explains("deadlock", "waits for itself", "kept_wait:waits", "kept_take:holds", "kept_test:test")
 }
 
@@ -205,10 +209,17 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"merged", "crash", "8 was set in merged?", "set:origin - stores 8 in *out - did not run"},
 		{"tail", "crash", "never set", "use:failure - gets 0 from after - did not run"},
 		{"trap", "crash", "", "step:origin - leads there - did not run"},
+		{"forked", "crash", "", "use:failure test:test - did not run"},
 	})
 	spinning(t, program, source, "spin").explains("hang", "", "spin_call:loop")
 	e := open(t, record(t, "", program, "unrun"), source).explains("crash", "0 was set in unrun?", "unrun_line:origin")
 	equal(t, "the steps on a line that did not run", strings.Count(e.Text(), "which did not run"), 1)
+}
+
+func TestExplainsWhatClangOptimised(t *testing.T) {
+	if text := debug(t, "explain/thrown.cc", fixture.Clang).explains("abort", "", "use:failure", "use:test").Text(); strings.Contains(text, "did not run") {
+		t.Errorf("every line has run in:\n%s", text)
+	}
 }
 
 func TestExplainsAFailureWithinDelete(t *testing.T) {

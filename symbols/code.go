@@ -46,6 +46,8 @@ type Function struct {
 	Go       bool
 	// Trampoline marks code that only passes a call on, which a step goes through: a PLT stub or a Go wrapper.
 	Trampoline bool
+	// Tracked marks code that GCC has optimised, whose statement rows stay where the statements begin when instructions move.
+	Tracked bool
 }
 
 // FunctionAt returns the function that holds pc, from DWARF or else from ELF symbols.
@@ -58,7 +60,8 @@ func (p *Program) FunctionAt(pc uint64) (Function, bool) {
 	_, hasLines := m.Info().RowAt(pc - m.Bias)
 	if f := m.Info().FunctionAt(pc - m.Bias); f != nil {
 		return Function{Name: spelling.Escape(f.Name()), Entry: f.Entry + m.Bias, Body: f.Body() + m.Bias, Ranges: exportRanges(m, f.Ranges),
-			HasLines: hasLines, Go: f.Unit.Language == debuginfo.Go, Trampoline: m.Info().InnermostAt(pc - m.Bias).IsTrampoline()}, true
+			HasLines: hasLines, Go: f.Unit.Language == debuginfo.Go, Trampoline: m.Info().InnermostAt(pc - m.Bias).IsTrampoline(),
+			Tracked: f.Unit.Tracked}, true
 	}
 	symbol, named := m.SymbolAt(pc - m.Bias)
 	start, end, stub := m.StubSection(pc - m.Bias)

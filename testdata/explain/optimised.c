@@ -108,7 +108,18 @@ CALLED static int unrun(void) {
   return (*(struct node *volatile *)&head)->value;
 }
 
+// The line began in the parent.
+int fork(void), wait(int *);
+CALLED static int forked(void) {
+  divisor();
+  if (fork() == 0) { // @forked_test
+    divisor();
+    __builtin_trap(); // @forked_use
+  }
+  return wait(NULL) > 0;
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun)
+  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun) WAY(forked)
 }

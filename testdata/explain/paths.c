@@ -2,8 +2,11 @@
 // flags: -O0 -fno-builtin -fno-stack-protector -pthread -w
 #include <assert.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 struct list { struct list *first, *last, *next; int *count; int ready; } list, other;
 int one = 1;
@@ -228,9 +231,32 @@ static int real(void) {
   assert(typed.saved < 1); // @real_use
 }
 
+// The library's buffer lies just above the block.
+static int streamed(void) {
+  long *header = malloc(16);
+  fread(header, 16, 1, fopen("/dev/zero", "r")); // @streamed_read
+  return 10 / header[1]; // @streamed_use
+}
+
+static int forked(void) {
+  struct list *l = malloc(sizeof *l); // @forked_made
+  if (fork() == 0)
+    _exit(*l->count); // @forked_use
+  return wait(NULL) > 0;
+}
+
+static int spaced(void) {
+  assert(!strcmp("a b", "a    b")); // @spaced_use
+}
+
+static int crowded(void) {
+  char z[8]; for (int i = 0; i < 8; i++) z[i] = i < 2; // @crowded_set
+  return 10 / z[3]; // @crowded_use
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(nested) WAY(caller) WAY(skipped) WAY(later) WAY(twice) WAY(compared) WAY(declared) WAY(counted) WAY(room) WAY(peeked)
   WAY(runs) WAY(spin) WAY(circle) WAY(wake) WAY(kept) WAY(summed) WAY(stepped) WAY(parsed) WAY(cleared) WAY(packed)
-  WAY(wrapped) WAY(narrow) WAY(real)
+  WAY(wrapped) WAY(narrow) WAY(real) WAY(streamed) WAY(forked) WAY(spaced) WAY(crowded)
 }

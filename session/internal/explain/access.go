@@ -12,6 +12,7 @@ import (
 type access struct {
 	span   engine.Span
 	at     engine.Position
+	until  engine.Position // when the value of a store was taken from there, if that is known
 	stores bool
 	faults bool
 	byCall bool // the kernel makes it, in a system call that reads

@@ -42,7 +42,7 @@ func (p *pointers) aimOf(a *access) (found aim, ok bool) {
 
 // aimedFrom finds the variable that an access's pointer was computed from, if the access is not in it.
 func (p *pointers) aimedFrom(a *access) (buffer, bool) {
-	if s := p.travel.visit(a.at); s == nil || s.owner(a.span.Addr) < 0 || p.copyAt(a.at) == nil {
+	if s := p.travel.visit(a.at); s == nil || s.owner(a.span.Addr) < 0 || p.copyBy(a) == nil {
 		return buffer{}, false
 	}
 	aim, ok := p.aimOf(a)

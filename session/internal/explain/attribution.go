@@ -14,7 +14,13 @@ import (
 
 // isOptimised reports whether the innermost function may have had its code moved about, which one that keeps all in a frame has not.
 func (s *scene) isOptimised() bool {
-	return s.stack.Program.IsGo() || !s.hasFramePointer()
+	return s.stack.Program.IsGo() || !s.hasFramePointer() || s.isTracked()
+}
+
+// isTracked reports whether the compiler has marked where each statement begins, and left those marks in place as it moved instructions.
+func (s *scene) isTracked() bool {
+	f, _ := s.stack.Program.FunctionAt(s.stack.PCOf(0)) // without one nothing is marked
+	return f.Tracked
 }
 
 // isInDoubt reports whether there is a line's text to hold the instruction against, and a reason to.
@@ -75,11 +81,10 @@ func (s *scene) storing(span engine.Span) *scene {
 	return nil
 }
 
-// checkLines says so of each step whose line has not run. The compiler marks where each statement begins, and leaves those
-// marks in place when it moves instructions.
+// checkLines says so of each step whose line has not run.
 func (q *inquiry) checkLines(steps []Step) {
 	for n := 1; n < len(steps); n++ {
-		if s := q.travel.revisit(steps[n]); s != nil && s.isInDoubt() && !s.stack.Program.IsGo() && sameLine(s.site, steps[n].Site) && !q.hasRun(s) {
+		if s := q.travel.revisit(steps[n]); s != nil && s.isInDoubt() && s.isTracked() && sameLine(s.site, steps[n].Site) && !q.hasRun(s) {
 			steps[n].Text += "; the compiler has given the instruction this line, which did not run"
 		}
 	}
@@ -104,6 +109,7 @@ func (q *inquiry) hasRun(s *scene) bool {
 	if _, found := q.travel.firstHit(q.travel.earlier(at, near), q.travel.later(at, near), list...); found {
 		return true
 	}
+	// The search has to come to the call's entry, which may be before a fork or before the recording.
 	s = q.travel.visit(at)
-	return s == nil || q.decisions.backInCall(s, own.Number, f, starts) || q.travel.err != nil
+	return s == nil || q.decisions.backInCall(s, own.Number, f, starts) || q.travel.err != nil || q.travel.replay.Position().PC != engine.Addr(f.Entry)
 }

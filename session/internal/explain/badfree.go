@@ -44,7 +44,7 @@ func badFree(q *inquiry) *finding {
 	if b == nil || b.Addr != addr {
 		detail := fmt.Sprintf("frees %#x, which is not the start of a block", uint64(addr))
 		if b != nil && b.Holds(addr) {
-			detail = fmt.Sprintf("frees %#x, which is %s into %s", uint64(addr), bytesText(uint64(addr-b.Addr)), aBlock(b))
+			detail = fmt.Sprintf("frees %#x, which is %s into %s", uint64(addr), bytesText(uint64(addr-b.Addr)), heap.ABlock(b.Size))
 		}
 		leads[0].address = b == nil
 		first := q.failed(detail)

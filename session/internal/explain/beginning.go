@@ -74,6 +74,9 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		t.constant(l, s, link, setting(s, link, value, target))
 	case end == engine.CameIn:
 		source := cmp.Or(link.Syscall, "outside the process")
+		if s.inLibrary() && strings.HasPrefix(target, " in 0x") { // a buffer of the library's own
+			target = ""
+		}
 		tell(Began, "what is outside the process is not followed", "gets %s%s from %s", value, target, source)
 		t.began(l, s.site, fmt.Sprintf("the value %s came from %s, in ", value, source))
 	case end == engine.Assembled:
@@ -84,7 +87,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 }
 
 func (t *trail) began(l lead, site inspect.Site, source string) {
-	if !l.forked && !l.aside && l.address {
+	if !l.forked && !l.aside && l.address && (l.direct || word(l.Input) == 0) {
 		t.source = source + placeOf(site.Own)
 	}
 }

@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -80,14 +79,6 @@ func (h *blocks) allocatorFrame(s *scene) int {
 }
 
 func theBlock(b *heap.Block) string { return fmt.Sprintf("the %d-byte block", b.Size) }
-
-func aBlock(b *heap.Block) string {
-	size := strconv.FormatUint(b.Size, 10)
-	if size[0] == '8' || len(size)%3 == 2 && (size[:2] == "11" || size[:2] == "18") {
-		return "an " + size + "-byte block"
-	}
-	return "a " + size + "-byte block"
-}
 
 // heapStep is a step at a call of the allocator, which may itself count as own code.
 func (h *blocks) heapStep(at engine.Position, role Role, format string, arguments ...any) Step {

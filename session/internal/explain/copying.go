@@ -40,6 +40,17 @@ func (s *scene) argument(n int) engine.Input {
 	return engine.Input{Register: arguments[n].name, Size: 8, Value: binary.LittleEndian.AppendUint64(nil, s.register(arguments[n].Register))}
 }
 
+// copyBy returns the call of a copier that makes an access, or nil. What that stores and then reads again is in a buffer of its own.
+func (p *pointers) copyBy(a *access) *copying {
+	c := p.copyAt(a.at)
+	if c != nil && a.until.PC != 0 {
+		if reader := p.copyAt(a.until); reader != nil && reader.at == c.at {
+			return nil
+		}
+	}
+	return c
+}
+
 // copyAt returns the call of a copier that is under way at a position, or nil.
 func (p *pointers) copyAt(at engine.Position) *copying {
 	if c, known := p.copies[at]; known {

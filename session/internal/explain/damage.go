@@ -56,6 +56,10 @@ func (q *inquiry) withEarlierDamage(chain *finding) *finding {
 	for i := 1; i < len(chain.steps); i++ {
 		chain.steps[i].distance += toBackground
 	}
+	if first := damage.steps[0]; first.Role == Overran && first.Who == s.who && first.At.Position.PC == q.travel.start.PC && !q.travel.returnsBetween(first.At.Position, q.travel.start) {
+		damage.steps[0].Text += "; the same instruction goes on until it fails"
+		return &finding{steps: slices.Concat(chain.steps, damage.steps), cause: damage.cause}
+	}
 	damage.steps[0].Text += "; ttd has not shown that this led to the failure"
 	return &finding{steps: slices.Concat(chain.steps, damage.steps), remark: "earlier, and perhaps unrelated, " + damage.cause}
 }

@@ -29,13 +29,21 @@ func (t *trail) chainOf(l lead) (engine.Origin, bool) {
 		passes[link.At.PC]++
 		return isFresh(link) || storesGoZero(program, link) || t.seen[keyOf(link)] || !l.direct && passes[link.At.PC] > maxPasses
 	})
-	if ok && storesGoZero(program, origin.Chain[len(origin.Chain)-1]) {
+	if !ok {
+		return origin, false
+	}
+	last := origin.Chain[len(origin.Chain)-1]
+	if storesGoZero(program, last) {
 		origin.End = engine.Constant
 	}
+	// What leaves a value where it is, as a fork does, is no store and no load.
+	origin.Chain = slices.DeleteFunc(origin.Chain, func(link engine.Link) bool {
+		return link.Stored.Len > 0 && link.Stored == link.Loaded && link.At != last.At
+	})
 	if l.Register == "" && !l.isStored { // the instruction that uses it is a load too
 		origin.Chain = slices.Insert(origin.Chain, 0, engine.Link{At: l.at, Loaded: l.Memory})
 	}
-	return origin, ok
+	return origin, true
 }
 
 // follow takes one lead to the end of its copies. It returns a finding if that proves a cause.
@@ -45,6 +53,7 @@ func (t *trail) follow(l lead) *finding {
 		return nil
 	}
 	chain, name := origin.Chain, ""
+	l.chain = t.q.travel.origins
 	if l.direct {
 		t.later(l.besides(0), l.at, func(aside *lead) { t.passedTest(aside, l, chain) })
 	}
@@ -73,7 +82,7 @@ func (t *trail) follow(l lead) *finding {
 		}
 		var accesses []*access
 		if link.Stored.Len > 0 {
-			store := &access{span: link.Stored, at: link.At, stores: true, lead: &l, alias: s.name(link.Stored), inPart: !s.isJust(link.Stored)}
+			store := &access{span: link.Stored, at: link.At, until: link.Until, stores: true, lead: &l, alias: s.name(link.Stored), inPart: !s.isJust(link.Stored)}
 			if store.alias == "" && s.onStack(link.Stored.Addr) && s.line().assigns(name) {
 				store.alias = name // it is not in scope until it has its value
 			}

@@ -14,6 +14,7 @@ type lead struct {
 	at       engine.Position
 	tid      engine.TID
 	path     []Step // from the failure to here
+	chain    int    // which search for an origin has followed it
 	distance distance
 	copies   distance // how many of a function's own variables it has passed through
 	address  bool     // it is a bad address, or what one was made from

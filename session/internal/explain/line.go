@@ -28,8 +28,9 @@ func newLine(s *scene) *sourceLine {
 		return l
 	}
 	if lines := s.sources.linesOf(s.stack.Program, own.File); own.Line > 0 && own.Line <= len(lines) {
-		l.text = strings.Join(strings.Fields(lines[own.Line-1]), " ")
-		l.code, l.statement = flow.NotCode().ReplaceAllString(l.text, " "), flow.StatementAt(own.File, lines, own.Line)
+		l.text = strings.ReplaceAll(strings.TrimSpace(lines[own.Line-1]), "\t", " ")
+		l.code = strings.Join(strings.Fields(flow.NotCode().ReplaceAllString(l.text, " ")), " ")
+		l.statement = flow.StatementAt(own.File, lines, own.Line)
 	}
 	return l
 }
@@ -78,7 +79,7 @@ func (l *sourceLine) mentions() []mention {
 			continue
 		}
 		count := len(l.mentioned)
-		for l.mention(line[start:end]) {
+		for l.mention(line[start:end]) && !l.declares(line[start:end], start) {
 			next := selector().FindString(line[end:])
 			end += len(next)
 			if next == "" && starred().MatchString(line[:start]) {
@@ -93,6 +94,12 @@ func (l *sourceLine) mentions() []mention {
 		}
 	}
 	return l.mentioned
+}
+
+// declares reports whether a word, at an offset in the line's code, is where a variable is declared. Brackets there hold a length.
+func (l *sourceLine) declares(word string, at int) bool {
+	return strings.HasPrefix(l.code[at+len(word):], "[") && !slices.Contains(identifier().FindAllString(l.code[:at], -1), word) &&
+		l.scene.frame().DeclarationLine(word) == l.scene.site.Own.Line
 }
 
 var constantName = lazy.Regexp(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof|var|new|make)\b|'`)

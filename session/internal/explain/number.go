@@ -26,14 +26,13 @@ const (
 	signed
 	unsigned
 	floating
+	address // one that is spoilt often holds a small number, which is written as that
 )
 
-// notationOf gives a pointer none, since one that is spoilt often holds a number.
 func notationOf(v *symbols.Value) notation {
-	if v == nil || v.IsPointer() {
-		return untyped
-	}
 	switch isSigned, isInteger := v.Integer(); {
+	case v.IsPointer():
+		return address
 	case isInteger && isSigned:
 		return signed
 	case isInteger:
@@ -50,7 +49,7 @@ func isFloat(v *symbols.Value) bool {
 
 // of writes an input. Without a type, a number that would read differently with a sign is in hexadecimal, unless it is just below zero.
 func (n notation) of(input engine.Input) string {
-	const smallestAddress, justBelowZero = 1 << 32, -1 << 24
+	const page, smallestAddress, justBelowZero = 4096, 1 << 32, -1 << 24
 	bits, size := word(input), len(input.Value)
 	if size == 0 || size > 8 {
 		return "the value"
@@ -63,7 +62,7 @@ func (n notation) of(input engine.Input) string {
 		return strconv.FormatFloat(float64(math.Float32frombits(uint32(bits))), 'g', -1, 32)
 	case n == signed && extended < smallestAddress, n == untyped && size >= 4 && extended < 0 && extended > justBelowZero:
 		return strconv.FormatInt(extended, 10)
-	case bits >= smallestAddress || n == untyped && size >= 4 && extended < 0:
+	case bits >= smallestAddress || n == address && bits >= page || n == untyped && size >= 4 && extended < 0:
 		return fmt.Sprintf("%#x", bits)
 	}
 	return strconv.FormatUint(bits, 10)
@@ -86,6 +85,9 @@ func (s *scene) notationFor(input engine.Input) notation {
 		if bits, err := m.value.Uint(); err == nil && m.whole && !input.Float && isIn(input, bits) && (m.span.Len == 0 || m.span.Len == input.Size) {
 			return notationOf(m.value)
 		}
+	}
+	if !input.Float && s.isMapped(engine.Addr(word(input))) {
+		return address
 	}
 	return untyped
 }

@@ -42,7 +42,7 @@ func (q *inquiry) inNoBlock(a *access, near, old *heap.Block) *finding {
 		return nil
 	}
 	use := s.step(Overran, "%s%s, which is in no block: it is %s %s, and was in one that has been freed", s.by(), a.deed(),
-		beyond(engine.Span{Addr: near.Addr, Len: near.Size}, a.span.Addr), aBlock(near))
+		beyond(engine.Span{Addr: near.Addr, Len: near.Size}, a.span.Addr), heap.ABlock(near.Size))
 	steps := slices.Concat([]Step{use}, q.blocks.allocation(near, "")[:1], q.blocks.release(old))
 	for n := 1; n < len(steps); n++ {
 		steps[n].distance, steps[n].toReason = steps[n].distance+toPointer, 0
@@ -87,7 +87,7 @@ func runOn(q *inquiry, a *access, near *heap.Block) *finding {
 
 // starts returns where an access was aimed from: the argument of the library's copy that makes it, or the pointer to which it adds an index.
 func (p *pointers) starts(a *access) []engine.Addr {
-	if c := p.copyAt(a.at); c != nil {
+	if c := p.copyBy(a); c != nil {
 		if start := c.startFor(a); start != 0 && start <= a.span.Addr {
 			return []engine.Addr{start}
 		}
@@ -131,9 +131,9 @@ func (q *inquiry) outside(a *access, b *heap.Block) *finding {
 		return nil
 	}
 	where, verb := beyond(engine.Span{Addr: b.Addr, Len: b.Size}, a.span.Addr), a.verb()
-	use := s.step(Overran, "%s%s, %s %s", s.by(), a.deed(), where, aBlock(b))
+	use := s.step(Overran, "%s%s, %s %s", s.by(), a.deed(), where, heap.ABlock(b.Size))
 	steps := append([]Step{use}, q.blocks.allocation(b, "that is all the room it has")...)
-	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside %s from %s", placeOf(use.Own), verb, aBlock(b), placeOf(steps[1].Own))}
+	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside %s from %s", placeOf(use.Own), verb, heap.ABlock(b.Size), placeOf(steps[1].Own))}
 	return q.withBounds(found, a, b)
 }
 

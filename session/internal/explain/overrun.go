@@ -92,7 +92,7 @@ func mayBeOpenEnded(s *scene, m mention, addr engine.Addr) bool {
 
 // filled finds an array that a library's copy or a loop began in, and has gone on past.
 func (p *pointers) filled(a *access) (buffer, bool) {
-	if c := p.copyAt(a.at); c != nil {
+	if c := p.copyBy(a); c != nil {
 		s := p.travel.visit(c.at)
 		if s == nil || c.startFor(a) == 0 {
 			return buffer{}, false

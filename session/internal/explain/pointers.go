@@ -82,7 +82,7 @@ func (p *pointers) indexOf(a *access) []lead {
 
 // pointerOf gathers the pointer that an access is made through.
 func (p *pointers) pointerOf(a *access) []lead {
-	at, c := a.at, p.copyAt(a.at)
+	at, c := a.at, p.copyBy(a)
 	if c != nil {
 		at = c.at
 	}

@@ -25,7 +25,7 @@ func stalePointer(q *inquiry, a *access) *finding {
 		return nil
 	}
 	use := s.step(Stale, "%s%s, through a pointer to a block that has been freed and given out again", s.by(), a.deed())
-	reused := q.blocks.heapStep(now.Allocated, Allocated, "is given the same memory, as %s", aBlock(now))
+	reused := q.blocks.heapStep(now.Allocated, Allocated, "is given the same memory, as %s", heap.ABlock(now.Size))
 	life := q.blocks.lifeSteps(old)
 	found := &finding{
 		steps: append([]Step{use, reused}, life...),

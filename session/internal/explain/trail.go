@@ -110,12 +110,17 @@ func (t *trail) later(l lead, from engine.Position, search func(*lead)) {
 func withoutRepeats(steps []Step) (kept []Step) {
 	for _, s := range steps {
 		n := len(kept) - 1
+		for n > 0 && kept[n].Role == Called && kept[n].At == kept[n-1].At { // the call that a step is in does not end its run
+			n--
+		}
 		if n < 0 || !sameLine(kept[n].Site, s.Site) || kept[n].Who != s.Who {
 			kept = append(kept, s)
 			continue
 		}
 		nearest := min(s.distance, kept[n].distance)
-		if s.Role == Began || s.Role == Unset || s.Role == Differ || kept[n].Role == Copied {
+		// Where an operand or an index began says less than the store of the value itself.
+		isSideline := s.chain != kept[n].chain && (kept[n].Role == Stored || kept[n].Role == Began)
+		if s.Role == Began && !isSideline || s.Role == Unset || s.Role == Differ || kept[n].Role == Copied {
 			kept[n] = s
 		}
 		kept[n].distance = nearest
@@ -125,9 +130,12 @@ func withoutRepeats(steps []Step) (kept []Step) {
 
 // add puts a step on a lead's path. Of several on one line it keeps the one that says most.
 func (t *trail) add(l *lead, s Step) {
+	if l.sound && !s.isOwn && t.q.travel.first.isOwn {
+		return // how a library came by a sound pointer is its own affair
+	}
 	saysMuch := s.distance == 0
 	from := *l
-	s.distance += l.distance
+	s.distance, s.chain = s.distance+l.distance, l.chain
 	t.steps = append(t.steps, s)
 	n := len(l.path) - 1
 	if s.Role == Stored || s.Role == Computed {

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -19,7 +20,11 @@ func neverSet(q *inquiry, a *access) *finding {
 		if !before(a.writer.At, b.Allocated) || q.blocks.resizes(b.Allocated) && !q.blocks.isNewPart(a, b) {
 			return nil
 		}
-		return q.whyUnset(q.unset(a, q.blocks.allocation(b, ""), "since its block was allocated"), a, b.Allocated)
+		since := "since its block was allocated"
+		if s := q.travel.visit(b.Allocated); s != nil && strings.HasSuffix(s.callee(), "calloc") {
+			since = "since calloc cleared its block"
+		}
+		return q.whyUnset(q.unset(a, q.blocks.allocation(b, ""), since), a, b.Allocated)
 	}
 	s := q.travel.visit(a.at)
 	if s == nil || !s.hasOwn() {

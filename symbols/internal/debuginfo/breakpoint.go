@@ -37,7 +37,7 @@ func (u *Unit) find(e die.Entry) *Function {
 
 // isOutlinedPart reports whether GCC split this code from a function whose start, and breakpoint, is elsewhere.
 func (f *Function) isOutlinedPart() bool {
-	if !f.Unit.tracked {
+	if !f.Unit.Tracked {
 		return false
 	}
 	if f.Caller != nil {
@@ -123,7 +123,7 @@ func (u *Unit) sites(rows []die.LineRow) []Site {
 	var sites []Site
 	for i, row := range rows {
 		f := owners[i]
-		if row != first[f] && !(u.tracked && row.Column == first[f].Column) || f != nil && u.info.UnitAt(row.Address) != u {
+		if row != first[f] && !(u.Tracked && row.Column == first[f].Column) || f != nil && u.info.UnitAt(row.Address) != u {
 			continue
 		}
 		site := Site{row.Address, u.fileName(uint64(row.File))}

@@ -159,7 +159,7 @@ func (f *Function) entryRange() die.Range {
 }
 
 func (f *Function) findBody() uint64 {
-	if f.Caller != nil || f.Unit.tracked || f.Unit.Language == Assembly {
+	if f.Caller != nil || f.Unit.Tracked || f.Unit.Language == Assembly {
 		return f.Entry
 	}
 	rows := f.Unit.lines().rawIn(f.entryRange())

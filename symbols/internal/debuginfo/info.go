@@ -57,8 +57,8 @@ type Info struct {
 type Unit struct {
 	Root     die.Entry
 	Language Language
-	// tracked means that GCC optimised the unit: locations hold in prologues, and each statement row starts a statement.
-	tracked bool
+	// Tracked means that GCC optimised the unit: locations hold in prologues, and each statement row starts a statement.
+	Tracked bool
 
 	info      *Info
 	open      func()
@@ -103,7 +103,7 @@ func (u *Unit) readRoot(raw *die.Unit) {
 	}
 	u.Root = raw.Root()
 	u.Language = LanguageOf(u.Root)
-	u.tracked = optimisedByGCC(u.Root.Attr(dwarf.AttrProducer).Text())
+	u.Tracked = optimisedByGCC(u.Root.Attr(dwarf.AttrProducer).Text())
 }
 
 func (in *Info) readProgram(raw *die.Unit) *die.LineProgram {

@@ -53,7 +53,7 @@ func (u *Unit) mergeRows(sequence []die.LineRow) []Row {
 			last := &rows[n-1]
 			same := last.Line == row.Line && last.File == row.File
 			split = same && split || chosen.Discriminated
-			if row.Line == 0 || same && (!row.Statement || split && last.Statement && !u.tracked) {
+			if row.Line == 0 || same && (!row.Statement || split && last.Statement && !u.Tracked) {
 				last.End = row.End
 				continue
 			}
@@ -97,7 +97,7 @@ func (in *Info) RowsIn(r die.Range) []Row {
 // LineWithin returns the line of an address that is in a row and directly in a function. GCC marks a statement for an
 // inlined call of which nothing is left, and the instructions that follow the mark are the caller's all the same.
 func (f *Function) LineWithin(row Row, address uint64) (file string, line int) {
-	if f == nil || !f.Unit.tracked || address == row.Start {
+	if f == nil || !f.Unit.Tracked || address == row.Start {
 		return row.File, row.Line
 	}
 	if raw := f.Unit.lines().rawIn(die.Range{Start: row.Start, End: address + 1}); len(raw) > 0 {

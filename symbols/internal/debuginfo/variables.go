@@ -136,7 +136,7 @@ func (l *variableList) worth(e die.Entry) int {
 // Unplaced returns a variable of a block that LLVM has left out of this copy of the function, as it does when none
 // of the block's variables has a value. Its code may well be running, so the name must not reach a global instead.
 func (f *Function) Unplaced(name string) die.Entry {
-	if f == nil || f.Unit.tracked || f.Unit.Language == Go {
+	if f == nil || f.Unit.Tracked || f.Unit.Language == Go {
 		return die.Entry{}
 	}
 	for e := range f.DIE.Attr(dwarf.AttrAbstractOrigin).Entry().Descendants() {
