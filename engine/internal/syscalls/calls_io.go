@@ -105,6 +105,8 @@ func fcntlRequests() []*Row {
 		on(1034, "F_GET_SEALS").returns(withHex(seals)),
 		on(1035, "F_GET_RW_HINT", out(longBox)),
 		on(1036, "F_SET_RW_HINT", in(longBox)),
+		on(1037, "F_GET_FILE_RW_HINT", out(longBox)),
+		on(1038, "F_SET_FILE_RW_HINT", in(longBox)),
 	}
 }
 
