@@ -98,6 +98,7 @@ func TestAnyWayThereGivesTheSameState(t *testing.T) {
 		{"programs/code_rewrite_in_place.c", false, nil},
 		{"programs/single_memory.c", false, nil},
 		{"programs/single_dlopen.c", false, nil},
+		{"programs/single_iret.c", false, nil},
 	} {
 		t.Run(test.source, func(t *testing.T) {
 			command := append([]string{fixture.Build(t, test.source)}, test.args...)

@@ -25,6 +25,8 @@ func (t *translator) emitSpecial(steps []step) {
 		t.hot.Jump(t.leave(Exit{Kind: AtQuery, PC: s.pc}))
 	case s.Flow == x86.Syscall:
 		t.emitFast(t.cache.routines.fast.Syscall, Exit{Kind: AtSyscall, PC: s.pc})
+	case s.IsIret(): // it is rare, and may change the stack, so it leaves
+		t.emitLastTransfer(s)
 	case s.Flow == x86.Call:
 		t.emitCall(s, s.Target(s.pc))
 	case s.Flow == x86.IndirectCall, s.Flow == x86.IndirectJump, s.Flow == x86.Return:
@@ -208,7 +210,7 @@ func (t *translator) findAnchor(steps []step) int {
 	if last.Flow == x86.Call || last.Flow == x86.IndirectCall { // they have borrowed rcx anyway
 		return none
 	}
-	if last.stop != 0 || last.Flow == x86.CountBranch || !last.Ticks(last.pc) || t.watchesLoad(last) || t.audits(last) {
+	if last.stop != 0 || last.Flow == x86.CountBranch || last.IsIret() || !last.Ticks(last.pc) || t.watchesLoad(last) || t.audits(last) {
 		return none
 	}
 	secondBest := none

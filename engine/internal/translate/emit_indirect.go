@@ -37,6 +37,8 @@ func (t *translator) emitFetchTarget(s *step, already state) {
 	a.Store(savedRAX, rax)
 	t.mark(s.pc, raxSaved|already)
 	switch {
+	case s.IsIret():
+		t.emitIret(s)
 	case s.Flow == x86.Return:
 		a.Pop(rax)
 		if s.Rel != 0 {

@@ -35,6 +35,11 @@ func (in *Inst) dependentFlow() Flow {
 		if in.ModRM == 0xf8 { // xbegin
 			return Unsupported
 		}
+	case iret:
+		if in.W {
+			return Return
+		}
+		return Unsupported
 	case 0xcd:
 		switch uint8(in.Imm()) {
 		case 3, 4:
@@ -73,6 +78,11 @@ func (in *Inst) queryKind() QueryKind {
 	}
 	return 0
 }
+
+const iret = 0xcf
+
+// IsIret reports whether it is the return that also loads the flags and rsp.
+func (in *Inst) IsIret() bool { return in.Flow == Return && in.Op == iret }
 
 // Target returns where a direct transfer at pc leads.
 func (in *Inst) Target(pc base.Addr) base.Addr { return pc + base.Addr(in.Len) + base.Addr(in.Rel) }

@@ -39,11 +39,11 @@ const (
 	Call                     // call rel
 	IndirectJump             // jmp r/m64
 	IndirectCall             // call r/m64
-	Return                   // ret, ret imm16
+	Return                   // ret, ret imm16, iretq
 	Syscall                  // syscall
 	Query                    // its result comes from outside the program; see Inst.Query
 	Trap                     // int3, int1, int 3, int 4: a signal is raised after it
-	Unsupported              // int 0x80, sysenter, far transfers, iret, xbegin, 16-bit transfers
+	Unsupported              // int 0x80, sysenter, far transfers, narrower irets, xbegin, 16-bit transfers
 )
 
 // QueryKind names an instruction whose result has to be recorded. The values are part of the recording format.

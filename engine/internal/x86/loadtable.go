@@ -38,6 +38,7 @@ var loadRules = []storeRule{
 
 	// The stack and strings.
 	{ops: append(opRange(0x58, 0x5f), 0x8f, 0x9d, 0xc2, 0xc3, 0x1a1, 0x1a9), schemes: legacy, size: stackWide, to: toStack},
+	{ops: []Op{iret}, schemes: legacy, size: 40, to: toStack},
 	{ops: []Op{0xc9}, size: stackWide, to: toFrame},
 	{ops: []Op{0xa4, 0xac}, size: 1, to: toSource},
 	{ops: []Op{0xa5, 0xad}, size: operandWide, to: toSource},

@@ -61,7 +61,7 @@ func disagreement(l objdump.Line) string {
 	return ""
 }
 
-var unsupported = regexp.MustCompile(`^(retf|iret|sysenter|xbegin|int$)`)
+var unsupported = regexp.MustCompile(`^(retf|iret[^q]|iret$|sysenter|xbegin|int$)`)
 
 func number(text string) uint64 {
 	n, _ := strconv.ParseUint(strings.TrimPrefix(text, "0x"), 16, 64)
@@ -88,7 +88,7 @@ func flowOf(mnemonic, operands string) Flow {
 	case mnemonic == "int" && operands == "0x3":
 		return Trap
 	}
-	return map[string]Flow{"ret": Return, "syscall": Syscall, "int3": Trap, "int1": Trap}[mnemonic]
+	return map[string]Flow{"ret": Return, "iretq": Return, "syscall": Syscall, "int3": Trap, "int1": Trap}[mnemonic]
 }
 
 var (
@@ -131,7 +131,7 @@ var (
 	// updates matches the instructions that read the operand that they write.
 	updates = regexp.MustCompile(`^(a?(add|and|or|xor)|adc|sub|sbb|inc|dec|neg|not|r[oc][lr]|s[ah][lr]d?|bt[crs]|xchg|xadd|cmpxchg.*|cmp.*xadd)$`)
 	// readsUnnamed matches the instructions that read memory other than a named operand.
-	readsUnnamed = regexp.MustCompile(`^(pop[fw]*|retw?|leavew?)$`)
+	readsUnnamed = regexp.MustCompile(`^(pop[fw]*|retw?|iretq|leavew?)$`)
 	memoryAny    = regexp.MustCompile(`(?:(\w+) (?:PTR|BCST) )?(?:(?:\w\w:)?\[[^\]]*?([-+]0x\w+)?\]|\w\w:0x\w+)`)
 )
 

@@ -55,6 +55,7 @@ var integerModels = byOp([]row{
 	{ops(0x9c), func(s *step) { s.push(Computed) }},
 	{ops(0x1a0, 0x1a8), func(s *step) { s.push(NotModelled) }},
 	{ops(0x9d, 0xc2, 0xc3, 0x1a1, 0x1a9), func(s *step) { s.setWhole(Computed, x86.RSP) }},
+	{ops(0xcf), func(s *step) { s.move(InRegister(x86.RSP, 8), s.stack(24, 8)) }},
 	{ops(0xc8), (*step).enter},
 	{ops(0xc9), (*step).leave},
 	{ops(0xff), (*step).incrementCallOrPush},

@@ -48,7 +48,7 @@ func (in *instruction) mend(lib x86asm.Inst) bool {
 		return in.mendVector(lib)
 	}
 	switch op := in.Op; {
-	case in.Flow == x86.Unsupported && op != 0xcd && op != 0x134, in.name == "rdrand", changedBy66[in.name] && in.Has66:
+	case in.Flow == x86.Unsupported && op != 0xcd && op != 0x134, in.IsIret(), in.name == "rdrand", changedBy66[in.name] && in.Has66:
 		return false
 	case (in.name == "push" || in.name == "pop") && in.StackSize() == 2 && in.operands[0].size == 0:
 		in.name += "w"
