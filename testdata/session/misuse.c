@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -62,6 +63,8 @@ void sound(void) {
     for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, churn, NULL);
     for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
     inside = (char *)malloc(40) + 8;
+    // Such a reservation covers wherever the shadow of the heap has been so far.
+    munmap(mmap(NULL, 8ul << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0), 8ul << 40);
     FILE *nowhere = fopen("/dev/null", "w");
     sink = malloc_info(0, nowhere) + mallinfo().fordblks + malloc_trim(0) + fclose(nowhere);
 }

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"maps"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -17,7 +18,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
-// Each region of the address space that holds heap has a chunk of shadow. The others share the first, which stays zero.
+// Each region of the address space that holds heap has a chunk of shadow. The others share that of blankRegion, which stays zero.
 // A chunk has a byte for each granule: zero if all of it may be used, else how many of its bytes may, or poison.
 // After those it has a half-word for each granule: the length in granules of the live block that starts there.
 const (
@@ -27,7 +28,7 @@ const (
 	lengthsAt   = regionSize / granule
 	chunkSize   = 3*lengthsAt + base.PageSize
 	chunkStride = 4 * lengthsAt
-	blankChunk  = layout.Shadow + base.PageSize // a test of several granules may begin before its chunk
+	blankRegion = layout.UserEnd + base.PageSize
 
 	// large stands for the length of a block that the routines leave to ttd.
 	large = 0xffff
@@ -35,20 +36,18 @@ const (
 	poisonedHead, poisonedTail = 4 << 20, 64 << 10
 )
 
-// Shadow is ttd's side of one process's shadow.
+// Shadow is ttd's side of one process's shadow. Its chunks lie wherever the program has nothing, and give way if it comes there.
 type Shadow struct {
 	host   *tracee.Thread
 	mem    *tracee.Memory
+	taken  func(base.Span) bool    // by the program, now or by the event that is due
 	chunks map[base.Addr]base.Addr // by the start of their region
 	large  map[base.Addr]uint64    // the sizes of the live blocks whose length is large
 }
 
-// NewShadow gives a process an empty shadow.
-func NewShadow(host *tracee.Thread, mem *tracee.Memory) *Shadow {
-	s := &Shadow{chunks: map[base.Addr]base.Addr{}, large: map[base.Addr]uint64{}}
-	s.Attach(host, mem)
-	s.reserve(blankChunk, lengthsAt+base.PageSize, unix.PROT_READ)
-	return s
+// NewShadow returns an empty shadow, which must be attached.
+func NewShadow() *Shadow {
+	return &Shadow{chunks: map[base.Addr]base.Addr{}, large: map[base.Addr]uint64{}}
 }
 
 // Clone returns the shadow that a fork of the process has. It must be attached to that.
@@ -57,41 +56,68 @@ func (s *Shadow) Clone() *Shadow {
 }
 
 // Attach fills in the table of chunks, which a fork wipes.
-func (s *Shadow) Attach(host *tracee.Thread, mem *tracee.Memory) {
-	s.host, s.mem = host, mem
-	table := bytes.Repeat(le.AppendUint64(nil, blankChunk), layout.UserEnd/regionSize+1)
-	for region, chunk := range s.chunks {
-		le.PutUint64(table[region/regionSize*8:], uint64(chunk))
+func (s *Shadow) Attach(host *tracee.Thread, mem *tracee.Memory, taken func(base.Span) bool) {
+	s.host, s.mem, s.taken = host, mem, taken
+	if s.chunks[blankRegion] == 0 {
+		s.reserve(blankRegion, unix.PROT_READ)
 	}
-	mem.Store(layout.ShadowChunks, table)
+	s.writeTable()
 }
 
 var le = binary.LittleEndian
 
-func (s *Shadow) reserve(chunk base.Addr, size, protection uint64) {
+func (s *Shadow) writeTable() {
+	table := bytes.Repeat(le.AppendUint64(nil, uint64(s.chunks[blankRegion])), blankRegion/regionSize+1)
+	for region, chunk := range s.chunks {
+		le.PutUint64(table[region/regionSize*8:], uint64(chunk))
+	}
+	s.mem.Store(layout.ShadowChunks, table)
+}
+
+// mappingOf has a page before the chunk, where a test of several granules may begin.
+func mappingOf(chunk base.Addr) base.Span {
+	return base.Span{Addr: chunk - base.PageSize, Len: chunkSize}
+}
+
+// freeChunk returns the highest place below ttd's code where a chunk fits.
+func (s *Shadow) freeChunk() base.Addr {
+	others := slices.Collect(maps.Values(s.chunks))
+	for chunk := base.Addr(layout.Code - chunkStride + base.PageSize); chunk > chunkStride; chunk -= chunkStride {
+		if !slices.Contains(others, chunk) && !s.taken(mappingOf(chunk)) {
+			return chunk
+		}
+	}
+	tracee.Fail("the program leaves no room for a shadow of its heap")
+	return 0
+}
+
+func (s *Shadow) reserve(region base.Addr, protection uint64) {
 	const flags = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE | unix.MAP_FIXED_NOREPLACE
-	result := s.host.Inject(unix.SYS_MMAP, uint64(chunk-base.PageSize), size, protection, flags, tracee.NoCall, 0)
-	if err := tracee.Errno(result); err != nil {
-		tracee.Fail("cannot reserve %d GB of addresses for a shadow of the heap (is ulimit -v or strict overcommit set?): %w", size>>30, err)
+	s.chunks[region] = s.freeChunk()
+	span := mappingOf(s.chunks[region])
+	if err := tracee.Errno(s.host.Inject(unix.SYS_MMAP, uint64(span.Addr), span.Len, protection, flags, tracee.NoCall, 0)); err != nil {
+		tracee.Fail("cannot reserve %d GB of addresses for a shadow of the heap (is ulimit -v or strict overcommit set?): %w", span.Len>>30, err)
 	}
 }
 
-// Collides reports whether the shadow is in the way of a mapping.
-func (s *Shadow) Collides(span base.Span) bool {
-	return span.Overlaps(base.Span{Addr: layout.Shadow, Len: uint64(len(s.chunks)+1) * chunkStride})
+// GiveWay moves the chunks that are where the program is about to map something.
+func (s *Shadow) GiveWay(span base.Span) {
+	for region, chunk := range s.chunks {
+		if from := mappingOf(chunk); from.Overlaps(span) {
+			s.chunks[region] = s.freeChunk()
+			to := mappingOf(s.chunks[region])
+			tracee.Check(tracee.Errno(s.host.Inject(unix.SYS_MREMAP, uint64(from.Addr), from.Len, to.Len, unix.MREMAP_MAYMOVE|unix.MREMAP_FIXED, uint64(to.Addr))))
+			s.writeTable()
+		}
+	}
 }
 
 // byteOf returns the shadow byte for an address, in a chunk that is made if need be.
 func (s *Shadow) byteOf(addr base.Addr) base.Addr {
 	region := addr &^ (regionSize - 1)
 	if s.chunks[region] == 0 {
-		chunk := base.Addr(blankChunk + (len(s.chunks)+1)*chunkStride)
-		if chunk+chunkSize > layout.Code {
-			tracee.Fail("the heap is spread over more than %d regions of %d GB, which is too many to check", len(s.chunks), regionSize>>30)
-		}
-		s.reserve(chunk, chunkSize, unix.PROT_READ|unix.PROT_WRITE)
-		s.chunks[region] = chunk
-		s.mem.Store(layout.ShadowChunks+region/regionSize*8, le.AppendUint64(nil, uint64(chunk)))
+		s.reserve(region, unix.PROT_READ|unix.PROT_WRITE)
+		s.writeTable()
 	}
 	return s.chunks[region] + (addr-region)/granule
 }

@@ -126,10 +126,8 @@ const (
 	LargeScratch = Code + 0x4000_0000
 )
 
-// An audit's shadow of the heap has a byte for each granule, in a chunk for each region. The chunks lie from Shadow up to
-// Code, which is not reserved: programs seldom come so far down.
+// An audit's shadow of the heap has a byte for each granule, in a chunk for each region.
 const (
-	Shadow      = 0x7d00_0000_0000
 	GranuleBits = 3
 	RegionBits  = GranuleBits + 32
 )

@@ -67,11 +67,25 @@ func (a *auditor) attach(m *Machine) {
 	if a.feed.reader == nil {
 		a.feed.reader, a.chosen = a.Begin(m.image.ID), map[base.Span][]base.Addr{}
 	}
-	if a.shadow != nil {
-		a.shadow.Attach(m.host, m.run.Mem)
-	} else if a.Accesses {
-		a.shadow = audit.NewShadow(m.host, m.run.Mem)
+	if a.shadow == nil && a.Accesses {
+		a.shadow = audit.NewShadow()
 	}
+	if a.shadow != nil {
+		a.shadow.Attach(m.host, m.run.Mem, a.isTaken)
+	}
+}
+
+// isTaken reports whether the program has memory in a span, or changes some there with its next event.
+func (a *auditor) isTaken(span base.Span) bool {
+	for range a.m.run.Space.Within(span) {
+		return true
+	}
+	for c := range a.m.next.Chunks() {
+		if c.Role == trace.Mapping && c.MapOp().Span.Overlaps(span) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *auditor) setHooks() {
@@ -232,9 +246,7 @@ func (a *auditor) followMapping(r trace.Record, op trace.MapOp, byAllocator bool
 	if a.shadow == nil {
 		return
 	}
-	if a.shadow.Collides(op.Span) {
-		tracee.Fail("the program maps memory at %#x, where the shadow of its heap has to be", uint64(op.Span.Addr))
-	}
+	a.shadow.GiveWay(op.Span)
 	mapped := probe.Mapped
 	if byAllocator && (op.Prot&unix.PROT_WRITE != 0 || op.Action == trace.Move) {
 		mapped = probe.HeapMapped
