@@ -135,6 +135,22 @@ func TestCheckFindsEachMisuse(t *testing.T) {
 	equal(t, "valgrind's lines", fmt.Sprint(slices.Compact(theirs)), fmt.Sprint(ours))
 }
 
+func TestCheckOfAnAllocatorThatItDoesNotKnow(t *testing.T) {
+	const source = "session/pool.cc"
+	program := fixture.Build(t, source)
+	for way, want := range map[string]struct{ findings, warning string }{
+		"sound":  {"[]", "[]"},
+		"past":   {fmt.Sprintf("[overflow@%d]", fixture.Line(t, source, "past")), "only by the usual names"},
+		"hidden": {"[]", "was not checked"},
+	} {
+		d := open(t, record(t, "", program, way), source)
+		equal(t, way, fmt.Sprint(d.findings(false)), want.findings)
+		if warnings := fmt.Sprint(must(d.Check(t.Context(), CheckOptions{})).Unchecked); !strings.Contains(warnings, want.warning) {
+			t.Errorf("%s: the warnings are %s, want %q", way, warnings, want.warning)
+		}
+	}
+}
+
 func TestLivesPastTheLimitOfAHistory(t *testing.T) {
 	const source, rounds = "session/lives.cc", 1_200_000
 	d := open(t, record(t, "", fixture.Build(t, source), strconv.Itoa(rounds)), source)

@@ -15,6 +15,8 @@ type checker struct {
 	areas  areas
 	// partial says that there may be blocks which it has not seen allocated.
 	partial bool
+	// unfollowed says that there are: an allocator that ttd knows little of has been given one back.
+	unfollowed bool
 
 	wrappers   map[engine.TID]engine.Note  // each thread's latest entry to an operator
 	overflowed map[engine.Addr]engine.Addr // by instruction, the latest address at which it has
@@ -39,7 +41,7 @@ func (c *checker) Fork(id engine.ImageID) engine.AuditReader {
 	ours, theirs := c.split()
 	c.blocks = ours
 	child := c.report.newChecker(id, theirs)
-	child.code, child.areas, child.partial = c.code, slices.Clone(c.areas), c.partial
+	child.code, child.areas, child.partial, child.unfollowed = c.code, slices.Clone(c.areas), c.partial, c.unfollowed
 	return child
 }
 
@@ -114,6 +116,7 @@ func (c *checker) judgeFree(n *engine.Note, latest *Block) {
 		live, freed := c.holding(n.Span.Addr)
 		isData := c.code.at(n.Span.Addr).module.End != 0 || n.Span.Addr-n.Stack < stackSize && !c.areas.contain(n.Span.Addr)
 		if c.partial && live == nil && !isData {
+			c.unfollowed = c.unfollowed || !c.image.Resumed && c.areas.contain(n.Span.Addr) && c.code.hasOther()
 			return
 		}
 		m.Kind, m.block = InvalidFree, live

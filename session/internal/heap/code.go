@@ -18,7 +18,7 @@ const (
 	noAllocator maker = iota
 	otherMaker        // it has malloc, and no more is known
 	glibc
-	dedicated // jemalloc or tcmalloc
+	dedicated // jemalloc, tcmalloc or that of TBB
 	sanitizer
 )
 
@@ -26,11 +26,15 @@ const (
 var trademarks = map[string]maker{
 	"malloc": otherMaker, "__libc_mallopt": glibc,
 	"mallocx": dedicated, "je_mallocx": dedicated, "_rjem_mallocx": dedicated, "tc_posix_memalign": dedicated,
+	"TCMallocInternalMalloc": dedicated, "scalable_posix_memalign": dedicated,
 	"__asan_init": sanitizer, "__tsan_init": sanitizer, "__msan_init": sanitizer, "__lsan_init": sanitizer,
 }
 
 // dedicatedNames start the names of a dedicated allocator's functions, where it is linked into something else.
-var dedicatedNames = []string{"je_", "_rjem_", "tc_", "_ZN8tcmalloc", "_ZNK8tcmalloc", "tsd_", "tcache_", "arena_", "background_thread"}
+var dedicatedNames = []string{
+	"je_", "_rjem_", "tc_", "_ZN8tcmalloc", "_ZNK8tcmalloc", "tsd_", "tcache_", "arena_", "background_thread",
+	"TCMalloc", "Tcmalloc", "MallocExtension_", "scalable_",
+}
 
 func isDedicatedName(name []byte) bool {
 	return slices.ContainsFunc(dedicatedNames, func(prefix string) bool { return bytes.HasPrefix(name, []byte(prefix)) })
@@ -95,7 +99,7 @@ func (cs *codes) read(module symbols.Module) *code {
 	case c.maker == glibc:
 		c.internal = []symbols.Range{glibcRange(module)}
 	case c.maker != noAllocator && isLibrary && strings.Contains(module.Path, ".so"):
-		c.maker, c.internal = max(c.maker, dedicated), []symbols.Range{module.Range}
+		c.internal = []symbols.Range{module.Range}
 	case c.maker == dedicated:
 		for _, d := range module.Definitions(isDedicatedName) {
 			c.internal = append(c.internal, d.Range)
@@ -149,6 +153,9 @@ func (im image) has(test func(maker) bool) bool {
 	return slices.ContainsFunc(im, func(c *code) bool { return test(c.maker) })
 }
 
+// hasOther reports whether there is an allocator of which only the usual names are known.
+func (im image) hasOther() bool { return im.has(func(m maker) bool { return m == otherMaker }) }
+
 // historyHooks follow the outermost call, whatever is below it.
 func (im image) historyHooks() (hooks []engine.Hook) {
 	for _, c := range im {
@@ -161,14 +168,14 @@ func (im image) historyHooks() (hooks []engine.Hook) {
 	return hooks
 }
 
-// checkHooks follow the allocator proper. An operator may be inlined in some places and not in others.
+// checkHooks follow the allocator proper. An operator may be inlined in some places and not in others, unless it is an allocator's own.
 func (im image) checkHooks() (hooks []engine.Hook) {
 	if im.has(func(m maker) bool { return m == sanitizer }) {
 		return nil
 	}
 	for _, c := range im {
 		for _, hook := range c.hooks {
-			if f := &functions[hook.Contract]; f.family == operator && c.maker != dedicated || f.family == shim {
+			if f := &functions[hook.Contract]; f.family == operator && (c.maker == noAllocator || c.maker == glibc) || f.family == shim {
 				if f.Block == nil {
 					continue
 				}

@@ -14,7 +14,7 @@ type family uint8
 
 const (
 	allocator family = iota // of C, also under the prefixes of particular allocators
-	operator                // of C++, which passes the call on to one of those unless it is a dedicated allocator's
+	operator                // of C++, which passes the call on to one of those unless it is an allocator's own
 	shim                    // of Rust, which passes it on to whatever the program has chosen
 	text                    // a string function, which only a check follows
 	runtime
@@ -94,16 +94,16 @@ type scan = engine.Scan
 var functions = []function{
 	wrapper: {Contract: engine.Contract{Role: engine.RoleWraps}},
 
-	{family: allocator, names: "malloc valloc mallocx malloc_skip_new_handler", Contract: gives(first)},
+	{family: allocator, names: "malloc valloc mallocx malloc_skip_new_handler scalable_aligned_malloc", Contract: gives(first)},
 	{family: allocator, names: "pvalloc", Contract: gives(first.Plus(pageSize-1).Do(token.AND, engine.ConstantTerm(^uint64(pageSize-1))))},
 	{family: allocator, names: "calloc", Contract: gives(first.Do(token.MUL, second))},
 	{family: allocator, names: "memalign aligned_alloc", Contract: gives(second)},
 	{family: allocator, names: "posix_memalign", Contract: engine.Contract{
 		Role: engine.RoleAllocates, Block: first.Word(), Size: third, Succeeded: low(4, result).Do(token.EQL, zero),
 	}},
-	{family: allocator, names: "realloc rallocx", Contract: moves(second)},
-	{family: allocator, names: "free cfree free_sized free_aligned_sized dallocx sdallocx", Contract: frees},
-	{family: allocator, names: "malloc_usable_size malloc_size sallocx xallocx", resizes: true, Contract: engine.Contract{
+	{family: allocator, names: "realloc rallocx scalable_aligned_realloc", Contract: moves(second)},
+	{family: allocator, names: "free cfree free_sized free_aligned_sized dallocx sdallocx scalable_aligned_free", Contract: frees},
+	{family: allocator, names: "malloc_usable_size malloc_size sallocx xallocx scalable_msize", resizes: true, Contract: engine.Contract{
 		Role: engine.RoleAllocates, Block: first, Size: result,
 	}},
 
@@ -144,8 +144,8 @@ var functions = []function{
 	{family: text, names: "wcsncat", Contract: wide(scan{From: second, AtZero: true, Limit: third}, scan{From: first, AtZero: true, Stores: true})},
 }
 
-// prefixes are what glibc, jemalloc, jemalloc for Rust and tcmalloc put before the names of C.
-var prefixes = []string{"", "__libc_", "je_", "_rjem_", "tc_"}
+// prefixes are what glibc, jemalloc, jemalloc for Rust, tcmalloc and TBB put before the names of C.
+var prefixes = []string{"", "__libc_", "je_", "_rjem_", "tc_", "scalable_"}
 
 // rowsByName indexes functions.
 func rowsByName() map[string]int {

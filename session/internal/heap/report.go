@@ -86,6 +86,10 @@ func (r *report) add(c *checker, view engine.View) {
 		warning = "is a Go program: ttd knows no allocator of Go's, and checks only what C's gives out"
 	case !c.code.has(func(m maker) bool { return m != noAllocator }):
 		warning = "has no allocator that ttd knows, or no symbols for it, so its heap was not checked"
+	case c.unfollowed:
+		warning, c.found = "has an allocator that gives out blocks in ways which ttd does not know, so its heap was not checked", nil
+	case c.code.hasOther() && len(c.found) > 0:
+		warning = "has an allocator that ttd knows only by the usual names; a block that it gives out otherwise shows as a finding"
 	case c.image.Resumed:
 		warning = "was running when the recording began, and its earlier blocks were not checked"
 	}
