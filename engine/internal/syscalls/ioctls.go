@@ -256,6 +256,7 @@ func deviceRequests() []*Row {
 	extent := in(repeated(2, u64))
 	return []*Row{
 		on(0x80200204, "FDGETPRM", out(opaque(32))),
+		on(0x82307201, "VFAT_IOCTL_READDIR_BOTH", out(opaque(560))),
 		on(0x125d, "BLKROSET", in(intBox)),
 		on(0x125e, "BLKROGET", out(intBox)),
 		on(0x125f, "BLKRRPART"),
