@@ -3,10 +3,13 @@ package analysis
 import (
 	"cmp"
 	"context"
+	"runtime"
+	"sync"
 	"syscall"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/events"
 	"github.com/ttd/ttd/session/internal/explain"
 	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/waits"
@@ -16,12 +19,42 @@ import (
 // Explain walks back to the cause of the fault at the cursor, or if there is none of the recording's failure.
 func (a *Analyst) Explain(ctx context.Context) (explain.Explanation, error) {
 	return cursor.Use(ctx, a.Cursor, func(ctx context.Context, r *cursor.Replay, from cursor.State) (explain.Explanation, error) {
+		likely := likelyImage(r.Recording, from)
+		stop := a.prepareHeap(ctx, likely)
+		defer stop()
 		failure, err := failureFrom(ctx, r, from)
 		if err != nil {
 			return explain.Explanation{}, err
 		}
+		if r.Position().Image != likely || r.Program().IsGo() {
+			stop()
+		}
 		return explain.Explain(ctx, r, a.Heap, failure)
 	})
+}
+
+// likelyImage tells from the log where a failure is that the heap may bear on, or returns 0.
+func likelyImage(recording *events.Recording, from cursor.State) engine.ImageID {
+	switch all := suspects(recording.Processes, findCulprit(recording.Processes)); {
+	case atFault(from):
+		return from.Position.Image
+	case len(all) > 0 && Failed(recording) && !TimedOut(recording):
+		return all[0].Last().ID
+	}
+	return 0
+}
+
+// prepareHeap reads an image's history on a spare core, as that takes as long as the way to the failure does.
+func (a *Analyst) prepareHeap(ctx context.Context, image engine.ImageID) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var reading sync.WaitGroup
+	if image != 0 && runtime.GOMAXPROCS(0) > 1 {
+		reading.Go(func() { _ = a.Heap.Prepare(ctx, image) }) // a question that needs it meets the error again
+	}
+	return func() {
+		cancel()
+		reading.Wait()
+	}
 }
 
 // failureFrom takes the replay to what is to be explained.
