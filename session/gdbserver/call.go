@@ -13,6 +13,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session"
+	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/symbols/spelling"
 )
 
@@ -68,12 +69,12 @@ func (c *calls) valuesOf(ctx context.Context, tid session.TID) (registerValues, 
 
 // beginAt makes the copy, if a write is to where gdb builds the frame of a call.
 func (c *calls) beginAt(ctx context.Context, tid session.TID, addr uint64) error {
-	const redZone, reach = 128, 256
+	const reach = 256
 	values, err := readValues(ctx, c.session, tid)
 	if err != nil {
 		return err
 	}
-	if below := binary.LittleEndian.Uint64(values["rsp"]) - redZone - addr; below == 0 || below > reach {
+	if below := binary.LittleEndian.Uint64(values["rsp"]) - inspect.RedZone - addr; below == 0 || below > reach {
 		return errReadOnly
 	}
 	c.discard()

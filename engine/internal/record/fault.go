@@ -48,9 +48,9 @@ func (t *thread) partialWork(info *tracee.SigInfo, after attempt) (work partialW
 		work.begun = in.Interruptible() || after == ranInPlace && in.Flow == x86.IndirectCall || setsMXCSR(info)
 	}
 	if after == builtFrame {
-		const redZone, frameHead = 128, 1024
+		const frameHead = 1024
 		top := base.Addr(t.regs.Rsp)
-		spans = append(spans, base.Between(top-min(top, base.Addr(x86.XStateSize()+redZone+frameHead)), top))
+		spans = append(spans, base.Between(top-min(top, base.Addr(x86.XStateSize()+x86.RedZone+frameHead)), top))
 	}
 	for _, span := range spans {
 		for region := range t.image.Space.Within(span) {

@@ -32,8 +32,7 @@ func (t *translator) lists(s *step) bool {
 }
 
 func isToStack(store x86.Store) bool {
-	const redZone = 128
-	return store.Kind != x86.WildStore && store.Mem == asm.At(rsp, store.Mem.Disp) && store.Mem.Disp >= -redZone
+	return store.Kind != x86.WildStore && store.Mem == asm.At(rsp, store.Mem.Disp) && store.Mem.Disp >= -x86.RedZone
 }
 
 // checksStack reports whether an instruction needs code after it that compares rsp with the floor.

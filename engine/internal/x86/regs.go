@@ -1,5 +1,8 @@
 package x86
 
+// RedZone is how much a function may use below the stack pointer.
+const RedZone = 128
+
 // Regs is the kernel's user_regs_struct.
 type Regs struct {
 	R15, R14, R13, R12, Rbp, Rbx, R11, R10, R9, R8 uint64

@@ -91,9 +91,8 @@ func isGoHousekeeping(k *inspect.Stack) bool {
 
 // frameHolding returns the machine frame that some bytes are part of, or -1.
 func frameHolding(k *inspect.Stack, span engine.Span) int {
-	const redZone = 128
 	regs, err := k.Thread.Registers()
-	if err != nil || span.Len == 0 || uint64(span.Addr) < regs.General[symbols.RSP]-redZone {
+	if err != nil || span.Len == 0 || uint64(span.Addr) < regs.General[symbols.RSP]-inspect.RedZone {
 		return -1
 	}
 	// Beyond a signal's frame, or Go's system stack, the next frame may be anywhere.

@@ -67,9 +67,9 @@ func (q *inquiry) outOfStack(s *scene) bool {
 	}
 	addr, faults := q.memoryFault()
 	sp := engine.Addr(s.register(symbols.RSP))
-	below, ok := inspect.MappingAt(s.View().Mappings(), sp-redZone)
+	below, ok := inspect.MappingAt(s.View().Mappings(), sp-inspect.RedZone)
 	// A frame or stack pointer that was overwritten leaves no caller to be found.
-	return faults && (!ok || !below.Write) && addr >= sp-redZone && uint64(addr) < s.stack.Frame(0).CFA && s.stack.Frame(1) != nil
+	return faults && (!ok || !below.Write) && addr >= sp-inspect.RedZone && uint64(addr) < s.stack.Frame(0).CFA && s.stack.Frame(1) != nil
 }
 
 var stackGrowers = []string{"runtime.newstack", "runtime.morestack"}

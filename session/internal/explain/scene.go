@@ -161,7 +161,7 @@ func sameLine(a, b inspect.Site) bool {
 
 // owner returns the machine frame that holds an address, or -1.
 func (s *scene) owner(addr engine.Addr) int {
-	if uint64(addr) < s.register(symbols.RSP)-redZone {
+	if uint64(addr) < s.register(symbols.RSP)-inspect.RedZone {
 		return -1
 	}
 	n := s.stack.Find(0, func(f *symbols.Frame) bool { return f.Signal || !f.Inlined && !f.Tail && uint64(addr) < f.CFA })
@@ -170,9 +170,6 @@ func (s *scene) owner(addr engine.Addr) int {
 	}
 	return n
 }
-
-// redZone is how much a function may use below the stack pointer.
-const redZone = 128
 
 // onStack reports whether an address is in the goroutine's stack, or else in the mapping that the thread's is in.
 func (s *scene) onStack(addr engine.Addr) bool {

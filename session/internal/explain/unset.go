@@ -133,7 +133,7 @@ func deadFrame(q *inquiry, a *access) *finding {
 		return nil
 	}
 	m, _ := inspect.MappingAt(s.View().Mappings(), a.span.Addr)
-	if m.Name != "[stack]" || !s.onStack(a.span.Addr) || a.span.Addr >= engine.Addr(s.register(symbols.RSP)-redZone) {
+	if m.Name != "[stack]" || !s.onStack(a.span.Addr) || a.span.Addr >= engine.Addr(s.register(symbols.RSP)-inspect.RedZone) {
 		return nil
 	}
 	use := s.step(Stale, "%s%s, which is below the stack pointer: the call whose frame it was in has returned", s.by(), a.deed())

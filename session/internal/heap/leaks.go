@@ -62,10 +62,9 @@ func (c *checker) roots(view engine.View) (roots areas) {
 		roots.remove(span)
 	}
 	for _, thread := range view.Threads() {
-		const redZone = 128
 		regs, _ := view.Registers(thread.TID)
-		if m, _ := inspect.MappingAt(view.Mappings(), engine.Addr(regs.Rsp-redZone)); m.Name == "[stack]" {
-			roots.remove(between(m.Start, engine.Addr(regs.Rsp-redZone)&^7))
+		if m, _ := inspect.MappingAt(view.Mappings(), engine.Addr(regs.Rsp-inspect.RedZone)); m.Name == "[stack]" {
+			roots.remove(between(m.Start, engine.Addr(regs.Rsp-inspect.RedZone)&^7))
 		}
 	}
 	return roots

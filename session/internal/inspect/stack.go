@@ -28,6 +28,9 @@ type Stack struct {
 	Hidden  int
 }
 
+// RedZone is how much a function may use below the stack pointer.
+const RedZone = 128
+
 // SearchDepth bounds the search of a stack for a frame with some quality.
 const SearchDepth = 256
 

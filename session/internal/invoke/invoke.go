@@ -66,7 +66,7 @@ func (c *Copy) Effects(ctx context.Context) engine.CallEffects {
 
 // call builds a frame below the thread's own, and runs a function in it.
 func (c *Copy) call(ctx context.Context, entry uint64, arguments symbols.Arguments) (engine.CallOutcome, error) {
-	const redZone, alignment, directionFlag = 128, 64, 1 << 10
+	const alignment, directionFlag = 64, 1 << 10
 	regs, err := c.View().Registers(c.thread)
 	if err != nil {
 		return engine.CallOutcome{}, err
@@ -75,7 +75,7 @@ func (c *Copy) call(ctx context.Context, entry uint64, arguments symbols.Argumen
 		*regs.At(engine.Register(register)) = content
 	}
 	frame := append(binary.LittleEndian.AppendUint64(nil, uint64(c.returnTo)), arguments.Stack...)
-	regs.Rsp = (regs.Rsp-redZone-uint64(len(arguments.Stack)))&^(alignment-1) - 8
+	regs.Rsp = (regs.Rsp-inspect.RedZone-uint64(len(arguments.Stack)))&^(alignment-1) - 8
 	regs.Rip, regs.Eflags = entry, regs.Eflags&^directionFlag
 	if err := c.WriteMemory(engine.Addr(regs.Rsp), frame); err != nil {
 		return engine.CallOutcome{}, fmt.Errorf("the thread's stack has no room for a call: %w", err)
