@@ -33,18 +33,6 @@ func ReadsFlags(in *x86.Inst) bool { return in.Scheme == x86.Legacy && in.Op&^0x
 // Divides reports whether an instruction divides integers. The divisor is the second of its Operands.
 func Divides(in *x86.Inst) bool { return in.Op&^1 == 0xf6 && in.Digit() >= 6 }
 
-// Masks reports whether an instruction is an and or an or, which may leave some bits of an operand unused.
-func Masks(in *x86.Inst) bool {
-	const or, and = 1, 4
-	kind := uint8(in.Op >> 3)
-	if in.Op&^3 == 0x80 {
-		kind = in.Digit()
-	} else if in.Op > 0x3d {
-		return false
-	}
-	return kind == or || kind == and
-}
-
 // Operands is Inputs for scalars, and also knows the comparisons, which write no place.
 func Operands(in *x86.Inst, state State) []Input {
 	s := &step{Inst: in, State: state}
