@@ -172,6 +172,25 @@ func TestExplainsAWrongPath(t *testing.T) {
 	waitingAlone(t, program, source, "kept", "mutex lock").explains("deadlock", "waits for itself", "kept_wait:waits", "kept_take:holds", "kept_test:test")
 }
 
+func TestExplainsBitFieldsOtherStacksAndTheLibrary(t *testing.T) {
+	const source = "explain/library.c"
+	program := explainFaults(t, source, []fault{
+		{"field", "crash", "", "use:failure set:store + stores 0 in j->retries - j->done - not been set"},
+		{"large", "crash", "in the frame of walk", "use:failure - recursion"},
+		{"nested", "crash", "", "use:failure set:store + which comes from getenv - has returned"},
+		{"scanned", "crash", "writes outside person.name", "use:failure write:overrun"},
+		{"round", "crash", "0 was set in round?", "use:failure set:origin + i = 1 - i = 7"},
+		{"handled", "crash", "whose handler ends the program?", "use:failure set:origin"},
+	})
+	waitingAlone(t, program, source, "posted", "semaphore").explains("hang", "", "posted_wait:waits", "posted_test:test")
+}
+
+func TestExplainsAFailedLookup(t *testing.T) {
+	if text := debug(t, "explain/lookup.rs").explains("panic", "", "use:failure", "get:origin").Text(); !strings.Contains(text, `key = "Port"`) {
+		t.Errorf("the key is not shown in:\n%s", text)
+	}
+}
+
 func TestExplainsWhereOtherThreadsGotIn(t *testing.T) {
 	const source = "explain/threads.c"
 	program := explainFaults(t, source, []fault{
@@ -210,6 +229,7 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"tail", "crash", "never set", "use:failure - gets 0 from after - did not run"},
 		{"trap", "crash", "", "step:origin - leads there - did not run"},
 		{"forked", "crash", "", "use:failure test:test - did not run"},
+		{"entry", "crash", "", "use:failure set:store - did not run"},
 	})
 	spinning(t, program, source, "spin").explains("hang", "", "spin_call:loop")
 	e := open(t, record(t, "", program, "unrun"), source).explains("crash", "0 was set in unrun?", "unrun_line:origin")

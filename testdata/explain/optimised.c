@@ -119,7 +119,14 @@ CALLED static int forked(void) {
   return wait(NULL) > 0;
 }
 
+// The statement begins at the function's entry.
+char *getenv(const char *), *volatile name;
+CALLED static int entry(void) {
+  name = getenv("NO SUCH NAME"); // @entry_set
+  return *name; // @entry_use
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun) WAY(forked)
+  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun) WAY(forked) WAY(entry)
 }

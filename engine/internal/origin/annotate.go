@@ -24,7 +24,7 @@ func (f *follower) annotate(link *Link, m *moment, op operation, writes []datafl
 		link.Loaded = w.From.Span()
 	}
 	if w.To.Space == dataflow.General {
-		link.Register = x86.Reg(w.To.Reg).Name(8)
+		link.Register, link.Offset = x86.Reg(w.To.Reg).Name(8), w.To.At
 	}
 	switch {
 	case len(writes) == 1 && w.How == dataflow.Computed && op.instruction != nil:

@@ -15,7 +15,7 @@ type Usage struct {
 	Target    *Input  // where an indirect jump, an indirect call or a return takes its destination from
 	Operands  []Input // of scalar arithmetic or a comparison
 	Divides   bool    // by the second operand
-	Masks     bool    // it is an and or an or
+	Logic     dataflow.Logic
 	SetsFlags bool
 	// ReadsFlags marks an instruction that makes a value of the flags alone.
 	ReadsFlags bool
@@ -49,7 +49,7 @@ func UsageAt(view probe.View) (u Usage, ok bool) {
 		}
 		return read(dataflow.Input{Place: dataflow.InRegister(r, 8)})
 	}
-	u = Usage{Divides: dataflow.Divides(&in), Masks: dataflow.Masks(&in), SetsFlags: dataflow.SetsFlags(&in), ReadsFlags: dataflow.ReadsFlags(&in)}
+	u = Usage{Divides: dataflow.Divides(&in), Logic: dataflow.LogicOf(&in), SetsFlags: dataflow.SetsFlags(&in), ReadsFlags: dataflow.ReadsFlags(&in)}
 	for _, a := range dataflow.Accesses(&in, state) {
 		u.Addresses = append(u.Addresses, Address{a.Addr, register(a.Base), register(a.Index)})
 	}

@@ -28,6 +28,7 @@ type Link struct {
 	// Loaded is the memory that it took the value from, and Register the general register that it put it in, if it did.
 	Loaded   base.Span
 	Register string
+	Offset   uint64 // in Register
 	// Hop marks a copy between registers, and each half of a register's being saved and restored.
 	Hop    bool
 	Inputs []Input // of arithmetic that ends the chain

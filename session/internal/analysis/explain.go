@@ -13,6 +13,7 @@ import (
 	"github.com/ttd/ttd/session/internal/explain"
 	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/waits"
+	"github.com/ttd/ttd/symbols"
 	"github.com/ttd/ttd/symbols/spelling"
 )
 
@@ -73,6 +74,14 @@ func failureFrom(ctx context.Context, r *cursor.Replay, from cursor.State) (expl
 	if err != nil {
 		return explain.Failure{}, err
 	}
+	if fault, err := handledFault(ctx, r); err != nil {
+		return explain.Failure{}, err
+	} else if fault != nil && !stop.Panicked {
+		ending := cursor.State{Note: stop.Note, Signal: r.Signal()}.Reason()
+		err := r.Seek(ctx, *fault)
+		headline := cursor.State{Signal: r.Signal()}.Reason() + ", whose handler ends the program (" + ending + ")"
+		return explain.Failure{Kind: explain.Crash, Headline: spelling.Escape(headline), Focus: ownFocus}, err
+	}
 	here, signal := r.Position(), r.Signal()
 	f := explain.Failure{Kind: explain.Exit, Focus: stop.Focus, Headline: spelling.Escape(cursor.State{Note: stop.Note, Signal: signal}.Reason())}
 	hung, err := hangAt(ctx, r)
@@ -94,6 +103,25 @@ func failureFrom(ctx context.Context, r *cursor.Replay, from cursor.State) (expl
 		f.Kind, f.Headline = explain.None, "nothing failed"
 	}
 	return f, cmp.Or(err, r.Seek(ctx, here))
+}
+
+// handledFault returns the fault whose handler the replay is in, as when that prints a backtrace and aborts, or nil.
+func handledFault(ctx context.Context, r *cursor.Replay) (*engine.Position, error) {
+	k, left := runningStack(r.Moment), abortWindow
+	handler := k.Find(0, func(f *symbols.Frame) bool { return f.Signal })
+	if handler < 0 || k.Frame(handler+1) == nil || TimedOut(r.Recording) || !Failed(r.Recording) || r.Program().IsGo() {
+		return nil, nil
+	}
+	for event, err := range r.Recording.Events(ctx, engine.EventRange{Image: r.Position().Image, Backward: true}) {
+		if left--; err != nil || left < 0 {
+			return nil, err
+		}
+		signal, _ := event.Signal()
+		if signal.Fault && uint64(event.Position.PC) == k.Frame(handler+1).PC && event.Position.Compare(r.Position()) < 0 {
+			return &event.Position, nil
+		}
+	}
+	return nil, nil
 }
 
 func waitsAt(ctx context.Context, r *cursor.Replay, at engine.Position) (waits.Report, error) {

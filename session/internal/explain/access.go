@@ -19,6 +19,7 @@ type access struct {
 	inPart bool // the bytes are not just those of what alias or name calls them
 	lead   *lead
 	name   string // what the reader calls the bytes; may be empty
+	field  string // the value, if the name is a bit-field's
 	alias  string // what the writer calls them, if that is known
 	// writer is, for a load, the link that put the value there. It is nil if the chain ends first.
 	writer *engine.Link
@@ -55,6 +56,8 @@ func (a *access) deed() string {
 		return "accesses " + a.what()
 	case !a.stores:
 		return "reads " + a.what()
+	case a.field != "":
+		return fmt.Sprintf("stores %s in %s", a.field, a.what())
 	case a.lead.Value == nil || a.span.Len < a.lead.Size || a.inPart:
 		return "writes to " + strings.Replace(a.what(), "part of ", "", 1) // it may write more than is followed
 	}
@@ -63,7 +66,9 @@ func (a *access) deed() string {
 
 // loaded gives the value that the scene's load gets, which may be only a part of the lead's.
 func (s *scene) loaded(a *access) string {
-	if a.span.Len >= a.lead.Size {
+	if a.field != "" {
+		return a.field
+	} else if a.span.Len >= a.lead.Size {
 		return a.lead.shown()
 	}
 	part := make([]byte, a.span.Len)

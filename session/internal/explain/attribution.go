@@ -90,9 +90,9 @@ func (q *inquiry) checkLines(steps []Step) {
 	}
 }
 
-// hasRun reports whether the scene's call may have begun its line's statement, or is about to.
+// hasRun reports whether the scene's call may have begun its line's statement, or may yet.
 func (q *inquiry) hasRun(s *scene) bool {
-	const near = 32 // ticks
+	const behind, ahead = 32, 1 << 20 // ticks
 	at, own, pc := s.Position(), s.site.Own, s.stack.PCOf(s.site.Own.Number)
 	var starts []engine.Addr
 	var list []engine.Breakpoint
@@ -103,10 +103,13 @@ func (q *inquiry) hasRun(s *scene) bool {
 		}
 	}
 	f, ok := flow.At(s.stack.Program, pc)
-	if !ok || starts == nil || slices.Contains(starts, at.PC) || !q.travel.affords(at) {
+	if !ok || starts == nil || slices.Contains(starts, at.PC) || slices.Contains(starts, engine.Addr(f.Entry)) || !q.travel.affords(at) {
 		return true
 	}
-	if _, found := q.travel.firstHit(q.travel.earlier(at, near), q.travel.later(at, near), list...); found {
+	end := q.travel.later(at, ahead)
+	if _, found := q.travel.firstHit(q.travel.earlier(at, behind), end, list...); found {
+		return true
+	} else if s = q.travel.visit(at); s == nil || end.Tick == at.Tick+ahead && q.travel.outlives(s, own.Number, end) {
 		return true
 	}
 	// The search has to come to the call's entry, which may be before a fork or before the recording.

@@ -21,7 +21,8 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		return
 	}
 	value, target := l.shown(), ""
-	if len(accesses) > 0 && accesses[0].stores {
+	// What has no name in a library is a place of its own, which says nothing.
+	if len(accesses) > 0 && accesses[0].stores && (!s.inLibrary() || accesses[0].asWritten().name != "") {
 		if target = " in " + accesses[0].asWritten().what(); accesses[0].inPart && !strings.HasPrefix(target, " in part of") {
 			target = " in part of" + strings.TrimPrefix(target, " in")
 		}
@@ -37,6 +38,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		t.ends[link.At] = why
 	}
 	switch {
+	case link.Register == "rsp": // an address within a frame has no history
 	case end == engine.TooLong && (link.Register != "rax" || !inAllocator):
 		t.end(l.path, "before that it was copied too often to follow")
 	case inAllocator && link.Register != "", s.inGoAllocator(), end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library:
@@ -47,7 +49,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		if !l.sound && !inAllocator && s.hasOwn() && !s.inGoAllocator() {
 			t.askWhatItWasGiven(l, s)
 		}
-	case end == engine.Computed, end == engine.Assembled && link.Stored.Len == 0 && (s.usage().ReadsFlags || s.usage().Masks):
+	case end == engine.Computed, end == engine.Assembled && link.Stored.Len == 0 && (s.usage().ReadsFlags || s.usage().Logic.Masks()):
 		next := t.operands(s, l, link)
 		if s = t.q.travel.visit(link.At); s != nil {
 			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
@@ -65,18 +67,19 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 			if l.sound && len(next) < 2 {
 				says = forHandover
 			}
-			if !s.inPrologue() && s.mayCompute() && (next != nil || !l.sound) {
+			inField := slices.ContainsFunc(s.line().mentions(), isBitField) && s.usage().Logic.IsBitwise()
+			if inField && link.Stored.Len > 0 && len(accesses) > 0 {
+				tell(Stored, "ttd followed it no further", "%s", accesses[0].deed())
+			} else if !inField && !s.inPrologue() && s.mayCompute() && (next != nil || !l.sound) {
 				tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, from)
 			}
 		}
 		t.enqueue(l, next)
 	case end == engine.Constant:
 		t.constant(l, s, link, setting(s, link, value, target))
+	case end == engine.CameIn && l.aside && s.inLibrary() && (link.Syscall == "brk" || link.Syscall == "mmap"):
 	case end == engine.CameIn:
 		source := cmp.Or(link.Syscall, "outside the process")
-		if s.inLibrary() && strings.HasPrefix(target, " in 0x") { // a buffer of the library's own
-			target = ""
-		}
 		tell(Began, "what is outside the process is not followed", "gets %s%s from %s", value, target, source)
 		t.began(l, s.site, fmt.Sprintf("the value %s came from %s, in ", value, source))
 	case end == engine.Assembled:
@@ -127,7 +130,10 @@ func (t *trail) operands(s *scene, l lead, link engine.Link) []lead {
 		l.address, l.forked = false, true
 		return s.leads(l, s.usage().Operands...)
 	}
-	l.masked = l.masked || u.Masks
+	l.masked = l.masked || u.Logic.Masks()
+	if leads, ok := s.bitLeads(l, link, inputs); ok && !l.address && link.At == s.Position() {
+		return leads
+	}
 	if u.Divides {
 		inputs = u.Operands[:2]
 	}

@@ -100,7 +100,7 @@ func (q *inquiry) knownToFail() *finding {
 		if !m.whole || s.line().assigns(m.text) && m.span.Len == 0 {
 			continue
 		} else if value, err := m.value.Uint(); err == nil && m.span.Len == 0 {
-			t.declared(from, s, m.text, fmt.Sprint(value))
+			t.declared(from, s, m.text, fmt.Sprint(value), foreseen)
 		} else if input, ok := s.inputOf(m); ok {
 			t.enqueue(from, s.leads(from, input))
 		}

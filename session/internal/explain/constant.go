@@ -30,6 +30,10 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 	inRegister, nearby := link.Stored.Len == 0, user.Own.Function == set.Own.Function && user.At.Position.Tick-link.At.Tick <= 1
 	isReturned := inRegister && s.hasOwn() && !s.inLibrary() && !s.isMapped(engine.Addr(word(l.Input))) && (user.Own.Function != set.Own.Function || !nearby)
 	set.toReason = toChoice
+	// What a library's lookup finds, or fails to, is up to its arguments.
+	if s.hasOwn() && s.site.Own.Number > 0 && !l.aside && !l.sound && inRegister {
+		t.askWhatItWasGiven(l, s)
+	}
 	switch {
 	case inRegister && sameLine(user.Site, set.Site) && s.setsTruth(l):
 		t.askWhy(append(slices.Clip(l.path), set), l.distance-min(l.distance, toChoice))
@@ -96,16 +100,18 @@ func (t *trail) demoteTest(path []Step) bool {
 func (t *trail) namedConstant(l lead, s *scene) bool {
 	return slices.ContainsFunc(s.line().mentions(), func(m mention) bool {
 		value, err := m.value.Uint()
-		return err == nil && m.whole && isIn(l.Input, value) && !s.line().assigns(m.text) && t.declared(l, s, m.text, l.shown())
+		return err == nil && m.whole && isIn(l.Input, value) && !s.line().assigns(m.text) && t.declared(l, s, m.text, l.shown(), foreseen)
 	})
 }
 
+const foreseen = "the compiler has worked that out beforehand"
+
 // declared tells where a variable of the scene's own frame is declared, and reports whether that is known.
-func (t *trail) declared(l lead, s *scene, name, value string) bool {
+func (t *trail) declared(l lead, s *scene, name, value, end string) bool {
 	steps := s.declaration(s.site.Own.Number, name, "declares %s, which is %s at line %d", name, value, s.site.Own.Line)
 	for _, step := range steps {
 		step.Role = Began
-		t.add(&l, step.ending("the compiler has worked that out beforehand"))
+		t.add(&l, step.ending(end))
 	}
 	return steps != nil
 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
@@ -118,4 +119,28 @@ func (c *copying) ranOff(addr engine.Addr) bool {
 	const page, absurd = 4096, 1 << 40
 	isFar := func(start engine.Addr) bool { return start == 0 || start >= page && addr-start >= page }
 	return word(c.length.Input) >= absurd || word(c.length.Input) >= page && c.to != 0 && isFar(c.to) && isFar(c.from) && addr >= page
+}
+
+// scannedInto returns the argument of a scanf, as its line names it, in which the string begins that a store is part of. Else it is nil.
+func (s *scene) scannedInto(a *access) *mention {
+	const longest = 4096
+	if !a.stores || !strings.HasSuffix(s.callee(), "scanf") {
+		return nil
+	}
+	var best *mention
+	for _, m := range s.line().mentions() {
+		if pointer, err := m.value.Uint(); err == nil && cString().MatchString(m.value.Type) {
+			m.span = engine.Span{Addr: engine.Addr(pointer)}
+		}
+		if m.whole && m.span.Addr <= a.span.Addr && (best == nil || m.span.Addr > best.span.Addr) {
+			best = &m
+		}
+	}
+	if best == nil || a.span.Addr-best.span.Addr > longest || !isArray(best.value) && best.span.Len > 0 {
+		return nil
+	}
+	if text, ok := s.inputAt(engine.Span{Addr: best.span.Addr, Len: uint64(a.span.Addr - best.span.Addr)}); !ok || slices.Contains(text.Value, 0) {
+		return nil
+	}
+	return best
 }

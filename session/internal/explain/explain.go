@@ -72,6 +72,7 @@ type Step struct {
 
 	end      string // why the chain would end here; it is said only if the step is the last
 	isOwn    bool   // the site is in own code
+	resultOf string // the function whose result the step receives, if it does just that
 	chain    int    // that of the lead on which it was found
 	distance distance
 	toReason distance // what it adds to ask why the line ran; 0 if that is not asked

@@ -64,6 +64,9 @@ func (t *trail) follow(l lead) *finding {
 	var load *access // the latest so far, of what is no variable of the function's
 	for n, link := range chain {
 		isLast := n == len(chain)-1
+		if origin.End == engine.Constant && link.Register != "" && !t.seen[keyOf(link)] {
+			t.askWhatSelected(l, link)
+		}
 		if link.Hop && !isLast || origin.End == engine.FromStart && isLast {
 			continue
 		} else if t.seen[keyOf(link)] || l.distance > farthest && !l.direct {
@@ -93,13 +96,14 @@ func (t *trail) follow(l lead) *finding {
 			name = s.name(link.Loaded)
 			accesses = append(accesses, &access{span: link.Loaded, at: link.At, lead: &l, name: name, writer: writerOf(chain[n+1:], link.Loaded)})
 		}
+		accesses = slices.DeleteFunc(accesses, func(a *access) bool { return !s.nameField(a) })
 		for _, a := range slices.Backward(accesses) { // a store is what the step tells of
 			if a.span.Len == l.Size {
 				l.notation = cmp.Or(s.notationAt(a.span), l.notation)
 			}
 		}
 		step, worthTelling := passing(s, accesses)
-		if link.Stored.Len > 0 && origin.End == engine.Computed && s.hasOwn() && !s.inLibrary() && link.At.Tick-chain[len(chain)-1].At.Tick <= 1 {
+		if len(accesses) > 0 && accesses[0].stores && origin.End == engine.Computed && s.hasOwn() && !s.inLibrary() && link.At.Tick-chain[len(chain)-1].At.Tick <= 1 {
 			t.askBeforeRounds(l, accesses[0], !s.isLocal(link.Stored.Addr) && stepsOn().MatchString(s.line().code))
 		}
 		for _, a := range accesses {

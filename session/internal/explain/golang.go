@@ -11,12 +11,11 @@ import (
 
 // storesGoZero reports whether a link stores from xmm15, in which compiled Go keeps zero.
 func storesGoZero(program *symbols.Program, link engine.Link) bool {
-	const longest = 15
 	if !program.IsGo() || link.Stored.Len == 0 {
 		return false
 	}
-	in, err := x86asm.Decode(program.Code(symbols.Range{Start: uint64(link.At.PC), End: uint64(link.At.PC) + longest}), 64)
-	return err == nil && in.Args[1] == x86asm.X15
+	in, ok := instructionAt(program, link.At.PC)
+	return ok && in.Args[1] == x86asm.X15
 }
 
 // inGoAllocator reports whether the instruction is part of an allocation by Go's runtime.

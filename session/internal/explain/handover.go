@@ -90,6 +90,7 @@ func (q *inquiry) passed(l *lead, from, to engine.Position, depth int) (Step, bo
 func (q *inquiry) returned(l *lead, from, to engine.Position, depth int) (step Step, ok bool) {
 	s, n, step := q.callStep(from, depth, "gets %s from %s", l)
 	if s != nil {
+		step.resultOf = s.inFrame(n + 1).callee()
 		q.travel.returnOf(s.stack.Frame(n), from, to, func(result uint64) { ok = isIn(l.Input, result) })
 	}
 	return step, ok

@@ -11,6 +11,7 @@ import (
 type lead struct {
 	engine.Input
 	notation notation
+	bits     uint64 // those of the value that matter, or 0 for all
 	at       engine.Position
 	tid      engine.TID
 	path     []Step // from the failure to here
@@ -35,7 +36,10 @@ func (s *scene) leads(from lead, inputs ...engine.Input) (all []lead) {
 		}
 		next := from
 		next.Input, next.at, next.tid, next.distance = input, s.Position(), s.site.At.TID, from.distance+toOperand
-		next.notation = s.notationFor(input)
+		next.notation, next.bits = s.notationFor(input), 0
+		if u := s.usage(); len(u.Operands) == 1 && isSame(u.Operands[0], input) {
+			next.bits = u.Logic.Tested()
+		}
 		next.library, next.direct, next.isStored, next.copies = s.foreignCall(), false, false, 0
 		next.sound = !from.address && len(input.Value) == 8 && s.isMapped(engine.Addr(word(input)))
 		all = append(all, next)

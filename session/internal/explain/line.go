@@ -186,20 +186,22 @@ func (l *sourceLine) assigns(text string) bool {
 	return text != "" && assignment.MatchString(l.code)
 }
 
-// values shows the numbers and pointers that the line reads.
+const longestValue = 48
+
+// values shows the numbers, pointers and strings that the line reads.
 func (l *sourceLine) values() (all []string) {
-	const most, longest = 4, 48
+	const most = 4
 	for _, m := range l.mentions() {
 		_, isInteger := m.value.Integer()
 		// What the line assigns has no meaning yet.
-		if !m.whole || !isInteger && !isFloat(m.value) || l.assigns(m.text) {
+		if !m.whole || !isInteger && !isFloat(m.value) && !isBitField(m) && !isString(m.value) || l.assigns(m.text) {
 			continue
 		}
 		text := m.value.Text()
 		if n, err := m.value.Uint(); err == nil && m.value.IsPointer() && (!strings.Contains(text, `"`) || !l.scene.isMapped(engine.Addr(n))) {
 			text = fmt.Sprintf("%#x", n)
 		}
-		if text = m.text + " = " + clipped(text, longest); !slices.Contains(all, text) && len(all) < most {
+		if text = m.text + " = " + clipped(text, longestValue); !slices.Contains(all, text) && len(all) < most {
 			all = append(all, text)
 		}
 	}

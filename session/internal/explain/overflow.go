@@ -94,7 +94,11 @@ func (p *pointers) starts(a *access) []engine.Addr {
 		return nil
 	}
 	s := p.travel.visit(a.at)
-	if s == nil || s.inLibrary() {
+	if s == nil {
+		return nil
+	} else if m := s.scannedInto(a); m != nil {
+		return []engine.Addr{m.span.Addr}
+	} else if s.inLibrary() {
 		return nil
 	}
 	// An optimiser may index one array from another's address, so only the source can say which pointer is meant.

@@ -101,7 +101,11 @@ func (p *pointers) filled(a *access) (buffer, bool) {
 		return b, ok && !b.span.Contains(a.span.Addr)
 	}
 	s := p.travel.visit(a.at)
-	if s == nil || s.inLibrary() {
+	if s == nil {
+		return buffer{}, false
+	} else if m := s.scannedInto(a); m != nil {
+		return buffer{m.text, m.span}, isArray(m.value) && !m.span.Contains(a.span.Addr) && !mayBeOpenEnded(s, *m, a.span.Addr)
+	} else if s.inLibrary() {
 		return buffer{}, false
 	}
 	b, ok := arrayBelow(s, a.span.Addr)

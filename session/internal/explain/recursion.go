@@ -36,10 +36,13 @@ func stackOverflow(q *inquiry) *finding {
 			found.cause = "the stack " + outcome + " by recursion through " + placeOf(s.describe(n))
 		}
 	}
+	largest, size, all := largestFrame(s, depth)
 	if found.cause == "" && q.failure.Kind == Hang {
 		return nil
-	} else if found.cause == "" {
-		return largestFrame(s, found, depth)
+	} else if found.cause == "" || depth < deep && size > all/2 {
+		step := s.inFrame(largest).step(Called, "has the largest frame, of %s; the others have %d in all", bytesText(size), all-size)
+		cause := fmt.Sprintf("the stack ran out, with %s in the frame of %s", bytesText(size), s.stack.Describe(largest).Function)
+		return &finding{steps: []Step{found.steps[0], step}, cause: cause}
 	}
 	last := &found.steps[len(found.steps)-1]
 	*last = last.ending("none of them has returned")
@@ -82,8 +85,9 @@ func callsNext(s *scene, prefix string) bool {
 	return len(branches) > 0 && branches[0].PC == pc && strings.HasPrefix(s.stack.Program.LocationAt(uint64(branches[0].Target)).Function, prefix)
 }
 
-func largestFrame(s *scene, found *finding, depth int) *finding {
-	largest, size, below := 0, uint64(0), s.register(symbols.RSP)
+// largestFrame returns the largest of the innermost frames, its size, and that of them all.
+func largestFrame(s *scene, depth int) (largest int, size, all uint64) {
+	below := s.register(symbols.RSP)
 	for n := range depth {
 		if f := s.stack.Frame(n); f.CFA > below {
 			if f.CFA-below > size {
@@ -92,9 +96,7 @@ func largestFrame(s *scene, found *finding, depth int) *finding {
 			below = f.CFA
 		}
 	}
-	found.steps = append(found.steps, s.inFrame(largest).step(Called, "has the largest frame, of %s; no call repeats", bytesText(size)))
-	found.cause = fmt.Sprintf("the stack ran out, with %s in the frame of %s", bytesText(size), s.stack.Describe(largest).Function)
-	return found
+	return largest, size, below - s.register(symbols.RSP)
 }
 
 // arguments queues what the call of a path's last step has passed in registers.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/session/internal/waits"
 	"github.com/ttd/ttd/symbols"
 	"github.com/ttd/ttd/symbols/spelling"
@@ -204,17 +205,25 @@ func (s *scene) callee() string {
 	n, _ := s.View().ReadMemory(pc, code) // what is missing is no call
 	for _, b := range engine.Branches(code[:n], pc) {
 		if symbol, ok := s.stack.Program.SymbolAt(uint64(b.Target)); ok && b.Call && b.PC == pc && strings.HasSuffix(symbol.Name, "@plt") {
-			return strings.TrimSuffix(symbol.Name, "@plt")
+			return asWritten().ReplaceAllString(symbol.Name, "")
 		}
 	}
-	return strings.TrimPrefix(strings.TrimPrefix(inner.Function, "__GI_"), "__libc_")
+	return asWritten().ReplaceAllString(inner.Function, "")
 }
+
+// asWritten matches what glibc and the linker add to the name of a function.
+var asWritten = lazy.Regexp(`^(__GI_)?(__libc_|__isoc\d\d_)?|@plt$`)
 
 // by starts a sentence about what the instruction does: "" for own code, else the library function and a blank.
 func (s *scene) by() string {
 	if name := s.callee(); name != "" {
 		const longest = 48
+		for templateArguments().MatchString(name) {
+			name = templateArguments().ReplaceAllString(name, "$1")
+		}
 		return clipped(name, longest) + " "
 	}
 	return ""
 }
+
+var templateArguments = lazy.Regexp(`(\w)<(?:[^<>]|<lambda[^<>]*>)*>`)

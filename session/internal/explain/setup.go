@@ -13,7 +13,8 @@ import (
 func (t *trail) askWhatWasSet(l lead, load *access) {
 	t.later(l.besides(toSetUp), load.at, func(from *lead) {
 		s, member := t.q.travel.visit(load.writer.At), lastMember().FindStringSubmatch(load.name)
-		if s == nil || member != nil && s.line().names(member[1]) {
+		isJust := func(m mention) bool { return m.whole && m.span == load.span }
+		if s == nil || member != nil && s.line().names(member[1]) || !s.inLibrary() && slices.ContainsFunc(s.line().mentions(), isJust) {
 			return
 		}
 		for _, s := range t.q.setUp(load, load.writer.At) {

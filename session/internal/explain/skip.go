@@ -63,14 +63,31 @@ func (t *traveller) linesLike(file string, pattern *regexp.Regexp) (all []skip) 
 	return all
 }
 
+// maxPlaces is how many copies of a line's code are looked at.
+const maxPlaces = 4
+
+// guardsOf returns the branches on which some places depend, each with where it leads if it passes them by.
+func guardsOf(program *symbols.Program, places []symbols.Location) map[engine.Addr]engine.Addr {
+	past := map[engine.Addr]engine.Addr{}
+	for _, place := range places[:min(len(places), maxPlaces)] {
+		f, _ := flow.At(program, place.PC) // without one there are none
+		maps.Copy(past, f.Guards(engine.Addr(place.PC)))
+	}
+	return past
+}
+
+// leadsTo reports whether the branch that the replay has been stopped at goes to an address. If so, the replay stays.
+func (q *inquiry) leadsTo(branch engine.Hit, pc engine.Addr) bool {
+	return q.travel.step(engine.Forward) && q.travel.replay.Position().PC == pc && q.travel.seek(branch.At)
+}
+
 // lastChance fills in a skip for the places of its line, and reports whether there is one.
 func (q *inquiry) lastChance(line *skip, places []symbols.Location, from, to engine.Position) bool {
-	const isLine, maxPlaces = 1, 4
+	const isLine = 1
 	var nearest, all []engine.Breakpoint
-	program, past := q.travel.replay.Program(), map[engine.Addr]engine.Addr{}
+	program := q.travel.replay.Program()
+	past := guardsOf(program, places)
 	for _, place := range places[:min(len(places), maxPlaces)] {
-		f, _ := flow.At(program, place.PC)
-		maps.Copy(past, f.Guards(engine.Addr(place.PC)))
 		all = append(all, engine.Breakpoint{ID: isLine, Addr: engine.Addr(place.PC)})
 	}
 	nearest = slices.Clone(all)
@@ -87,7 +104,7 @@ func (q *inquiry) lastChance(line *skip, places []symbols.Location, from, to eng
 		} else if line.at, line.ran = hit.At, hit.ID == isLine; line.ran {
 			return true
 		}
-		if q.travel.step(engine.Forward) && q.travel.replay.Position().PC == past[hit.At.PC] && q.travel.seek(hit.At) {
+		if q.leadsTo(hit, past[hit.At.PC]) {
 			s := q.decisions.backToComparison()
 			line.at = q.travel.replay.Position()
 			return s != nil && s.hasOwn()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/symbols/spelling"
 )
 
 const (
@@ -122,6 +123,8 @@ func withoutRepeats(steps []Step) (kept []Step) {
 		isSideline := s.chain != kept[n].chain && (kept[n].Role == Stored || kept[n].Role == Began)
 		if s.Role == Began && !isSideline || s.Role == Unset || s.Role == Differ || kept[n].Role == Copied {
 			kept[n] = s
+		} else if s.resultOf != "" && s.chain == kept[n].chain && kept[n].Role == Stored && kept[n].resultOf == "" {
+			kept[n].Text, kept[n].resultOf = kept[n].Text+", which comes from "+spelling.Escape(s.resultOf), s.resultOf
 		}
 		kept[n].distance = nearest
 	}
@@ -130,8 +133,8 @@ func withoutRepeats(steps []Step) (kept []Step) {
 
 // add puts a step on a lead's path. Of several on one line it keeps the one that says most.
 func (t *trail) add(l *lead, s Step) {
-	if l.sound && !s.isOwn && t.q.travel.first.isOwn {
-		return // how a library came by a sound pointer is its own affair
+	if (l.sound || l.aside && s.Role == Began) && !s.isOwn && t.q.travel.first.isOwn {
+		return // how a library came by a sound pointer, or by a value that matters little, is its own affair
 	}
 	saysMuch := s.distance == 0
 	from := *l

@@ -136,6 +136,10 @@ func deadFrame(q *inquiry, a *access) *finding {
 	if m.Name != "[stack]" || !s.onStack(a.span.Addr) || a.span.Addr >= engine.Addr(s.register(symbols.RSP)-inspect.RedZone) {
 		return nil
 	}
+	// A signal handler or a coroutine may have a stack within a frame, above others that are live.
+	if n := s.stack.Find(0, func(f *symbols.Frame) bool { return f.Signal || f.Function == "main" }); n < 0 || s.stack.Frame(n).Signal {
+		return nil
+	}
 	use := s.step(Stale, "%s%s, which is below the stack pointer: the call whose frame it was in has returned", s.by(), a.deed())
 	return &finding{steps: []Step{use}, cause: placeOf(use.Own) + " reads from the frame of a call that has returned"}
 }

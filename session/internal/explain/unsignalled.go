@@ -13,7 +13,7 @@ import (
 )
 
 // awaited picks the name of a condition variable or a channel from the line that waits for it.
-var awaited = lazy.Regexp(`(?i)wait\w*\(&?(?:\w+(?:\.|->))*(\w+),|(\w+)(?:\.|->)wait\w*\(|<- ?(?:\w+\.)*(\w+)`)
+var awaited = lazy.Regexp(`(?i)wait\w*\(&?(?:\w+(?:\.|->))*(\w+),|(\w+)(?:\.|->)(?:wait\w*\(|get\(\))|sem_wait\(&?(?:\w+(?:\.|->))*(\w+)|<- ?(?:\w+\.)*(\w+)`)
 
 func awaitedIn(line string) string {
 	if parts := awaited().FindStringSubmatch(line); parts != nil {
@@ -30,6 +30,7 @@ func (t *trail) unsignalled(l *lead, name string) {
 		return
 	}
 	since := t.q.travel.replay.Position()
+	t.uncounted(*l, wait, name)
 	for _, skip := range t.q.skipsIn([]string{wait.Own.File}, "", wakes, since, t.q.travel.start) {
 		if s := t.q.travel.visit(skip.at); s != nil && !skip.ran {
 			t.tellSkip(*l, s, fmt.Sprint("the wake-up on line ", skip.line))
