@@ -43,6 +43,7 @@ func (p *Replayer) Origin(ctx context.Context, tid TID, place Place) (Origin, er
 }
 
 // OriginUntil is Origin, but shows enough the chain as it grows, and ends with TooLong once that returns true.
+// It lists each time that a copy was made.
 func (p *Replayer) OriginUntil(ctx context.Context, tid TID, place Place, enough func([]Link) bool) (Origin, error) {
 	if p.err != nil {
 		return Origin{}, p.err

@@ -180,6 +180,7 @@ func TestExplainsBitFieldsOtherStacksAndTheLibrary(t *testing.T) {
 		{"nested", "crash", "", "use:failure set:store + which comes from getenv - has returned"},
 		{"scanned", "crash", "writes outside person.name", "use:failure write:overrun"},
 		{"round", "crash", "0 was set in round?", "use:failure set:origin + i = 1 - i = 7"},
+		{"carried", "crash", "", "use:failure set:origin - not been set"},
 		{"handled", "crash", "whose handler ends the program?", "use:failure set:origin"},
 	})
 	waitingAlone(t, program, source, "posted", "semaphore").explains("hang", "", "posted_wait:waits", "posted_test:test")

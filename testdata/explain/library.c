@@ -76,7 +76,23 @@ static int posted(void) {
     sem_wait(&finished); // @posted_wait
 }
 
+// One instruction sets the copy in every call.
+static int kept = 1;
+static void carry(int turn) {
+  int copy = kept;
+  if (turn == 0)
+    copy = 0; // @carried_set
+  if (turn == 1)
+    kept = copy;
+  else
+    kept = copy;
+}
+static int carried(void) {
+  for (int turn = 0; turn < 3; turn++) carry(turn);
+  return 10 / kept; // @carried_use
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(field) WAY(large) WAY(nested) WAY(scanned) WAY(round) WAY(handled) WAY(posted)
+  WAY(field) WAY(large) WAY(nested) WAY(scanned) WAY(round) WAY(handled) WAY(posted) WAY(carried)
 }

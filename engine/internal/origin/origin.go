@@ -55,7 +55,7 @@ const (
 )
 
 // Of follows the value in a place back from the cursor, which stays. tid matters only for a register.
-// If enough is not nil, it is shown the chain as that grows, and may cut it off.
+// If enough is not nil, it is shown the chain as that grows, and may cut it off. Copies that repeat are then all listed.
 func Of(ctx context.Context, tl *timeline.Timeline, tid base.TID, place dataflow.Place, enough func([]Link) bool) (Origin, error) {
 	return follow(ctx, tl, func(f *follower, m *moment) error {
 		f.pieces, f.enough = []piece{newPiece(place, tid)}, enough
@@ -119,7 +119,10 @@ func follow(ctx context.Context, tl *timeline.Timeline, begin func(*follower, *m
 	}); err != nil {
 		return Origin{}, err
 	}
-	return Origin{Chain: folded(f.Chain), End: f.End}, nil
+	if f.enough == nil {
+		f.Chain = folded(f.Chain)
+	}
+	return f.Origin, nil
 }
 
 // folded lists a copy that is made again and again only once, as when each call in a loop saves and restores a

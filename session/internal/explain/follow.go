@@ -64,6 +64,9 @@ func (t *trail) follow(l lead) *finding {
 	var load *access // the latest so far, of what is no variable of the function's
 	for n, link := range chain {
 		isLast := n == len(chain)-1
+		if !isLast && slices.ContainsFunc(chain[:n], func(later engine.Link) bool { return later.At.PC == link.At.PC && later.Text == link.Text }) {
+			continue // the same copy again, as in each round of a loop
+		}
 		if origin.End == engine.Constant && link.Register != "" && !t.seen[keyOf(link)] {
 			t.askWhatSelected(l, link)
 		}
