@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/ttd/ttd/engine"
@@ -35,5 +36,23 @@ func TestWhatAnOutsiderWritesIsRecorded(t *testing.T) {
 			k.checkWitness(t)
 			same(t, "the warnings", k.Info().Warnings, nil)
 		})
+	}
+}
+
+func TestCodeThatAnOutsiderCanChangeDrawsAWarning(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "code"))
+	check(t, err)
+	_, err = file.WriteString("\xb8\x07\x00\x00\x00\xc3") // return 7
+	check(t, err)
+	outsider := exec.Command("sleep", "60")
+	outsider.ExtraFiles = []*os.File{file}
+	check(t, outsider.Start())
+	defer outsider.Wait()
+	defer outsider.Process.Kill()
+	check(t, file.Close())
+	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/shared_code.c"), file.Name())
+	k.verify(t, ReplayOptions{})
+	if warnings := k.Info().Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "mapped as code") {
+		t.Errorf("the warnings are %q", warnings)
 	}
 }

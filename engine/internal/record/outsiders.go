@@ -190,6 +190,9 @@ func (all *outsiders) survey(t *thread) {
 	var ranges []base.Span
 	for _, region := range img.exposedRegions(foreign) {
 		ranges = append(ranges, region.Span)
+		if region.Executable() {
+			all.rec.warn("a process outside the recording can write to %s, which is mapped as code; if it changes code that runs, the replay will diverge", region.Name)
+		}
 	}
 	if !slices.Equal(ranges, img.foreign) {
 		img.foreign = ranges
