@@ -135,6 +135,10 @@ func TestCheckFindsEachMisuse(t *testing.T) {
 	equal(t, "valgrind's lines", fmt.Sprint(slices.Compact(theirs)), fmt.Sprint(ours))
 }
 
+func TestAFaultWhereTheHeapOnceWasIsNoFinding(t *testing.T) {
+	equal(t, "findings", fmt.Sprint(debug(t, "session/committed.c").findings(false)), "[]")
+}
+
 func TestCheckOfAnAllocatorThatItDoesNotKnow(t *testing.T) {
 	const source = "session/pool.cc"
 	program := fixture.Build(t, source)

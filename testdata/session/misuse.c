@@ -31,6 +31,10 @@ void *churn(void *unused) {
     return NULL;
 }
 
+// It is not glibc's.
+struct connection { char *buffer; };
+__attribute__((noipa)) static void cfree(struct connection *c) { free(c->buffer); }
+
 void sound(void) {
     for (int n = 1; n < 300; n++) {
         char *s = malloc(n), *t = malloc(n);
@@ -65,6 +69,9 @@ void sound(void) {
     inside = (char *)malloc(40) + 8;
     // Such a reservation covers wherever the shadow of the heap has been so far.
     munmap(mmap(NULL, 8ul << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0), 8ul << 40);
+    static __thread void *own;
+    own = malloc(40);
+    cfree(&(struct connection){malloc(10)});
     FILE *nowhere = fopen("/dev/null", "w");
     sink = malloc_info(0, nowhere) + mallinfo().fordblks + malloc_trim(0) + fclose(nowhere);
 }

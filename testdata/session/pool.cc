@@ -1,5 +1,6 @@
 // Has an allocator of its own, whose operator new does not call its malloc.
 // flags: -O0 -fno-builtin -w
+#include <csetjmp>
 #include <cstddef>
 #include <sys/mman.h>
 
@@ -9,14 +10,21 @@ static void *take(size_t size) {
   return top - ((size + 31) & ~15ul);
 }
 
-extern "C" void *malloc(size_t size) { return take(size); }
+static jmp_buf too_large;
+extern "C" void *malloc(size_t size) {
+  if (size == 2000)
+    longjmp(too_large, 1);
+  return take(size);
+}
 extern "C" void free(void *) {}
 void *operator new(size_t size) { return take(size); }
 void operator delete(void *, size_t) noexcept {}
 
 int main(int, char **argv) {
   free(malloc(16));
-  long *number = new long(1);
+  if (!setjmp(too_large))
+    malloc(2000);
+  long *number = [] { return new long(1); }();
   if (argv[1][0] == 'p')
     number[1] = 2; // @past
   if (argv[1][0] == 'h') {

@@ -7,7 +7,7 @@ import (
 	"github.com/ttd/ttd/engine"
 )
 
-// areas is the memory that an allocator has mapped, as spans in order that do not touch.
+// areas is memory, such as what an allocator has mapped, as spans in order that do not touch.
 type areas []engine.Span
 
 // endingAbove returns the index of the first span that ends above an address.

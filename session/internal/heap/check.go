@@ -13,6 +13,7 @@ type checker struct {
 	image  engine.Image
 	code   image
 	areas  areas
+	others areas // what has been mapped otherwise, perhaps where the heap once was
 	// partial says that there may be blocks which it has not seen allocated.
 	partial bool
 	// unfollowed says that there are: an allocator that ttd knows little of has been given one back.
@@ -41,7 +42,8 @@ func (c *checker) Fork(id engine.ImageID) engine.AuditReader {
 	ours, theirs := c.split()
 	c.blocks = ours
 	child := c.report.newChecker(id, theirs)
-	child.code, child.areas, child.partial, child.unfollowed = c.code, slices.Clone(c.areas), c.partial, c.unfollowed
+	child.code, child.partial, child.unfollowed = c.code, c.partial, c.unfollowed
+	child.areas, child.others = slices.Clone(c.areas), slices.Clone(c.others)
 	return child
 }
 
@@ -70,10 +72,13 @@ func (c *checker) Read(n *engine.Note) {
 		c.judgeAccess(n)
 	case engine.NoteHeapMapped:
 		c.areas.add(n.Span)
+		c.others.remove(n.Span)
 	case engine.NoteMapped:
 		c.areas.remove(n.Span)
+		c.others.add(n.Span)
 		c.forgetLarge(n.Span)
 	case engine.NoteUnmapped:
+		c.others.remove(n.Span)
 		c.areas.remove(n.Span)
 	}
 }
@@ -169,7 +174,7 @@ func (c *checker) judgeAccess(n *engine.Note) {
 		return
 	case live != nil:
 		m.block = live
-	case n.ByEvent && (freed == nil || n.Kind != engine.NoteFaulted && !c.areas.contain(n.Span.Addr)):
+	case n.ByEvent && (freed == nil || !c.areas.contain(n.Span.Addr) && (n.Kind != engine.NoteFaulted || c.others.contain(n.Span.Addr))):
 		return // the shadow has not vouched that this is heap
 	default:
 		m.block = likelier(n.Span.Addr, c.nearestLive(n.Span.Addr), freed)

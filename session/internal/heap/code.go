@@ -98,6 +98,10 @@ func (cs *codes) read(module symbols.Module) *code {
 	switch isLibrary := strings.Contains(path.Base(module.Path), "malloc") || strings.Contains(path.Base(module.Path), "san.so"); {
 	case c.maker == glibc:
 		c.internal = []symbols.Range{glibcRange(module)}
+		// A static program may use a name such as cfree for something of its own.
+		c.hooks = slices.DeleteFunc(c.hooks, func(h engine.Hook) bool {
+			return functions[h.Contract].family == allocator && !c.internal[0].Contains(uint64(h.Code.Addr))
+		})
 	case c.maker != noAllocator && isLibrary && strings.Contains(module.Path, ".so"):
 		c.internal = []symbols.Range{module.Range}
 	case c.maker == dedicated:

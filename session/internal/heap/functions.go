@@ -114,7 +114,7 @@ var functions = []function{
 	{family: shim, names: "__rust_alloc __rust_alloc_zeroed", Contract: gives(first)},
 	{family: shim, names: "__rust_dealloc", Contract: frees},
 	{family: shim, names: "__rust_realloc", Contract: moves(fourth)},
-	{family: runtime, names: "__cxa_allocate_exception", Contract: engine.Contract{Role: engine.RoleUnwinds}},
+	{family: runtime, names: "__cxa_allocate_exception longjmp __longjmp_chk", Contract: engine.Contract{Role: engine.RoleUnwinds}},
 
 	{family: text, names: "memcpy memmove mempcpy", Contract: scans(scan{From: second, Limit: third}, scan{From: first, Limit: third, Stores: true})},
 	{family: text, names: "memset", Contract: scans(scan{From: first, Limit: third, Stores: true})},

@@ -54,7 +54,7 @@ func (c *checker) unreachable(view engine.View) (lost []*Block) {
 func (c *checker) roots(view engine.View) (roots areas) {
 	for _, m := range view.Mappings() {
 		wasWritten := m.Write || m.Read && !m.Execute && (m.Name == "" || c.code.at(m.Start).module.End != 0)
-		if wasWritten && (m.Name != "[heap]" || c.partial) {
+		if wasWritten {
 			roots = append(roots, between(m.Start, m.End))
 		}
 	}
