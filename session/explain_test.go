@@ -181,6 +181,8 @@ func TestExplainsBitFieldsOtherStacksAndTheLibrary(t *testing.T) {
 		{"scanned", "crash", "writes outside person.name", "use:failure write:overrun"},
 		{"round", "crash", "0 was set in round?", "use:failure set:origin + i = 1 - i = 7"},
 		{"carried", "crash", "", "use:failure set:origin - not been set"},
+		{"returned", "crash", "uses the frame of set_up, which has returned", "use:stale made:allocated - not been set"},
+		{"met", "crash", "", "use:failure set:origin + in thread - two reads"},
 		{"handled", "crash", "whose handler ends the program?", "use:failure set:origin"},
 	})
 	waitingAlone(t, program, source, "posted", "semaphore").explains("hang", "", "posted_wait:waits", "posted_test:test")
@@ -195,10 +197,10 @@ func TestExplainsAFailedLookup(t *testing.T) {
 func TestExplainsWhereOtherThreadsGotIn(t *testing.T) {
 	const source = "explain/threads.c"
 	program := explainFaults(t, source, []fault{
-		{"early", "crash", "never set", "use:failure unlock:check"},
-		{"woken", "crash", "never set", "use:failure wait:check test:check"},
-		{"relocked", "crash", "never set", "use:failure - unlocks"},
-		{"looped", "crash", "never set", "use:failure - without testing again"},
+		{"early", "crash", "still the zero?", "use:failure unlock:check"},
+		{"woken", "crash", "still the zero?", "use:failure wait:check test:test"},
+		{"relocked", "crash", "still the zero?", "use:failure - unlocks"},
+		{"looped", "crash", "still the zero?", "use:failure - without testing again"},
 		{"joined", "abort", "", "use:failure - between two reads"},
 	})
 	waitingAlone(t, program, source, "crossed", "condition variable emptied").explains("hang", "", "crossed_wait:waits", "crossed_signal:call")
@@ -220,14 +222,14 @@ func TestExplainsAWrongPathInGo(t *testing.T) {
 func TestExplainsOptimisedCode(t *testing.T) {
 	const source = "explain/optimised.c"
 	program := explainFaults(t, source, []fault{
-		{"line", "crash", "never set", "load:unset"},
+		{"line", "crash", "still the zero?", "load:unset"},
 		{"shared", "crash", "0 was chosen in find?", "test:origin"},
 		{"paired", "crash", "0 was set in paired_clear?", "second:origin"},
 		{"early", "crash", "0 was chosen in at?", "test:origin"},
-		{"handed", "crash", "never set", "use:failure pass:copy get:copy load:unset"},
+		{"handed", "crash", "still the zero?", "use:failure pass:copy get:copy load:unset"},
 		{"hoisted", "abort", "", "use:test - sets the value 3 - did not run"},
 		{"merged", "crash", "8 was set in merged?", "set:origin - stores 8 in *out - did not run"},
-		{"tail", "crash", "never set", "use:failure - gets 0 from after - did not run"},
+		{"tail", "crash", "still the zero?", "use:failure - gets 0 from after - did not run"},
 		{"trap", "crash", "", "step:origin - leads there - did not run"},
 		{"forked", "crash", "", "use:failure test:test - did not run"},
 		{"entry", "crash", "", "use:failure set:store - did not run"},

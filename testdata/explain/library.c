@@ -92,7 +92,32 @@ static int carried(void) {
   return 10 / kept; // @carried_use
 }
 
+static int *divisor;
+static void set_up(void) {
+  int local = 5;
+  divisor = &local; // @returned_made
+}
+static int divide(void) {
+  volatile int scratch[8] = {0};
+  return 10 / *divisor; // @returned_use
+}
+static int returned(void) { return set_up(), divide(); }
+
+static pthread_barrier_t barrier;
+static void *lower(void *unused) {
+  pthread_barrier_wait(&barrier);
+  one = 0; // @met_set
+  pthread_barrier_wait(&barrier);
+}
+static int met(void) {
+  pthread_t thread;
+  pthread_barrier_init(&barrier, NULL, 2), pthread_create(&thread, NULL, lower, NULL);
+  printf("%d\n", one);
+  pthread_barrier_wait(&barrier), pthread_barrier_wait(&barrier);
+  return 10 / one; // @met_use
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(field) WAY(large) WAY(nested) WAY(scanned) WAY(round) WAY(handled) WAY(posted) WAY(carried)
+  WAY(field) WAY(large) WAY(nested) WAY(scanned) WAY(round) WAY(handled) WAY(posted) WAY(carried) WAY(returned) WAY(met)
 }

@@ -89,8 +89,13 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 	}
 }
 
+// isRemarked reports whether the summary says where the lead's value began: it is the bad address itself, or a null in that.
+func (l *lead) isRemarked() bool {
+	return !l.forked && !l.aside && l.address && (l.direct || word(l.Input) == 0)
+}
+
 func (t *trail) began(l lead, site inspect.Site, source string) {
-	if !l.forked && !l.aside && l.address && (l.direct || word(l.Input) == 0) {
+	if l.isRemarked() {
 		t.source = source + placeOf(site.Own)
 	}
 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/session/internal/inspect"
@@ -36,7 +37,12 @@ func (q *inquiry) waitSteps(w waits.Wait) []Step {
 	steps := []Step{q.stepOf(w.Who, w.Site, Waiting, fmt.Sprintf("%s waits: %s", w.Who, w.On))}
 	for _, o := range w.Obstacles() {
 		steps[0].Text += ", " + o.Text
-		if o.Taken != nil {
+		isQueued := func(other waits.Wait) bool {
+			return other.Who == o.Who && other.Addr == w.Addr && other.Kind == waits.WriteLock
+		}
+		if w.Kind == waits.ReadLock && slices.ContainsFunc(q.failure.Waits.Waits, isQueued) {
+			steps[0].Text = strings.TrimSuffix(steps[0].Text, o.Text) + "behind " + o.Who.String() + ", which waits to write"
+		} else if o.Taken != nil {
 			steps = append(steps, q.stepOf(o.Who, *o.Taken, Holding, fmt.Sprintf("%s takes %s, and keeps it", o.Who, eitherWay.Replace(w.On))))
 		}
 	}

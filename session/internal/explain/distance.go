@@ -66,7 +66,7 @@ func shortened(steps []Step) []Step {
 			weighed[n].distance += farthest
 		}
 		for m, other := range steps {
-			isNearer := other.distance < s.distance || other.distance == s.distance && m < n
+			isNearer := !s.inSummary && (other.inSummary || other.distance < s.distance || other.distance == s.distance && m < n)
 			addsToIt := s.Role == Differ || s.Role == Looping && m == 0
 			if s.distance > 0 && isNearer && !addsToIt && sameLine(s.Site, other.Site) {
 				weighed[n].distance = s.distance + forRepeat

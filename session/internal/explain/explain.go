@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -70,12 +71,13 @@ type Step struct {
 	Values []string // "n = 3", for what the line names, before the step
 	Caller string   // "main at list.c:40": the next frame out in own code
 
-	end      string // why the chain would end here; it is said only if the step is the last
-	isOwn    bool   // the site is in own code
-	resultOf string // the function whose result the step receives, if it does just that
-	chain    int    // that of the lead on which it was found
-	distance distance
-	toReason distance // what it adds to ask why the line ran; 0 if that is not asked
+	end       string // why the chain would end here; it is said only if the step is the last
+	isOwn     bool   // the site is in own code
+	resultOf  string // the function whose result the step receives, if it does just that
+	inSummary bool   // so it must stay
+	chain     int    // that of the lead on which it was found
+	distance  distance
+	toReason  distance // what it adds to ask why the line ran; 0 if that is not asked
 }
 
 // Explanation is the chain from a failure back to its cause, or as far as it could be followed.
@@ -118,7 +120,7 @@ var failureRules = []func(*inquiry) *finding{
 
 // accessRules are tried in order on each load and store of a value that is being followed.
 var accessRules = []func(*inquiry, *access) *finding{
-	freedBlock, pastBlock, pastArray, overReturnAddress, stalePointer, intoNextBlock, deadFrame, neverSet, neverSetInGo, changedAfterCheck,
+	freedBlock, pastBlock, pastArray, overReturnAddress, stalePointer, intoNextBlock, returnedFrame, deadFrame, neverSet, neverSetInGo, changedAfterCheck,
 }
 
 // finding is what a rule has found out.
@@ -129,6 +131,8 @@ type finding struct {
 	remark string
 	// doubtful marks what sound programs do too. It is the cause only if the failure turned on nothing else.
 	doubtful bool
+	// mayBeMeant marks a zero that the language gives. It is never more than a remark.
+	mayBeMeant bool
 }
 
 // insert adds a step after the first and before those that are older, unless it is there.
@@ -166,6 +170,7 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 	found = q.withInterleaving(found)
 	steps := shortened(found.steps)
 	q.checkLines(steps)
+	nameOthers(steps)
 	if err := q.travel.fatal(ctx); err != nil {
 		return e, err
 	}
@@ -181,6 +186,15 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 	}
 	last.Text += "; " + spelling.Escape(cmp.Or(last.end, "ttd followed it no further"))
 	return e, nil
+}
+
+// nameOthers says who makes each step that the one who failed does not, unless its text does.
+func nameOthers(steps []Step) {
+	for n, s := range steps {
+		if s.Who != steps[0].Who && s.Who != (waits.Who{}) && !strings.HasPrefix(s.Text, s.Who.String()) {
+			steps[n].Text = "in " + s.Who.String() + ", " + s.Text
+		}
+	}
 }
 
 // ending notes why the chain goes no further.

@@ -32,7 +32,7 @@ func neverSetInGo(q *inquiry, a *access) *finding {
 	if s := q.travel.visit(a.writer.At); s == nil || a.writer.Syscall != "mmap" && !s.inGoAllocator() {
 		return nil
 	}
-	return q.whyUnset(q.unset(a, nil, "since it was allocated"), a, a.writer.At)
+	return q.whyUnset(q.stillZero(a, nil, "since it was allocated"), a, a.writer.At)
 }
 
 // goZeroValue is what Go's runtime points to when it has no value to give.

@@ -10,6 +10,9 @@ import (
 // handingOver names the functions by which a thread leaves work to another, and so expects changes.
 var handingOver = []string{"pthread_create", "pthread_join", "runtime.newproc", "sync.(*WaitGroup).Wait"}
 
+// meeting names those by which it waits for another. A value that it had only looked at, and not tested, may well change meanwhile.
+var meeting = []string{"pthread_barrier_wait", "pthread_cond_wait", "sem_wait", "runtime.chanrecv1", "runtime.chanrecv2", "runtime.selectgo"}
+
 // changedAfterCheck proves that another thread stored a value between two reads of it, by different instructions of one call.
 func changedAfterCheck(q *inquiry, a *access) *finding {
 	if a.stores || a.writer == nil || a.writer.Stored.Len == 0 || a.writer.At.Image != a.at.Image || q.travel.exhausted() {
@@ -40,7 +43,14 @@ func changedAfterCheck(q *inquiry, a *access) *finding {
 	if s = q.travel.visit(hit.At); s == nil || s.who != reader || word(earlier) == word(a.lead.Input) {
 		return nil
 	}
-	if _, isMeant := q.travel.firstHit(hit.At, a.at, entriesOf(s.stack.Program, tid, handingOver)...); isMeant {
+	if sameLine(s.site, use.Site) { // an optimiser makes two of a loop's test
+		return nil
+	}
+	expected := handingOver
+	if !s.line().statement.IsCheck() && !s.line().names("return") {
+		expected = slices.Concat(handingOver, meeting)
+	}
+	if _, isMeant := q.travel.firstHit(hit.At, a.at, entriesOf(s.stack.Program, tid, expected)...); isMeant {
 		return nil
 	} else if s = q.travel.visit(hit.At); s == nil {
 		return nil

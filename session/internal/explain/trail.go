@@ -121,7 +121,9 @@ func withoutRepeats(steps []Step) (kept []Step) {
 		nearest := min(s.distance, kept[n].distance)
 		// Where an operand or an index began says less than the store of the value itself.
 		isSideline := s.chain != kept[n].chain && (kept[n].Role == Stored || kept[n].Role == Began)
-		if s.Role == Began && !isSideline || s.Role == Unset || s.Role == Differ || kept[n].Role == Copied {
+		if kept[n].inSummary && !s.inSummary {
+			continue
+		} else if s.inSummary || s.Role == Began && !isSideline || s.Role == Unset || s.Role == Differ || kept[n].Role == Copied {
 			kept[n] = s
 		} else if s.resultOf != "" && s.chain == kept[n].chain && kept[n].Role == Stored && kept[n].resultOf == "" {
 			kept[n].Text, kept[n].resultOf = kept[n].Text+", which comes from "+spelling.Escape(s.resultOf), s.resultOf
@@ -133,10 +135,11 @@ func withoutRepeats(steps []Step) (kept []Step) {
 
 // add puts a step on a lead's path. Of several on one line it keeps the one that says most.
 func (t *trail) add(l *lead, s Step) {
-	if (l.sound || l.aside && s.Role == Began) && !s.isOwn && t.q.travel.first.isOwn {
+	if (l.sound || (l.aside || l.forked) && s.Role == Began) && !s.isOwn && t.q.travel.first.isOwn {
 		return // how a library came by a sound pointer, or by a value that matters little, is its own affair
 	}
 	saysMuch := s.distance == 0
+	s.inSummary = s.Role == Began && l.isRemarked()
 	from := *l
 	s.distance, s.chain = s.distance+l.distance, l.chain
 	t.steps = append(t.steps, s)
@@ -177,7 +180,10 @@ func (t *trail) end(path []Step, why string) { t.ends[path[len(path)-1].At.Posit
 
 // conclude joins a finding to the path that led to it. A doubtful one only ends its lead, unless there is no other.
 func (t *trail) conclude(l lead, found *finding) *finding {
-	if found.doubtful && (l.forked || l.aside) {
+	if found.doubtful && (l.forked || l.aside || found.mayBeMeant) {
+		if !l.forked && !l.aside {
+			t.source = found.cause
+		}
 		for _, s := range found.steps {
 			s.distance += l.distance
 			t.steps = append(t.steps, s)

@@ -20,11 +20,10 @@ func neverSet(q *inquiry, a *access) *finding {
 		if !before(a.writer.At, b.Allocated) || q.blocks.resizes(b.Allocated) && !q.blocks.isNewPart(a, b) {
 			return nil
 		}
-		since := "since its block was allocated"
 		if s := q.travel.visit(b.Allocated); s != nil && strings.HasSuffix(s.callee(), "calloc") {
-			since = "since calloc cleared its block"
+			return q.whyUnset(q.stillZero(a, q.blocks.allocation(b, ""), "since calloc cleared its block"), a, b.Allocated)
 		}
-		return q.whyUnset(q.unset(a, q.blocks.allocation(b, ""), since), a, b.Allocated)
+		return q.whyUnset(q.unset(a, q.blocks.allocation(b, ""), "since its block was allocated"), a, b.Allocated)
 	}
 	s := q.travel.visit(a.at)
 	if s == nil || !s.hasOwn() {
@@ -71,6 +70,15 @@ func (q *inquiry) unset(a *access, began []Step, since string) *finding {
 	return found
 }
 
+// stillZero is unset for memory that is cleared so that programs may rely on it.
+func (q *inquiry) stillZero(a *access, began []Step, since string) *finding {
+	found := q.unset(a, began, since)
+	if found != nil {
+		found.mayBeMeant, found.cause = true, fmt.Sprintf("%s, read in %s, is still the zero that it began as", a.what(), placeOf(found.steps[0].Own))
+	}
+	return found
+}
+
 // whyUnset adds what was done in place of the missing store.
 func (q *inquiry) whyUnset(found *finding, a *access, since engine.Position) *finding {
 	if found == nil || found.doubtful && a.lead.distance+toSetUp > farthest {
@@ -93,7 +101,7 @@ func (q *inquiry) unsetGlobal(a *access) *finding {
 	if s == nil || image.Resumed || word(a.lead.Input) != 0 || a.writer.At != image.Start && s.hasOwn() || s.stack.Program.IsGo() && a.writer.At != image.Start {
 		return nil
 	}
-	return q.unset(a, nil, "since the program began")
+	return q.stillZero(a, nil, "since the program began")
 }
 
 func (q *inquiry) unsetLocal(a *access, s *scene) *finding {
