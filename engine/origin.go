@@ -42,8 +42,8 @@ func (p *Replayer) Origin(ctx context.Context, tid TID, place Place) (Origin, er
 	return p.OriginUntil(ctx, tid, place, nil)
 }
 
-// OriginUntil is Origin, but shows enough the chain as it grows, and ends with TooLong once that returns true.
-// It lists each time that a copy was made.
+// OriginUntil is Origin, but shows enough the chain as it grows, and ends with TooLong once that returns true,
+// or a link takes too long to find. It lists each time that a copy was made.
 func (p *Replayer) OriginUntil(ctx context.Context, tid TID, place Place, enough func([]Link) bool) (Origin, error) {
 	if p.err != nil {
 		return Origin{}, p.err

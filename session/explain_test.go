@@ -232,6 +232,7 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"tail", "crash", "still the zero?", "use:failure - gets 0 from after - did not run"},
 		{"trap", "crash", "", "step:origin - leads there - did not run"},
 		{"forked", "crash", "", "use:failure test:test - did not run"},
+		{"kept", "crash", "", "use:failure + kept too long"},
 		{"entry", "crash", "", "use:failure set:store - did not run"},
 	})
 	spinning(t, program, source, "spin").explains("hang", "", "spin_call:loop")

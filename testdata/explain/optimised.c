@@ -126,7 +126,14 @@ CALLED static int entry(void) {
   return *name; // @entry_use
 }
 
+// A conditional move that never moves makes each round cost a stop.
+CALLED static int kept(void) {
+  int by = divisor(), rounds = 1000000;
+  asm volatile("1: dec %1; cmovs %1, %0; jnz 1b" : "+r"(by), "+r"(rounds));
+  return 10 / by; // @kept_use
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun) WAY(forked) WAY(entry)
+  WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun) WAY(forked) WAY(entry) WAY(kept)
 }

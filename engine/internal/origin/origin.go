@@ -7,6 +7,7 @@ package origin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -46,6 +47,8 @@ var endings = map[dataflow.How]Ending{
 const (
 	// maxLinks bounds the work, which is some milliseconds a link.
 	maxLinks = 1000
+	// impatientBlocks is about a second's search for one link, for a caller that is content with a part of the chain.
+	impatientBlocks = 30_000
 
 	// A copy may move a value in parts, as memcpy does. The parts are followed together, in case they meet again in
 	// one place, for so many links and ticks and up to such a size.
@@ -162,6 +165,11 @@ func (f *follower) stepBack(ctx context.Context) error {
 	}
 	image, _ := f.query.Trace.Image(f.now.Image) // a machine has been there
 	switch at, found, err := f.lastWriter(ctx, image.Start.Tick); {
+	case errors.Is(err, errTooFar):
+		return f.visit(f.now, func(m *moment) error {
+			f.finish(m.link("held in "+name(f.pieces[0].Place)+" for too long to follow"), TooLong)
+			return nil
+		})
 	case err != nil:
 		return err
 	case found:
@@ -263,7 +271,11 @@ func (f *follower) lastWriter(ctx context.Context, floor base.Tick) (at base.Pos
 		}
 	}
 	for tid, places := range registers {
-		p, ok, err := newRegisterSearch(f.query, tid, places).last(ctx, floor, f.now)
+		search := newRegisterSearch(f.query, tid, places)
+		if f.enough != nil {
+			search.blocksLeft = impatientBlocks
+		}
+		p, ok, err := search.last(ctx, floor, f.now)
 		if err != nil {
 			return at, false, err
 		}

@@ -3,6 +3,8 @@ package origin
 import (
 	"cmp"
 	"context"
+	"errors"
+	"math"
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/replay"
@@ -25,10 +27,14 @@ type registerSearch struct {
 	tid      base.TID
 	pieces   []piece
 	suspects map[x86.Inst]bool
+	// blocksLeft is how many more it may step. A loop with a conditional move that never moves costs one in each round.
+	blocksLeft int
 }
 
+var errTooFar = errors.New("the search has stepped too far")
+
 func newRegisterSearch(query timeline.Query, tid base.TID, places []dataflow.Place) *registerSearch {
-	s := &registerSearch{query: query, tid: tid, suspects: map[x86.Inst]bool{}}
+	s := &registerSearch{query: query, tid: tid, suspects: map[x86.Inst]bool{}, blocksLeft: math.MaxInt}
 	for _, p := range places {
 		s.pieces = append(s.pieces, piece{p, tid})
 	}
@@ -133,6 +139,9 @@ func (s *registerSearch) step(m *replay.Machine, safe *safeRegion, until replay.
 
 // stepBlock runs one instruction, and the harmless ones that follow it in its block.
 func (s *registerSearch) stepBlock(m *replay.Machine, safe *safeRegion, until replay.Goal) (wrote bool, err error) {
+	if s.blocksLeft--; s.blocksLeft < 0 {
+		return false, errTooFar
+	}
 	if in := instruction(m); s.suspect(&in) {
 		now, err := inspect(m)
 		if err != nil {

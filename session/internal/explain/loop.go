@@ -108,7 +108,7 @@ func (q *inquiry) longCall() (stuck call, entry engine.Position, ok bool) {
 func (q *inquiry) earlyRound(c call, entry engine.Position) *round {
 	spin := q.travel.start.Tick - entry.Tick
 	last := q.roundAt(c, q.travel.earlier(q.travel.start, min(spin/2, roundTicks)))
-	for _, part := range []engine.Tick{256, 16} {
+	for _, part := range []engine.Tick{1 << 15, 256, 16} {
 		if r := q.roundAt(c, q.travel.earlier(q.travel.start, spin-spin/part)); last != nil && last.isLike(r) {
 			return r
 		}
