@@ -32,7 +32,7 @@ func failedCondition(q *inquiry) *finding {
 		return nil
 	}
 	for n, tried := 0, 0; s != nil && s.stack.Frame(n) != nil && tried < maxTried; n++ {
-		if !mayDecide(s, n) {
+		if !mayDecide(s, n) || q.failedInAllocator && !q.heap.InAllocator(s.stack.Program, engine.Addr(s.stack.PCOf(n))) {
 			continue
 		}
 		tried++
@@ -53,8 +53,14 @@ func mayDecide(s *scene, n int) bool {
 	if s.hostsOwn(n) {
 		return true
 	}
+	// Nor does what such a function calls, which may have no name.
+	for m := n; m == n || m < s.stack.OwnFrame(0); m++ {
+		if raising().MatchString(s.stack.Frame(m).Function) {
+			return false
+		}
+	}
 	f, ok := flow.At(s.stack.Program, s.stack.PCOf(n))
-	return ok && f.Returns() && !raising().MatchString(frame.Function)
+	return ok && f.Returns()
 }
 
 // hostsOwn reports whether a machine frame, or a call inlined into it, is the program's own.
