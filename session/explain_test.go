@@ -3,7 +3,6 @@ package session
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -119,12 +118,9 @@ func TestExplainsFaults(t *testing.T) {
 	})
 }
 
-// Most machines have no debug information for the C library, and the functions that abort then have no names.
 func TestExplainsAnAbortInAStrippedAllocator(t *testing.T) {
 	const source = "explain/faults.c"
-	dir, libc := t.TempDir(), must(exec.Command(fixture.Need(t, "cc"), "-print-file-name=libc.so.6").Output())
-	must(exec.Command(fixture.Need(t, "objcopy"), "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", strings.TrimSpace(string(libc)), dir+"/libc.so.6").Output())
-	d := open(t, record(t, "", "env", "LD_LIBRARY_PATH="+dir, fixture.Build(t, source), "damage"), source)
+	d := open(t, record(t, "", "env", strippedLibc(t), fixture.Build(t, source), "damage"), source)
 	if text := d.explains("abort", "outside a 24-byte block", "damage_write:overrun").Text(); !strings.Contains(text, "fails on what the next step wrote") {
 		t.Errorf("the write is not tied to the failure in:\n%s", text)
 	}

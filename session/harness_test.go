@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -184,4 +185,11 @@ func equal[T comparable](t reporter, what string, got, want T) {
 	if got != want {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)
 	}
+}
+
+// strippedLibc returns the setting for a C library whose debug information cannot be found, as on most machines.
+func strippedLibc(t *testing.T) string {
+	dir, libc := t.TempDir(), must(exec.Command(fixture.Need(t, "cc"), "-print-file-name=libc.so.6").Output())
+	must(exec.Command(fixture.Need(t, "objcopy"), "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", strings.TrimSpace(string(libc)), dir+"/libc.so.6").Output())
+	return "LD_LIBRARY_PATH=" + dir
 }

@@ -87,7 +87,7 @@ func (h hang) deadlock(marks ...string) {
 const address = ` \(0x\w+\)`
 
 func TestWaitsOfThreads(t *testing.T) {
-	h := recordHang(t, "hangs/threads.c", 8)
+	h := recordHang(t, "hangs/threads.c", 8, "env", strippedLibc(t))
 	h.deadlock("waits", "waits")
 	h.at("waits", "mutex", "mutex to->lock"+address, "holds")
 	equal(t, "the holder has ended", h.at("inherits", "mutex", "mutex abandoned", "abandons").Holders[0].Ended, true)

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -200,19 +201,11 @@ func (s *scene) callee() string {
 	if inner == nil {
 		return ""
 	}
-	const directCall = 5
-	code, pc := make([]byte, directCall), engine.Addr(s.frame().PC-directCall)
-	n, _ := s.View().ReadMemory(pc, code) // what is missing is no call
-	for _, b := range engine.Branches(code[:n], pc) {
-		if symbol, ok := s.stack.Program.SymbolAt(uint64(b.Target)); ok && b.Call && b.PC == pc && strings.HasSuffix(symbol.Name, "@plt") {
-			return asWritten().ReplaceAllString(symbol.Name, "")
-		}
-	}
-	return asWritten().ReplaceAllString(inner.Function, "")
+	return asWritten().ReplaceAllString(cmp.Or(s.Imported(s.stack, s.site.Own.Number), inner.Function), "")
 }
 
-// asWritten matches what glibc and the linker add to the name of a function.
-var asWritten = lazy.Regexp(`^(__GI_)?(__libc_|__isoc\d\d_)?|@plt$`)
+// asWritten matches what glibc adds to the name of a function.
+var asWritten = lazy.Regexp(`^(__GI_)?(__libc_|__isoc\d\d_)?`)
 
 // by starts a sentence about what the instruction does: "" for own code, else the library function and a blank.
 func (s *scene) by() string {

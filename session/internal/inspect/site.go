@@ -1,6 +1,8 @@
 package inspect
 
 import (
+	"strings"
+
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/symbols"
 )
@@ -29,4 +31,18 @@ func (m Moment) Site(tid engine.TID) Site {
 // SiteOf returns the site of one of the moment's stacks, which may be a parked goroutine's.
 func (m Moment) SiteOf(k *Stack) Site {
 	return Site{At: m.At(m.Position(), engine.TID(k.Thread.ID()), k.Frame(0).Location), Own: k.Describe(max(k.OwnFrame(0), 0))}
+}
+
+// Imported names the function of another file that a frame is calling through the PLT, or returns "". The frame below may
+// be another's that it has jumped to, or have no name.
+func (m Moment) Imported(k *Stack, n int) string {
+	const directCall = 5
+	code, pc := make([]byte, directCall), engine.Addr(k.Frame(n).PC-directCall)
+	size, _ := m.View().ReadMemory(pc, code) // what is missing is no call
+	for _, b := range engine.Branches(code[:size], pc) {
+		if symbol, ok := k.Program.SymbolAt(uint64(b.Target)); ok && b.Call && b.PC == pc && strings.HasSuffix(symbol.Name, "@plt") {
+			return strings.TrimSuffix(symbol.Name, "@plt")
+		}
+	}
+	return ""
 }

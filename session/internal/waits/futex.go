@@ -70,8 +70,9 @@ func (b blocked) futex(f futexCall) Wait {
 func (b blocked) userOf(f futexCall) Wait {
 	const maxFrames = 32
 	for n := 0; n < maxFrames && b.stack.Frame(n) != nil; n++ {
+		names := []string{b.Imported(b.stack, n), b.stack.Frame(n).Function}
 		for _, user := range futexUsers {
-			if user.function().MatchString(b.stack.Frame(n).Function) {
+			if slices.ContainsFunc(names, user.function().MatchString) {
 				return user.read(b, f)
 			}
 		}
