@@ -53,9 +53,12 @@ type code struct {
 
 func (c *code) isLoader() bool { return strings.HasPrefix(path.Base(c.module.Path), "ld-linux") }
 
-// isNamesake reports whether a function only happens to have an allocator's name.
-func (c *code) isNamesake(name string, f family) bool {
-	return f == allocator && c.maker == noAllocator || c.maker < dedicated && isDedicatedName([]byte(name))
+// isNamesake reports whether a function only happens to have an allocator's name, as a static program's own cfree does.
+func (c *code) isNamesake(d symbols.Definition, f family) bool {
+	if f == allocator && c.maker == glibc && !d.Global && !glibcRange(c.module).Contains(d.Start) {
+		return true
+	}
+	return f == allocator && c.maker == noAllocator || c.maker < dedicated && isDedicatedName([]byte(d.Mangled))
 }
 
 // codes reads each file's symbols once. It is safe for concurrent use.
@@ -91,17 +94,13 @@ func (cs *codes) read(module symbols.Module) *code {
 		c.maker = max(c.maker, trademarks[d.Mangled])
 	}
 	for _, d := range definitions {
-		if row, ok := cs.rows[string(plainName([]byte(d.Mangled)))]; ok && !c.isNamesake(d.Mangled, functions[row].family) {
+		if row, ok := cs.rows[string(plainName([]byte(d.Mangled)))]; ok && !c.isNamesake(d, functions[row].family) {
 			c.hooks = append(c.hooks, engine.Hook{Code: spanOf(d.Range), Contract: row, Chooses: d.Indirect})
 		}
 	}
 	switch isLibrary := strings.Contains(path.Base(module.Path), "malloc") || strings.Contains(path.Base(module.Path), "san.so"); {
 	case c.maker == glibc:
 		c.internal = []symbols.Range{glibcRange(module)}
-		// A static program may use a name such as cfree for something of its own.
-		c.hooks = slices.DeleteFunc(c.hooks, func(h engine.Hook) bool {
-			return functions[h.Contract].family == allocator && !c.internal[0].Contains(uint64(h.Code.Addr))
-		})
 	case c.maker != noAllocator && isLibrary && strings.Contains(module.Path, ".so"):
 		c.internal = []symbols.Range{module.Range}
 	case c.maker == dedicated:
