@@ -233,7 +233,10 @@ func TestOrigin(t *testing.T) {
 
 	d = debug(t, "bugs/account.c")
 	d.ask("goto failure")
-	overrun := func(link reply) bool { return strings.Contains(link.At.Function, "mem") }
+	// Without debug information for the C library, its variants of memcpy have no names.
+	overrun := func(link reply) bool {
+		return strings.Contains(link.At.Function, "mem") || link.At.Function == "" && link.Own.Line > 0
+	}
 	equal(t, "the bad address passed through memcpy", slices.ContainsFunc(d.ask("origin").Chain, overrun), true)
 }
 
