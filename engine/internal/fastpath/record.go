@@ -23,8 +23,8 @@ const (
 	Together      // only calls that cannot block
 )
 
-// headroom is the room in the buffer without which a call is not begun.
-const headroom = 16 << 10
+// Headroom is the room in the buffer without which a call is not begun.
+const Headroom = 16 << 10
 
 // recorder emits the recording routine.
 type recorder struct {
@@ -103,9 +103,10 @@ func (r *recorder) emitBegin() {
 	r.DoMemImm(asm.Cmp, asm.Abs(layout.Mode), int32(Off))
 	r.GotoIf(x86.Equal, &r.slow)
 	r.Load(record, asm.Abs(layout.Cursor))
-	r.Lea(chunk, asm.At(record, trace.TimedHeadSize))
-	r.DoImm(asm.Cmp, record, layout.Buffer+layout.BufferSize-headroom)
+	r.Lea(chunk, asm.At(record, Headroom))
+	r.DoMem(asm.Cmp, chunk, asm.Abs(layout.Limit))
 	r.GotoIf(x86.Above, &r.slow)
+	r.Lea(chunk, asm.At(record, trace.TimedHeadSize))
 	r.MovImm(hash, 0)
 	r.StoreImm32(printing, 0)
 }
@@ -253,7 +254,8 @@ func (r *recorder) emitLogging() {
 	r.GotoIf(x86.Equal, &nothing)
 	r.Lea(rcx, asm.Indexed(chunk, rdx, 0, trace.ChunkHeadSize+7))
 	r.DoImm(asm.And, rcx, -8)
-	r.DoImm(asm.Cmp, rcx, layout.Buffer+layout.BufferSize-trace.ChunkHeadSize)
+	r.Lea(rdi, asm.At(rcx, trace.ChunkHeadSize))
+	r.DoMem(asm.Cmp, rdi, asm.Abs(layout.Limit))
 	r.GotoIf(x86.Above, &r.made)
 	r.emitChunkHead()
 	r.Mov(rdi, chunk)

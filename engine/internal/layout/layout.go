@@ -65,11 +65,12 @@ const (
 	StoreList     = StoreFilter + FilterSize
 	StoreListSize = 0x2_0000
 
-	Buffer     = Data + 0x30_0000 // the fast path's records
-	BufferSize = 0x10_0000
+	Buffer      = Data + 0x30_0000 // the fast path's records
+	BufferSize  = 0x10_0000
+	SpareBuffer = Buffer + BufferSize // a recording fills the two in turn
 
-	Scratch     = Buffer + BufferSize // results of calls that block
-	ScratchSize = 0xc0_0000
+	Scratch     = SpareBuffer + BufferSize // results of calls that block
+	ScratchSize = 0xb0_0000
 	Log         = Scratch // the entries of taps. Only a replay has them, and it makes no calls
 	LogSize     = 0x10_0000
 	// ShadowChunks has a word for each region of the address space: where an audit keeps its shadow.

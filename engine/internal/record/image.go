@@ -40,10 +40,10 @@ type image struct {
 	}
 
 	loggedAt    time.Duration // the end of its last event
-	drained     base.Addr     // how far the fast path's buffer has been logged
-	sharesFiles bool          // with another image
-	quiet       int           // flushes since its last event
-	stuck       bool          // no stop since the last flush
+	buffers     buffers
+	sharesFiles bool // with another image
+	quiet       int  // flushes since its last event
+	stuck       bool // no stop since the last flush
 
 	snapshots      imageSnapshots
 	uncut          bool // the open cut needs a snapshot of it
@@ -66,9 +66,9 @@ func (r *recorder) newImage(info trace.ImageInfo, t *thread, s *space.Space, mem
 	info.PID = t.process.pid
 	img := &image{
 		Runner: runner.New(r.cache, s, mem, 0), rec: r, id: info.ID, stream: r.writer.NewStream(info),
-		process: t.process, current: t, drained: layout.Buffer, info: info, uses: map[trace.ObjectID]*user{},
+		process: t.process, current: t, buffers: buffers{start: layout.Buffer, drained: layout.Buffer}, info: info, uses: map[trace.ObjectID]*user{},
 	}
-	img.stores.run, img.FollowRemaps = img.Runner, img.drainStopped
+	img.stores.run, img.FollowRemaps, img.Meanwhile = img.Runner, img.drainStopped, img.drainBacklog
 	img.group = &group{images: []*image{img}}
 	img.enter(t)
 	if !info.Forked && info.Parent != 0 {
@@ -130,61 +130,6 @@ func (img *image) contended() bool {
 func (img *image) observed() bool { return img.contended() || img.rec.Last != 0 }
 
 func (img *image) settled(pc uint64) { img.known.tick, img.known.pc = img.Tick, base.Addr(pc) }
-
-// rewind empties the fast path's buffer, which has been drained.
-func (img *image) rewind() {
-	img.drained = layout.Buffer
-	img.Context.Set(layout.Cursor, layout.Buffer)
-}
-
-// drain logs what the fast path has put in the buffer. The program may be running.
-func (img *image) drain(cursor base.Addr, remapped bool) {
-	if cursor <= img.drained || cursor > layout.Buffer+layout.BufferSize || img.ended {
-		return
-	}
-	records := img.rec.scratchBytes(int(cursor - img.drained))
-	if _, err := img.Mem.InBulk().ReadMemory(img.drained, records); err != nil {
-		return // it has been killed
-	}
-	img.rec.policy.calledFast(records)
-	img.timeFastCalls(records)
-	if remapped {
-		img.logRemaps(records)
-	} else {
-		img.stream.Append(records)
-	}
-	img.drained, img.quiet = cursor, 0
-	if img.running == nil && len(img.group.images) == 1 {
-		return
-	}
-	for r := range trace.Records(records) { // the writer reports a buffer that the program has damaged
-		if img.running != nil {
-			img.known.tick, img.known.pc = r.Tick(), r.PC()+instructionLength(r)
-		}
-		for span := range r.Writes() {
-			img.wrote(span)
-		}
-	}
-}
-
-// instructionLength returns that of the instruction that made a Simple record.
-func instructionLength(r trace.Record) base.Addr {
-	if r.Kind() == trace.Query {
-		return base.Addr(r.Result())
-	}
-	return 2
-}
-
-func (img *image) drainStopped() {
-	img.drain(base.Addr(img.Context.Get(layout.Cursor)), img.Context.Get(layout.Remapped) != 0)
-}
-
-// drainRunning drains the buffer of a thread that is in translated code.
-func (img *image) drainRunning() {
-	if cursor, ok := img.Mem.Word(layout.Cursor); ok && img.running != nil {
-		img.drain(base.Addr(cursor), true)
-	}
-}
 
 // onFlush is called at each flush.
 func (img *image) onFlush() {

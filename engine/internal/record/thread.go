@@ -188,7 +188,11 @@ func (t *thread) advance() {
 	}
 	t.endRespite(held)
 	img.running, img.stuck = nil, false
-	img.drainStopped()
+	if img.swapIfFull(stop) {
+		stop.Kind = translate.Reached // it tries the fast path again
+	} else {
+		img.drainStopped()
+	}
 	if !stop.InOwnCode {
 		img.settled(t.regs.Rip)
 	}

@@ -44,6 +44,8 @@ type Runner struct {
 	Raw x86.Regs
 	// FollowRemaps brings Space up to date, once the context says that the fast path has changed the address space.
 	FollowRemaps func()
+	// Meanwhile, if set, is work to do as soon as a thread is running.
+	Meanwhile func()
 
 	began     x86.Regs // the program's registers when it was last resumed
 	beganTick base.Tick
@@ -183,14 +185,16 @@ var running atomic.Int32
 func (r *Runner) resume(t *tracee.Thread, signal unix.Signal) tracee.Stop {
 	const meanwhile, beforehand = 5000, 300 // instructions; the first bounds how long other work waits
 	defer running.Add(-1)
-	if running.Add(1) == 1 && runtime.NumCPU() > 1 {
-		t.Resume(tracee.Freely, signal)
-		tracee.Check(r.Code.LookAhead(meanwhile, tracee.AnyStatus))
-		return t.Next()
+	if running.Add(1) > 1 || runtime.NumCPU() == 1 {
+		tracee.Check(r.Code.LookAhead(beforehand, func() bool { return false }))
+		r.Code.ForgetGuesses()
 	}
-	tracee.Check(r.Code.LookAhead(beforehand, func() bool { return false }))
-	r.Code.ForgetGuesses()
-	return t.Run(tracee.Freely, signal)
+	t.Resume(tracee.Freely, signal)
+	if r.Meanwhile != nil {
+		r.Meanwhile()
+	}
+	tracee.Check(r.Code.LookAhead(meanwhile, tracee.AnyStatus))
+	return t.Next()
 }
 
 // ResumeFlag is set by a fault. It is the processor's business, and the program never sees it.
