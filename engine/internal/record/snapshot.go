@@ -25,7 +25,7 @@ func (img *image) cpuTime() time.Duration {
 // considerSnapshot asks for one at the image's next stop, if it is due.
 func (img *image) considerSnapshot() {
 	r, p := img.rec, &img.rec.snapshots
-	if img.ended || img.cpuTime()-img.snapshots.ranAt < snapshotGap || !p.background.rested() {
+	if img.ended || !img.snapshots.due(img.cpuTime()-img.snapshots.ranAt) || !p.background.rested() {
 		return
 	}
 	size, elapsed := max(img.Mem.Resident(), img.snapshots.size), time.Since(r.started)

@@ -10,7 +10,10 @@ import (
 )
 
 const (
-	// snapshotGap is how long an image runs before its first snapshot, and at least from one to the next.
+	// firstSnapshot is how long an image runs before it gets one without failing. Making room and writing take
+	// up to a quarter of a shorter run from another core, to save little replay.
+	firstSnapshot = 5 * time.Second
+	// snapshotGap is how long it runs before a failure gets one, and at least from one to the next.
 	snapshotGap = 2 * time.Second
 	// snapshotShare is the most of the recording's time that the program waits for snapshots before a failure.
 	snapshotShare = 0.03
@@ -25,6 +28,10 @@ type imageSnapshots struct {
 	stops  int
 	ranAt  time.Duration // the process's CPU time at the last, or at the image's start
 	size   uint64        // of the last
+}
+
+func (s *imageSnapshots) due(ran time.Duration) bool {
+	return ran >= firstSnapshot || s.taken && ran >= snapshotGap
 }
 
 // worthAtFailure reports whether a snapshot saves several times its cost. Most runs do not fail, so it has no other limit.
