@@ -139,6 +139,15 @@ func TestDebugInformationSharedByDwz(t *testing.T) {
 		((shop::Item *)&same)->price => 30`)
 	d.do("tbreak "+d.at("weight"), "continue")
 	expectStack(t, d.stack, "shop::Book::weight < main < …_start")
+
+	check(t, os.Remove(shared))
+	if _, warnings := lineOfMain(t, twin, twin, symbols.Options{}); !strings.Contains(warnings, shared+", which is missing") {
+		t.Errorf("without the shared file, the warnings are %q", warnings)
+	}
+	objcopy(t, "--strip-debug", "--keep-section=.gnu_debugaltlink", twin) // as Debian's programs are
+	if _, warnings := lineOfMain(t, twin, twin, symbols.Options{}); warnings != "" {
+		t.Errorf("a stripped program gives the warnings %q", warnings)
+	}
 }
 
 func TestMappingsThatAreNotCode(t *testing.T) {

@@ -106,7 +106,7 @@ func (f *File) supplementID() []byte {
 
 func (f *File) findSupplement() *File {
 	name, id := f.supplementLink()
-	if name == "" {
+	if name == "" || !f.Has(".debug_info") { // strip leaves the link behind
 		return nil
 	}
 	if !filepath.IsAbs(name) {
