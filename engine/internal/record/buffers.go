@@ -14,7 +14,7 @@ import (
 type buffers struct {
 	start   base.Addr // of the one in use
 	drained base.Addr // how far that has been logged
-	backlog base.Span // what the other has that is not logged. It comes before all else
+	backlog base.Span // what the other has that is not logged
 }
 
 func (b *buffers) end() base.Addr { return b.start + layout.BufferSize }
@@ -25,6 +25,20 @@ func (img *image) rewind() {
 	b.drained = b.start
 	img.Context.Set(layout.Cursor, uint64(b.start))
 	img.Context.Set(layout.Limit, uint64(b.end()))
+}
+
+// runThroughBuffers is Run, but goes straight on with the other buffer when one is full. So nothing else can
+// happen while there is a backlog.
+func (t *thread) runThroughBuffers(budget runner.Budget) runner.Stop {
+	const most = 16 // snapshots wait for a stop
+	img := t.image
+	stop := img.Run(t.Thread, &t.regs, budget)
+	for swaps := 0; swaps < most && t.sliceEnd > img.Tick && img.swapIfFull(stop); swaps++ {
+		img.settled(t.regs.Rip)
+		img.stuck = false
+		stop = img.Run(t.Thread, &t.regs, t.rec.policy.prepare(t))
+	}
+	return stop
 }
 
 // swapIfFull changes buffers if the fast path may have left for want of room, and reports whether it has.

@@ -30,7 +30,6 @@ const maxPayload = trace.MaxRecord / 2
 
 // begin starts an event of this thread, where it stands.
 func (t *thread) begin(head trace.Head) *event {
-	t.image.drainBacklog()
 	head.Tick, head.PC, head.TID = t.image.Tick, base.Addr(t.regs.Rip), t.tid
 	return &event{Record: trace.NewRecord(t.rec.buffer, head).AddTime(), t: t, simple: head.Kind == trace.Syscall}
 }

@@ -175,7 +175,7 @@ func (t *thread) advance() {
 	var stop runner.Stop
 	img.running = t
 	if t.sliceEnd > img.Tick {
-		stop = img.Run(t.Thread, &t.regs, budget)
+		stop = t.runThroughBuffers(budget)
 	} else {
 		stop = t.stepSome()
 	}
@@ -188,11 +188,7 @@ func (t *thread) advance() {
 	}
 	t.endRespite(held)
 	img.running, img.stuck = nil, false
-	if img.swapIfFull(stop) {
-		stop.Kind = translate.Reached // it tries the fast path again
-	} else {
-		img.drainStopped()
-	}
+	img.drainStopped()
 	if !stop.InOwnCode {
 		img.settled(t.regs.Rip)
 	}
