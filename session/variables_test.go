@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -236,6 +237,23 @@ func TestGoLocalsOnAMovingStack(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAGoVariableIsNotReadFromAnothersSlot(t *testing.T) {
+	t.Parallel()
+	d := debug(t, "session/spills.go")
+	equal(t, "optimised", d.reach("search").Stop == "breakpoint" && d.State().Frame.MayBeStale, true)
+	known := 0
+	for range 100 {
+		d.ask("nexti")
+		if j, err := strconv.Atoi(d.try("print j").Value); err == nil {
+			known++
+			if upper := must(strconv.Atoi(d.ask("print main.upper").Value)); j < upper {
+				t.Fatalf("j is %d, below %d, at %+v", j, upper, d.ask("where").At)
+			}
+		}
+	}
+	equal(t, "j is known at times", known > 10, true)
 }
 
 func containsInOrder(all, wanted []string) bool {

@@ -102,6 +102,10 @@ func (f *Frame) Declares(name string) bool {
 	return f.scope().Declares(name)
 }
 
+// MayBeStale reports whether the frame is optimised Go, whose compiler can lose track of a variable that is assigned
+// more than once. It then describes an earlier or a later value, and nothing in the code tells.
+func (f *Frame) MayBeStale() bool { return f.function != nil && f.function.Unit.OptimisedGo }
+
 // DeclarationLine returns the line that declares one of the frame's local variables. It is 0 for an argument.
 func (f *Frame) DeclarationLine(name string) int {
 	defer f.stack.program.cache.guard(nil)

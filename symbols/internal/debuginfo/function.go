@@ -22,6 +22,7 @@ type Function struct {
 	body    func() uint64
 	calls   func() []Call
 	inlined func() spans[*Function] // the calls directly inside
+	goLists goLists
 }
 
 // maxNesting bounds recursion over scopes, which only damage makes deeper.

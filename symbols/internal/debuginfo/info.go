@@ -59,6 +59,8 @@ type Unit struct {
 	Language Language
 	// Tracked means that GCC optimised the unit: locations hold in prologues, and each statement row starts a statement.
 	Tracked bool
+	// OptimisedGo means that Go's compiler made the unit without -N.
+	OptimisedGo bool
 
 	info      *Info
 	open      func()
@@ -103,7 +105,8 @@ func (u *Unit) readRoot(raw *die.Unit) {
 	}
 	u.Root = raw.Root()
 	u.Language = LanguageOf(u.Root)
-	u.Tracked = optimisedByGCC(u.Root.Attr(dwarf.AttrProducer).Text())
+	producer := u.Root.Attr(dwarf.AttrProducer).Text()
+	u.Tracked, u.OptimisedGo = optimisedByGCC(producer), u.Language == Go && !slices.Contains(strings.Fields(producer), "-N")
 }
 
 func (in *Info) readProgram(raw *die.Unit) *die.LineProgram {

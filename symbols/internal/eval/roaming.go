@@ -153,7 +153,7 @@ func (r *Roaming) codeAt(site uint64) []byte {
 	if r.location.Class == die.Block && !(r.function.Covers(site) && slices.Contains(r.function.Variables(site), r.entry)) {
 		return nil
 	}
-	return r.location.Expression(site, site == r.function.Outermost().Entry)
+	return r.function.Location(r.location, site)
 }
 
 // Piece is where some bytes of a Roaming are at one instruction.

@@ -183,7 +183,10 @@ func (s *Scope) inPrologue() bool {
 }
 
 func (s *Scope) expression(location die.Value) []byte {
-	return location.Expression(s.site, s.Function != nil && s.site == s.Function.Outermost().Entry)
+	if s.Function == nil {
+		return location.Expression(s.site, false)
+	}
+	return s.Function.Location(location, s.site)
 }
 
 func (s *Scope) constant(t *types.Type, c die.Value) value.Value {

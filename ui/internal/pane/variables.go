@@ -161,14 +161,17 @@ func valueRole(value string) themes.Role {
 }
 
 func (p *Variables) Caption(focused bool) (title, footer text.Line) {
+	if p.snapshot != nil && p.snapshot.State.Frame.MayBeStale && len(p.rows) > 0 {
+		title = text.New(themes.Faint, "optimised: may be stale")
+	}
 	if v, ok := selected(&p.list, p.rows); ok && focused && v.Type != "" {
 		footer = text.New(themes.Type, v.Type)
 		if v.Span.Len > 0 {
 			footer = footer.Addf(themes.Faint, " at %#x", uint64(v.Span.Addr))
 		}
-		return nil, footer
+		return title, footer
 	}
-	return nil, p.place()
+	return title, p.place()
 }
 
 func (p *Variables) Act(a action.Action) Request {
