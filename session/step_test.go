@@ -205,6 +205,28 @@ func TestTailCallsAndLibraries(t *testing.T) {
 	})
 }
 
+func TestBreakpointOnALineThatIsOnlyAnInlinedCall(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		source, mark string
+		flags        []string
+		hits         int
+	}{
+		{"session/spills.go", "lock", nil, 7},
+		{"session/spills.go", "unlock", nil, 7},
+		{"session/inlined.rs", "call", []string{"-O"}, 3},
+	} {
+		d := debug(t, c.source, c.flags...)
+		d.ask("break %s", d.location(c.mark))
+		hits := 0
+		for r := d.ask("continue"); r.Stop == "breakpoint"; r = d.ask("continue") {
+			equal(t, "the line", r.At.Line, d.line(c.mark))
+			hits++
+		}
+		equal(t, "the stops at "+d.location(c.mark), hits, c.hits)
+	}
+}
+
 func TestSteppingAGoroutine(t *testing.T) {
 	const source = "session/goroutines.go"
 	d := open(t, record(t, "", fixture.Build(t, source, "-gcflags=-N -l"), "none"), source)

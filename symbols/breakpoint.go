@@ -110,6 +110,9 @@ func resolveLine(modules []*space.Module, file string, line int) ([]Location, er
 			for _, site := range match.Sites {
 				l := describe(m, site.Address)
 				l.File, l.Line = site.File, match.Line
+				if site.In != nil && site.In.Name() != "" {
+					l.Function = spelling.Escape(site.In.Name())
+				}
 				found = append(found, l)
 			}
 		}

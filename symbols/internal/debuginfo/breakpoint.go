@@ -1,9 +1,13 @@
 package debuginfo
 
 import (
+	"cmp"
+	"debug/dwarf"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/ttd/ttd/symbols/internal/die"
 )
@@ -65,6 +69,7 @@ type LineMatch struct {
 type Site struct {
 	Address uint64
 	File    string
+	In      *Function // or nil
 }
 
 // MatchLine finds where breakpoints on a line belong.
@@ -84,8 +89,15 @@ func (in *Info) MatchLine(file string, line int) LineMatch {
 	return m
 }
 
-// statementsFrom returns the statement rows of the unit's lowest line that is not before the wanted one.
-func (u *Unit) statementsFrom(file string, line int) (rows []die.LineRow, known bool) {
+// start is where a line may begin, in a function or an inlined call.
+type start struct {
+	die.LineRow
+	owner *Function
+}
+
+// statementsFrom returns the starts of the unit's lowest line that is not before the wanted one.
+func (u *Unit) statementsFrom(file string, line int) (starts []start, known bool) {
+	const near = 32 // lines
 	wanted := map[uint32]bool{}
 	for i, f := range u.program().Files {
 		if FileMatches(f.Path, file) {
@@ -95,38 +107,83 @@ func (u *Unit) statementsFrom(file string, line int) (rows []die.LineRow, known 
 	if len(wanted) == 0 {
 		return nil, false
 	}
-	for _, row := range u.opened().lines().raw {
-		if !row.Statement || int(row.Line) < line || len(rows) > 0 && row.Line > rows[0].Line || !wanted[row.File] {
-			continue
+	consider := func(s start) {
+		if int(s.Line) < line || len(starts) > 0 && s.Line > starts[0].Line || !wanted[s.File] {
+			return
+		} else if len(starts) > 0 && s.Line < starts[0].Line {
+			starts = starts[:0]
 		}
-		if len(rows) > 0 && row.Line < rows[0].Line {
-			rows = rows[:0]
-		}
-		rows = append(rows, row)
+		starts = append(starts, s)
 	}
-	return rows, true
+	var hosts []*Function
+	for _, row := range u.opened().lines().raw {
+		if row.Statement {
+			consider(start{LineRow: row})
+		}
+		if wanted[row.File] && !u.Tracked && max(int(row.Line)-line, line-int(row.Line)) <= near {
+			if f := u.functions().find(row.Address); f != nil && !slices.Contains(hosts, f) {
+				hosts = append(hosts, f)
+			}
+		}
+	}
+	for i, s := range starts {
+		starts[i].owner = u.info.InnermostAt(s.Address)
+	}
+	for _, f := range hosts {
+		f.eachInlinedCall(consider)
+	}
+	if u.Language == Go { // its own row may be on a path that the inlined code seldom takes
+		slices.SortStableFunc(starts, func(a, b start) int { return cmp.Compare(u.rank(a), u.rank(b)) })
+	}
+	return starts, true
+}
+
+// rank orders Go's starts by address, but puts last those that only reload a register. The compiler gives such an instruction
+// the line that next needs the register, wherever it has put it.
+func (u *Unit) rank(s start) uint64 {
+	const longest, last = 8, 1 << 63
+	in, err := x86asm.Decode(u.info.file.Read(s.Address, longest), 64)
+	from, _ := in.Args[1].(x86asm.Mem)
+	next, _ := u.info.RowAt(s.Address + uint64(in.Len))
+	if err == nil && in.Op == x86asm.MOV && from.Base == x86asm.RSP && next.Line != int(s.Line) && u.OptimisedGo {
+		return last | s.Address
+	}
+	return s.Address
+}
+
+// eachInlinedCall shows the first statement of each as a start of the line that makes the call. Only GCC gives every such line a row.
+func (f *Function) eachInlinedCall(visit func(start)) {
+	seen := map[*Function]bool{}
+	for _, span := range f.inlined() {
+		rows, call := f.Unit.lines().rawIn(span.Range), span.item
+		if first := slices.IndexFunc(rows, func(row die.LineRow) bool { return row.Statement }); first >= 0 && !seen[call] {
+			seen[call] = true
+			row := rows[first]
+			row.File, row.Line = uint32(call.DIE.Attr(dwarf.AttrCallFile).Number), uint32(call.DIE.Attr(dwarf.AttrCallLine).Number)
+			visit(start{row, f})
+			call.eachInlinedCall(visit)
+		}
+	}
 }
 
 // sites picks from the rows of one line those that are passed once each time the line runs: the first in
 // each function or inlined call and, where GCC marks statements exactly, every copy of that statement.
-func (u *Unit) sites(rows []die.LineRow) []Site {
-	first := map[*Function]die.LineRow{}
-	owners := make([]*Function, len(rows))
-	for i, row := range rows {
-		f := u.info.InnermostAt(row.Address)
-		owners[i] = f
+func (u *Unit) sites(rows []start) []Site {
+	first := map[*Function]start{}
+	for _, row := range rows {
+		f := row.owner
 		// Cold code comes at lower addresses, but is not where a line starts.
 		if other, seen := first[f]; !seen || f != nil && other.Address < f.Outermost().Entry && row.Address >= f.Outermost().Entry {
 			first[f] = row
 		}
 	}
 	var sites []Site
-	for i, row := range rows {
-		f := owners[i]
+	for _, row := range rows {
+		f := row.owner
 		if row != first[f] && !(u.Tracked && row.Column == first[f].Column) || f != nil && u.info.UnitAt(row.Address) != u {
 			continue
 		}
-		site := Site{row.Address, u.fileName(uint64(row.File))}
+		site := Site{row.Address, u.fileName(uint64(row.File)), f}
 		if f != nil && site.Address >= f.Entry {
 			if f.Unit.Language == Go && f.IsTrampoline() {
 				continue
