@@ -160,6 +160,12 @@ func TestGoTests(t *testing.T) {
 	d.failsAt("recovered", "recovered: panic: ")
 }
 
+func TestAFatalPanicIsNotCalledRecovered(t *testing.T) {
+	d := debug(t, "explain/length.go")
+	d.selects("goto panic", "use")
+	equal(t, "the reason", strings.HasPrefix(d.State().Reason(), "panic: runtime error: "), true)
+}
+
 func TestGoRace(t *testing.T) {
 	goTests(t, "-race")("Races").failsAt("race", "DATA RACE")
 }

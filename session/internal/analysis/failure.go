@@ -74,7 +74,7 @@ func seekReported(ctx context.Context, r *cursor.Replay, reports []report) (curs
 	return cursor.StopInfo{}, nil
 }
 
-// SeekRecovered moves to the latest panic that a Go program logged and recovered from.
+// SeekRecovered moves to the latest panic that a Go program logged, whether or not it recovered.
 func (a *Analyst) SeekRecovered(ctx context.Context) (cursor.State, error) {
 	return a.Cursor.Jump(ctx, func(ctx context.Context, r *cursor.Replay, _ cursor.State) (cursor.StopInfo, error) {
 		stop, err := seekRecovered(ctx, r)
@@ -87,8 +87,16 @@ func (a *Analyst) SeekRecovered(ctx context.Context) (cursor.State, error) {
 
 func seekRecovered(ctx context.Context, r *cursor.Replay) (cursor.StopInfo, error) {
 	reports, err := scanReports(ctx, r.Recording, 0, reportWindow, []*reportKind{recoveredPanic})
+	if len(reports) == 0 {
+		return cursor.StopInfo{}, err
+	}
+	// A panic that ends its process is logged in the same words.
+	logged := reports[0].position
+	fatal, err := findReports(ctx, r.Recording, r.Recording.ProcessOf(logged.Image), []*reportKind{fatalPanic})
 	if err != nil {
 		return cursor.StopInfo{}, err
+	} else if len(fatal) > 0 && fatal[0].position.Image == logged.Image && fatal[0].position.Event <= logged.Event {
+		reports = fatal
 	}
 	return seekReported(ctx, r, reports)
 }

@@ -43,7 +43,7 @@ func always(report) bool { return true }
 
 // fatalReports are in order of preference: a test also fails by panicking, or by racing.
 var fatalReports = []*reportKind{
-	{clues: []string{"panic: ", "fatal error: "}, pattern: lazy.Regexp(`^(panic|fatal error): `), statuses: []int{2, aborted}, panics: true, seek: seekGoPanic},
+	fatalPanic,
 	{clues: []string{"Sanitizer", "runtime error: "}, pattern: lazy.Regexp(`(ERROR|WARNING): \w+Sanitizer|: runtime error: `), seek: seekWriter},
 	{clues: []string{"panicked at "}, pattern: lazy.Regexp(`panicked at `), statuses: []int{101, aborted}, stdout: true, lines: 1,
 		goesOn: func(r report) bool { return knockOnPanic().MatchString(r.headline()) }, panics: true, seek: seekRustPanic},
@@ -55,6 +55,11 @@ var fatalReports = []*reportKind{
 		pattern: lazy.Regexp(`^(terminate called|pure virtual method called|\*\*\* \w+ \w+ detected|(\w*(alloc|free|chunk)\w*)\(\): |double free or corruption|corrupted (size|double))`)},
 	{clues: []string{"DATA RACE"}, pattern: lazy.Regexp(`WARNING: DATA RACE`), goesOn: always, seek: seekRace},
 	{clues: []string{"--- FAIL: "}, pattern: lazy.Regexp(`--- FAIL: `), stdout: true, lines: 1, goesOn: always, seek: seekTestError},
+}
+
+var fatalPanic = &reportKind{
+	clues: []string{"panic: ", "fatal error: "}, pattern: lazy.Regexp(`^(panic|fatal error): `),
+	statuses: []int{2, aborted}, panics: true, seek: seekGoPanic,
 }
 
 var recoveredPanic = &reportKind{
