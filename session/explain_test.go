@@ -223,6 +223,8 @@ func TestExplainsAWrongPathInGo(t *testing.T) {
 		{"crossed", "hang", "", "wait:waits set:store"},
 		{"deferred", "hang", "", "lock:waits take:holds wait:waits defer:call"},
 		{"checked", "panic", "", "use:failure test:test set:origin - | func "},
+		{"counted", "hang", "", "wait:waits done:store add:store + from 2 to 1 + from 0 to 3"},
+		{"shallow", "panic", "recursion through main.halve", "call:call"},
 		{"written", "deadlock", "waits for itself", "take:holds - takes read lock"},
 	})
 }

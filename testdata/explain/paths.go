@@ -96,6 +96,33 @@ func written() {
 	table.RLock()
 }
 
+func counted() {
+	var done sync.WaitGroup
+	done.Add(3) // @counted_add
+	for range 2 {
+		go func() {
+			done.Done() // @counted_done
+		}()
+	}
+	done.Wait() // @counted_wait
+}
+
+//go:noinline
+func halve(n int, pad [1 << 10]int) int {
+	if n == 0 {
+		return pad[0]
+	}
+	return halve(n/2|1, pad) + 1 // @shallow_call
+}
+
+func shallow() {
+	debug.SetMaxStack(1 << 20)
+	halve(64, [1 << 10]int{})
+}
+
 func main() {
-	map[string]func(){"deep": deep, "checked": checked, "deferred": deferred, "equal": equal, "crossed": crossed, "again": again, "written": written}[os.Args[1]]()
+	map[string]func(){
+		"deep": deep, "checked": checked, "deferred": deferred, "equal": equal, "crossed": crossed, "again": again, "written": written,
+		"counted": counted, "shallow": shallow,
+	}[os.Args[1]]()
 }

@@ -41,6 +41,7 @@ func (q *inquiry) whyBlocked(steps []Step, end string) []Step {
 			continue
 		}
 		t.later(from, q.travel.start, t.channels)
+		t.later(from, q.travel.start, t.counted)
 		if name := awaitedIn(s.Source); name != "" {
 			t.later(from, q.travel.start, func(l *lead) { t.unsignalled(l, name) })
 		}

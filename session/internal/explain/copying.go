@@ -23,10 +23,16 @@ var copiers = map[string]copier{
 // plainCopier strips what glibc adds to the names of a function's variants.
 var plainCopier = lazy.Regexp(`^_*(?:GI_+|libc_|IO_)?([a-z]+)`)
 
-var arguments = []struct {
+type namedRegister struct {
 	symbols.Register
 	name string
-}{1: {symbols.RDI, "rdi"}, 2: {symbols.RSI, "rsi"}, 3: {symbols.RDX, "rdx"}}
+}
+
+// The registers of the first arguments, counted from 1.
+var (
+	arguments   = []namedRegister{1: {symbols.RDI, "rdi"}, 2: {symbols.RSI, "rsi"}, 3: {symbols.RDX, "rdx"}}
+	goArguments = []namedRegister{1: {symbols.RAX, "rax"}, 2: {symbols.RBX, "rbx"}, 3: {symbols.RCX, "rcx"}}
+)
 
 // copying is a call of a copier from own code.
 type copying struct {
@@ -38,7 +44,11 @@ type copying struct {
 
 // argument returns the input for an argument, at a call or at a function's entry.
 func (s *scene) argument(n int) engine.Input {
-	return engine.Input{Register: arguments[n].name, Size: 8, Value: binary.LittleEndian.AppendUint64(nil, s.register(arguments[n].Register))}
+	r := arguments[n]
+	if f, _ := s.stack.Program.FunctionAt(s.stack.PCOf(0)); f.Go {
+		r = goArguments[n]
+	}
+	return engine.Input{Register: r.name, Size: 8, Value: binary.LittleEndian.AppendUint64(nil, s.register(r.Register))}
 }
 
 // copyBy returns the call of a copier that makes an access, or nil. What that stores and then reads again is in a buffer of its own.

@@ -55,11 +55,17 @@ func (s *scene) mayUseShared() bool {
 	return len(mentions) == 0 || slices.ContainsFunc(mentions, func(m mention) bool { return m.span.Len > 0 && !s.isLocal(m.span.Addr) })
 }
 
-// linesIn returns where the lines of a scene's function begin that match a pattern.
+// linesIn returns where the lines of a scene's function begin that match a pattern, and where they make their calls.
+// An optimiser may begin one line before another, whose call comes first.
 func (q *inquiry) linesIn(s *scene, pattern *regexp.Regexp) (addresses []engine.Addr) {
 	own := s.site.Own
 	f, _ := flow.At(s.stack.Program, s.stack.PCOf(own.Number)) // without one it holds nothing
-	for _, line := range q.travel.linesLike(own.File, pattern) {
+	for _, line := range q.travel.linesLike(own.File, own.Line, pattern) {
+		for _, b := range f.Branches {
+			if at := s.stack.Program.InstructionAt(uint64(b.PC)); b.Call && at.Line == line.line && at.File == own.File {
+				addresses = append(addresses, b.PC)
+			}
+		}
 		for _, place := range placesOf(s.stack.Program, own.File, line.line, "") { // it may begin in a function that is inlined
 			if f.Holds(engine.Addr(place.PC)) {
 				addresses = append(addresses, engine.Addr(place.PC))

@@ -186,6 +186,31 @@ func (l *sourceLine) assigns(text string) bool {
 	return text != "" && assignment.MatchString(l.code)
 }
 
+// isUnsettled reports whether an expression's value may not be the one that the line uses. What the line assigns has no meaning yet,
+// and if that is several words it may be half done.
+func (l *sourceLine) isUnsettled(text string) bool {
+	isHalfDone := func(m mention) bool {
+		return m.span.Len > 8 && strings.HasPrefix(text, m.text+"[") && l.assigns(m.text)
+	}
+	return l.assigns(text) || slices.ContainsFunc(l.mentions(), isHalfDone) ||
+		l.scene.frame().MayBeStale() && slices.ContainsFunc(variable().FindAllString(text, -1), l.isReassigned)
+}
+
+// isReassigned reports whether the Go function that has the line gives a new value to a variable of its own.
+func (l *sourceLine) isReassigned(name string) bool {
+	own := l.scene.site.Own
+	lines := l.scene.sources.linesOf(l.scene.stack.Program, own.File)
+	first, end := own.Line-1, own.Line
+	for first > 0 && !strings.HasPrefix(lines[first], "func ") {
+		first--
+	}
+	for end < len(lines) && !strings.HasPrefix(lines[end], "func ") {
+		end++
+	}
+	assignment := regexp.MustCompile(`(^|[^\w.*])` + regexp.QuoteMeta(name) + `(\+\+|--|(, [\w.]+)* ([-+*/%|&^]+|<<|>>)?=[^=])`)
+	return l.scene.frame().Declares(name) && slices.ContainsFunc(lines[first:end], assignment.MatchString)
+}
+
 const longestValue = 48
 
 // values shows the numbers, pointers and strings that the line reads.
@@ -193,8 +218,7 @@ func (l *sourceLine) values() (all []string) {
 	const most = 4
 	for _, m := range l.mentions() {
 		_, isInteger := m.value.Integer()
-		// What the line assigns has no meaning yet.
-		if !m.whole || !isInteger && !isFloat(m.value) && !isBitField(m) && !isString(m.value) || l.assigns(m.text) {
+		if !m.whole || !isInteger && !isFloat(m.value) && !isBitField(m) && !isString(m.value) || l.isUnsettled(m.text) {
 			continue
 		}
 		text := m.value.Text()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // busyLoop finds the innermost call in own code that has run for a good part of a hang, and shows what a round does.
@@ -31,6 +32,8 @@ func busyLoop(q *inquiry) *finding {
 	return t.run()
 }
 
+var jumping = lazy.Regexp(`\b(continue|goto|break|for|while)\b`)
+
 // tellPass tells of a branch or a line of a loop, and queues the operands of a test.
 func (t *trail) tellPass(l *lead, p pass) {
 	s := t.q.travel.visit(p.at)
@@ -46,7 +49,7 @@ func (t *trail) tellPass(l *lead, p pass) {
 		step = s.testStep(Looping, "the loop makes this test")
 	case p.Call && callee != "":
 		step = s.step(Looping, "the loop calls %s", callee)
-	case !p.Call && p.Target != 0 && s.isInDoubt() && !s.line().names("continue") && !s.line().names("goto"):
+	case !p.Call && p.Target != 0 && s.isInDoubt() && !jumping().MatchString(s.line().code):
 		return // the compiler's own jump
 	}
 	if following().MatchString(s.line().code) && !onLineOf(t.steps, step) {
@@ -54,7 +57,7 @@ func (t *trail) tellPass(l *lead, p pass) {
 	}
 	t.add(l, step)
 	if own := s.site.Own; own.Inlined && s.stack.Frame(own.Number+1).IsOwn() && s.stack.Frame(own.Number+1).Function != own.Function {
-		call, caller := s.inFrame(own.Number+1).step(Looping, "the loop calls %s, which is inlined", own.Function), from
+		call, caller := s.inFrame(own.Number+1).step(Looping, "the loop runs code of %s, which is inlined here", own.Function), from
 		call.distance = forCall
 		t.add(&caller, call)
 	}

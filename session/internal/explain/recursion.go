@@ -66,7 +66,8 @@ func (q *inquiry) outOfStack(s *scene) bool {
 		const deeperThanSound = 1000
 		running := q.travel.here()
 		grows := running.stack.Find(0, func(f *symbols.Frame) bool { return slices.Contains(stackGrowers, f.Function) }) >= 0
-		return (grows || callsNext(s, "runtime.morestack")) && s.stack.Frame(deeperThanSound) != nil
+		return strings.Contains(q.failure.Headline, "fatal error: stack overflow") ||
+			(grows || callsNext(s, "runtime.morestack")) && s.stack.Frame(deeperThanSound) != nil
 	}
 	addr, faults := q.memoryFault()
 	sp := engine.Addr(s.register(symbols.RSP))
@@ -103,7 +104,7 @@ func largestFrame(s *scene, depth int) (largest int, size, all uint64) {
 func (t *trail) arguments(l *lead) {
 	call := l.path[len(l.path)-1]
 	s := t.q.travel.revisit(call)
-	if s == nil || call.Own.Number == 0 || s.stack.Frame(call.Own.Number-1).Inlined || s.stack.Program.IsGo() {
+	if s == nil || call.Own.Number == 0 || s.stack.Frame(call.Own.Number-1).Inlined {
 		return
 	}
 	count := min(len(s.stack.Frame(call.Own.Number-1).Arguments()), len(arguments)-1)

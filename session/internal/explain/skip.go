@@ -32,7 +32,7 @@ func (q *inquiry) skipsIn(files []string, function string, pattern *regexp.Regex
 	}
 	program, tried := q.travel.replay.Program(), 0
 	for _, file := range files {
-		for _, line := range q.travel.linesLike(file, pattern) {
+		for _, line := range q.travel.linesLike(file, 0, pattern) {
 			if tried == maxLines || q.travel.exhausted() {
 				return all
 			}
@@ -51,13 +51,21 @@ func placesOf(program *symbols.Program, file string, line int, function string) 
 	return slices.DeleteFunc(places, func(l symbols.Location) bool { return l.Line != line || function != "" && l.Function != function })
 }
 
-func (t *traveller) linesLike(file string, pattern *regexp.Regexp) (all []skip) {
+// linesLike returns the lines of a file that match a pattern, in order. Of many, it returns those round a line.
+func (t *traveller) linesLike(file string, near int, pattern *regexp.Regexp) (all []skip) {
 	const most = 64
 	for n, text := range t.sources.linesOf(t.replay.Program(), file) {
-		if len(all) < most && pattern.MatchString(text) {
+		if pattern.MatchString(text) {
 			if code := flow.NotCode().ReplaceAllString(text, " "); pattern.MatchString(code) {
 				all = append(all, skip{file: file, line: n + 1, code: code})
 			}
+		}
+	}
+	for len(all) > most {
+		if near-all[0].line > all[len(all)-1].line-near {
+			all = all[1:]
+		} else {
+			all = all[:len(all)-1]
 		}
 	}
 	return all

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/waits"
 )
 
 // uncounted tells of the latest test that passed by a line which counts down what a step waits for, or sets a promise.
@@ -15,7 +17,7 @@ import (
 func (t *trail) uncounted(l lead, wait Step, name string) {
 	const maxLines = 4
 	counts := regexp.MustCompile(`\b` + name + `(\.|->)(Done|count_down)\(|sem_post\(.*\b` + name + `\b|(\.|->)set_value\(`)
-	lines := t.q.travel.linesLike(wait.Own.File, counts)
+	lines := t.q.travel.linesLike(wait.Own.File, wait.Own.Line, counts)
 	for _, line := range lines[:min(len(lines), maxLines)] {
 		if test := t.q.lastSkip(line); test != nil && test.hasOwn() {
 			t.tellSkip(l, test, fmt.Sprint("line ", line.line))
@@ -49,4 +51,29 @@ func (q *inquiry) lastSkip(line skip) *scene {
 		from = hit.At
 	}
 	return nil
+}
+
+// counted tells of the lines that last changed the count of a wait group, each once.
+func (t *trail) counted(l *lead) {
+	const maxChanges = 16
+	wait, all := l.path[len(l.path)-1], t.q.failure.Waits.Waits
+	n := slices.IndexFunc(all, func(w waits.Wait) bool { return w.Who == wait.Who && w.Count != 0 })
+	if n < 0 {
+		return
+	}
+	probes := engine.Probes{Watches: []engine.Watch{{Span: engine.Span{Addr: all[n].Count, Len: 4}}}}
+	var told []Step
+	for from, changes := t.q.travel.start, 0; changes < maxChanges && t.q.travel.affords(from); changes++ {
+		hit, found := t.q.travel.runBack(from, probes)
+		if !found {
+			return
+		}
+		was, is := int32(binary.LittleEndian.Uint32(hit.Old)), int32(binary.LittleEndian.Uint32(hit.New))
+		s := t.q.travel.here()
+		if step := s.step(Stored, "%stakes the count of the wait group from %d to %d", s.by(), was, is); was != is && s.hasOwn() && !onLineOf(told, step) {
+			told = append(told, step)
+			t.add(new(*l), step)
+		}
+		from = hit.At
+	}
 }

@@ -35,7 +35,7 @@ func (q *inquiry) skipsAfter(pattern *regexp.Regexp, step Step) (all []skip) {
 	if !ok {
 		return nil
 	}
-	lines, last := q.travel.linesLike(step.Own.File, pattern), step.At.Position
+	lines, last := q.travel.linesLike(step.Own.File, step.Own.Line, pattern), step.At.Position
 	// The call's last branch marks how far it has got.
 	var list []engine.Breakpoint
 	for n, b := range f.Branches {

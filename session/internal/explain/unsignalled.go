@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strings"
@@ -9,7 +8,6 @@ import (
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/session/internal/lazy"
-	"github.com/ttd/ttd/symbols"
 )
 
 // awaited picks the name of a condition variable or a channel from the line that waits for it.
@@ -110,8 +108,7 @@ func (t *trail) channels(l *lead) {
 	if strings.HasPrefix(s.callee(), "runtime.chan") {
 		if t.q.backToWait(wait) {
 			s = t.q.travel.here()
-			channel := engine.Input{Register: "rax", Size: 8, Value: binary.LittleEndian.AppendUint64(nil, s.register(symbols.RAX))}
-			t.enqueue(*l, s.leads(*l, channel))
+			t.enqueue(*l, s.leads(*l, s.argument(1)))
 		}
 		return
 	}

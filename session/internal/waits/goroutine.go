@@ -136,7 +136,8 @@ func (b blocked) goWriter(semaphore engine.Addr) Wait {
 func (b blocked) goGroup(semaphore engine.Addr) Wait {
 	base := semaphore - groupSemaphoreAt
 	w := b.on(WaitGroup, "wait group", base)
-	w.On += fmt.Sprintf(", with %d not done", int32(word(b.View(), base+groupCountAt)))
+	w.Count = base + groupCountAt
+	w.On += fmt.Sprintf(", with %d not done", int32(word(b.View(), w.Count)))
 	return w
 }
 

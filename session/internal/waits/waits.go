@@ -78,6 +78,7 @@ type Wait struct {
 	Kind  Kind
 	On    string      // "mutex journal", fit to show
 	Addr  engine.Addr // of the lock or channel, or 0
+	Count engine.Addr // of the 32 bits in which a wait group counts, or 0
 	Timed bool        // it gives up by itself in the end
 	// Holders are those that it is known to wait for. Any one of them could end the wait if AnyOf is set, and otherwise
 	// all must let go.
