@@ -25,7 +25,7 @@ var order = map[string]string{
 	"themes":      ".",
 	"engine": ". > origin sandbox > timeline > record replay > audit > fastpath relay runner > translate tracee > chaos outside seccomp shadow space trace/tracetest uring > " +
 		"layout probe syscalls trace > term > x86/asm x86/dataflow x86/disasm x86/objdump > x86 > base",
-	"symbols": ". > golang > eval > abi syntax unwind value > dwarfexpr space > cfi goruntime > macro types > debuginfo > " +
+	"symbols": ". > golang > eval > abi syntax unwind value > space > cfi goruntime > macro types > debuginfo > spills > dwarfexpr > " +
 		"die machine object > debuginfod pclntab > formula names own wire > spelling",
 	"testdata": "fixture",
 }
