@@ -162,7 +162,7 @@ func valueRole(value string) themes.Role {
 
 func (p *Variables) Caption(focused bool) (title, footer text.Line) {
 	if p.snapshot != nil && p.snapshot.State.Frame.MayBeStale && len(p.rows) > 0 {
-		title = text.New(themes.Faint, "optimised: may be stale")
+		title = text.New(themes.Faint, "may be stale")
 	}
 	if v, ok := selected(&p.list, p.rows); ok && focused && v.Type != "" {
 		footer = text.New(themes.Type, v.Type)
