@@ -23,16 +23,12 @@ var copiers = map[string]copier{
 // plainCopier strips what glibc adds to the names of a function's variants.
 var plainCopier = lazy.Regexp(`^_*(?:GI_+|libc_|IO_)?([a-z]+)`)
 
-type namedRegister struct {
-	symbols.Register
-	name string
-}
+// followedArguments is how many of a call's arguments can be followed. registerNames has their registers, in C and in Go.
+const followedArguments = 3
 
-// The registers of the first arguments, counted from 1.
-var (
-	arguments   = []namedRegister{1: {symbols.RDI, "rdi"}, 2: {symbols.RSI, "rsi"}, 3: {symbols.RDX, "rdx"}}
-	goArguments = []namedRegister{1: {symbols.RAX, "rax"}, 2: {symbols.RBX, "rbx"}, 3: {symbols.RCX, "rcx"}}
-)
+var registerNames = map[symbols.Register]string{
+	symbols.RDI: "rdi", symbols.RSI: "rsi", symbols.RDX: "rdx", symbols.RAX: "rax", symbols.RBX: "rbx", symbols.RCX: "rcx",
+}
 
 // copying is a call of a copier from own code.
 type copying struct {
@@ -42,13 +38,13 @@ type copying struct {
 	length   *lead // nil if it takes none
 }
 
-// argument returns the input for an argument, at a call or at a function's entry.
+// argument returns the input for argument n, counted from 1, at a call or at a function's entry.
 func (s *scene) argument(n int) engine.Input {
-	r := arguments[n]
+	r := argumentRegisters[n-1]
 	if f, _ := s.stack.Program.FunctionAt(s.stack.PCOf(0)); f.Go {
-		r = goArguments[n]
+		r = goArgumentRegisters[n-1]
 	}
-	return engine.Input{Register: r.name, Size: 8, Value: binary.LittleEndian.AppendUint64(nil, s.register(r.Register))}
+	return engine.Input{Register: registerNames[r], Size: 8, Value: binary.LittleEndian.AppendUint64(nil, s.register(r))}
 }
 
 // copyBy returns the call of a copier that makes an access, or nil. What that stores and then reads again is in a buffer of its own.

@@ -107,7 +107,7 @@ func (t *trail) arguments(l *lead) {
 	if s == nil || call.Own.Number == 0 || s.stack.Frame(call.Own.Number-1).Inlined {
 		return
 	}
-	count := min(len(s.stack.Frame(call.Own.Number-1).Arguments()), len(arguments)-1)
+	count := min(len(s.stack.Frame(call.Own.Number-1).Arguments()), followedArguments)
 	if t.q.travel.backToCall(s.stack, call.Own.Number-1) {
 		s = t.q.travel.here()
 		for n := 1; n <= count; n++ {
