@@ -1,6 +1,5 @@
 // Package spills holds the location lists of Go's compiler against the code. When a variable loses its register, they often
 // name a slot that has not been given its value: one that is filled on another path, or that has another variable in it.
-// Every failed bounds check is such a place.
 package spills
 
 import (
