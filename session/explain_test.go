@@ -180,16 +180,36 @@ func TestExplainsAWrongPath(t *testing.T) {
 	waitingAlone(t, program, source, "kept", "mutex lock").explains("deadlock", "waits for itself", "kept_wait:waits", "kept_take:holds", "kept_test:test")
 }
 
+func TestExplainsWhatLiesBesideTheValue(t *testing.T) {
+	const source = "explain/around.c"
+	program := explainFaults(t, source, []fault{
+		{"wrapped", "abort", "freed twice", "call:copy test:test"},
+		{"dropped", "crash", "uses a block that was freed", "use:stale last:call extra:store second:store first:store + o->references from 2 to 1"},
+		{"reversed", "abort", "freed twice", "use:failure free:freed slip:copy + does not replace it"},
+		{"reused", "abort", "through a pointer to one that reused at", "use:failure stale:freed again:allocated first:freed"},
+		{"sorted", "abort", "outside a 24-byte block", "swap:overrun fill:overrun test:test made:allocated"},
+		{"pushed", "crash", "writes outside stack.room", "write:overrun"},
+		{"other", "crash", "0 was set in other?", "use:failure test:test"},
+		{"mistaken", "abort", "", "use:failure step:store + changes new.references, which is not the old.references"},
+		{"passing", "crash", "0 was set in passing?", "use:failure set:origin - n = 2"},
+		{"ended", "abort", "", "use:failure set:origin"},
+	})
+	if text := open(t, record(t, "", program, "split"), source).explains("crash", "").Text(); !strings.Contains(text, "one) / zero;") {
+		t.Errorf("the statement is cut short in:\n%s", text)
+	}
+	spinning(t, program, source, "spin").explains("hang", "", "spin_test:loop", "spin_step:loop")
+}
+
 func TestExplainsBitFieldsOtherStacksAndTheLibrary(t *testing.T) {
 	const source = "explain/library.c"
 	program := explainFaults(t, source, []fault{
-		{"field", "crash", "", "use:failure set:store + stores 0 in j->retries - j->done - not been set"},
+		{"field", "crash", "", "use:failure set:store + stores 0 in j->retries - j->done - not been set - has been 0"},
 		{"large", "crash", "in the frame of walk", "use:failure - recursion"},
 		{"nested", "crash", "", "use:failure set:store + which comes from getenv - has returned"},
 		{"scanned", "crash", "writes outside person.name", "use:failure write:overrun"},
 		{"round", "crash", "0 was set in round?", "use:failure set:origin + i = 1 - i = 7"},
-		{"carried", "crash", "", "use:failure set:origin - not been set"},
-		{"returned", "crash", "uses the frame of set_up, which has returned", "use:stale made:allocated - not been set"},
+		{"carried", "crash", "", "use:failure set:origin - not been set - has been 0"},
+		{"returned", "crash", "uses the frame of set_up, which has returned", "use:stale made:allocated - not been set - has been 0"},
 		{"met", "crash", "", "use:failure set:origin + in thread - two reads"},
 		{"handled", "crash", "whose handler ends the program?", "use:failure set:origin"},
 	})
@@ -208,9 +228,12 @@ func TestExplainsWhereOtherThreadsGotIn(t *testing.T) {
 		{"early", "crash", "still the zero?", "use:failure unlock:check"},
 		{"woken", "crash", "still the zero?", "use:failure wait:check test:test"},
 		{"relocked", "crash", "still the zero?", "use:failure - unlocks"},
-		{"looped", "crash", "still the zero?", "use:failure - without testing again"},
+		{"looped", "crash", "still the zero?", "use:failure - does not make the test"},
 		{"joined", "abort", "", "use:failure - between two reads"},
+		{"helped", "crash", "still the zero?", "use:failure wait:check test:check"},
 	})
+	waitingAlone(t, program, source, "wrapped", "mutex lock").explains("deadlock", "waits for itself", "wrapped_again:call", "wrapped_test:test", "wrapped_take:call")
+	waitingAlone(t, program, source, "single", "condition variable filled").explains("hang", "", "single_wait:waits", "single_signal:call")
 	waitingAlone(t, program, source, "crossed", "condition variable emptied").explains("hang", "", "crossed_wait:waits", "crossed_signal:call")
 }
 
@@ -225,6 +248,8 @@ func TestExplainsAWrongPathInGo(t *testing.T) {
 		{"checked", "panic", "", "use:failure test:test set:origin - | func "},
 		{"counted", "hang", "", "wait:waits done:store add:store + from 2 to 1 + from 0 to 3"},
 		{"shallow", "panic", "recursion through main.halve", "call:call"},
+		{"refused", "panic", "", "use:failure return:copy test:test"},
+		{"huge", "panic", "recursion through main.depth", "link:store"},
 		{"written", "deadlock", "waits for itself", "take:holds - takes read lock"},
 	})
 }
@@ -237,21 +262,27 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"paired", "crash", "0 was set in paired_clear?", "second:origin"},
 		{"early", "crash", "0 was chosen in at?", "test:origin"},
 		{"handed", "crash", "still the zero?", "use:failure pass:copy get:copy load:unset"},
-		{"hoisted", "abort", "", "use:test - sets the value 3 - did not run"},
-		{"merged", "crash", "8 was set in merged?", "set:origin - stores 8 in *out - did not run"},
-		{"tail", "crash", "still the zero?", "use:failure - gets 0 from after - did not run"},
-		{"trap", "crash", "", "step:origin - leads there - did not run"},
-		{"forked", "crash", "", "use:failure test:test - did not run"},
+		{"hoisted", "abort", "", "use:test - sets the value 3 - not have run"},
+		{"merged", "crash", "8 was set in merged?", "set:origin - stores 8 in *out - not have run"},
+		{"tail", "crash", "still the zero?", "use:failure - gets 0 from after - not have run"},
+		{"trap", "crash", "", "step:origin - leads there - not have run"},
+		{"forked", "crash", "", "use:failure test:test - not have run"},
 		{"kept", "crash", "", "use:failure + kept too long"},
-		{"entry", "crash", "", "use:failure set:store - did not run"},
+		{"entry", "crash", "", "use:failure set:store - not have run"},
+		{"doubled", "crash", "still the zero?", "use:failure again:store slip:store + assigns to r->start, as line"},
+		{"certain", "crash", "still the zero?", "use:failure test:test + is the test that line"},
+		{"ordered", "abort", "", `use:failure + offset 4: "9" and "8"`},
+		{"checks", "exit", "", "use:failure use:test"},
+		{"linked", "crash", "16 was set in linked?", "use:failure set:store - with head ="},
+		{"copied", "crash", "", "use:failure copy:origin + declares parts"},
 	})
 	spinning(t, program, source, "spin").explains("hang", "", "spin_call:loop")
 	e := open(t, record(t, "", program, "unrun"), source).explains("crash", "0 was set in unrun?", "unrun_line:origin")
-	equal(t, "the steps on a line that did not run", strings.Count(e.Text(), "which did not run"), 1)
+	equal(t, "the steps on a line that did not run", strings.Count(e.Text(), "which may not have run"), 1)
 }
 
 func TestExplainsWhatClangOptimised(t *testing.T) {
-	if text := debug(t, "explain/thrown.cc", fixture.Clang).explains("abort", "", "use:failure", "use:test").Text(); strings.Contains(text, "did not run") {
+	if text := debug(t, "explain/thrown.cc", fixture.Clang).explains("abort", "", "use:failure", "use:test").Text(); strings.Contains(text, "not have run") {
 		t.Errorf("every line has run in:\n%s", text)
 	}
 }

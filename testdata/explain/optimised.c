@@ -133,7 +133,60 @@ CALLED static int kept(void) {
   return 10 / by; // @kept_use
 }
 
+// The next three have a line of which the compiler leaves nothing.
+struct reader { char *start, *at, *end; };
+CALLED static void doubled_open(struct reader *r, char *text) {
+  r->start = text; // @doubled_slip
+  r->start = text; // @doubled_again
+  r->end = text + 1;
+}
+CALLED static int doubled(void) {
+  static struct reader *volatile r;
+  r = __builtin_calloc(1, sizeof *r);
+  doubled_open(r, "a");
+  return *r->at; // @doubled_use
+}
+
+CALLED static int certain_in(struct node *node) {
+  node->value = 1;
+  if (node) // @certain_test
+    return node->next->value; // @certain_use
+  return 0;
+}
+CALLED static int certain(void) { return certain_in(&last); }
+
+CALLED static int copied_share(int all, int some, int none) {
+  int parts = none; // @copied_copy
+  return all / parts; // @copied_use
+}
+CALLED static int copied(void) { return copied_share(6, 3, divisor()); }
+
+CALLED static int ordered_compare(char **a, char **b) { return strcmp(*a, *b); }
+CALLED static int ordered(void) {
+  char *a = "id099", *b = "id098";
+  assert(ordered_compare(&a, &b) == 0); // @ordered_use
+  return 0;
+}
+
+#define CHECK(x) if (!(x)) __builtin_exit(1)
+CALLED static int checks(void) {
+  CHECK(divisor() == 0);
+  CHECK(divisor() != 0); // @checks_use
+  return 0;
+}
+
+CALLED static void linked_push(struct node *node) {
+  node->next = head; // @linked_set
+  head = node;
+}
+CALLED static int linked(void) {
+  head = (struct node *)16;
+  linked_push(&first);
+  return head->next->value; // @linked_use
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun) WAY(forked) WAY(entry) WAY(kept)
+  WAY(doubled) WAY(certain) WAY(copied) WAY(ordered) WAY(checks) WAY(linked)
 }

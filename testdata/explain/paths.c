@@ -104,7 +104,7 @@ static int peeked(void) {
   struct list *l = calloc(1, sizeof list);
   free(l); // @peeked_free
   if (l->ready) // @peeked_read
-    return 0;
+    putchar('r');
   for (int i = 0; i < 9; i++)
     if (one != 1) return 0;
   return *(volatile int *)(long)one; // @peeked_use

@@ -3,6 +3,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -120,9 +121,32 @@ func shallow() {
 	halve(64, [1 << 10]int{})
 }
 
+var errFull = errors.New("full")
+
+//go:noinline
+func add(n int) (sum int, err error) {
+	if n > len(rows) { // @refused_test
+		return 0, errFull // @refused_return
+	}
+	return n + 1, nil
+}
+
+func refused() {
+	if _, err := add(len(word)); err != nil {
+		panic(err) // @refused_use
+	}
+}
+
+func huge() {
+	debug.SetMaxStack(64 << 20)
+	n := &node{new(node)}
+	n.left.left = n // @huge_link
+	depth(n)
+}
+
 func main() {
 	map[string]func(){
 		"deep": deep, "checked": checked, "deferred": deferred, "equal": equal, "crossed": crossed, "again": again, "written": written,
-		"counted": counted, "shallow": shallow,
+		"counted": counted, "shallow": shallow, "refused": refused, "huge": huge,
 	}[os.Args[1]]()
 }

@@ -70,7 +70,52 @@ static int crossed(void) {
     pthread_cond_wait(&emptied, &lock); // @crossed_wait
 }
 
+static void await(void) {
+  if (head == 0) // @helped_test
+    pthread_cond_wait(&filled, &lock); // @helped_wait
+}
+static int helped(void) {
+  pthread_mutex_lock(&lock);
+  pthread_create(&other, NULL, take_all, NULL);
+  await();
+  return *items[head]; // @helped_use
+}
+
+static void take_lock(void) { pthread_mutex_lock(&lock); }
+static void keep(void) {
+  take_lock(); // @wrapped_take
+  if (head) // @wrapped_test
+    pthread_mutex_unlock(&lock);
+}
+static int wrapped(void) {
+  keep();
+  take_lock(); // @wrapped_again
+}
+
+static void *wake(void *unused) {
+  pthread_mutex_lock(&lock);
+  pthread_cond_signal(&emptied);
+  pthread_cond_signal(&filled); // @single_signal
+  pthread_mutex_unlock(&lock);
+}
+static void *sleep_once(void *unused) {
+  pthread_mutex_lock(&lock);
+  head++;
+  pthread_cond_signal(&emptied);
+  pthread_cond_wait(&filled, &lock);
+  pthread_mutex_unlock(&lock);
+}
+static int single(void) {
+  pthread_mutex_lock(&lock);
+  pthread_create(&other, NULL, sleep_once, NULL);
+  while (head == 0)
+    pthread_cond_wait(&emptied, &lock);
+  pthread_create(&other, NULL, wake, NULL);
+  for (;;)
+    pthread_cond_wait(&filled, &lock); // @single_wait
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(early) WAY(relocked) WAY(woken) WAY(looped) WAY(joined) WAY(crossed)
+  WAY(early) WAY(relocked) WAY(woken) WAY(looped) WAY(joined) WAY(crossed) WAY(helped) WAY(wrapped) WAY(single)
 }

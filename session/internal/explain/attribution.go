@@ -30,6 +30,7 @@ var (
 	notArithmetic = strings.NewReplacer("->", " ", "&&", " ", "||", " ", "<-", " ")
 	arithmetic    = lazy.Regexp(`[-+*/%&|^~\[?]|<<|>>|\brange\b|\b(len|append|copy|min|max)\(|\b\w*[A-Z]{2}\w*\(`)
 	condition     = lazy.Regexp(`^\W*(else )?(if|while|for|assert)\b`)
+	testing       = lazy.Regexp(`\b(if|while|until|for|switch|case|select|assert\w*)\b|[?<>]|[!=]=|[A-Z]{2}\w* ?\(`)
 	writing       = lazy.Regexp(`[^=!<>]=[^=]|\+\+|--|\w\(|\{.+`)
 	// target matches a line that only assigns to one place.
 	target = lazy.Regexp(`^(\*?\w+(?:(?:\.|->)\w+|\[\w+\])*) ?[-+|&]?= ?[^=(]+$`)
@@ -39,6 +40,11 @@ var (
 func (s *scene) mayCompute() bool {
 	code := s.line().code
 	return !s.isInDoubt() || arithmetic().MatchString(notArithmetic.Replace(code)) || !condition().MatchString(code) && strings.ContainsAny(code, "(<>!")
+}
+
+// mayTest reports whether the line could be where a test is written.
+func (s *scene) mayTest() bool {
+	return !s.isInDoubt() || s.line().statement.IsCheck() || testing().MatchString(notArithmetic.Replace(s.line().code)) || choosing().MatchString(s.line().code)
 }
 
 // mayLoad reports whether the line could be where a load of some bytes, under a name or none, is written.
@@ -81,13 +87,28 @@ func (s *scene) storing(span engine.Span) *scene {
 	return nil
 }
 
-// checkLines says so of each step whose line has not run.
+// checkLines says so of each step whose line seems not to have run.
 func (q *inquiry) checkLines(steps []Step) {
-	for n := 1; n < len(steps); n++ {
-		if s := q.travel.revisit(steps[n]); s != nil && s.isInDoubt() && s.isTracked() && sameLine(s.site, steps[n].Site) && !q.hasRun(s) {
-			steps[n].Text += "; the compiler has given the instruction this line, which did not run"
+	for n := range steps {
+		if s := q.travel.revisit(steps[n]); s != nil && s.isInDoubt() && s.isTracked() && s.describe(s.site.Own.Number).Line == s.site.Own.Line && !q.mayBeRight(s, steps[n]) {
+			steps[n].Text += "; the compiler has given the instruction this line, which may not have run"
 		}
 	}
+}
+
+// mayBeRight reports whether a step's line fits the way that its call has taken. Of like lines, such as those that return one
+// constant, a compiler keeps the first.
+func (q *inquiry) mayBeRight(s *scene, step Step) bool {
+	statement, own := s.line().statement, s.site.Own
+	if step.Role == Failed && q.failure.Kind != Crash || step.Role == Began && s.line().names("return") {
+		test := q.decisions.decision(s, own.Number)
+		if test != nil && test.site.Own.Function == own.Function && test.mayTest() && !test.line().statement.MayPrecede(statement) {
+			return false
+		} else if s = q.travel.revisit(step); s == nil {
+			return true
+		}
+	}
+	return step.Role == Failed || q.hasRun(s)
 }
 
 // hasRun reports whether the scene's call may have begun its line's statement, or may yet.

@@ -6,15 +6,20 @@ import "slices"
 func (q *inquiry) withBackground(found *finding, gather func() ([]Step, []lead)) *finding {
 	return q.behind(found, func(t *trail, from lead) {
 		tests, leads := gather()
-		for _, test := range tests {
-			t.add(&from, test)
-		}
-		for i := range leads {
-			leads[i].aside = true
-			leads[i].distance += toBackground
-		}
-		t.enqueue(from, leads)
+		t.gathered(from, tests, leads)
 	})
+}
+
+// gathered adds some tests, and queues some leads, that branch off from a lead.
+func (t *trail) gathered(from lead, tests []Step, leads []lead) {
+	for i := range leads {
+		leads[i].aside = true
+		leads[i].distance += from.distance
+	}
+	for _, test := range tests {
+		t.add(&from, test)
+	}
+	t.enqueue(from, leads)
 }
 
 // behind adds to a finding why its lines ran, and what comes of the searches that ask queues. If that has a mistake of its own,

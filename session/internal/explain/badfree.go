@@ -60,13 +60,8 @@ func badFree(q *inquiry) *finding {
 	if given := q.blocks.blockOfPointer(at, tid, []engine.Input{pointer}, addr); given != nil && given.Allocated != b.Allocated && given.FreedBy(at) {
 		b = given
 	}
-	life := q.blocks.lifeSteps(b)
-	found := &finding{steps: append(steps, life...), cause: "the block was freed twice, first in " + placeOf(freer(life).Own)}
-	leads[0].address = false
-	return q.withBackground(found, func() ([]Step, []lead) {
-		tests, more := q.whyFreed(b, life)
-		return tests, append(leads, more...)
-	})
+	leads[0].address, steps[0].toReason = false, toReason[Freed]
+	return q.afterFreeing(steps, b, "the block was freed twice, first in ", func() []lead { return leads })
 }
 
 // isBeingFreed reports whether the call that frees a block has yet to return, as when operator delete has gone on to free.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/inspect"
+	"github.com/ttd/ttd/session/internal/lazy"
 )
 
 // finish tells how a chain of copies began, and queues what the value was made from.
@@ -45,7 +46,11 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		if l.sound {
 			says = forVariable
 		}
-		tell(Began, "ttd does not follow it into the library", "%sgives %s%s", s.by(), value, target)
+		format := "%sgives %s%s"
+		if (inAllocator || s.inGoAllocator()) && (l.Size < 8 || !s.isMapped(engine.Addr(word(l.Input))) || !allocating().MatchString(s.callee())) {
+			format = "%scomes by %s%s in its work on the heap"
+		}
+		tell(Began, "ttd does not follow it into the library", format, s.by(), value, target)
 		if !l.sound && !inAllocator && s.hasOwn() && !s.inGoAllocator() {
 			t.askWhatItWasGiven(l, s)
 		}
@@ -54,6 +59,9 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		if s = t.q.travel.visit(link.At); s != nil {
 			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
 			from := s.operandsText(" from ", link.Inputs)
+			if s.isInDoubt() {
+				from = s.operandsText("; the instruction has ", link.Inputs)
+			}
 			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {
 				from = ""
 			}
@@ -88,6 +96,8 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		tell(Began, "ttd cannot follow this instruction", "%smakes %s%s", s.by(), value, target)
 	}
 }
+
+var allocating = lazy.Regexp(`alloc|new|dup|align|make|grow`)
 
 // isRemarked reports whether the summary says where the lead's value began: it is the bad address itself, or a null in that.
 func (l *lead) isRemarked() bool {

@@ -3,6 +3,7 @@ package explain
 import (
 	"slices"
 
+	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/waits"
 )
 
@@ -35,15 +36,23 @@ func (q *inquiry) whyBlocked(steps []Step, end string) []Step {
 		from := lead{path: steps[:n+1], distance: toOperand, aside: true, forked: true}
 		if s.At.Position.Image != q.travel.start.Image {
 			continue
-		} else if s.Role == Holding {
-			t.later(from, q.travel.start, t.unreleased)
+		}
+		outer := from
+		outer.path = append(slices.Clip(from.path), q.unwrapped(s))
+		if s.Role == Holding {
+			t.later(outer, q.travel.start, t.unreleased)
 			t.later(from, q.travel.start, t.callsSince)
 			continue
 		}
+		t.later(from.besides(forCall), engine.Position{}, t.caller)
 		t.later(from, q.travel.start, t.channels)
 		t.later(from, q.travel.start, t.counted)
-		if name := awaitedIn(s.Source); name != "" {
-			t.later(from, q.travel.start, func(l *lead) { t.unsignalled(l, name) })
+		t.later(from, q.travel.start, t.wokeAnother)
+		for _, from := range []lead{outer, from} {
+			if name := awaitedIn(from.path[len(from.path)-1].Source); name != "" {
+				t.later(from, q.travel.start, func(l *lead) { t.unsignalled(l, name) })
+				break
+			}
 		}
 	}
 	// A mistake that turns up on the way may not be why they wait, and does not take their place.
@@ -53,4 +62,17 @@ func (q *inquiry) whyBlocked(steps []Step, end string) []Step {
 		all[n].end = end
 	}
 	return all
+}
+
+// unwrapped moves a step that locks or waits out of the thin functions that only do so for their callers.
+func (q *inquiry) unwrapped(step Step) Step {
+	s := q.travel.revisit(step)
+	for s != nil && step.isThin && s.callerFrame() >= 0 && lockingOrWait().MatchString(step.Own.Function+"(") && q.linesIn(s, unlocking()) == nil {
+		if _, isUnderTest := s.line().statement.Outer(); isUnderTest {
+			break
+		}
+		s = s.inFrame(s.callerFrame())
+		step = s.step(step.Role, "")
+	}
+	return step
 }

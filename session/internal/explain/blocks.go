@@ -28,7 +28,7 @@ func (h *blocks) blockNear(a *access) *heap.Block {
 	if m, ok := inspect.MappingAt(s.View().Mappings(), a.span.Addr); ok && m.Name != "" && m.Name != "[heap]" {
 		return nil
 	}
-	if _, isGlobal := s.stack.Program.SymbolAt(uint64(a.span.Addr)); isGlobal || !h.heap.HasAllocator(s.stack.Program) {
+	if s.isGlobal(a.span.Addr) || !h.heap.HasAllocator(s.stack.Program) {
 		return nil
 	}
 	if len(s.usage().Addresses) == 0 && a.span.Len > 0 && !a.byCall {

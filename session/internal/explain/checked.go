@@ -42,7 +42,10 @@ func (t *trail) tellCheck(l *lead, at engine.Position, load *access, live *holde
 	for n, tried := s.stack.OwnFrame(0), 0; n >= 0 && tried < deepest; n, tried = s.stack.OwnFrame(n+1), tried+1 {
 		test, frame := s.inFrame(n), s.stack.Frame(n)
 		isLive := slices.ContainsFunc(live.calls, func(c liveCall) bool { return c.id == frame.ID() })
-		if isLive && test.line().statement.IsCheck() {
+		member := lastMember().FindStringSubmatch(load.name)
+		if tried == 0 && member != nil && s.isInDoubt() && !test.line().namesMember(member[1]) && !macro().MatchString(test.line().code) && !test.line().reads(load.span) {
+			break // the compiler has moved the read here
+		} else if isLive && test.line().statement.IsCheck() {
 			step := test.step(Tested, "reads %s for this test, and goes on", cmp.Or(load.name, "the same place"))
 			if step.toReason = 0; !onLineOf(l.path, step) {
 				t.add(l, step)

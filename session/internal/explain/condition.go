@@ -78,8 +78,16 @@ func (q *inquiry) pursueTest(test *scene) *finding {
 	if !sameLine(steps[0].Site, test.site) && trap().MatchString(q.failure.Headline) {
 		return q.knownToFail()
 	}
+	// A compiler gives all the checks that fail in one way a single call, with the line of one of them.
+	if check := checking().FindString(steps[0].Source); check != "" && check == checking().FindString(steps[1].Source) && test.isInDoubt() &&
+		steps[0].Own.Function == steps[1].Own.Function && steps[0].Own.File == steps[1].Own.File && !sameLine(steps[0].Site, test.site) {
+		steps[0].Own.Line, steps[0].Source, steps[0].Values = steps[1].Own.Line, steps[1].Source, nil
+	}
 	return q.pursue(steps, test.leads(lead{}, test.usage().Operands...))
 }
+
+// checking matches the macro that a line begins with.
+var checking = lazy.Regexp(`^([A-Z][A-Z_0-9]+|assert) ?\(`)
 
 // forwardToPanic goes from the call in own code on to where the panic begins, since a library may have made the test.
 func (q *inquiry) forwardToPanic() {

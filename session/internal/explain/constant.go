@@ -9,7 +9,7 @@ import (
 )
 
 // onlyTests matches a line that is a condition with no call in it.
-var onlyTests = lazy.Regexp(`^\W*if\b([^(]|\W\()*[){]\s*$`)
+var onlyTests = lazy.Regexp(`^\W*(else )?if\b([^(]|\W\(|len\()*[){]\s*$|^case .*:$`)
 
 // setting describes an instruction that holds a constant.
 func setting(s *scene, link engine.Link, value, target string) Step {
@@ -19,7 +19,9 @@ func setting(s *scene, link engine.Link, value, target string) Step {
 	}
 	// What a test compares with is in its own instruction.
 	if line == nil || s.isInDoubt() && (!line.line().maySpell(value) || link.Stored.Len == 0 && onlyTests().MatchString(line.line().code)) {
-		return s.step(Began, "has an instruction that sets the value %s%s, which the compiler may have moved from another line", value, target)
+		step := s.step(Began, "has an instruction that sets the value %s%s, which the compiler may have moved from another line", value, target)
+		step.isMoved = true
+		return step
 	}
 	return line.step(Began, "%ssets the value %s%s", s.by(), value, target)
 }
@@ -62,7 +64,11 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 		}
 		set.distance = forVariable
 	}
-	t.began(l, set.Site, "the value "+l.shown()+" was set in ")
+	site := set.Site
+	if set.isMoved {
+		site.Own.Line = 0
+	}
+	t.began(l, site, "the value "+l.shown()+" was set in ")
 	t.add(&l, set.ending("a constant has no earlier source"))
 }
 

@@ -29,7 +29,7 @@ func damagedHeap(q *inquiry) *finding {
 	}
 	q.failedInAllocator = false
 	if found := q.earlierDamage(false); found != nil {
-		first.Text += "; the next step is the latest misuse of the heap, though ttd has not shown that it is what the allocator failed on"
+		first.Text += "; the next step is the first misuse of the heap, though ttd has not shown that it is what the allocator failed on"
 		found.cause = "before that, " + found.cause
 		found.steps = slices.Insert(found.steps, 0, first)
 		return found
@@ -86,7 +86,7 @@ func (q *inquiry) misuse(f heap.Finding) *finding {
 	return &finding{steps: steps, cause: fmt.Sprintf("%s misused the heap: %s", placeOf(steps[0].Own), text)}
 }
 
-// earlierDamage finds the latest mistake that a check of the heap sees, with or without reads, which cannot harm an allocator.
+// earlierDamage finds the first mistake that a check of the heap sees, with or without reads, which cannot harm an allocator.
 func (q *inquiry) earlierDamage(reads bool) *finding {
 	if q.travel.err != nil || q.checked {
 		return nil
@@ -100,7 +100,7 @@ func (q *inquiry) earlierDamage(reads bool) *finding {
 	if !q.travel.ok(err) {
 		return nil
 	}
-	for _, f := range slices.Backward(all) {
+	for _, f := range all {
 		if at := f.Site.At.Position; at.Image != q.travel.start.Image || f.Access == heap.Read && !reads || f.Access == heap.Fault || f.Block == nil {
 			continue
 		}

@@ -16,22 +16,19 @@ type decisions struct{ travel *traveller }
 // decision goes back to the comparison that made frame n of the running thread come to where it is. It returns nil if
 // the call would have come there in any case.
 func (d *decisions) decision(s *scene, n int) *scene {
-	return d.decisionOr(s, n, func(engine.Addr) bool { return false })
+	return d.decisionAmong(s, n, func(_ engine.Addr, decides bool) bool { return decides })
 }
 
-// decisionOr is decision, but counts some further branches.
-func (d *decisions) decisionOr(s *scene, n int, counts func(engine.Addr) bool) *scene {
+// decisionAmong is decision with a choice of the branches that count. It is told which decide by the code alone.
+func (d *decisions) decisionAmong(s *scene, n int, counts func(pc engine.Addr, decides bool) bool) *scene {
 	f, ok := flow.At(s.stack.Program, s.stack.PCOf(n))
 	if !ok {
 		return nil
 	}
 	deciders := f.Deciders(f.Start(engine.Addr(s.stack.PCOf(n))))
-	for _, pc := range f.Choices() {
-		if !slices.Contains(deciders, pc) && counts(pc) {
-			deciders = append(deciders, pc)
-		}
-	}
-	if len(deciders) == 0 || !d.backInCall(s, n, f, deciders) {
+	branches := slices.Compact(slices.Sorted(slices.Values(slices.Concat(deciders, f.Choices()))))
+	branches = slices.DeleteFunc(branches, func(pc engine.Addr) bool { return !counts(pc, slices.Contains(deciders, pc)) })
+	if len(branches) == 0 || !d.backInCall(s, n, f, branches) {
 		return nil
 	}
 	return d.backToComparison()
@@ -72,12 +69,17 @@ func inCallAt(s *scene, pc uint64, n int) *engine.Term {
 	return inspect.TermOf(routine.Key(routine.CFAAt(pc))).Do(token.EQL, engine.ConstantTerm(s.stack.Frame(n).Key()))
 }
 
-// backToComparison goes back to the instruction that set the flags.
+// backToComparison goes back to the instruction that set the flags. That may have been made for another line than their use.
 func (d *decisions) backToComparison() *scene {
 	const farthest = 24
+	use := d.travel.replay.Program().InstructionAt(uint64(d.travel.replay.Position().PC))
 	for n := 0; n < farthest && d.travel.stepBack(); n++ {
 		if u, _ := engine.UsageAt(d.travel.replay.View()); u.SetsFlags {
-			return d.travel.here()
+			s := d.travel.here()
+			if own := s.site.Own; own.Number == 0 && use.File == own.File && use.Function == own.Function && use.Line != own.Line && s.onLine(use.Line).line().statement.IsCheck() {
+				return s.onLine(use.Line)
+			}
+			return s
 		}
 	}
 	return nil
@@ -90,6 +92,7 @@ func (s *scene) tested() Step { return s.testStep(Tested, "%smakes the test that
 // they may be swapped, offset or the result of an earlier part of the condition.
 func (s *scene) testStep(role Role, format string, arguments ...any) Step {
 	step, operands := s.step(role, format, arguments...), s.usage().Operands
+	step.saysMost = strings.HasPrefix(s.line().code, "for")
 	isNew := func(i engine.Input) bool {
 		return !slices.ContainsFunc(step.Values, func(v string) bool { return strings.HasSuffix(v, " = "+s.shown(i)) })
 	}

@@ -37,7 +37,12 @@ func comparerAt(s *scene) *comparer {
 // difference ends a lead at a comparer's result, and queues the first two bytes that differ.
 func (t *trail) difference(l lead, s *scene, c *comparer) {
 	const longest = 1 << 20
-	if !t.q.travel.backToCall(s.stack, 0) {
+	// If own code has jumped to it, the call that made the frame had another function's arguments.
+	if f, ok := s.stack.Program.FunctionAt(s.stack.PCOf(0)); !ok || s.stack.Program.IsGo() {
+		if !t.q.travel.backToCall(s.stack, 0) {
+			return
+		}
+	} else if !t.q.travel.backToEntry(s, f) {
 		return
 	}
 	s = t.q.travel.here()

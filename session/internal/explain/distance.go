@@ -1,8 +1,8 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 )
 
 // distance is how remote a fact is from the failure. Leads are followed nearest first, and the nearest steps are the ones told.
@@ -17,6 +17,8 @@ const (
 	toIndex        distance = 4
 	toSameLine     distance = 1 // from a test to another part of its condition
 	toChoice       distance = 1 // from a constant to the test that chose it
+	toNested       distance = 3 // from a test to the one that it is under
+	toSource       distance = 5 // from a line to one that only the source shows to bear on it
 	toPassedCheck  distance = 8 // a test that could only have ended the call early
 	toLastCheck    distance = 3
 	toLoop         distance = 4
@@ -35,6 +37,9 @@ const (
 var toReason = map[Role]distance{
 	Failed: 7, Tested: 6, Stored: 9, Computed: 11, Overran: 6, Stale: 9, Unset: 9, Freed: 3, Called: 3, Waiting: 2, Holding: 8, Raced: 4, Checked: 8,
 }
+
+// toCaller is what it adds to go from a step in a thin function to its call.
+var toCaller = map[Role]distance{Failed: 2, Overran: 2, Stale: 3, Waiting: 1, Holding: 1, Called: 1, Stored: 4, Began: 4}
 
 // What a step adds for itself alone, because it says little.
 const (
@@ -56,13 +61,17 @@ func (l *lead) pace() distance {
 	return 2
 }
 
+func nearestFirst(steps []Step) []Step {
+	return slices.SortedStableFunc(slices.Values(steps), func(a, b Step) int { return cmp.Compare(a.distance, b.distance) })
+}
+
 // shortened leaves out the remotest steps, but never the first.
 func shortened(steps []Step) []Step {
 	steps = slices.CompactFunc(steps, func(a, b Step) bool { return a.At.Position == b.At.Position && a.Who == b.Who && a.Text == b.Text })
 	weighed := slices.Clone(steps)
 	for n, s := range steps {
 		// An optimiser gives such a line the code that belongs to no statement.
-		if s.distance > 0 && strings.Trim(s.Source, "{}; ") == "" && s.Source != "" && s.Role != Called {
+		if s.distance > 0 && s.isBlank && s.Role != Called {
 			weighed[n].distance += farthest
 		}
 		for m, other := range steps {

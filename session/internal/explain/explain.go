@@ -73,6 +73,10 @@ type Step struct {
 
 	end       string // why the chain would end here; it is said only if the step is the last
 	isOwn     bool   // the site is in own code
+	saysMost  bool   // it is a test that says more than where its operands began
+	isMoved   bool   // its line is in doubt
+	isBlank   bool   // its line is no statement
+	isThin    bool   // its function is so short that what it does is up to the caller
 	resultOf  string // the function whose result the step receives, if it does just that
 	inSummary bool   // so it must stay
 	chain     int    // that of the lead on which it was found
@@ -167,7 +171,7 @@ func Explain(ctx context.Context, r *cursor.Replay, h *heap.Heap, failure Failur
 	if found.cause == "" || found.doubtful {
 		found = q.withEarlierDamage(found)
 	}
-	found = q.withInterleaving(found)
+	found = q.withSurroundings(q.withInterleaving(found))
 	steps := shortened(found.steps)
 	q.checkLines(steps)
 	nameOthers(steps)

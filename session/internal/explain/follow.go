@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/lazy"
+	"github.com/ttd/ttd/symbols"
 )
 
 // linkKey tells the links of all chains apart, so that where two chains meet only the first goes on.
@@ -107,7 +109,7 @@ func (t *trail) follow(l lead) *finding {
 		}
 		step, worthTelling := passing(s, accesses)
 		if len(accesses) > 0 && accesses[0].stores && origin.End == engine.Computed && s.hasOwn() && !s.inLibrary() && link.At.Tick-chain[len(chain)-1].At.Tick <= 1 {
-			t.askBeforeRounds(l, accesses[0], !s.isLocal(link.Stored.Addr) && stepsOn().MatchString(s.line().code))
+			t.askBeforeRounds(l, s, accesses[0])
 		}
 		for _, a := range accesses {
 			t.askAbout(l, s, a)
@@ -126,7 +128,7 @@ func (t *trail) follow(l lead) *finding {
 			t.add(&l, step)
 		}
 	}
-	if origin.End == engine.FromStart {
+	if origin.End == engine.FromStart && t.q.travel.replay.Recording.Image(chain[len(chain)-1].At.Image).Resumed {
 		t.end(l.path, "what led to this was there when the recording began")
 	} else if origin.End == engine.Constant && load != nil && word(l.Input) == 0 {
 		t.askWhatWasSet(l, load)
@@ -152,6 +154,9 @@ func (t *trail) askAbout(l lead, s *scene, a *access) {
 	if !isLocal {
 		t.askWhatChecked(l, a)
 	}
+	if !isLocal && l.direct && (s.line().statement.IsLoop() || strings.HasSuffix(a.name, "]")) {
+		t.askHowFar(l, a)
+	}
 }
 
 // askWhere queues the pointer and the index of an access, since a value may have been read from the wrong place, or put there.
@@ -176,6 +181,14 @@ func (t *trail) askWhere(l lead, a *access) {
 	})
 }
 
+// askHowFar queues the test that let a load reach its element, which may lie beyond those that are in use.
+func (t *trail) askHowFar(l lead, load *access) {
+	t.later(l.besides(toIndex), load.at, func(from *lead) {
+		tests, leads := t.q.pointers.bounds(load.at)
+		t.gathered(*from, tests, leads)
+	})
+}
+
 // writerOf finds the link that stored what was loaded. For memory that nothing has stored in, it is the last.
 func writerOf(older []engine.Link, loaded engine.Span) *engine.Link {
 	if n := slices.IndexFunc(older, func(l engine.Link) bool { return l.Stored.Overlaps(loaded) }); n >= 0 {
@@ -194,6 +207,9 @@ func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
 	a := accesses[0].asWritten()
 	if s.onStack(a.span.Addr) && (a.name == "" || s.inLibrary() && !a.stores) {
 		return step, false
+	}
+	if a.stores && a.alias == "" && s.isLocal(a.span.Addr) && s.stack.Program.IsGo() && s.frame().MayBeStale() && s.line().statement.IsLoop() {
+		return step, false // a register is put away
 	}
 	if a.stores && a.span.Len == a.lead.Size && s.line().assignsOther(a.alias, a.lead.Input) {
 		return step, false
@@ -214,6 +230,12 @@ func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
 	switch local := s.isLocal(a.span.Addr); {
 	case !a.stores && a.span.Len == 1 && choosing().MatchString(s.line().code) && !s.line().statement.IsCheck() && !s.line().statement.IsLoop():
 		step.distance = toOperand
+	case moving().MatchString(s.callee()):
+		step.distance, step.toReason, step.isThin = forHandover, 0, false
+	case !a.stores && s.line().names("return") && s.isGlobal(a.span.Addr): // such as one of Go's errors
+		step.toReason = toChoice
+	case a.stores && !local && failing().MatchString(a.name):
+		step.toReason = toChoice
 	case local && a.stores:
 		step.distance = forVariable + a.lead.copies
 		a.lead.copies++
@@ -227,7 +249,20 @@ func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
 	return step, true
 }
 
+// moving matches the functions that give a whole container more room.
+var moving = lazy.Regexp(`realloc|growslice`)
+
+// failing matches the name of a member that keeps an error.
+var failing = lazy.Regexp(`(?i)(\.|->)err(or|no)?(\.\(\w+\))?$`)
+
+func (s *scene) isGlobal(addr engine.Addr) bool {
+	_, is := s.stack.Program.SymbolAt(uint64(addr))
+	return is
+}
+
 // isLocal reports whether an address is in the frame of the scene's own call, or below it.
 func (s *scene) isLocal(addr engine.Addr) bool {
-	return s.onStack(addr) && uint64(addr) < s.frame().CFA
+	holds := func(v *symbols.Value) bool { return spanOf(v).Contains(addr) }
+	// Go keeps its arguments in the caller's frame.
+	return s.onStack(addr) && (uint64(addr) < s.frame().CFA || s.stack.Program.IsGo() && slices.ContainsFunc(s.frame().Arguments(), holds))
 }

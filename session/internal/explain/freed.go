@@ -1,7 +1,7 @@
 package explain
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/heap"
@@ -41,11 +41,53 @@ func freedBlock(q *inquiry, a *access) *finding {
 		return nil
 	}
 	use := s.step(Stale, "%s%s, %s a block that has been freed", s.by(), a.deed(), where)
-	life := q.blocks.lifeSteps(b)
-	found := &finding{steps: append([]Step{use}, life...), cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freer(life).Own))}
 	defer func(was engine.Position) { q.knownFreed = was }(q.knownFreed)
 	q.knownFreed = b.Freed
-	return q.withBackground(found, func() ([]Step, []lead) { return q.whyStale(a, b, life) })
+	return q.afterFreeing([]Step{use}, b, placeOf(use.Own)+" uses a block that was freed in ", func() []lead { return q.pointers.wrongPointerOf(a) })
+}
+
+// afterFreeing adds the life of a freed block to the steps of its misuse. The cause is completed by who freed it.
+func (q *inquiry) afterFreeing(use []Step, b *heap.Block, cause string, pointer func() []lead) *finding {
+	life := q.blocks.lifeSteps(b)
+	found := &finding{steps: slices.Concat(use, life), cause: cause + placeOf(freer(life).Own)}
+	if old := q.blocks.meantToFree(b); old != nil {
+		ended := q.blocks.release(b)
+		ended[0].Text += ", through a pointer to an earlier block at that address"
+		reused := q.blocks.heapStep(b.Allocated, Allocated, "is given the same memory, as %s", heap.ABlock(b.Size))
+		b, life = old, q.blocks.lifeSteps(old)
+		found.steps = slices.Concat(use, ended, []Step{reused}, life)
+		found.cause += ", through a pointer to one that " + placeOf(freer(life).Own) + " had freed"
+	}
+	more := q.blocks.references(b)
+	if s := q.travel.revisit(freer(life)); s != nil {
+		more = append(more, s.leftDangling()...)
+	}
+	for _, step := range more {
+		if !onLineOf(found.steps, step) {
+			found.insert(step)
+		}
+	}
+	return q.withBackground(found, func() ([]Step, []lead) {
+		tests, leads := q.whyFreed(b, life)
+		return tests, append(pointer(), leads...)
+	})
+}
+
+// meantToFree returns the earlier block at a freed one's address, if the pointer that it was freed by was given out for that.
+func (h *blocks) meantToFree(b *heap.Block) *heap.Block {
+	s := h.travel.visit(b.Freed)
+	if s == nil || engine.Addr(word(s.argument(1))) != b.Addr {
+		return nil
+	}
+	tid, pointer := s.site.At.TID, s.argument(1)
+	lives := h.lives(b.Freed, b.Addr)
+	if len(lives) < 2 || h.resizes(b.Allocated) {
+		return nil
+	}
+	if old := h.blockOfPointer(b.Freed, tid, []engine.Input{pointer}, b.Addr); old != nil && old.Addr == b.Addr && old.FreedBy(b.Allocated) && !h.resizes(old.Freed) {
+		return old
+	}
+	return nil
 }
 
 // remapped reports whether a block was large enough to have been given back to the kernel, so that its addresses may be anything's.
@@ -53,12 +95,6 @@ func remapped(s *scene, b *heap.Block) bool {
 	const smallestMapped = 128 << 10
 	m, _ := inspect.MappingAt(s.View().Mappings(), b.Addr)
 	return b.Size >= smallestMapped && m.Name != "[heap]"
-}
-
-// whyStale gathers how an access came by its pointer, and how the block came to be freed.
-func (q *inquiry) whyStale(a *access, b *heap.Block, life []Step) ([]Step, []lead) {
-	tests, leads := q.whyFreed(b, life)
-	return tests, append(q.pointers.wrongPointerOf(a), leads...)
 }
 
 // whyFreed gathers the pointer by which a block was freed, and the condition under which its owner freed it.

@@ -29,6 +29,9 @@ func neverSetInGo(q *inquiry, a *access) *finding {
 	if a.stores || a.writer == nil || word(a.lead.Input) != 0 || !q.travel.replay.Program().IsGo() {
 		return nil
 	}
+	if s := q.travel.visit(a.at); s == nil || a.lead.aside && s.inLibrary() {
+		return nil
+	}
 	if s := q.travel.visit(a.writer.At); s == nil || a.writer.Syscall != "mmap" && !s.inGoAllocator() {
 		return nil
 	}

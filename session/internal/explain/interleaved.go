@@ -1,13 +1,13 @@
 package explain
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/session/internal/lazy"
+	"github.com/ttd/ttd/session/internal/waits"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -25,8 +25,9 @@ func (q *inquiry) withInterleaving(found *finding) *finding {
 	if q.failure.Kind == Deadlock || len(q.travel.replay.Recording.Image(q.travel.start.Image).Threads) == 1 {
 		return found
 	}
+	defer q.addEarlierWaits(found)
 	asked := map[call]bool{} // and whether that was for a line that others can affect
-	for _, of := range slices.SortedStableFunc(slices.Values(found.steps), func(a, b Step) int { return cmp.Compare(a.distance, b.distance) }) {
+	for _, of := range nearestFirst(found.steps) {
 		for n, tried := of.Own.Number, 0; n >= 0 && tried < deepest && len(asked) < maxCalls && of.isOwn && of.Role != Waiting; tried++ {
 			s := q.travel.revisit(of)
 			if s == nil {
@@ -47,6 +48,34 @@ func (q *inquiry) withInterleaving(found *finding) *finding {
 		}
 	}
 	return found
+}
+
+var waiters = []string{"pthread_cond_wait", "pthread_cond_timedwait", "pthread_cond_clockwait", "sync.(*Cond).Wait"}
+
+// addEarlierWaits looks at the last wait of each thread that takes part, in whichever call that was.
+func (q *inquiry) addEarlierWaits(found *finding) {
+	const maxThreads, maxWaits, reach = 4, 8, 1 << 20
+	var asked []waits.Who
+	for _, of := range nearestFirst(found.steps) {
+		if !of.isOwn || of.Role == Waiting || slices.Contains(asked, of.Who) || len(asked) == maxThreads || !q.travel.seek(of.At.Position) {
+			continue
+		}
+		asked = append(asked, of.Who)
+		probes := engine.Probes{Breakpoints: breakpointsAt(entriesOf(q.travel.replay.Program(), of.Who.TID, waiters))}
+		for n := 0; n < maxWaits; n++ {
+			if _, waited := q.travel.runBackWithin(reach, q.travel.replay.Position(), probes); !waited {
+				break
+			} else if s := q.travel.here(); s.who == of.Who {
+				s = q.travel.revisit(q.unwrapped(s.step(Checked, "")))
+				for _, step := range q.uncheckedWait(s, of) {
+					if step.distance = min(of.distance, toSkipped) + toGuard; !onLineOf(found.steps, step) {
+						found.insert(step)
+					}
+				}
+				break
+			}
+		}
+	}
 }
 
 // mayUseShared reports whether the scene's line is not known to name only its call's own variables.
@@ -96,7 +125,7 @@ func (q *inquiry) openings(s *scene, lines []engine.Addr) (steps []Step) {
 			return append(steps, q.uncheckedWait(at, use)...)
 		case !unlocking().MatchString(at.line().code):
 			return steps
-		case isShared && steps == nil:
+		case isShared && steps == nil && !lockingOrWait().MatchString(use.Source):
 			steps = []Step{at.step(Checked, "%s unlocks, and this call does not lock again before %s", s.who, lineFrom(at, use))}
 		}
 	}
@@ -106,10 +135,13 @@ func (q *inquiry) openings(s *scene, lines []engine.Addr) (steps []Step) {
 // uncheckedWait tells of the test that a scene's wait is under, if that is not made again before a later step.
 func (q *inquiry) uncheckedWait(s *scene, use Step) []Step {
 	const maxTests = 8
-	wait := s.step(Checked, "%s waits, and goes on to %s without testing again what it waited for", s.who, lineFrom(s, use))
+	if s == nil || !s.hasOwn() {
+		return nil
+	}
+	wait := s.step(Checked, "%s waits, and does not make the test that led to that again before %s", s.who, lineFrom(s, use))
 	g := newGoal(s, wait)
 	for n, tests := wait.Own.Number, 0; tests < maxTests; n, tests = 0, tests+1 {
-		s = q.decisions.decisionOr(s, n, g.isUnder)
+		s = q.decisions.decisionAmong(s, n, g.turnsOn)
 		line := g.lineAt(s)
 		if line == nil || line.statement.IsLoop() && line.statement.Encloses(g.statement) {
 			break

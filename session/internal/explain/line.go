@@ -13,7 +13,7 @@ import (
 	"github.com/ttd/ttd/symbols"
 )
 
-// sourceLine is the line of a scene's own frame, and what it names.
+// sourceLine is the line of a scene's own frame, with those that finish it, and what they name.
 type sourceLine struct {
 	scene     *scene
 	text      string
@@ -28,9 +28,13 @@ func newLine(s *scene) *sourceLine {
 		return l
 	}
 	if lines := s.sources.linesOf(s.stack.Program, own.File); own.Line > 0 && own.Line <= len(lines) {
-		l.text = strings.ReplaceAll(strings.TrimSpace(lines[own.Line-1]), "\t", " ")
-		l.code = strings.Join(strings.Fields(flow.NotCode().ReplaceAllString(l.text, " ")), " ")
 		l.statement = flow.StatementAt(own.File, lines, own.Line)
+		var text, code []string
+		for _, line := range l.statement.From(own.Line) {
+			text = append(text, strings.ReplaceAll(strings.TrimSpace(line), "\t", " "))
+			code = append(code, strings.Fields(flow.NotCode().ReplaceAllString(line, " "))...)
+		}
+		l.text, l.code = strings.Join(text, " "), strings.Join(code, " ")
 	}
 	return l
 }
@@ -102,14 +106,16 @@ func (l *sourceLine) declares(word string, at int) bool {
 		l.scene.frame().DeclarationLine(word) == l.scene.site.Own.Line
 }
 
+var comment = lazy.Regexp(`("(?:\\.|[^"\\])*")|//.*|/\*.*?\*/`)
+
 var constantName = lazy.Regexp(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof|var|new|make)\b|'`)
 
 // maySpell reports whether the line could be where a constant is written, as a number or by a name.
 func (l *sourceLine) maySpell(value string) bool {
-	line := l.text
+	line := strings.TrimSuffix(strings.TrimSpace(comment().ReplaceAllString(l.text, "$1")), "{")
 	// A literal in C gives an address, or zeros for what it leaves out. In Go it also gives a length.
 	byLiteral := strings.ContainsAny(line, `"{`) && (l.scene.stack.Program.IsGo() || value == "0" || len(value) > 5)
-	return line == "" || byLiteral || constantName().MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
+	return l.text == "" || byLiteral || constantName().MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
 }
 
 var constantAssignment = lazy.Regexp(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
@@ -126,7 +132,30 @@ func (l *sourceLine) names(word string) bool {
 	return slices.Contains(identifier().FindAllString(l.code, -1), word)
 }
 
+// namesMember reports whether the line selects a member by some name.
+func (l *sourceLine) namesMember(name string) bool {
+	return slices.ContainsFunc(variable().FindAllString(l.code, -1), func(word string) bool { return word == "."+name || word == "->"+name })
+}
+
+// reads reports whether the line names something in full that lies in some bytes.
+func (l *sourceLine) reads(span engine.Span) bool {
+	return slices.ContainsFunc(l.mentions(), func(m mention) bool { return m.whole && m.span.Overlaps(span) })
+}
+
 var identifier = lazy.Regexp(`[A-Za-z_]\w*`)
+
+// mayRecur reports whether the line could be a call of its own function, and is not just that function's heading or first test.
+func (l *sourceLine) mayRecur() bool {
+	words := identifier().FindAllString(templateArguments().ReplaceAllString(l.scene.site.Own.Function, "$1"), -1)
+	return l.text == "" || len(words) == 0 || l.names(words[len(words)-1]) && !l.isHeading() && !l.statement.IsHeading()
+}
+
+// isHeading reports whether the line begins a function, which within a class is not at the margin.
+func (l *sourceLine) isHeading() bool {
+	return strings.HasSuffix(l.code, "{") && !l.statement.IsCheck() && (l.statement.IsHeading() || methodHeading().MatchString(l.code))
+}
+
+var methodHeading = lazy.Regexp(`^([\w:<>,*&]+ )+[*&]*~?\w+ ?\([^=]*\)( const| override| noexcept)* ?\{$`)
 
 // sharesValue reports whether two lines both name some variable, member or element in full.
 func (l *sourceLine) sharesValue(other []mention) bool {
@@ -182,7 +211,7 @@ func (l *sourceLine) evaluate(text string) *symbols.Value {
 
 // assigns reports whether the line gives a value to an expression.
 func (l *sourceLine) assigns(text string) bool {
-	assignment := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(text) + `(, \w+)* ?:?=([^=]|$)`)
+	assignment := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(text) + `(, [\w.]+)* ?:?=([^=]|$)`)
 	return text != "" && assignment.MatchString(l.code)
 }
 
@@ -192,8 +221,32 @@ func (l *sourceLine) isUnsettled(text string) bool {
 	isHalfDone := func(m mention) bool {
 		return m.span.Len > 8 && strings.HasPrefix(text, m.text+"[") && l.assigns(m.text)
 	}
-	return l.assigns(text) || slices.ContainsFunc(l.mentions(), isHalfDone) ||
+	return l.assigns(text) || l.stepsInPassing(text) || slices.ContainsFunc(l.mentions(), isHalfDone) ||
 		l.scene.frame().MayBeStale() && slices.ContainsFunc(variable().FindAllString(text, -1), l.isReassigned)
+}
+
+// stepsInPassing reports whether the line steps a part of an expression besides doing something else, as a[i++] = 0 does.
+func (l *sourceLine) stepsInPassing(text string) bool {
+	return !l.statement.IsLoop() && strings.ContainsAny(l.code, "=(") && slices.ContainsFunc(stepped().FindAllStringSubmatch(l.code, -1), func(parts []string) bool {
+		return slices.Contains(pathName().FindAllString(text, -1), parts[1]+parts[2])
+	})
+}
+
+var stepped = lazy.Regexp(`(\w+(?:(?:\.|->)\w+)*) ?(?:\+\+|--)|(?:\+\+|--) ?(\w+(?:(?:\.|->)\w+)*)`)
+
+// mayBeReordered reports whether a line close by changes a place in memory, which an optimiser is free to do sooner or later.
+func (l *sourceLine) mayBeReordered(m mention) bool {
+	s := l.scene
+	if m.span.Len == 0 || !s.isInDoubt() || s.stack.Program.IsGo() {
+		return false
+	}
+	changes := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(m.text) + ` ?([-+|&]?=[^=]|\+\+|--)`)
+	for n := s.site.Own.Line - nextLines; n <= s.site.Own.Line+nextLines; n++ {
+		if other := s.onLine(n).line(); !other.statement.Is(l.statement) && other.statement.Abuts(l.statement) && changes.MatchString(other.code) {
+			return true
+		}
+	}
+	return false
 }
 
 // isReassigned reports whether the Go function that has the line gives a new value to a variable of its own.
@@ -216,14 +269,20 @@ const longestValue = 48
 // values shows the numbers, pointers and strings that the line reads.
 func (l *sourceLine) values() (all []string) {
 	const most = 4
+	if l.statement.IsHeading() && l.scene.stack.Program.IsGo() { // its results have no values yet
+		return nil
+	}
 	for _, m := range l.mentions() {
 		_, isInteger := m.value.Integer()
-		if !m.whole || !isInteger && !isFloat(m.value) && !isBitField(m) && !isString(m.value) || l.isUnsettled(m.text) {
+		if !m.whole || !isInteger && !isFloat(m.value) && !isBitField(m) && !isString(m.value) || l.isUnsettled(m.text) || l.mayBeReordered(m) {
 			continue
 		}
 		text := m.value.Text()
 		if n, err := m.value.Uint(); err == nil && m.value.IsPointer() && (!strings.Contains(text, `"`) || !l.scene.isMapped(engine.Addr(n))) {
 			text = fmt.Sprintf("%#x", n)
+		}
+		if text == m.text { // an enumerator
+			continue
 		}
 		if text = m.text + " = " + clipped(text, longestValue); !slices.Contains(all, text) && len(all) < most {
 			all = append(all, text)

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
@@ -26,11 +27,32 @@ func busyLoop(q *inquiry) *finding {
 		q.failure.Headline, stuck.function, 100*(q.travel.start.Tick-entry.Tick)/q.travel.start.Tick)
 	first.toReason = 0
 	t := q.newTrail([]Step{first}, nil)
+	var tested []string // by the ways out
 	for _, p := range r.passes {
-		t.later(lead{path: t.start, distance: r.distanceOf(p), forked: true}, p.at, func(l *lead) { t.tellPass(l, p) })
+		if p.Conditional && slices.Contains(r.exits, p.PC) && !r.Asserts(p.Branch) {
+			tested = append(tested, q.travel.namesAt(p.PC)...)
+		}
+	}
+	for _, p := range r.passes {
+		bears := slices.ContainsFunc(q.travel.namesAt(p.PC), func(name string) bool { return slices.Contains(tested, name) })
+		t.later(lead{path: t.start, distance: r.distanceOf(p, bears), forked: true}, p.at, func(l *lead) { t.tellPass(l, p) })
 	}
 	return t.run()
 }
+
+// namesAt returns the words in the code of an instruction's line, but for keywords and functions.
+func (t *traveller) namesAt(pc engine.Addr) []string {
+	at := t.replay.Program().InstructionAt(uint64(pc))
+	lines := t.sources.linesOf(t.replay.Program(), at.File)
+	if at.Line <= 0 || at.Line > len(lines) {
+		return nil
+	}
+	return slices.DeleteFunc(pathName().FindAllString(flow.NotCode().ReplaceAllString(lines[at.Line-1], " "), -1), func(name string) bool {
+		return slices.Contains(keywords, name) || strings.HasSuffix(name, "(")
+	})
+}
+
+var pathName = lazy.Regexp(`[A-Za-z_]\w*((\.|->)\w+)*\(?`)
 
 var jumping = lazy.Regexp(`\b(continue|goto|break|for|while)\b`)
 

@@ -79,7 +79,7 @@ func partAt(v *symbols.Value, addr engine.Addr) *symbols.Value {
 	}
 	parts = slices.DeleteFunc(parts, func(part *symbols.Value) bool {
 		span := spanOf(part)
-		return !span.Contains(addr) || span.Intersect(whole) != span || part.Expression == ""
+		return !span.Contains(addr) || span.Intersect(whole) != span || part.Expression == "" || strings.HasPrefix(part.Expression, "0x")
 	})
 	// Nothing tells which member of a union is meant, or which bit-field. An empty base class also shares its address.
 	isEmpty := func(part *symbols.Value) bool {
@@ -103,10 +103,13 @@ func innermost(name string, v *symbols.Value, span engine.Span) (string, *symbol
 	return name, v
 }
 
-// wordOf names a part of a value that has no members.
+// goType matches the name of a type in a package.
+var goType = lazy.Regexp(`^[\w./-]+\.\w+$`)
+
+// wordOf names a part of a value that has no members. In Go one of three words is a slice.
 func wordOf(name string, v *symbols.Value, span engine.Span) string {
 	offset := span.Addr - spanOf(v).Addr
-	switch isSlice := strings.HasPrefix(v.Type, "[]"); {
+	switch isSlice := strings.HasPrefix(v.Type, "[]") || spanOf(v).Len == 24 && goType().MatchString(v.Type); {
 	case offset == 8 && (isSlice || v.Type == "string"):
 		return "len(" + name + ")"
 	case offset == 16 && isSlice:

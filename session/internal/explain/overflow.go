@@ -136,9 +136,41 @@ func (q *inquiry) outside(a *access, b *heap.Block) *finding {
 	}
 	where, verb := beyond(engine.Span{Addr: b.Addr, Len: b.Size}, a.span.Addr), a.verb()
 	use := s.step(Overran, "%s%s, %s %s", s.by(), a.deed(), where, heap.ABlock(b.Size))
+	if first := q.firstPast(a, b); first != nil && !sameLine(q.travel.here().site, use.Site) {
+		if found := q.outside(first, b); found != nil {
+			use.toReason = 0
+			found.steps = slices.Insert(found.steps, 0, use)
+			return found
+		}
+	}
 	steps := append([]Step{use}, q.blocks.allocation(b, "that is all the room it has")...)
 	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside %s from %s", placeOf(use.Own), verb, heap.ABlock(b.Size), placeOf(steps[1].Own))}
 	return q.withBounds(found, a, b)
+}
+
+// firstPast goes to the program's first store just past the end of a block, if that came before an access there. Those that follow
+// it may only use what it has put there.
+func (q *inquiry) firstPast(a *access, b *heap.Block) *access {
+	const maxStores = 8
+	if a.span.Addr < b.End() || b.Allocated.Image != a.at.Image || !q.travel.affords(a.at) {
+		return nil
+	}
+	first := &access{span: engine.Span{Addr: b.End(), Len: 1}, stores: true, lead: &lead{}}
+	var stores []engine.Position
+	q.travel.walk(b.Allocated, a.at, &engine.Probes{Watches: []engine.Watch{{Span: first.span}}}, func(_ engine.View, hit engine.Hit) bool {
+		if before(hit.At, a.at) && !hit.ByEvent {
+			stores = append(stores, hit.At)
+		}
+		return len(stores) < maxStores
+	})
+	q.travel.spend(a.at, b.Allocated)
+	for _, first.at = range stores {
+		if near := q.blocks.blockNear(first); near != nil && !near.Holds(first.span.Addr) && q.travel.seek(first.at) {
+			first.name = q.travel.here().name(first.span)
+			return first
+		}
+	}
+	return nil
 }
 
 // withBounds adds what gave a block its size, and what took an access out of it.

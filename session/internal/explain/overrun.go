@@ -22,7 +22,7 @@ func pastArray(q *inquiry, a *access) *finding {
 	if s == nil || s.stack.Program.IsGo() || !s.hasOwn() || q.blocks.allocatorFrame(s) >= 0 {
 		return nil
 	}
-	b, ok := indexed(s, a.span.Addr)
+	b, ok := indexed(s, a)
 	if !ok && a.stores {
 		b, ok = q.pointers.filled(a)
 	}
@@ -52,11 +52,39 @@ func pastArray(q *inquiry, a *access) *finding {
 }
 
 // indexed finds an array whose element, as the line spells it, is at an address outside it.
-func indexed(s *scene, addr engine.Addr) (buffer, bool) {
-	mentions := s.line().mentions()
+func indexed(s *scene, a *access) (buffer, bool) {
+	mentions, addr := s.line().mentions(), a.span.Addr
 	for n, m := range mentions[:max(len(mentions)-1, 0)] {
-		if isArray(m.value) && !m.whole && m.span.Len > 0 && !m.span.Contains(addr) && mentions[n+1].span.Contains(addr) && !mayBeOpenEnded(s, m, addr) {
-			return buffer{m.text, m.span}, !mayMeanOther(s, mentions[n+1], addr)
+		element := mentions[n+1]
+		if m.whole || !element.span.Contains(addr) {
+			continue
+		}
+		b, ok := buffer{m.text, m.span}, isArray(m.value) && m.span.Len > 0 && !mayBeOpenEnded(s, m, addr)
+		if m.value.IsPointer() && strings.HasPrefix(element.text, m.text+"[") {
+			b, ok = pointedAt(s, m, element.span.Len)
+		}
+		if ok && !b.span.Contains(addr) {
+			return b, a.stores && s.line().assigned() == element.text && !stepsOn().MatchString(s.line().code) || !mayMeanOther(s, element, addr)
+		}
+	}
+	return buffer{}, false
+}
+
+// pointedAt finds the array, in a variable or in this, whose start a pointer holds, if its elements have a size. Bytes may be those of anything.
+func pointedAt(s *scene, pointer mention, size uint64) (buffer, bool) {
+	start, err := pointer.value.Uint()
+	if err != nil || size < 2 {
+		return buffer{}, false
+	}
+	whole := s.variableAt(engine.Addr(start))
+	if object := s.line().evaluate("*this"); object != nil && spanOf(object).Contains(engine.Addr(start)) {
+		whole = object
+	}
+	for v := whole; v != nil; v = partAt(v, engine.Addr(start)) {
+		if span := spanOf(v); isArray(v) {
+			// The first of several members may stand for them all.
+			isMeant := v == whole || span.Addr != spanOf(whole).Addr
+			return buffer{cmp.Or(v.Expression, v.Name), span}, isMeant && span.Addr == engine.Addr(start) && span.Len == size*uint64(v.Len())
 		}
 	}
 	return buffer{}, false

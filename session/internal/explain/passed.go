@@ -33,7 +33,7 @@ func (t *trail) passedTest(aside *lead, l lead, chain []engine.Link) {
 			break
 		}
 		from, tests = s.Position(), tests+1
-		if !s.hasOwn() || slices.ContainsFunc(l.path, func(told Step) bool { return sameLine(told.Site, s.site) }) {
+		if !s.hasOwn() || !s.mayTest() || slices.ContainsFunc(l.path, func(told Step) bool { return sameLine(told.Site, s.site) }) {
 			continue
 		}
 		step := s.testStep(Tested, "tests the same value, %s, and goes on", l.shown())
@@ -50,6 +50,10 @@ func (t *trail) passedTest(aside *lead, l lead, chain []engine.Link) {
 
 // joins reports whether a value is a copy of the one that a chain is about, and does not merely equal it.
 func (q *inquiry) joins(l lead, chain []engine.Link) bool {
+	// What fills memory, as memset does, gives one constant to many places.
+	for len(chain) > 1 && chain[len(chain)-1].Stored.Len == 0 && word(l.Input) == 0 && slices.ContainsFunc(chain, func(l engine.Link) bool { return l.Stored.Len > 0 }) {
+		chain = chain[:len(chain)-1]
+	}
 	shared := func(link engine.Link) bool {
 		return slices.ContainsFunc(chain, func(other engine.Link) bool {
 			return other.At == link.At && (link.Stored.Len == 0 || link.Stored.Overlaps(other.Stored))

@@ -12,10 +12,27 @@ import (
 // askWhy queues the question why the line of a path's last step ran, if that step asks it.
 func (t *trail) askWhy(path []Step, from distance) {
 	of := path[len(path)-1]
-	if of.toReason == 0 || !of.isOwn || t.q.failedInAllocator {
+	if !of.isOwn || t.q.failedInAllocator {
+		return
+	}
+	if further, ok := toCaller[of.Role]; ok && of.isThin {
+		t.later(lead{path: path, distance: from + further, aside: true, forked: true}, engine.Position{}, t.caller)
+	}
+	if of.toReason == 0 {
 		return
 	}
 	t.later(lead{path: path, distance: from + of.toReason, aside: true, forked: true}, of.At.Position, func(l *lead) { t.reason(l, of) })
+}
+
+// caller tells of the call of the thin function that a path ends in. The reason for that is the reason for what the function does.
+func (t *trail) caller(l *lead) {
+	of := l.path[len(l.path)-1]
+	if s := t.q.travel.revisit(of); s != nil {
+		if call, ok := t.callOf(s); ok {
+			call.distance, call.toReason = 0, of.toReason
+			t.add(l, call)
+		}
+	}
 }
 
 // reason tells of the test under which a step's line ran, and of the checks that were passed on the way from there.
@@ -29,7 +46,7 @@ func (t *trail) reason(l *lead, of Step) {
 	n, g := of.Own.Number, newGoal(s, of)
 	call, isCalled := t.callOf(s)
 	for checks, tests := 0, 0; checks < maxChecks && tests < 2*maxChecks; n, tests = 0, tests+1 {
-		s = t.q.decisions.decisionOr(s, n, g.isUnder)
+		s = t.q.decisions.decisionAmong(s, n, g.turnsOn)
 		line := g.lineAt(s)
 		if line == nil {
 			if isCalled {
@@ -39,7 +56,7 @@ func (t *trail) reason(l *lead, of Step) {
 		}
 		encloses := line.statement.Encloses(g.statement)
 		if isInCallee := line.scene.site.Own.Number != s.site.Own.Number; isInCallee && of.Role == Called && line.statement.Is(g.statement) ||
-			!encloses && !g.isDecidedAt(s) {
+			!encloses && (!g.isDecidedAt(s) || !s.mayTest() || s.isInDoubt() && !line.statement.MayPrecede(g.statement)) {
 			continue
 		}
 		from := *l
@@ -60,11 +77,11 @@ func (t *trail) toTest(g goal, test *scene, line *sourceLine, isLast bool) dista
 		return toSameLine - g.toReason
 	case t.recurs:
 		return 0
-	case line.statement.IsLoop() && g.toReason > toChoice && g.Role != Waiting:
+	case line.statement.IsLoop() && g.toReason > toChoice && t.start[0].Role != Waiting:
 		return toLoop
 	case encloses:
 		return 0
-	case len(operands) == 1 && test.isMapped(engine.Addr(word(operands[0]))) && !choseConstant:
+	case len(operands) == 1 && test.isMapped(engine.Addr(word(operands[0]))) && !choseConstant && !(isLast && g.Role == Failed):
 		return farthest // a pointer was not null
 	case choseConstant || line.sharesValue(g.mentioned):
 		return 0
@@ -91,12 +108,17 @@ func newGoal(s *scene, of Step) goal {
 	return goal{of, s.stack.Program, graph, graph.Start(engine.Addr(pc)), s.frame().CFA, s.line().statement, s.line().mentions()}
 }
 
-// isUnder reports whether the source has the goal under a branch. In a loop that never ends all comes to pass in time, so
-// the code alone does not tell.
-func (g goal) isUnder(branch engine.Addr) bool {
+// turnsOn reports whether a branch has a say in coming to the goal. In a loop that never ends all comes to pass in time, so
+// the code alone does not tell. A loop's own test is reached from above, whatever its earlier rounds have done.
+func (g goal) turnsOn(branch engine.Addr, decides bool) bool {
 	at := g.program.InstructionAt(uint64(branch))
 	test := g.statement.At(at.Line)
-	return at.File == g.Own.File && at.Function == g.Own.Function && test.Encloses(g.statement) && !test.Is(g.statement)
+	if at.File != g.Own.File || at.Function != g.Own.Function {
+		return decides
+	} else if own, _ := g.graph.Next(g.pc); g.Role == Tested && g.statement.IsLoop() && g.statement.Encloses(test) {
+		return decides && test.Is(g.statement) && branch < own.PC
+	}
+	return decides || test.Encloses(g.statement) && !test.Is(g.statement)
 }
 
 // isDecidedAt reports whether only one outcome of a scene's comparison leads on to the goal.
@@ -121,8 +143,8 @@ func (g goal) lineAt(test *scene) *sourceLine {
 
 // callOf returns the step for the call of a scene's own frame, unless that has been told.
 func (t *trail) callOf(s *scene) (Step, bool) {
-	outer := s.stack.OwnFrame(s.site.Own.Number + 1)
-	if outer < 0 || s.stack.Frame(outer).Line <= 0 || s.stack.Frame(outer).Function == s.site.Own.Function {
+	outer := s.callerFrame()
+	if outer < 0 || s.stack.Frame(outer).Function == s.site.Own.Function {
 		return Step{}, false
 	}
 	caller := s.inFrame(outer)
@@ -152,8 +174,12 @@ func (t *trail) tellTest(l lead, test *scene, of Step, encloses, isPart bool) bo
 		format = "%spasses this check on the way to %s"
 	}
 	step := test.testStep(Tested, format, test.by(), lineFrom(test, of))
-	if !encloses {
+	if outer, ok := test.line().statement.Outer(); !encloses {
 		step.toReason = 0 // the search goes on from there in any case
+	} else if t.recurs && ok {
+		step.toReason = toSameLine
+	} else if ok && outer.IsCheck() {
+		step.toReason = toNested
 	}
 	t.addTest(l, test, step)
 	return true

@@ -100,8 +100,8 @@ func (r *round) runs(pc engine.Addr) bool {
 	return slices.ContainsFunc(r.passes, func(p pass) bool { return p.PC == pc })
 }
 
-// distanceOf puts first the tests that would end the loop, if they came out the other way.
-func (r *round) distanceOf(p pass) distance {
+// distanceOf puts first the tests that would end the loop, if they came out the other way, and then the lines that bear on them.
+func (r *round) distanceOf(p pass, bears bool) distance {
 	const ends, jump, untaken, other, line, check distance = 1, 3, 4, 8, 6, 12
 	isUntaken := func(pc engine.Addr) bool {
 		b, ok := r.Next(pc)
@@ -109,6 +109,8 @@ func (r *round) distanceOf(p pass) distance {
 	}
 	switch {
 	case !p.Conditional && !p.Call && p.Target != 0: // it may be a continue that should not be there
+		return jump
+	case !p.Conditional && bears:
 		return jump
 	case !p.Conditional && len(r.passes) > 4*MaxSteps:
 		return check

@@ -53,7 +53,10 @@ func (s *scene) describe(n int) inspect.Frame {
 		return f
 	}
 	if at := inspect.SafeLocation(s.stack.Program.InstructionAt(s.stack.PCOf(n))); at.Function == f.Function && at.Line > 0 {
-		f.File, f.Line = at.File, at.Line
+		// A closing brace is given the last instructions of the statement before it.
+		if lines := s.sources.linesOf(s.stack.Program, at.File); at.Line > len(lines) || strings.TrimSpace(lines[at.Line-1]) != "}" {
+			f.File, f.Line = at.File, at.Line
+		}
 	}
 	return f
 }
@@ -110,15 +113,30 @@ func (s *scene) line() *sourceLine {
 }
 
 func (s *scene) step(role Role, format string, arguments ...any) Step {
-	const maxSource = 160
+	const maxSource, thick = 160, 7 // characters, and lines
 	step := Step{
 		Site: s.site, Who: s.who, Role: role, Text: spelling.Escape(fmt.Sprintf(format, arguments...)),
 		Source: spelling.Escape(clipped(s.line().text, maxSource)), Values: s.line().values(), isOwn: s.hasOwn(), toReason: toReason[role],
 	}
-	if n := s.stack.OwnFrame(s.site.Own.Number + 1); n >= 0 && s.stack.Frame(n).Line > 0 {
+	step.isBlank = step.Source != "" && (strings.Trim(step.Source, "{}; ") == "" || s.line().isHeading())
+	step.isThin = s.line().statement.BodyLength(thick) < thick
+	if n := s.callerFrame(); n >= 0 {
 		step.Caller = placeOf(s.describe(n))
 	}
 	return step
+}
+
+// callerFrame returns the next frame out in own code, or -1. A compiler may split a function, and have one part call the other.
+func (s *scene) callerFrame() int {
+	n := s.site.Own.Number
+	for {
+		inner := s.stack.Frame(n)
+		if n = s.stack.OwnFrame(n + 1); n < 0 || s.stack.Frame(n).Line <= 0 {
+			return -1
+		} else if outer := s.stack.Frame(n); outer.Function != inner.Function || !inner.Inlined && !outer.Inlined && !outer.Tail || s.inFrame(n).line().mayRecur() {
+			return n
+		}
+	}
 }
 
 // onLine returns the scene with another line of its function in place of the instruction's.
@@ -131,10 +149,8 @@ func (s *scene) onLine(line int) *scene {
 // declaration tells where frame n declares a variable, if it does. The step is at the scene's moment.
 func (s *scene) declaration(n int, name, format string, arguments ...any) []Step {
 	line := s.stack.Frame(n).DeclarationLine(name)
-	if declared := s.inFrame(n).onLine(line); line > 0 && declared.line().names(name) {
-		step := declared.step(Allocated, format, arguments...)
-		step.Values = nil
-		return []Step{step}
+	if line > 0 && s.inFrame(n).onLine(line).line().names(name) {
+		return []Step{s.inFrame(n).bySource(line, Allocated, format, arguments...)}
 	}
 	return nil
 }

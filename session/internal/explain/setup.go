@@ -68,6 +68,10 @@ func (q *inquiry) setUp(load *access, since engine.Position) (steps []Step) {
 		rank uint64
 	}
 	var all []candidate
+	var member string
+	if parts := lastMember().FindStringSubmatch(load.name); parts != nil {
+		member = parts[1]
+	}
 	var written []engine.Addr
 	for _, hit := range stores {
 		s := q.travel.visit(hit.At)
@@ -78,6 +82,11 @@ func (q *inquiry) setUp(load *access, since engine.Position) (steps []Step) {
 		n := slices.IndexFunc(addresses, func(a engine.AddressUse) bool { return object.Contains(a.Addr) })
 		if n < 0 || !s.hasOwn() || s.site.Own.Line == 0 || q.blocks.allocatorFrame(s) >= 0 || s.inGoAllocator() {
 			continue
+		}
+		for _, slip := range s.slipsBeside(member) {
+			if len(steps) < told && !onLineOf(steps, slip) {
+				steps = append(steps, slip)
+			}
 		}
 		addr := addresses[n].Addr
 		apart := uint64(min(addr-load.span.Addr, load.span.Addr-addr))
@@ -99,8 +108,9 @@ func (q *inquiry) setUp(load *access, since engine.Position) (steps []Step) {
 	}
 	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(a.rank, b.rank) })
 	for n, c := range all[:min(len(all), told)] {
-		c.distance = distance(2 * n)
-		steps = append(steps, c.Step)
+		if c.distance = distance(2 * n); !onLineOf(steps, c.Step) {
+			steps = append(steps, c.Step)
+		}
 	}
 	return steps
 }

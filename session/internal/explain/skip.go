@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 
@@ -21,6 +22,14 @@ type skip struct {
 	file string
 	line int
 	code string
+}
+
+// from names the line for a reader who is at a scene.
+func (k skip) from(s *scene) string {
+	if s.site.Own.File == k.file {
+		return fmt.Sprint("line ", k.line)
+	}
+	return fmt.Sprintf("line %d of %s", k.line, path.Base(k.file))
 }
 
 // skipsIn looks between two moments for the lines that match a pattern, in some files, and in one function unless that is "".
@@ -137,8 +146,10 @@ func (q *inquiry) filesAt(moments ...engine.Position) (files []string) {
 
 // tellSkip tells of a test that passed a line by, and queues its operands.
 func (t *trail) tellSkip(l lead, test *scene, line string) {
-	if key := (linkKey{at: test.Position()}); !t.seen[key] {
+	if key := (linkKey{at: test.Position()}); !t.seen[key] && test.mayTest() {
 		t.seen[key] = true
-		t.addTest(l, test, test.testStep(Tested, "makes the test that passes by %s", line))
+		step := test.testStep(Tested, "makes the test that passes by %s", line)
+		step.saysMost = true
+		t.addTest(l, test, step)
 	}
 }

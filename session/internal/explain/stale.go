@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
@@ -26,12 +25,7 @@ func stalePointer(q *inquiry, a *access) *finding {
 	}
 	use := s.step(Stale, "%s%s, through a pointer to a block that has been freed and given out again", s.by(), a.deed())
 	reused := q.blocks.heapStep(now.Allocated, Allocated, "is given the same memory, as %s", heap.ABlock(now.Size))
-	life := q.blocks.lifeSteps(old)
-	found := &finding{
-		steps: append([]Step{use, reused}, life...),
-		cause: fmt.Sprintf("%s uses a block that was freed in %s", placeOf(use.Own), placeOf(freer(life).Own)),
-	}
-	return q.withBackground(found, func() ([]Step, []lead) { return q.whyStale(a, old, life) })
+	return q.afterFreeing([]Step{use, reused}, old, placeOf(use.Own)+" uses a block that was freed in ", func() []lead { return q.pointers.wrongPointerOf(a) })
 }
 
 // grewInPlace reports whether the call that freed a block also gave out the next at its address.

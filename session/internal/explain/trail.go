@@ -67,7 +67,7 @@ func (t *trail) run() *finding {
 		}
 	}
 	slices.SortStableFunc(t.steps, newestFirst)
-	steps := slices.Concat(t.start, withoutRepeats(t.steps))
+	steps := slices.Concat(t.start, withoutRepeats(withoutIdleCalls(t.steps)))
 	for n, s := range steps {
 		if s.Role != Called {
 			steps[n].end = cmp.Or(s.end, t.ends[s.At.Position])
@@ -79,9 +79,8 @@ func (t *trail) run() *finding {
 // reach is how far it is worth looking: a little beyond the lines that already fill the explanation, in case a mistake is there.
 func (t *trail) reach() distance {
 	const beyond = 3
-	steps := slices.SortedStableFunc(slices.Values(slices.Concat(t.start, t.known, t.steps)), func(a, b Step) int { return cmp.Compare(a.distance, b.distance) })
 	var lines []Step
-	for _, s := range steps {
+	for _, s := range nearestFirst(slices.Concat(t.start, t.known, t.steps)) {
 		if !onLineOf(lines, s) {
 			if lines = append(lines, s); len(lines) == MaxSteps {
 				return min(s.distance+beyond, farthest)
@@ -107,6 +106,21 @@ func (t *trail) later(l lead, from engine.Position, search func(*lead)) {
 	t.errands = append(t.errands, errand{l.distance, from, l.path, func() *finding { search(&l); return nil }})
 }
 
+// withoutIdleCalls lets another step on a call's line stand for the call, since it says more.
+func withoutIdleCalls(steps []Step) (kept []Step) {
+	says := func(call Step) int {
+		return slices.IndexFunc(steps, func(s Step) bool {
+			return call.Role == Called && s.Role != Called && sameLine(s.Site, call.Site) && s.Who == call.Who
+		})
+	}
+	for _, s := range steps {
+		if n := says(s); n >= 0 {
+			steps[n].distance = min(steps[n].distance, s.distance)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return says(s) >= 0 })
+}
+
 // withoutRepeats keeps one step of each run on one line.
 func withoutRepeats(steps []Step) (kept []Step) {
 	for _, s := range steps {
@@ -123,7 +137,7 @@ func withoutRepeats(steps []Step) (kept []Step) {
 		isSideline := s.chain != kept[n].chain && (kept[n].Role == Stored || kept[n].Role == Began)
 		if kept[n].inSummary && !s.inSummary {
 			continue
-		} else if s.inSummary || s.Role == Began && !isSideline || s.Role == Unset || s.Role == Differ || kept[n].Role == Copied {
+		} else if s.inSummary || (s.Role == Began && !isSideline || s.Role == Unset) && !kept[n].saysMost || s.Role == Differ || kept[n].Role == Copied {
 			kept[n] = s
 		} else if s.resultOf != "" && s.chain == kept[n].chain && kept[n].Role == Stored && kept[n].resultOf == "" {
 			kept[n].Text, kept[n].resultOf = kept[n].Text+", which comes from "+spelling.Escape(s.resultOf), s.resultOf
@@ -181,7 +195,7 @@ func (t *trail) end(path []Step, why string) { t.ends[path[len(path)-1].At.Posit
 // conclude joins a finding to the path that led to it. A doubtful one only ends its lead, unless there is no other.
 func (t *trail) conclude(l lead, found *finding) *finding {
 	if found.doubtful && (l.forked || l.aside || found.mayBeMeant) {
-		if !l.forked && !l.aside {
+		if !l.forked && !l.aside && (l.direct || l.address) {
 			t.source = found.cause
 		}
 		for _, s := range found.steps {

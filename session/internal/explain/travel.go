@@ -99,7 +99,7 @@ func (t *traveller) revisit(step Step) *scene {
 	if s == nil || s.stack.Frame(step.Own.Number) == nil {
 		return nil
 	}
-	return s.inFrame(step.Own.Number)
+	return s.inFrame(step.Own.Number).onLine(step.Own.Line)
 }
 
 // stepAt is a step of the thread that runs at a position. After an error it is a copy of the first, so as to be a moment.

@@ -11,7 +11,7 @@ import (
 // askWhyUnchanged queues the search for tests that passed by a store to what is loaded, since a value may be wrong by being old.
 func (t *trail) askWhyUnchanged(l lead, load *access, isLocal bool) {
 	const moment = 2
-	if load.at.Tick-load.writer.At.Tick > moment && (!isLocal || !l.sound) {
+	if (l.direct || load.at.Tick-load.writer.At.Tick > moment) && (!isLocal || !l.sound) {
 		t.later(l.besides(toSkipped), load.at, func(from *lead) { t.skippedStore(from, load, load.writer.At, isLocal) })
 	}
 }
@@ -30,14 +30,15 @@ func (t *trail) skippedStore(l *lead, load *access, since engine.Position, isLoc
 	if whole := ownVariable().FindStringSubmatch(load.name); isLocal && whole != nil {
 		member[1] = "(?:" + member[1] + "|" + whole[1] + ")"
 	}
-	assignment := regexp.MustCompile(`((?:\w+(?:\.|->))*\b` + member[1] + `)(?:, [\w.]+)* ?[-+|&]?=[^=]`)
+	assignment := regexp.MustCompile(`((?:\w+(?:\.|->))*\b` + member[1] + `)(?:(?:, [\w.]+)* ?[-+|&]?=[^=]| ?\+\+| ?--)`)
 	writer := t.q.travel.stepAt(since, Stored, "")
 	files, function := t.q.filesAt(load.at, since), ""
-	if s := t.q.travel.visit(load.at); s != nil && isLocal {
-		files, function = []string{s.site.Own.File}, s.site.Own.Function
+	reader := t.q.travel.stepAt(load.at, Copied, "")
+	if isLocal {
+		files, function = []string{reader.Own.File}, reader.Own.Function
 	}
 	for _, skip := range t.q.skipsIn(files, function, assignment, since, load.at) {
-		if skip.ran || skip.line == writer.Own.Line && skip.file == writer.Own.File {
+		if skip.line == writer.Own.Line && skip.file == writer.Own.File {
 			continue
 		}
 		s := t.q.travel.visit(skip.at)
@@ -45,11 +46,21 @@ func (t *trail) skippedStore(l *lead, load *access, since engine.Position, isLoc
 			return
 		}
 		from, place := *l, assignment.FindStringSubmatch(skip.code)[1]
-		if v := s.line().evaluate(place); v == nil || !s.isMapped(spanOf(v).Addr) {
-			from.distance += toSkipped // it may be another object's
-		} else if !spanOf(v).Contains(load.span.Addr) {
+		v, test := s.line().evaluate(place), s.line().statement
+		isKnown := v != nil && s.isMapped(spanOf(v).Addr)
+		isOther := isKnown && !spanOf(v).Contains(load.span.Addr)
+		if skip.ran && isOther && place != load.name && s.site.Own.Function == reader.Own.Function && s.site.Own.Line == skip.line {
+			t.add(&from, s.step(Stored, "changes %s, which is not the %s that %s reads", place, load.name, lineFrom(s, reader)))
+		}
+		if skip.ran || isOther || test.IsLoop() && (s.site.Own.File != skip.file || test.Is(test.At(skip.line)) || !test.Encloses(test.At(skip.line))) {
 			continue
 		}
-		t.tellSkip(from, s, fmt.Sprintf("the assignment to %s on line %d", place, skip.line))
+		if !isKnown { // it may be another object's
+			from.distance += toSkipped
+		}
+		if test.IsLoop() { // every loop ends
+			from.distance += toGuard
+		}
+		t.tellSkip(from, s, fmt.Sprintf("the assignment to %s on %s", place, skip.from(s)))
 	}
 }

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"encoding/binary"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -20,7 +19,7 @@ func (t *trail) uncounted(l lead, wait Step, name string) {
 	lines := t.q.travel.linesLike(wait.Own.File, wait.Own.Line, counts)
 	for _, line := range lines[:min(len(lines), maxLines)] {
 		if test := t.q.lastSkip(line); test != nil && test.hasOwn() {
-			t.tellSkip(l, test, fmt.Sprint("line ", line.line))
+			t.tellSkip(l, test, line.from(test))
 		}
 	}
 }

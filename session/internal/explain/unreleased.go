@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -20,7 +19,7 @@ func (t *trail) unreleased(l *lead) {
 		if from := *l; s != nil && skip.ran {
 			t.add(&from, s.onLine(skip.line).step(Called, "runs this line, and still holds the lock"))
 		} else if s != nil {
-			t.tellSkip(from, s, fmt.Sprint("the unlock on line ", skip.line))
+			t.tellSkip(from, s, "the unlock on "+skip.from(s))
 		}
 	}
 }

@@ -74,6 +74,7 @@ func (q *inquiry) unset(a *access, began []Step, since string) *finding {
 func (q *inquiry) stillZero(a *access, began []Step, since string) *finding {
 	found := q.unset(a, began, since)
 	if found != nil {
+		found.steps[0].Text = strings.Replace(found.steps[0].Text, "has not been set", "has been 0", 1) // a compiler drops a store of 0 there
 		found.mayBeMeant, found.cause = true, fmt.Sprintf("%s, read in %s, is still the zero that it began as", a.what(), placeOf(found.steps[0].Own))
 	}
 	return found
@@ -81,7 +82,7 @@ func (q *inquiry) stillZero(a *access, began []Step, since string) *finding {
 
 // whyUnset adds what was done in place of the missing store.
 func (q *inquiry) whyUnset(found *finding, a *access, since engine.Position) *finding {
-	if found == nil || found.doubtful && a.lead.distance+toSetUp > farthest {
+	if found == nil || found.doubtful && (a.lead.distance+toSetUp > farthest || a.lead.aside) {
 		return found
 	}
 	for _, s := range q.setUp(a, since) {
@@ -92,6 +93,9 @@ func (q *inquiry) whyUnset(found *finding, a *access, since engine.Position) *fi
 	return q.behind(found, func(t *trail, from lead) {
 		t.later(from, a.at, func(l *lead) { t.skippedStore(l, a, since, false) })
 		t.askWhere(from, a)
+		if b := q.blocks.blockNear(a); b != nil && lastMember().FindString(a.name) == "" { // there may be more room than elements
+			t.gathered(from, nil, q.blocks.sizeOf(b))
+		}
 	})
 }
 

@@ -1,13 +1,14 @@
 package explain
 
 import (
-	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/session/internal/lazy"
+	"github.com/ttd/ttd/session/internal/waits"
 )
 
 // awaited picks the name of a condition variable or a channel from the line that waits for it.
@@ -31,7 +32,7 @@ func (t *trail) unsignalled(l *lead, name string) {
 	t.uncounted(*l, wait, name)
 	for _, skip := range t.q.skipsIn([]string{wait.Own.File}, "", wakes, since, t.q.travel.start) {
 		if s := t.q.travel.visit(skip.at); s != nil && !skip.ran {
-			t.tellSkip(*l, s, fmt.Sprint("the wake-up on line ", skip.line))
+			t.tellSkip(*l, s, "the wake-up on "+skip.from(s))
 		}
 	}
 	t.changedSince(l, wait, since)
@@ -50,6 +51,27 @@ func (q *inquiry) backToWait(wait Step) bool {
 
 // wakers are the functions that signal a condition variable.
 var wakers = []string{"pthread_cond_signal", "pthread_cond_broadcast", "sync.(*Cond).Signal", "sync.(*Cond).Broadcast"}
+
+// wokeAnother tells of the latest wake-up of the very condition variable that a path's last step waits for, since it began to.
+func (t *trail) wokeAnother(l *lead) {
+	const size = 48 // of a pthread_cond_t
+	wait, all := l.path[len(l.path)-1], t.q.failure.Waits.Waits
+	n := slices.IndexFunc(all, func(w waits.Wait) bool { return w.Who == wait.Who && w.Kind == waits.Condition })
+	if n < 0 || !t.q.backToWait(wait) {
+		return
+	}
+	since, entries := t.q.travel.replay.Position(), entriesOf(t.q.travel.replay.Program(), 0, wakers)
+	for from, tries := t.q.travel.start, 0; tries < MaxSteps; tries++ {
+		hit, found := t.q.travel.runBackTo(since, from, engine.Probes{Breakpoints: breakpointsAt(entries)})
+		if !found {
+			return
+		} else if s := t.q.travel.here(); uint64(all[n].Addr)-word(s.argument(1)) < size {
+			t.add(l, s.step(Called, "signals the condition variable, after which %s still waits", wait.Who))
+			return
+		}
+		from = hit.At
+	}
+}
 
 // changedSince tells of a store in what a waiter tested before its wait, and of the next wake-up after that.
 func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {

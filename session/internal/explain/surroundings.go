@@ -1,0 +1,151 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ttd/ttd/session/internal/lazy"
+	"github.com/ttd/ttd/symbols"
+)
+
+// An optimiser leaves many a statement no instruction: a copy, a store that is overwritten, a test whose outcome it knows.
+// No search of the replay comes upon such a line. But the source shows that it has run, from where it stands to one that has.
+
+// withSurroundings adds those lines for the steps that are nearest the failure.
+func (q *inquiry) withSurroundings(found *finding) *finding {
+	const most = 8
+	nearest := nearestFirst(found.steps)
+	for _, of := range nearest[:min(len(nearest), most)] {
+		if !of.isOwn || of.Source == "" || of.distance+toSource > farthest {
+			continue
+		}
+		s := q.travel.revisit(of)
+		if s == nil || !s.mayLackCode(of) {
+			continue
+		}
+		for _, step := range slices.Concat(s.enclosing(of), s.declarations()) {
+			step.distance += of.distance + toSource
+			isSame := func(other Step) bool {
+				return other.Own.File == step.Own.File && s.line().statement.At(other.Own.Line).Line() == step.Own.Line
+			}
+			if !slices.ContainsFunc(found.steps, isSame) {
+				at := slices.IndexFunc(found.steps, of.isAt) + 1
+				for at < len(found.steps) && found.steps[at].Own.Function == of.Own.Function && found.steps[at].Own.Line > step.Own.Line {
+					at++
+				}
+				found.steps = slices.Insert(found.steps, at, step.ending(of.end))
+			}
+		}
+	}
+	return found
+}
+
+// mayLackCode reports whether the own frame's function is optimised. Go works out constants even if it is not.
+func (s *scene) mayLackCode(of Step) bool {
+	if s.stack.Program.IsGo() {
+		return s.frame().MayBeStale() || of.Role == Began
+	}
+	pc := s.stack.PCOf(s.site.Own.Number)
+	f, _ := s.stack.Program.FunctionAt(pc) // without one nothing is marked
+	base, _, _ := s.stack.Program.FrameRule(pc)
+	return f.Tracked || base != symbols.RBP
+}
+
+// hasCode reports whether a line of the own frame's function has an instruction.
+func (s *scene) hasCode(line int) bool {
+	return slices.ContainsFunc(s.stack.Program.Statements(s.stack.PCOf(s.site.Own.Number)), func(row symbols.Row) bool {
+		return row.Line == line && row.File == s.site.Own.File && s.stack.Program.InstructionAt(row.Start).Line == line
+	})
+}
+
+// bySource is a step on another line of the scene's function, at the scene's moment. So it has no values.
+func (s *scene) bySource(line int, role Role, format string, arguments ...any) Step {
+	step := s.onLine(line).step(role, format, arguments...)
+	step.Values, step.toReason, step.isThin = nil, 0, false
+	return step
+}
+
+// enclosing tells of the if that the scene's line is under.
+func (s *scene) enclosing(of Step) []Step {
+	outer, ok := s.line().statement.Outer()
+	if !ok || !outer.IsCheck() || of.toReason == 0 {
+		return nil
+	}
+	step := s.bySource(outer.Line(), Tested, "is the test that line %d is under", of.Own.Line)
+	step.distance = max(of.toReason-toSource, 0)
+	return []Step{step}
+}
+
+// declarations tells where the variables that the scene's line reads get their first values.
+func (s *scene) declarations() (steps []Step) {
+	line, told := s.line(), []int{s.site.Own.Line}
+	for _, at := range variable().FindAllStringSubmatchIndex(line.code, maxMentions) {
+		name := line.code[at[0]:at[1]]
+		if isMember := at[2] >= 0; isMember || !s.frame().Declares(name) || line.assigns(name) {
+			continue
+		}
+		n := s.frame().DeclarationLine(name)
+		declared := s.onLine(n).line()
+		if n > 0 && n < s.site.Own.Line && !slices.Contains(told, n) && !declared.statement.IsHeading() && (declared.assigns(name) || strings.HasPrefix(declared.code, "var "+name+" ")) {
+			step := s.bySource(n, Began, "declares %s, which line %d uses", name, s.site.Own.Line)
+			if strings.HasPrefix(line.code[at[1]:], "->") || strings.HasPrefix(line.code[at[1]:], ".") || s.hasCode(n) {
+				step.distance = toBase
+			}
+			told, steps = append(told, n), append(steps, step)
+		}
+	}
+	return steps
+}
+
+// assigned returns the place that the line only assigns to, or "".
+func (l *sourceLine) assigned() string {
+	if parts := plainAssignment().FindStringSubmatch(l.code); parts != nil {
+		return parts[1]
+	}
+	return ""
+}
+
+var plainAssignment = lazy.Regexp(`^(\*?\w+(?:(?:\.|->)\w+|\[[^\]]+\])*) ?= ?[^=]`)
+
+// slipsBeside looks at the statements that run with the scene's, for one that might have been meant to set a member: it names that,
+// or it assigns to what another then assigns to again.
+func (s *scene) slipsBeside(member string) (steps []Step) {
+	first, last := s.line().statement.Run()
+	assigners := map[string]int{}
+	for n := first; n <= last; n++ {
+		line := s.onLine(n).line()
+		place := line.assigned()
+		if place == "" {
+			continue
+		}
+		switch isTarget := strings.HasSuffix(place, "."+member) || strings.HasSuffix(place, "->"+member); {
+		case isTarget:
+		case line.namesMember(member):
+			steps = append(steps, s.bySource(n, Copied, "names %s, and assigns to %s", member, place))
+		case assigners[place] != 0 && strings.Count(line.code, place) == 1:
+			steps = append(steps,
+				s.bySource(n, Stored, "assigns to %s again", place),
+				s.bySource(assigners[place], Stored, "assigns to %s, as line %d does", place, n))
+		}
+		assigners[place] = n
+	}
+	return steps
+}
+
+// freedArgument picks what a line passes to a function that frees.
+var freedArgument = lazy.Regexp(`(?:\(|, ?|delete ?(?:\[\])? ?)(\w+(?:(?:\.|->)\w+|\[\w+\])+)\)?;$`)
+
+// leftDangling tells of a statement that follows the scene's, and reads the member whose block that frees.
+func (s *scene) leftDangling() []Step {
+	const farthestBelow = 6
+	parts := freedArgument().FindStringSubmatch(s.line().code)
+	for n := s.site.Own.Line + 1; parts != nil && n <= s.site.Own.Line+farthestBelow; n++ {
+		line := s.onLine(n).line()
+		if line.assigns(parts[1]) || line.code != "" && line.code != "}" && line.assigned() == "" {
+			break
+		} else if strings.Contains(line.code, parts[1]+";") {
+			return []Step{s.bySource(n, Copied, "reads %s, and does not replace it, after line %d has freed its block", parts[1], s.site.Own.Line)}
+		}
+	}
+	return nil
+}
