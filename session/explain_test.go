@@ -168,7 +168,7 @@ func TestExplainsAWrongPath(t *testing.T) {
 		{"streamed", "crash", "", "use:failure read:origin + gets 0 from read - past the end"},
 		{"forked", "crash", "l->count, read in forked", "use:unset made:allocated - fork reads - fork stores"},
 		{"spaced", "abort", "", `use:failure + "a    b")' failed + "a    b")); //`},
-		{"crowded", "crash", "", "use:failure set:store + writes to z[3] - z[8] ="},
+		{"crowded", "crash", "", "use:failure set:store + stores 0 in z[3] - z[8] ="},
 	})
 	d := spinning(t, program, source, "spin")
 	d.explains("hang", "", "spin_exit:loop")
@@ -192,12 +192,16 @@ func TestExplainsWhatLiesBesideTheValue(t *testing.T) {
 		{"other", "crash", "0 was set in other?", "use:failure test:test"},
 		{"mistaken", "abort", "", "use:failure step:store + changes new.references, which is not the old.references"},
 		{"passing", "crash", "0 was set in passing?", "use:failure set:origin - n = 2"},
+		{"nulled", "abort", "freed twice", "use:failure free:freed slip:store + clears object->next, and not object->value"},
+		{"kept", "crash", "uses a block that was freed", "use:stale free:freed call:call"},
+		{"counted", "abort", "", "use:failure step:computed test:test"},
 		{"ended", "abort", "", "use:failure set:origin"},
 	})
 	if text := open(t, record(t, "", program, "split"), source).explains("crash", "").Text(); !strings.Contains(text, "one) / zero;") {
 		t.Errorf("the statement is cut short in:\n%s", text)
 	}
 	spinning(t, program, source, "spin").explains("hang", "", "spin_test:loop", "spin_step:loop")
+	spinning(t, program, source, "stalled").explains("hang", "", "stalled_step:loop")
 }
 
 func TestExplainsBitFieldsOtherStacksAndTheLibrary(t *testing.T) {
@@ -230,6 +234,7 @@ func TestExplainsWhereOtherThreadsGotIn(t *testing.T) {
 		{"relocked", "crash", "still the zero?", "use:failure - unlocks"},
 		{"looped", "crash", "still the zero?", "use:failure - does not make the test"},
 		{"joined", "abort", "", "use:failure - between two reads"},
+		{"tried", "crash", "still the zero?", "use:failure try:check"},
 		{"helped", "crash", "still the zero?", "use:failure wait:check test:check"},
 	})
 	waitingAlone(t, program, source, "wrapped", "mutex lock").explains("deadlock", "waits for itself", "wrapped_again:call", "wrapped_test:test", "wrapped_take:call")
@@ -277,6 +282,7 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"copied", "crash", "", "use:failure copy:origin + declares parts"},
 	})
 	spinning(t, program, source, "spin").explains("hang", "", "spin_call:loop")
+	spinning(t, program, source, "climb").explains("hang", "", "climb_step:loop")
 	e := open(t, record(t, "", program, "unrun"), source).explains("crash", "0 was set in unrun?", "unrun_line:origin")
 	equal(t, "the steps on a line that did not run", strings.Count(e.Text(), "which may not have run"), 1)
 }

@@ -92,6 +92,34 @@ static int passing(void) {
   return *all[1]; // @passing_use
 }
 
+static int nulled(void) {
+  object = calloc(1, sizeof *object);
+  object->value = malloc(4);
+  free(object->value); // @nulled_free
+  object->next = NULL; // @nulled_slip
+  free(object->value); // @nulled_use
+}
+
+static void enlarge(struct object *o) {
+  int *more = malloc(64);
+  memcpy(more, o->value, 4);
+  free(o->value); // @kept_free
+  o->value = more;
+}
+static int kept(void) {
+  struct object o = {.value = calloc(1, 4)};
+  int *first = o.value;
+  enlarge(&o); // @kept_call
+  return **(int **)first; // @kept_use
+}
+
+static int counted(void) {
+  int count = 0;
+  for (int i = 0; i <= 3 * one; i++) // @counted_test
+    count++; // @counted_step
+  assert(count == 3); // @counted_use
+}
+
 static int split(void) {
   int zero = one - 1;
   return (one + // @split_use
@@ -107,7 +135,19 @@ static int spin(void) {
   }
 }
 
+struct reader { int at, width; };
+static int read_on(struct reader *r) {
+  r->at += r->width; // @stalled_step
+  return one;
+}
+static int stalled(void) {
+  struct reader r = {};
+  while (read_on(&r))
+    ;
+}
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(wrapped) WAY(dropped) WAY(reversed) WAY(reused) WAY(sorted) WAY(pushed) WAY(other) WAY(mistaken) WAY(ended) WAY(passing) WAY(split) WAY(spin)
+  WAY(nulled) WAY(kept) WAY(counted) WAY(stalled)
 }

@@ -185,8 +185,17 @@ CALLED static int linked(void) {
   return head->next->value; // @linked_use
 }
 
+CALLED static int climb_to(struct node *from, struct node *goal) {
+  struct node *at = from->next;
+  while (at != goal) {
+    at = from->next; // @climb_step
+  }
+  return 1;
+}
+CALLED static int climb(void) { return climb_to(&first, &first); }
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun) WAY(forked) WAY(entry) WAY(kept)
-  WAY(doubled) WAY(certain) WAY(copied) WAY(ordered) WAY(checks) WAY(linked)
+  WAY(doubled) WAY(certain) WAY(copied) WAY(ordered) WAY(checks) WAY(linked) WAY(climb)
 }

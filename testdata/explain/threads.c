@@ -81,6 +81,12 @@ static int helped(void) {
   return *items[head]; // @helped_use
 }
 
+static int tried(void) {
+  overtaken();
+  pthread_mutex_trylock(&lock); // @tried_try
+  return *items[head]; // @tried_use
+}
+
 static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void keep(void) {
   take_lock(); // @wrapped_take
@@ -117,5 +123,5 @@ static int single(void) {
 
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
-  WAY(early) WAY(relocked) WAY(woken) WAY(looped) WAY(joined) WAY(crossed) WAY(helped) WAY(wrapped) WAY(single)
+  WAY(early) WAY(relocked) WAY(woken) WAY(looped) WAY(joined) WAY(crossed) WAY(helped) WAY(tried) WAY(wrapped) WAY(single)
 }

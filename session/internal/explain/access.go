@@ -58,6 +58,7 @@ func (a *access) deed() string {
 		return "reads " + a.what()
 	case a.field != "":
 		return fmt.Sprintf("stores %s in %s", a.field, a.what())
+	case a.lead.Value != nil && !a.inPart && a.span.Len < a.lead.Size && word(a.lead.Input) < 1<<(8*a.span.Len-1): // it is widened later
 	case a.lead.Value == nil || a.span.Len < a.lead.Size || a.inPart:
 		return "writes to " + strings.Replace(a.what(), "part of ", "", 1) // it may write more than is followed
 	}

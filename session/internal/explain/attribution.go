@@ -28,9 +28,10 @@ func (s *scene) isInDoubt() bool { return s.isOptimised() && !s.inLibrary() && s
 
 var (
 	notArithmetic = strings.NewReplacer("->", " ", "&&", " ", "||", " ", "<-", " ")
+	notComparison = strings.NewReplacer("->", " ", "<<", " ", ">>", " ", "<-", " ")
 	arithmetic    = lazy.Regexp(`[-+*/%&|^~\[?]|<<|>>|\brange\b|\b(len|append|copy|min|max)\(|\b\w*[A-Z]{2}\w*\(`)
 	condition     = lazy.Regexp(`^\W*(else )?(if|while|for|assert)\b`)
-	testing       = lazy.Regexp(`\b(if|while|until|for|switch|case|select|assert\w*)\b|[?<>]|[!=]=|[A-Z]{2}\w* ?\(`)
+	testing       = lazy.Regexp(`\b(if|while|until|for|switch|case|select|assert\w*)\b|[?<>]|&&|\|\||[!=]=|[A-Z]{2}\w* ?\(`)
 	writing       = lazy.Regexp(`[^=!<>]=[^=]|\+\+|--|\w\(|\{.+`)
 	// target matches a line that only assigns to one place.
 	target = lazy.Regexp(`^(\*?\w+(?:(?:\.|->)\w+|\[\w+\])*) ?[-+|&]?= ?[^=(]+$`)
@@ -44,7 +45,8 @@ func (s *scene) mayCompute() bool {
 
 // mayTest reports whether the line could be where a test is written.
 func (s *scene) mayTest() bool {
-	return !s.isInDoubt() || s.line().statement.IsCheck() || testing().MatchString(notArithmetic.Replace(s.line().code)) || choosing().MatchString(s.line().code)
+	line := s.line()
+	return !s.isInDoubt() && !line.names("new") || line.statement.IsCheck() || testing().MatchString(notComparison.Replace(line.code))
 }
 
 // mayLoad reports whether the line could be where a load of some bytes, under a name or none, is written.

@@ -33,7 +33,9 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 	tell := func(role Role, why, format string, arguments ...any) {
 		if s.hasOwn() || role == Began {
 			step := s.step(role, format, arguments...)
-			step.distance = says
+			if step.distance = says; role == Computed && counts().MatchString(s.line().code) {
+				step.toReason = toGuard
+			}
 			t.add(&l, step)
 		}
 		t.ends[link.At] = why
@@ -60,7 +62,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
 			from := s.operandsText(" from ", link.Inputs)
 			if s.isInDoubt() {
-				from = s.operandsText("; the instruction has ", link.Inputs)
+				from = s.operandsText("; the instruction starts from ", link.Inputs)
 			}
 			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {
 				from = ""
@@ -96,6 +98,9 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		tell(Began, "ttd cannot follow this instruction", "%smakes %s%s", s.by(), value, target)
 	}
 }
+
+// counts matches a line whose value is how often it has run.
+var counts = lazy.Regexp(`^(\w+ ?\+\+|\+\+ ?\w+);?$`)
 
 var allocating = lazy.Regexp(`alloc|new|dup|align|make|grow`)
 

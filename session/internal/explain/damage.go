@@ -116,6 +116,9 @@ func (q *inquiry) earlierDamage(reads bool) *finding {
 			}
 		}
 		found := q.misuse(f)
+		if b := q.blocks.nearest(a.at, f.Block.Addr); f.Kind == heap.DoubleFree && b != nil && b.Addr == f.Block.Addr && b.FreedBy(a.at) {
+			return q.afterFreeing(found.steps[:1], b, found.cause+", by ", func() []lead { return q.pointers.wrongPointerOf(a) })
+		}
 		return q.withBackground(found, func() ([]Step, []lead) { return nil, q.pointers.wrongPointerOf(a) })
 	}
 	return nil

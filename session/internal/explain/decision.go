@@ -92,7 +92,9 @@ func (s *scene) tested() Step { return s.testStep(Tested, "%smakes the test that
 // they may be swapped, offset or the result of an earlier part of the condition.
 func (s *scene) testStep(role Role, format string, arguments ...any) Step {
 	step, operands := s.step(role, format, arguments...), s.usage().Operands
-	step.saysMost = strings.HasPrefix(s.line().code, "for")
+	if strings.HasPrefix(s.line().code, "for") {
+		step.worth = great
+	}
 	isNew := func(i engine.Input) bool {
 		return !slices.ContainsFunc(step.Values, func(v string) bool { return strings.HasSuffix(v, " = "+s.shown(i)) })
 	}

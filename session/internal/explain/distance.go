@@ -39,7 +39,7 @@ var toReason = map[Role]distance{
 }
 
 // toCaller is what it adds to go from a step in a thin function to its call.
-var toCaller = map[Role]distance{Failed: 2, Overran: 2, Stale: 3, Waiting: 1, Holding: 1, Called: 1, Stored: 4, Began: 4}
+var toCaller = map[Role]distance{Failed: 2, Overran: 2, Stale: 3, Waiting: 1, Holding: 1, Called: 2, Stored: 4, Began: 4}
 
 // What a step adds for itself alone, because it says little.
 const (

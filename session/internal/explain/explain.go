@@ -73,7 +73,7 @@ type Step struct {
 
 	end       string // why the chain would end here; it is said only if the step is the last
 	isOwn     bool   // the site is in own code
-	saysMost  bool   // it is a test that says more than where its operands began
+	worth     worth
 	isMoved   bool   // its line is in doubt
 	isBlank   bool   // its line is no statement
 	isThin    bool   // its function is so short that what it does is up to the caller
@@ -147,6 +147,15 @@ func (f *finding) insert(s Step) {
 	}
 	if !slices.ContainsFunc(f.steps, s.isAt) {
 		f.steps = slices.Insert(f.steps, n+1, s)
+	}
+}
+
+// insertNew inserts those of some steps whose lines are not there.
+func (f *finding) insertNew(steps []Step) {
+	for _, s := range steps {
+		if !onLineOf(f.steps, s) {
+			f.insert(s)
+		}
 	}
 }
 

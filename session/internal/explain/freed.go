@@ -62,11 +62,7 @@ func (q *inquiry) afterFreeing(use []Step, b *heap.Block, cause string, pointer 
 	if s := q.travel.revisit(freer(life)); s != nil {
 		more = append(more, s.leftDangling()...)
 	}
-	for _, step := range more {
-		if !onLineOf(found.steps, step) {
-			found.insert(step)
-		}
-	}
+	found.insertNew(append(more, q.blocks.callUnder(life[0], use[0], "freed")...))
 	return q.withBackground(found, func() ([]Step, []lead) {
 		tests, leads := q.whyFreed(b, life)
 		return tests, append(pointer(), leads...)

@@ -15,14 +15,17 @@ import (
 
 var (
 	// waiting matches a wait on a condition variable that leaves the test to its caller.
-	waiting       = lazy.Regexp(`(?i)cond_\w*wait\(|(\.|->)wait\(\w+\)|(cond|cv)\w*\.wait\(\)`)
-	lockingOrWait = lazy.Regexp(`(?i)(lock|wait)\w*[({<]`)
+	waiting = lazy.Regexp(`(?i)cond_\w*wait\(|(\.|->)wait\(\w+\)|(cond|cv)\w*\.wait\(\)`)
+	// notLocking matches a try whose outcome is dropped, and a guard that ends at once for want of a name.
+	notLocking    = lazy.Regexp(`(?i)^[\w.>-]*try_?r?lock\([^;]*\);?$|^(std::)?(lock_guard|unique_lock|scoped_lock)(<.*>)? ?[({]`)
+	lockingOrWait = lazy.Regexp(`(?i)(lock|wait)\w* ?[({<]`)
 )
 
 // withInterleaving adds where the calls that are nearest the failure last gave up a lock.
 func (q *inquiry) withInterleaving(found *finding) *finding {
 	const maxCalls, deepest = 4, 2
-	if q.failure.Kind == Deadlock || len(q.travel.replay.Recording.Image(q.travel.start.Image).Threads) == 1 {
+	isSpinning := q.failure.Kind == Hang && found.steps[0].Role == Failed // each search would cross all of that
+	if q.failure.Kind == Deadlock || isSpinning || len(q.travel.replay.Recording.Image(q.travel.start.Image).Threads) == 1 {
 		return found
 	}
 	defer q.addEarlierWaits(found)
@@ -40,14 +43,21 @@ func (q *inquiry) withInterleaving(found *finding) *finding {
 			}
 			if lines := q.linesIn(s, lockingOrWait()); lines != nil {
 				asked[c] = isShared
-				for _, step := range q.openings(s, lines) {
-					step.distance = min(of.distance, toSkipped) + toGuard
+				for _, step := range guarding(of, q.openings(s, lines)) {
 					found.insert(step)
 				}
 			}
 		}
 	}
 	return found
+}
+
+// guarding gives some steps the distance of what could have kept another from going wrong.
+func guarding(of Step, steps []Step) []Step {
+	for n := range steps {
+		steps[n].distance = min(of.distance, toSkipped) + toGuard
+	}
+	return steps
 }
 
 var waiters = []string{"pthread_cond_wait", "pthread_cond_timedwait", "pthread_cond_clockwait", "sync.(*Cond).Wait"}
@@ -67,11 +77,7 @@ func (q *inquiry) addEarlierWaits(found *finding) {
 				break
 			} else if s := q.travel.here(); s.who == of.Who {
 				s = q.travel.revisit(q.unwrapped(s.step(Checked, "")))
-				for _, step := range q.uncheckedWait(s, of) {
-					if step.distance = min(of.distance, toSkipped) + toGuard; !onLineOf(found.steps, step) {
-						found.insert(step)
-					}
-				}
+				found.insertNew(guarding(of, q.uncheckedWait(s, of)))
 				break
 			}
 		}
@@ -123,6 +129,8 @@ func (q *inquiry) openings(s *scene, lines []engine.Addr) (steps []Step) {
 		case sameLine(at.site, use.Site) || at.line().names("defer"):
 		case waiting().MatchString(at.line().code):
 			return append(steps, q.uncheckedWait(at, use)...)
+		case notLocking().MatchString(at.line().code):
+			return append(steps, at.step(Checked, "%s may hold no lock after this, and goes on to %s", s.who, lineFrom(at, use)))
 		case !unlocking().MatchString(at.line().code):
 			return steps
 		case isShared && steps == nil && !lockingOrWait().MatchString(use.Source):

@@ -147,7 +147,11 @@ var identifier = lazy.Regexp(`[A-Za-z_]\w*`)
 // mayRecur reports whether the line could be a call of its own function, and is not just that function's heading or first test.
 func (l *sourceLine) mayRecur() bool {
 	words := identifier().FindAllString(templateArguments().ReplaceAllString(l.scene.site.Own.Function, "$1"), -1)
-	return l.text == "" || len(words) == 0 || l.names(words[len(words)-1]) && !l.isHeading() && !l.statement.IsHeading()
+	if l.text == "" || len(words) == 0 {
+		return true
+	}
+	name := words[len(words)-1]
+	return (name == "operator" || l.names(name)) && !l.isHeading() && !l.statement.IsHeading()
 }
 
 // isHeading reports whether the line begins a function, which within a class is not at the margin.
@@ -227,7 +231,7 @@ func (l *sourceLine) isUnsettled(text string) bool {
 
 // stepsInPassing reports whether the line steps a part of an expression besides doing something else, as a[i++] = 0 does.
 func (l *sourceLine) stepsInPassing(text string) bool {
-	return !l.statement.IsLoop() && strings.ContainsAny(l.code, "=(") && slices.ContainsFunc(stepped().FindAllStringSubmatch(l.code, -1), func(parts []string) bool {
+	return !l.statement.IsLoop() && strings.ContainsAny(l.code, "=([*") && slices.ContainsFunc(stepped().FindAllStringSubmatch(l.code, -1), func(parts []string) bool {
 		return slices.Contains(pathName().FindAllString(text, -1), parts[1]+parts[2])
 	})
 }
@@ -281,7 +285,7 @@ func (l *sourceLine) values() (all []string) {
 		if n, err := m.value.Uint(); err == nil && m.value.IsPointer() && (!strings.Contains(text, `"`) || !l.scene.isMapped(engine.Addr(n))) {
 			text = fmt.Sprintf("%#x", n)
 		}
-		if text == m.text { // an enumerator
+		if text == m.text || strings.Contains(m.value.Type, "FILE") { // an enumerator or a stream
 			continue
 		}
 		if text = m.text + " = " + clipped(text, longestValue); !slices.Contains(all, text) && len(all) < most {

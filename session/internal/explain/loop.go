@@ -2,7 +2,6 @@ package explain
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
@@ -27,32 +26,26 @@ func busyLoop(q *inquiry) *finding {
 		q.failure.Headline, stuck.function, 100*(q.travel.start.Tick-entry.Tick)/q.travel.start.Tick)
 	first.toReason = 0
 	t := q.newTrail([]Step{first}, nil)
-	var tested []string // by the ways out
+	var tests tested
 	for _, p := range r.passes {
-		if p.Conditional && slices.Contains(r.exits, p.PC) && !r.Asserts(p.Branch) {
-			tested = append(tested, q.travel.namesAt(p.PC)...)
+		if p.Conditional && !r.Asserts(p.Branch) {
+			tests.add(q.travel.codeAt(p.PC), slices.Contains(r.exits, p.PC))
 		}
 	}
 	for _, p := range r.passes {
-		bears := slices.ContainsFunc(q.travel.namesAt(p.PC), func(name string) bool { return slices.Contains(tested, name) })
-		t.later(lead{path: t.start, distance: r.distanceOf(p, bears), forked: true}, p.at, func(l *lead) { t.tellPass(l, p) })
+		from := lead{path: t.start, distance: r.distanceOf(p, tests.bearingOf(q.travel.codeAt(p.PC))), forked: true}
+		t.later(from, p.at, func(l *lead) { t.tellPass(l, p) })
+		if p.Call && p.Target != 0 {
+			t.later(from.besides(toOperand), p.at, func(l *lead) { t.advancesIn(l, p) })
+		}
+	}
+	if s = q.travel.revisit(first); s != nil {
+		for n := hosted(s, s.find(stuck)); n <= s.find(stuck); n++ {
+			t.steps = append(t.steps, s.inFrame(n).withoutCode()...)
+		}
 	}
 	return t.run()
 }
-
-// namesAt returns the words in the code of an instruction's line, but for keywords and functions.
-func (t *traveller) namesAt(pc engine.Addr) []string {
-	at := t.replay.Program().InstructionAt(uint64(pc))
-	lines := t.sources.linesOf(t.replay.Program(), at.File)
-	if at.Line <= 0 || at.Line > len(lines) {
-		return nil
-	}
-	return slices.DeleteFunc(pathName().FindAllString(flow.NotCode().ReplaceAllString(lines[at.Line-1], " "), -1), func(name string) bool {
-		return slices.Contains(keywords, name) || strings.HasSuffix(name, "(")
-	})
-}
-
-var pathName = lazy.Regexp(`[A-Za-z_]\w*((\.|->)\w+)*\(?`)
 
 var jumping = lazy.Regexp(`\b(continue|goto|break|for|while)\b`)
 
@@ -73,6 +66,9 @@ func (t *trail) tellPass(l *lead, p pass) {
 		step = s.step(Looping, "the loop calls %s", callee)
 	case !p.Call && p.Target != 0 && s.isInDoubt() && !jumping().MatchString(s.line().code):
 		return // the compiler's own jump
+	}
+	if !p.Conditional {
+		step.worth = plain
 	}
 	if following().MatchString(s.line().code) && !onLineOf(t.steps, step) {
 		t.later(lead{path: append(slices.Clip(l.path), step), distance: toOperand}, s.Position(), t.circle)

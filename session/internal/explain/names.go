@@ -26,6 +26,9 @@ func (s *scene) placeAt(span engine.Span) (string, *symbols.Value) {
 		}
 	}
 	if v := s.variableAt(span.Addr); v != nil {
+		if strings.HasPrefix(v.Name, "~r") { // Go's name for one that has none
+			return "its result", v
+		}
 		return innermost(v.Name, v, span)
 	}
 	if symbol, ok := s.stack.Program.SymbolAt(uint64(span.Addr)); ok {

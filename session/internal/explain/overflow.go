@@ -145,6 +145,7 @@ func (q *inquiry) outside(a *access, b *heap.Block) *finding {
 	}
 	steps := append([]Step{use}, q.blocks.allocation(b, "that is all the room it has")...)
 	found := &finding{steps: steps, cause: fmt.Sprintf("%s %s outside %s from %s", placeOf(use.Own), verb, heap.ABlock(b.Size), placeOf(steps[1].Own))}
+	found.insertNew(q.blocks.callUnder(steps[1], use, "allocated"))
 	return q.withBounds(found, a, b)
 }
 

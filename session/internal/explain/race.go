@@ -33,6 +33,10 @@ func changedAfterCheck(q *inquiry, a *access) *finding {
 	}
 	writer := s.who
 	change := s.step(Raced, "%s stores %s in %s", writer, a.lead.shown(), a.what())
+	// The search below is long if there was no earlier read, so first see that there was a call to make one.
+	if focus, err := reader.Focus(s.Moment); err != nil || !slices.ContainsFunc(live, q.travel.sceneOf(focus).isIn) {
+		return nil
+	}
 	watch := engine.Watch{Span: a.span, Access: engine.Reads, Condition: engine.Condition{Thread: tid}}
 	hit, found := q.travel.runBack(a.at, engine.Probes{Watches: []engine.Watch{watch}})
 	if !found || !before(hit.At, a.writer.At) || hit.At.PC == a.at.PC {

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
@@ -77,6 +78,8 @@ func (t *trail) toTest(g goal, test *scene, line *sourceLine, isLast bool) dista
 		return toSameLine - g.toReason
 	case t.recurs:
 		return 0
+	case line.statement.IsLoop() && encloses && g.distance == 0 && strings.Contains(g.Source, "["): // it bounds the index
+		return -toGuard
 	case line.statement.IsLoop() && g.toReason > toChoice && t.start[0].Role != Waiting:
 		return toLoop
 	case encloses:

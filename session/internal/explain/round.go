@@ -28,7 +28,7 @@ type pass struct {
 // roundAt returns the first pass of each branch and line that a call makes from a moment on, or nil if it is not live then.
 func (q *inquiry) roundAt(c call, since engine.Position) *round {
 	s := q.hangerAt(since)
-	if s == nil || s.find(c) < 0 {
+	if s == nil || !s.isIn(c) {
 		return nil
 	}
 	n := s.find(c)
@@ -101,7 +101,7 @@ func (r *round) runs(pc engine.Addr) bool {
 }
 
 // distanceOf puts first the tests that would end the loop, if they came out the other way, and then the lines that bear on them.
-func (r *round) distanceOf(p pass, bears bool) distance {
+func (r *round) distanceOf(p pass, bears bearing) distance {
 	const ends, jump, untaken, other, line, check distance = 1, 3, 4, 8, 6, 12
 	isUntaken := func(pc engine.Addr) bool {
 		b, ok := r.Next(pc)
@@ -110,8 +110,8 @@ func (r *round) distanceOf(p pass, bears bool) distance {
 	switch {
 	case !p.Conditional && !p.Call && p.Target != 0: // it may be a continue that should not be there
 		return jump
-	case !p.Conditional && bears:
-		return jump
+	case !p.Conditional && bears != unrelated:
+		return untaken - distance(bears)
 	case !p.Conditional && len(r.passes) > 4*MaxSteps:
 		return check
 	case !p.Conditional:

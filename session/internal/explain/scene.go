@@ -128,15 +128,16 @@ func (s *scene) step(role Role, format string, arguments ...any) Step {
 
 // callerFrame returns the next frame out in own code, or -1. A compiler may split a function, and have one part call the other.
 func (s *scene) callerFrame() int {
-	n := s.site.Own.Number
-	for {
-		inner := s.stack.Frame(n)
-		if n = s.stack.OwnFrame(n + 1); n < 0 || s.stack.Frame(n).Line <= 0 {
-			return -1
-		} else if outer := s.stack.Frame(n); outer.Function != inner.Function || !inner.Inlined && !outer.Inlined && !outer.Tail || s.inFrame(n).line().mayRecur() {
-			return n
+	inner, n := s.frame(), s.stack.OwnFrame(s.site.Own.Number+1)
+	if n >= 0 {
+		if outer := s.stack.Frame(n); outer.Function == inner.Function && (inner.Inlined || outer.Inlined || outer.Tail) && !s.inFrame(n).line().mayRecur() {
+			n = s.stack.OwnFrame(n + 1)
 		}
 	}
+	if n < 0 || s.stack.Frame(n).Line <= 0 {
+		return -1
+	}
+	return n
 }
 
 // onLine returns the scene with another line of its function in place of the instruction's.
@@ -210,6 +211,8 @@ func callOf(f *symbols.Frame) call { return call{f.ID(), f.Function} }
 func (s *scene) find(c call) int {
 	return s.stack.Find(0, func(f *symbols.Frame) bool { return callOf(f) == c })
 }
+
+func (s *scene) isIn(c call) bool { return s.find(c) >= 0 }
 
 // callee names what the own frame is calling, as the program spells it, or returns "".
 func (s *scene) callee() string {

@@ -149,7 +149,7 @@ func (t *trail) tellSkip(l lead, test *scene, line string) {
 	if key := (linkKey{at: test.Position()}); !t.seen[key] && test.mayTest() {
 		t.seen[key] = true
 		step := test.testStep(Tested, "makes the test that passes by %s", line)
-		step.saysMost = true
+		step.worth = great
 		t.addTest(l, test, step)
 	}
 }

@@ -135,17 +135,24 @@ func (s *scene) slipsBeside(member string) (steps []Step) {
 // freedArgument picks what a line passes to a function that frees.
 var freedArgument = lazy.Regexp(`(?:\(|, ?|delete ?(?:\[\])? ?)(\w+(?:(?:\.|->)\w+|\[\w+\])+)\)?;$`)
 
-// leftDangling tells of a statement that follows the scene's, and reads the member whose block that frees.
-func (s *scene) leftDangling() []Step {
+// leftDangling tells of a statement that follows the scene's, and might have been meant to replace the member whose block that frees.
+func (s *scene) leftDangling() (steps []Step) {
 	const farthestBelow = 6
 	parts := freedArgument().FindStringSubmatch(s.line().code)
 	for n := s.site.Own.Line + 1; parts != nil && n <= s.site.Own.Line+farthestBelow; n++ {
 		line := s.onLine(n).line()
-		if line.assigns(parts[1]) || line.code != "" && line.code != "}" && line.assigned() == "" {
-			break
-		} else if strings.Contains(line.code, parts[1]+";") {
-			return []Step{s.bySource(n, Copied, "reads %s, and does not replace it, after line %d has freed its block", parts[1], s.site.Own.Line)}
+		switch place := line.assigned(); {
+		case place == parts[1]:
+			return nil
+		case place == "" && line.code != "" && line.code != "}":
+			return steps
+		case strings.HasSuffix(line.code, " "+parts[1]+";"):
+			steps = []Step{s.bySource(n, Copied, "reads %s, and does not replace it, after line %d has freed its block", parts[1], s.site.Own.Line)}
+		case steps == nil && nulling().MatchString(line.code) && identifier().FindString(place) == identifier().FindString(parts[1]):
+			steps = []Step{s.bySource(n, Stored, "clears %s, and not %s, whose block line %d has freed", place, parts[1], s.site.Own.Line)}
 		}
 	}
-	return nil
+	return steps
 }
+
+var nulling = lazy.Regexp(`= ?(NULL|nullptr);$`)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ttd/ttd/engine"
-	"github.com/ttd/ttd/symbols/spelling"
 )
 
 const (
@@ -67,7 +66,7 @@ func (t *trail) run() *finding {
 		}
 	}
 	slices.SortStableFunc(t.steps, newestFirst)
-	steps := slices.Concat(t.start, withoutRepeats(withoutIdleCalls(t.steps)))
+	steps := slices.Concat(t.start, withoutRepeats(withoutIdle(t.steps)))
 	for n, s := range steps {
 		if s.Role != Called {
 			steps[n].end = cmp.Or(s.end, t.ends[s.At.Position])
@@ -106,47 +105,6 @@ func (t *trail) later(l lead, from engine.Position, search func(*lead)) {
 	t.errands = append(t.errands, errand{l.distance, from, l.path, func() *finding { search(&l); return nil }})
 }
 
-// withoutIdleCalls lets another step on a call's line stand for the call, since it says more.
-func withoutIdleCalls(steps []Step) (kept []Step) {
-	says := func(call Step) int {
-		return slices.IndexFunc(steps, func(s Step) bool {
-			return call.Role == Called && s.Role != Called && sameLine(s.Site, call.Site) && s.Who == call.Who
-		})
-	}
-	for _, s := range steps {
-		if n := says(s); n >= 0 {
-			steps[n].distance = min(steps[n].distance, s.distance)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return says(s) >= 0 })
-}
-
-// withoutRepeats keeps one step of each run on one line.
-func withoutRepeats(steps []Step) (kept []Step) {
-	for _, s := range steps {
-		n := len(kept) - 1
-		for n > 0 && kept[n].Role == Called && kept[n].At == kept[n-1].At { // the call that a step is in does not end its run
-			n--
-		}
-		if n < 0 || !sameLine(kept[n].Site, s.Site) || kept[n].Who != s.Who {
-			kept = append(kept, s)
-			continue
-		}
-		nearest := min(s.distance, kept[n].distance)
-		// Where an operand or an index began says less than the store of the value itself.
-		isSideline := s.chain != kept[n].chain && (kept[n].Role == Stored || kept[n].Role == Began)
-		if kept[n].inSummary && !s.inSummary {
-			continue
-		} else if s.inSummary || (s.Role == Began && !isSideline || s.Role == Unset) && !kept[n].saysMost || s.Role == Differ || kept[n].Role == Copied {
-			kept[n] = s
-		} else if s.resultOf != "" && s.chain == kept[n].chain && kept[n].Role == Stored && kept[n].resultOf == "" {
-			kept[n].Text, kept[n].resultOf = kept[n].Text+", which comes from "+spelling.Escape(s.resultOf), s.resultOf
-		}
-		kept[n].distance = nearest
-	}
-	return kept
-}
-
 // add puts a step on a lead's path. Of several on one line it keeps the one that says most.
 func (t *trail) add(l *lead, s Step) {
 	if (l.sound || (l.aside || l.forked) && s.Role == Began) && !s.isOwn && t.q.travel.first.isOwn {
@@ -156,6 +114,11 @@ func (t *trail) add(l *lead, s Step) {
 	s.inSummary = s.Role == Began && l.isRemarked()
 	from := *l
 	s.distance, s.chain = s.distance+l.distance, l.chain
+	if s.Role == Called {
+		s.worth = plain
+	} else if l.sound && (s.Role == Copied || s.Role == Computed) {
+		s.worth = slight
+	}
 	t.steps = append(t.steps, s)
 	n := len(l.path) - 1
 	if s.Role == Stored || s.Role == Computed {

@@ -71,6 +71,32 @@ func (h *blocks) withCallers(first Step, format string, wraps func(*symbols.Fram
 	return steps
 }
 
+// callUnder tells of the call under which a block was allocated or freed, in the innermost frame that lasts until a later step.
+// What that frame kept across the call is what has gone wrong.
+func (h *blocks) callUnder(event, later Step, outcome string) []Step {
+	const deepest = 8
+	s := h.travel.revisit(later)
+	if s == nil || event.Who != later.Who {
+		return nil
+	}
+	live := map[call]bool{}
+	for n := later.Own.Number; n < later.Own.Number+deepest && s.stack.Frame(n) != nil; n++ {
+		live[callOf(s.stack.Frame(n))] = true
+	}
+	s = h.travel.revisit(event)
+	for depth := 0; s != nil && depth < deepest && s.callerFrame() >= 0 && !live[callOf(s.frame())]; depth++ {
+		inner := s.site.Own.Function
+		if s = s.inFrame(s.callerFrame()); live[callOf(s.frame())] {
+			step, n := s.step(Called, "calls %s, under which the block is %s", inner, outcome), s.site.Own.Number
+			if step.distance = toGuard; h.travel.outlives(s, n, later.At.Position) {
+				return []Step{step}
+			}
+			break
+		}
+	}
+	return nil
+}
+
 // sizeOf gathers the arguments that gave a block its size.
 func (h *blocks) sizeOf(b *heap.Block) []lead {
 	s := h.travel.visit(b.Allocated)
