@@ -121,7 +121,7 @@ func TestExplainsFaults(t *testing.T) {
 func TestExplainsAnAbortInAStrippedAllocator(t *testing.T) {
 	const source = "explain/faults.c"
 	d := open(t, record(t, "", "env", strippedLibc(t), fixture.Build(t, source), "damage"), source)
-	if text := d.explains("abort", "outside a 24-byte block", "damage_write:overrun").Text(); !strings.Contains(text, "fails on what the next step wrote") {
+	if text := d.explains("abort", "outside a 24-byte block", "damage_write:overrun").Text(); !strings.Contains(text, "fails on what damage at faults.c") {
 		t.Errorf("the write is not tied to the failure in:\n%s", text)
 	}
 }

@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,6 +35,8 @@ var (
 	condition     = lazy.Regexp(`^\W*(else )?(if|while|for|assert)\b`)
 	testing       = lazy.Regexp(`\b(if|while|until|for|switch|case|select|assert\w*)\b|[?<>]|&&|\|\||[!=]=|[A-Z]{2}\w* ?\(`)
 	writing       = lazy.Regexp(`[^=!<>]=[^=]|\+\+|--|\w\(|\{.+`)
+	// declaring matches a line that only declares a number or a pointer, with no call but of macros.
+	declaring = lazy.Regexp(`^(\w+ )+\**\w+ ?= ?([^=(]|[^a-z]\(|[A-Z]_\w+\()+;$`)
 	// target matches a line that only assigns to one place.
 	target = lazy.Regexp(`^(\*?\w+(?:(?:\.|->)\w+|\[\w+\])*) ?[-+|&]?= ?[^=(]+$`)
 )
@@ -71,6 +75,7 @@ func (s *scene) storing(span engine.Span) *scene {
 		return false, false
 	}
 	here, known := assigns(s.line())
+	known = known || declaring().MatchString(s.line().code) && !s.onStack(span.Addr) && !stepsOn().MatchString(s.line().code)
 	isSpill := s.isLocal(span.Addr) && (s.name(span) == "" && !strings.Contains(s.line().code, ":=") || !writing().MatchString(s.line().code))
 	// Go keeps its arguments in the caller's frame.
 	if s.stack.Program.IsGo() && s.onStack(span.Addr) && s.line().statement.IsCheck() {
@@ -138,4 +143,29 @@ func (q *inquiry) hasRun(s *scene) bool {
 	// The search has to come to the call's entry, which may be before a fork or before the recording.
 	s = q.travel.visit(at)
 	return s == nil || q.decisions.backInCall(s, own.Number, f, starts) || q.travel.err != nil || q.travel.replay.Position().PC != engine.Addr(f.Entry)
+}
+
+var (
+	comment      = lazy.Regexp(`("(?:\\.|[^"\\])*")|//.*|/\*.*?\*/`)
+	constantName = lazy.Regexp(`\b[A-Z][A-Z_0-9]+\b( ?[^\s\w*(]|$)|\b(sizeof|new|make)\b|'`)
+	words        = map[string]lazy.Pattern{"0": lazy.Regexp(`\b(NULL|nil|nullptr|None|false|var)\b`), "1": lazy.Regexp(`\btrue\b`)}
+)
+
+// maySpell reports whether the line could be where a constant is written, as a number or by a name.
+func (l *sourceLine) maySpell(value string) bool {
+	line := strings.TrimSuffix(strings.TrimSpace(comment().ReplaceAllString(l.text, "$1")), "{")
+	// A literal in C gives an address, or zeros for what it leaves out. In Go it also gives a length.
+	byLiteral := strings.ContainsAny(line, `"{`) && (l.scene.stack.Program.IsGo() || value == "0" || len(value) > 5)
+	byWord := words[value] != nil && words[value]().MatchString(line)
+	byNumber := regexp.MustCompile(`(^|[^\w\[])(0x\w+|` + value + `[uUlL]*)\b`).MatchString(line)
+	return l.text == "" || byLiteral || byWord || byNumber || constantName().MatchString(strings.ReplaceAll(line, "NULL", ""))
+}
+
+var constantAssignment = lazy.Regexp(`^(?:if \(.*\) )?(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
+
+// assignsOther reports whether all that the line does is to give a place some constant other than a value. A store of that
+// value is then another line's, which the compiler has merged with this one's.
+func (l *sourceLine) assignsOther(place string, value engine.Input) bool {
+	parts := constantAssignment().FindStringSubmatch(strings.TrimSpace(l.code))
+	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != unsigned.of(value)
 }

@@ -51,6 +51,8 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		format := "%sgives %s%s"
 		if (inAllocator || s.inGoAllocator()) && (l.Size < 8 || !s.isMapped(engine.Addr(word(l.Input))) || !allocating().MatchString(s.callee())) {
 			format = "%scomes by %s%s in its work on the heap"
+		} else if !l.sound && !inAllocator && (link.Register != "rax" || s.stack.CalleeOf(s.site.Own.Number) != s.stack.Frame(0)) {
+			format = "%sworks out %s%s" // which need not be its result
 		}
 		tell(Began, "ttd does not follow it into the library", format, s.by(), value, target)
 		if !l.sound && !inAllocator && s.hasOwn() && !s.inGoAllocator() {

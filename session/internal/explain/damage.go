@@ -22,14 +22,14 @@ func damagedHeap(q *inquiry) *finding {
 		}
 		if found := rule(q); found != nil && found.cause != "" {
 			if n := slices.IndexFunc(found.steps, func(s Step) bool { return s.Role == Overran || s.Role == Stale }); n >= 0 {
-				first.Text += " on what the next step wrote"
+				first.Text += " on what " + placeOf(found.steps[n].Own) + " wrote"
 				return &finding{steps: slices.Concat([]Step{first}, found.steps[n:]), cause: found.cause}
 			}
 		}
 	}
 	q.failedInAllocator = false
 	if found := q.earlierDamage(false); found != nil {
-		first.Text += "; the next step is the first misuse of the heap, though ttd has not shown that it is what the allocator failed on"
+		first.Text += "; the heap was first misused in " + placeOf(found.steps[0].Own) + ", though ttd has not shown that this is what the allocator failed on"
 		found.cause = "before that, " + found.cause
 		found.steps = slices.Insert(found.steps, 0, first)
 		return found

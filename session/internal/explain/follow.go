@@ -208,7 +208,7 @@ func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
 	if s.onStack(a.span.Addr) && (a.name == "" || s.inLibrary() && !a.stores) {
 		return step, false
 	}
-	if a.stores && a.alias == "" && s.isLocal(a.span.Addr) && s.stack.Program.IsGo() && s.frame().MayBeStale() && s.line().statement.IsLoop() {
+	if a.stores && a.alias == "" && s.onStack(a.span.Addr) && s.stack.Program.IsGo() && s.frame().MayBeStale() && s.line().statement.IsLoop() {
 		return step, false // a register is put away
 	}
 	if a.stores && a.span.Len == a.lead.Size && s.line().assignsOther(a.alias, a.lead.Input) {

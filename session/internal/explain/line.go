@@ -1,8 +1,6 @@
 package explain
 
 import (
-	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,27 +104,6 @@ func (l *sourceLine) declares(word string, at int) bool {
 		l.scene.frame().DeclarationLine(word) == l.scene.site.Own.Line
 }
 
-var comment = lazy.Regexp(`("(?:\\.|[^"\\])*")|//.*|/\*.*?\*/`)
-
-var constantName = lazy.Regexp(`\b([A-Z][A-Z_0-9]+|nil|nullptr|None|true|false|sizeof|var|new|make)\b|'`)
-
-// maySpell reports whether the line could be where a constant is written, as a number or by a name.
-func (l *sourceLine) maySpell(value string) bool {
-	line := strings.TrimSuffix(strings.TrimSpace(comment().ReplaceAllString(l.text, "$1")), "{")
-	// A literal in C gives an address, or zeros for what it leaves out. In Go it also gives a length.
-	byLiteral := strings.ContainsAny(line, `"{`) && (l.scene.stack.Program.IsGo() || value == "0" || len(value) > 5)
-	return l.text == "" || byLiteral || constantName().MatchString(line) || regexp.MustCompile(`(^|\W)(0x\w+|`+value+`[uUlL]*)\b`).MatchString(line)
-}
-
-var constantAssignment = lazy.Regexp(`^(\S+) ?= ?(?:NULL|nullptr|(\d+));$`)
-
-// assignsOther reports whether all that the line does is to give a place some constant other than a value. A store of that
-// value is then another line's, which the compiler has merged with this one's.
-func (l *sourceLine) assignsOther(place string, value engine.Input) bool {
-	parts := constantAssignment().FindStringSubmatch(strings.TrimSpace(l.code))
-	return parts != nil && parts[1] == place && len(value.Value) >= 4 && !value.Float && cmp.Or(parts[2], "0") != unsigned.of(value)
-}
-
 // names reports whether a word is in the line's code.
 func (l *sourceLine) names(word string) bool {
 	return slices.Contains(identifier().FindAllString(l.code, -1), word)
@@ -156,10 +133,10 @@ func (l *sourceLine) mayRecur() bool {
 
 // isHeading reports whether the line begins a function, which within a class is not at the margin.
 func (l *sourceLine) isHeading() bool {
-	return strings.HasSuffix(l.code, "{") && !l.statement.IsCheck() && (l.statement.IsHeading() || methodHeading().MatchString(l.code))
+	return l.statement.IsHeading() && strings.HasSuffix(l.code, "{") || !l.statement.IsCheck() && !l.names("return") && methodHeading().MatchString(l.code)
 }
 
-var methodHeading = lazy.Regexp(`^([\w:<>,*&]+ )+[*&]*~?\w+ ?\([^=]*\)( const| override| noexcept)* ?\{$`)
+var methodHeading = lazy.Regexp(`^([\w:<>,*&]+ )+[*&]*~?\w+ ?\([^=]*\)( const| override| noexcept)*( ?\{)?$`)
 
 // sharesValue reports whether two lines both name some variable, member or element in full.
 func (l *sourceLine) sharesValue(other []mention) bool {
@@ -217,80 +194,4 @@ func (l *sourceLine) evaluate(text string) *symbols.Value {
 func (l *sourceLine) assigns(text string) bool {
 	assignment := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(text) + `(, [\w.]+)* ?:?=([^=]|$)`)
 	return text != "" && assignment.MatchString(l.code)
-}
-
-// isUnsettled reports whether an expression's value may not be the one that the line uses. What the line assigns has no meaning yet,
-// and if that is several words it may be half done.
-func (l *sourceLine) isUnsettled(text string) bool {
-	isHalfDone := func(m mention) bool {
-		return m.span.Len > 8 && strings.HasPrefix(text, m.text+"[") && l.assigns(m.text)
-	}
-	return l.assigns(text) || l.stepsInPassing(text) || slices.ContainsFunc(l.mentions(), isHalfDone) ||
-		l.scene.frame().MayBeStale() && slices.ContainsFunc(variable().FindAllString(text, -1), l.isReassigned)
-}
-
-// stepsInPassing reports whether the line steps a part of an expression besides doing something else, as a[i++] = 0 does.
-func (l *sourceLine) stepsInPassing(text string) bool {
-	return !l.statement.IsLoop() && strings.ContainsAny(l.code, "=([*") && slices.ContainsFunc(stepped().FindAllStringSubmatch(l.code, -1), func(parts []string) bool {
-		return slices.Contains(pathName().FindAllString(text, -1), parts[1]+parts[2])
-	})
-}
-
-var stepped = lazy.Regexp(`(\w+(?:(?:\.|->)\w+)*) ?(?:\+\+|--)|(?:\+\+|--) ?(\w+(?:(?:\.|->)\w+)*)`)
-
-// mayBeReordered reports whether a line close by changes a place in memory, which an optimiser is free to do sooner or later.
-func (l *sourceLine) mayBeReordered(m mention) bool {
-	s := l.scene
-	if m.span.Len == 0 || !s.isInDoubt() || s.stack.Program.IsGo() {
-		return false
-	}
-	changes := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(m.text) + ` ?([-+|&]?=[^=]|\+\+|--)`)
-	for n := s.site.Own.Line - nextLines; n <= s.site.Own.Line+nextLines; n++ {
-		if other := s.onLine(n).line(); !other.statement.Is(l.statement) && other.statement.Abuts(l.statement) && changes.MatchString(other.code) {
-			return true
-		}
-	}
-	return false
-}
-
-// isReassigned reports whether the Go function that has the line gives a new value to a variable of its own.
-func (l *sourceLine) isReassigned(name string) bool {
-	own := l.scene.site.Own
-	lines := l.scene.sources.linesOf(l.scene.stack.Program, own.File)
-	first, end := own.Line-1, own.Line
-	for first > 0 && !strings.HasPrefix(lines[first], "func ") {
-		first--
-	}
-	for end < len(lines) && !strings.HasPrefix(lines[end], "func ") {
-		end++
-	}
-	assignment := regexp.MustCompile(`(^|[^\w.*])` + regexp.QuoteMeta(name) + `(\+\+|--|(, [\w.]+)* ([-+*/%|&^]+|<<|>>)?=[^=])`)
-	return l.scene.frame().Declares(name) && slices.ContainsFunc(lines[first:end], assignment.MatchString)
-}
-
-const longestValue = 48
-
-// values shows the numbers, pointers and strings that the line reads.
-func (l *sourceLine) values() (all []string) {
-	const most = 4
-	if l.statement.IsHeading() && l.scene.stack.Program.IsGo() { // its results have no values yet
-		return nil
-	}
-	for _, m := range l.mentions() {
-		_, isInteger := m.value.Integer()
-		if !m.whole || !isInteger && !isFloat(m.value) && !isBitField(m) && !isString(m.value) || l.isUnsettled(m.text) || l.mayBeReordered(m) {
-			continue
-		}
-		text := m.value.Text()
-		if n, err := m.value.Uint(); err == nil && m.value.IsPointer() && (!strings.Contains(text, `"`) || !l.scene.isMapped(engine.Addr(n))) {
-			text = fmt.Sprintf("%#x", n)
-		}
-		if text == m.text || strings.Contains(m.value.Type, "FILE") { // an enumerator or a stream
-			continue
-		}
-		if text = m.text + " = " + clipped(text, longestValue); !slices.Contains(all, text) && len(all) < most {
-			all = append(all, text)
-		}
-	}
-	return all
 }

@@ -57,7 +57,7 @@ func (t *trail) reason(l *lead, of Step) {
 		}
 		encloses := line.statement.Encloses(g.statement)
 		if isInCallee := line.scene.site.Own.Number != s.site.Own.Number; isInCallee && of.Role == Called && line.statement.Is(g.statement) ||
-			!encloses && (!g.isDecidedAt(s) || !s.mayTest() || s.isInDoubt() && !line.statement.MayPrecede(g.statement)) {
+			!encloses && !g.passes(s, line) {
 			continue
 		}
 		from := *l
@@ -124,11 +124,11 @@ func (g goal) turnsOn(branch engine.Addr, decides bool) bool {
 	return decides || test.Encloses(g.statement) && !test.Is(g.statement)
 }
 
-// isDecidedAt reports whether only one outcome of a scene's comparison leads on to the goal.
-func (g goal) isDecidedAt(test *scene) bool {
+// passes reports whether a scene's comparison is a check on a line, of which only one outcome leads on to the goal.
+func (g goal) passes(test *scene, line *sourceLine) bool {
 	b, _ := g.graph.Next(test.Position().PC)
 	_, decides := g.graph.Past(b, g.pc)
-	return decides
+	return decides && test.mayTest() && (test.by() == "" || line.statement.IsCheck()) && (!test.isInDoubt() || line.statement.MayPrecede(g.statement))
 }
 
 // lineAt returns the line that the goal's function is on at a test, or nil if there is none, or it is not in that function.
@@ -190,7 +190,9 @@ func (t *trail) tellTest(l lead, test *scene, of Step, encloses, isPart bool) bo
 
 // lineFrom names a step's line for a reader who is at a scene.
 func lineFrom(s *scene, of Step) string {
-	if s.site.Own.File == of.Own.File {
+	if of.isMoved {
+		return "the instruction that is given to " + placeOf(of.Own)
+	} else if s.site.Own.File == of.Own.File {
 		return fmt.Sprint("line ", of.Own.Line)
 	}
 	return placeOf(of.Own)

@@ -24,7 +24,9 @@ func (q *inquiry) withSurroundings(found *finding) *finding {
 			continue
 		}
 		for _, step := range slices.Concat(s.enclosing(of), s.declarations()) {
-			step.distance += of.distance + toSource
+			if step.distance += of.distance + toSource; of.Role == Failed {
+				step.end = of.end
+			}
 			isSame := func(other Step) bool {
 				return other.Own.File == step.Own.File && s.line().statement.At(other.Own.Line).Line() == step.Own.Line
 			}
@@ -33,7 +35,7 @@ func (q *inquiry) withSurroundings(found *finding) *finding {
 				for at < len(found.steps) && found.steps[at].Own.Function == of.Own.Function && found.steps[at].Own.Line > step.Own.Line {
 					at++
 				}
-				found.steps = slices.Insert(found.steps, at, step.ending(of.end))
+				found.steps = slices.Insert(found.steps, at, step)
 			}
 		}
 	}
