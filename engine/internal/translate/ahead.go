@@ -6,7 +6,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/base"
 )
 
-// guess is code that may be needed soon, because translated code calls it.
+// guess is code that may be needed soon, because translated code calls it or switches to it.
 type guess struct {
 	module *module
 	pc     base.Addr
@@ -17,6 +17,7 @@ type guess struct {
 const (
 	// maxDepth trades the cost of a stop against that of translating code that never runs.
 	maxDepth   = 3
+	caseDepth  = 2 // most cases of a switch never run, so each counts as that many calls
 	maxGuesses = 4096
 )
 
@@ -26,7 +27,7 @@ func (v *View) entry(m *module, pc base.Addr, kind entryKind) (offset, error) {
 	return to, err
 }
 
-// translate returns a translation, and how many instructions it had to translate. It notes their callees.
+// translate returns a translation, and how many instructions it had to translate. It notes where they may lead.
 func (v *View) translate(g guess) (to offset, steps int, err error) {
 	m := g.module
 	m.mu.Lock()
@@ -41,6 +42,13 @@ func (v *View) translate(g guess) (to offset, steps int, err error) {
 		return 0, 0, err
 	}
 	if g.depth < maxDepth && !m.guarded { // guarded bytes could change while they are read
+		for _, run := range t.runs {
+			for _, pc := range v.cases(t.steps[run.first:run.end]) {
+				if m.span.Contains(pc) {
+					v.guesses = append(v.guesses, guess{m, pc, jumpedTo, g.depth + caseDepth})
+				}
+			}
+		}
 		for _, call := range slices.Backward(t.calls) {
 			v.guesses = append(v.guesses, guess{m, call.pc, call.kind, g.depth + 1})
 		}

@@ -98,7 +98,11 @@ func (m *module) reserveIndex(n int) (err error) {
 // growIndex leaves the old table in place for any process that is in the middle of it.
 func (m *module) growIndex() error {
 	old := m.cache.bytes[m.index.table:][:8*(m.index.mask+1)]
-	table, err := m.blankChunk(4 * len(old))
+	factor := 4
+	if len(old) > hugePage { // clearing it, and loading it in later runs, now costs more than moving the entries
+		factor = 2
+	}
+	table, err := m.blankChunk(factor * len(old))
 	if err != nil {
 		return err
 	}
@@ -106,7 +110,7 @@ func (m *module) growIndex() error {
 		ch.next = ch.start // so that it is not saved
 	}
 	m.index.table = table.start
-	m.index.mask, m.index.count = 4*(m.index.mask+1)-1, 0
+	m.index.mask, m.index.count = uint32(factor)*(m.index.mask+1)-1, 0
 	for ; len(old) > 0; old = old[8:] {
 		if key := le.Uint32(old); key != 0 {
 			m.put(key, offset(le.Uint32(old[4:])))

@@ -88,3 +88,9 @@ func (in Inst) AsXSave() Inst {
 	in.ModRM, in.RegField = in.ModRM&^(7<<3)|4<<3, 4
 	return in
 }
+
+// ComparedWith returns the constant of a cmp that has one.
+func (in *Inst) ComparedWith() (int64, bool) {
+	isGroup := (in.Op == 0x80 || in.Op == 0x81 || in.Op == 0x83) && in.Digit() == aluCMP
+	return in.Imm(), in.Scheme == Legacy && (isGroup || in.Op == 0x3c || in.Op == 0x3d)
+}
