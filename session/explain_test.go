@@ -183,7 +183,7 @@ func TestExplainsAWrongPath(t *testing.T) {
 func TestExplainsWhatLiesBesideTheValue(t *testing.T) {
 	const source = "explain/around.c"
 	program := explainFaults(t, source, []fault{
-		{"wrapped", "abort", "freed twice", "call:copy test:test"},
+		{"wrapped", "abort", "freed twice", "call:call test:test"},
 		{"dropped", "crash", "uses a block that was freed", "use:stale last:call extra:store second:store first:store + o->references from 2 to 1"},
 		{"reversed", "abort", "freed twice", "use:failure free:freed slip:copy + does not replace it"},
 		{"reused", "abort", "through a pointer to one that reused at", "use:failure stale:freed again:allocated first:freed"},

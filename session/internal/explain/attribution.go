@@ -33,7 +33,7 @@ var (
 	notComparison = strings.NewReplacer("->", " ", "<<", " ", ">>", " ", "<-", " ")
 	arithmetic    = lazy.Regexp(`[-+*/%&|^~\[?]|<<|>>|\brange\b|\b(len|append|copy|min|max)\(|\b\w*[A-Z]{2}\w*\(`)
 	condition     = lazy.Regexp(`^\W*(else )?(if|while|for|assert)\b`)
-	testing       = lazy.Regexp(`\b(if|while|until|for|switch|case|select|assert\w*)\b|[?<>]|&&|\|\||[!=]=|[A-Z]{2}\w* ?\(`)
+	comparing     = lazy.Regexp(`\b(if|while|until|for|switch|case|select|assert\w*)\b|[?<>]|&&|\|\||[!=]=|[A-Z]{2}\w* ?\(`)
 	writing       = lazy.Regexp(`[^=!<>]=[^=]|\+\+|--|\w\(|\{.+`)
 	// declaring matches a line that only declares a number or a pointer, with no call but of macros.
 	declaring = lazy.Regexp(`^(\w+ )+\**\w+ ?= ?([^=(]|[^a-z]\(|[A-Z]_\w+\()+;$`)
@@ -50,7 +50,7 @@ func (s *scene) mayCompute() bool {
 // mayTest reports whether the line could be where a test is written.
 func (s *scene) mayTest() bool {
 	line := s.line()
-	return !s.isInDoubt() && !line.names("new") || line.statement.IsCheck() || testing().MatchString(notComparison.Replace(line.code))
+	return !s.isInDoubt() && !line.names("new") || line.statement.IsCheck() || comparing().MatchString(notComparison.Replace(line.code))
 }
 
 // mayLoad reports whether the line could be where a load of some bytes, under a name or none, is written.
@@ -148,7 +148,7 @@ func (q *inquiry) hasRun(s *scene) bool {
 var (
 	comment      = lazy.Regexp(`("(?:\\.|[^"\\])*")|//.*|/\*.*?\*/`)
 	constantName = lazy.Regexp(`\b[A-Z][A-Z_0-9]+\b( ?[^\s\w*(]|$)|\b(sizeof|new|make)\b|'`)
-	words        = map[string]lazy.Pattern{"0": lazy.Regexp(`\b(NULL|nil|nullptr|None|false|var)\b`), "1": lazy.Regexp(`\btrue\b`)}
+	wordsFor     = map[string]lazy.Pattern{"0": lazy.Regexp(`\b(NULL|nil|nullptr|None|false|var)\b`), "1": lazy.Regexp(`\btrue\b`)}
 )
 
 // maySpell reports whether the line could be where a constant is written, as a number or by a name.
@@ -156,7 +156,7 @@ func (l *sourceLine) maySpell(value string) bool {
 	line := strings.TrimSuffix(strings.TrimSpace(comment().ReplaceAllString(l.text, "$1")), "{")
 	// A literal in C gives an address, or zeros for what it leaves out. In Go it also gives a length.
 	byLiteral := strings.ContainsAny(line, `"{`) && (l.scene.stack.Program.IsGo() || value == "0" || len(value) > 5)
-	byWord := words[value] != nil && words[value]().MatchString(line)
+	byWord := wordsFor[value] != nil && wordsFor[value]().MatchString(line)
 	byNumber := regexp.MustCompile(`(^|[^\w\[])(0x\w+|` + value + `[uUlL]*)\b`).MatchString(line)
 	return l.text == "" || byLiteral || byWord || byNumber || constantName().MatchString(strings.ReplaceAll(line, "NULL", ""))
 }

@@ -89,6 +89,11 @@ func (h *blocks) heapStep(at engine.Position, role Role, format string, argument
 	return s.inFrame(h.heap.Site(s.Moment).Own.Number).step(role, format, arguments...)
 }
 
+// reuse tells of the allocation of a block where another has been.
+func (h *blocks) reuse(b *heap.Block) Step {
+	return h.heapStep(b.Allocated, Allocated, "is given the same memory, as %s", heap.ABlock(b.Size))
+}
+
 // freer returns the outermost call of a freed block's life, which is the one that chose to free it.
 func freer(life []Step) Step {
 	return life[max(slices.IndexFunc(life, func(s Step) bool { return s.Role == Allocated })-1, 0)]

@@ -53,7 +53,7 @@ func (q *inquiry) afterFreeing(use []Step, b *heap.Block, cause string, pointer 
 	if old := q.blocks.meantToFree(b); old != nil {
 		ended := q.blocks.release(b)
 		ended[0].Text += ", through a pointer to an earlier block at that address"
-		reused := q.blocks.heapStep(b.Allocated, Allocated, "is given the same memory, as %s", heap.ABlock(b.Size))
+		reused := q.blocks.reuse(b)
 		b, life = old, q.blocks.lifeSteps(old)
 		found.steps = slices.Concat(use, ended, []Step{reused}, life)
 		found.cause += ", through a pointer to one that " + placeOf(freer(life).Own) + " had freed"

@@ -195,3 +195,13 @@ func (l *sourceLine) assigns(text string) bool {
 	assignment := regexp.MustCompile(`(^|[^\w.>])` + regexp.QuoteMeta(text) + `(, [\w.]+)* ?:?=([^=]|$)`)
 	return text != "" && assignment.MatchString(l.code)
 }
+
+// assigned returns the place that the line only assigns to, or "".
+func (l *sourceLine) assigned() string {
+	if parts := plainAssignment().FindStringSubmatch(l.code); parts != nil {
+		return parts[1]
+	}
+	return ""
+}
+
+var plainAssignment = lazy.Regexp(`^(\*?\w+(?:(?:\.|->)\w+|\[[^\]]+\])*) ?= ?[^=]`)

@@ -51,7 +51,8 @@ func (t *trail) passedTest(aside *lead, l lead, chain []engine.Link) {
 // joins reports whether a value is a copy of the one that a chain is about, and does not merely equal it.
 func (q *inquiry) joins(l lead, chain []engine.Link) bool {
 	// What fills memory, as memset does, gives one constant to many places.
-	for len(chain) > 1 && chain[len(chain)-1].Stored.Len == 0 && word(l.Input) == 0 && slices.ContainsFunc(chain, func(l engine.Link) bool { return l.Stored.Len > 0 }) {
+	stores := func(link engine.Link) bool { return link.Stored.Len > 0 }
+	for word(l.Input) == 0 && !stores(chain[len(chain)-1]) && slices.ContainsFunc(chain, stores) {
 		chain = chain[:len(chain)-1]
 	}
 	shared := func(link engine.Link) bool {

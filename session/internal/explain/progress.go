@@ -17,9 +17,9 @@ import (
 type bearing int
 
 const (
-	unrelated bearing = iota
-	mentions          // it names what a way out tests
-	advances          // it assigns to a variable that some test reads
+	unrelated     bearing = iota
+	namesTested           // it names what a way out tests
+	assignsTested         // it assigns to a variable that some test reads
 )
 
 // tested is what the tests of a round name.
@@ -50,9 +50,9 @@ func (t *tested) add(code string, isExit bool) {
 
 func (t *tested) bearingOf(code string) bearing {
 	if parts := advancing().FindStringSubmatch(code); parts != nil && slices.Contains(t.variables, parts[1]) {
-		return advances
+		return assignsTested
 	} else if slices.ContainsFunc(namesIn(code), func(name string) bool { return slices.Contains(t.byExits, name) }) {
-		return mentions
+		return namesTested
 	}
 	return unrelated
 }
@@ -75,7 +75,7 @@ func (s *scene) withoutCode() (steps []Step) {
 	for ok && !loop.IsLoop() {
 		loop, ok = loop.Outer()
 	}
-	if !ok || !s.mayLackCode(Step{}) {
+	if !ok || !s.mayLackCode() {
 		return nil
 	}
 	var tests tested

@@ -10,7 +10,7 @@ import (
 type worth int
 
 const (
-	slight worth = iota - 2 // it only hands on a pointer that nothing is known against
+	slight worth = iota - 2 // it only hands on a function's own variable, or a pointer that nothing is known against
 	plain                   // it only says that the line ran
 	usual
 	great // it is a test that says more than where its operands began

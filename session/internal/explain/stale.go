@@ -24,8 +24,7 @@ func stalePointer(q *inquiry, a *access) *finding {
 		return nil
 	}
 	use := s.step(Stale, "%s%s, through a pointer to a block that has been freed and given out again", s.by(), a.deed())
-	reused := q.blocks.heapStep(now.Allocated, Allocated, "is given the same memory, as %s", heap.ABlock(now.Size))
-	return q.afterFreeing([]Step{use, reused}, old, placeOf(use.Own)+" uses a block that was freed in ", func() []lead { return q.pointers.wrongPointerOf(a) })
+	return q.afterFreeing([]Step{use, q.blocks.reuse(now)}, old, placeOf(use.Own)+" uses a block that was freed in ", func() []lead { return q.pointers.wrongPointerOf(a) })
 }
 
 // grewInPlace reports whether the call that freed a block also gave out the next at its address.
