@@ -195,6 +195,8 @@ func TestExplainsWhatLiesBesideTheValue(t *testing.T) {
 		{"nulled", "abort", "freed twice", "use:failure free:freed slip:store + clears object->next, and not object->value"},
 		{"kept", "crash", "uses a block that was freed", "use:stale free:freed call:call"},
 		{"counted", "abort", "", "use:failure step:computed test:test"},
+		{"moved", "abort", "freed twice", "slip:copy"},
+		{"searched", "abort", "", "use:failure test:test"},
 		{"ended", "abort", "", "use:failure set:origin"},
 	})
 	if text := open(t, record(t, "", program, "split"), source).explains("crash", "").Text(); !strings.Contains(text, "one) / zero;") {
@@ -254,6 +256,9 @@ func TestExplainsAWrongPathInGo(t *testing.T) {
 		{"counted", "hang", "", "wait:waits done:store add:store + from 2 to 1 + from 0 to 3"},
 		{"shallow", "panic", "recursion through main.halve", "call:call"},
 		{"refused", "panic", "", "use:failure return:copy test:test"},
+		{"late", "hang", "", "wait:waits defer:call + puts this call off"},
+		{"left", "deadlock", "waits for itself", "take:holds return:call test:test"},
+		{"spent", "panic", "", "use:failure copy:store"},
 		{"huge", "panic", "recursion through main.depth", "link:store"},
 		{"written", "deadlock", "waits for itself", "take:holds - takes read lock"},
 	})

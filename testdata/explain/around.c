@@ -120,6 +120,24 @@ static int counted(void) {
   assert(count == 3); // @counted_use
 }
 
+static int moved(void) {
+  char *all = malloc(8), *after = malloc(8), *more;
+  for (int size = 64; size <= 128; size *= 2) {
+    more = realloc(all, size); // @moved_use
+    if (!more) return 0;
+    more = all; // @moved_slip
+  }
+  free(all);
+}
+
+static int searched(void) {
+  struct object o = {.kind = -1};
+  for (int i = 0; i < 9; i++)
+    if (i == 9 * one) // @searched_test
+      o.kind = i;
+  assert(o.kind >= 0); // @searched_use
+}
+
 static int split(void) {
   int zero = one - 1;
   return (one + // @split_use
@@ -149,5 +167,5 @@ static int stalled(void) {
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(wrapped) WAY(dropped) WAY(reversed) WAY(reused) WAY(sorted) WAY(pushed) WAY(other) WAY(mistaken) WAY(ended) WAY(passing) WAY(split) WAY(spin)
-  WAY(nulled) WAY(kept) WAY(counted) WAY(stalled)
+  WAY(nulled) WAY(kept) WAY(counted) WAY(stalled) WAY(moved) WAY(searched)
 }

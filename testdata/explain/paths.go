@@ -144,9 +144,40 @@ func huge() {
 	depth(n)
 }
 
+func late() {
+	stop := make(chan int)
+	defer close(stop) // @late_defer
+	<-stop            // @late_wait
+}
+
+//go:noinline
+func tryAdd() bool {
+	mu.Lock()           // @left_take
+	if len(rows) == 2 { // @left_test
+		return false // @left_return
+	}
+	mu.Unlock()
+	return true
+}
+
+func left() {
+	tryAdd()
+	relock()
+}
+
+//go:noinline
+func spend() {
+	defer copy(rows[0], rows[1][1:]) // @spent_copy
+}
+
+func spent() {
+	spend()
+	println(rows[rows[0][0]]) // @spent_use
+}
+
 func main() {
 	map[string]func(){
 		"deep": deep, "checked": checked, "deferred": deferred, "equal": equal, "crossed": crossed, "again": again, "written": written,
-		"counted": counted, "shallow": shallow, "refused": refused, "huge": huge,
+		"counted": counted, "shallow": shallow, "refused": refused, "huge": huge, "late": late, "left": left, "spent": spent,
 	}[os.Args[1]]()
 }

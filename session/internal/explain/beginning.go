@@ -63,7 +63,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		if s = t.q.travel.visit(link.At); s != nil {
 			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
 			from := s.operandsText(" from ", link.Inputs)
-			if s.isInDoubt() {
+			if s.isInDoubt() && s.mayLackCode() {
 				from = s.operandsText("; the instruction starts from ", link.Inputs)
 			}
 			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {
@@ -85,6 +85,9 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 			} else if !inField && !s.inPrologue() && s.mayCompute() && (next != nil || !l.sound) {
 				tell(Computed, "ttd followed it no further", "%scomputes %s%s%s", s.by(), value, target, from)
 			}
+		}
+		if s != nil && strings.HasPrefix(s.line().code, "for") && !s.inLibrary() { // a counter is as large as its loop lets it be
+			t.askHowFar(l, link.At)
 		}
 		t.enqueue(l, next)
 	case end == engine.Constant:

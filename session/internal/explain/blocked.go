@@ -48,6 +48,7 @@ func (q *inquiry) whyBlocked(steps []Step, end string) []Step {
 		t.later(from, q.travel.start, t.channels)
 		t.later(from, q.travel.start, t.counted)
 		t.later(from, q.travel.start, t.wokeAnother)
+		t.later(from, engine.Position{}, t.deferred)
 		for _, from := range []lead{outer, from} {
 			if name := awaitedIn(from.path[len(from.path)-1].Source); name != "" {
 				t.later(from, q.travel.start, func(l *lead) { t.unsignalled(l, name) })

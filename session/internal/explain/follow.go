@@ -153,7 +153,7 @@ func (t *trail) askAbout(l lead, s *scene, a *access) {
 		t.askWhatChecked(l, a)
 	}
 	if !isLocal && l.direct && (s.line().statement.IsLoop() || strings.HasSuffix(a.name, "]")) {
-		t.askHowFar(l, a)
+		t.askHowFar(l, a.at)
 	}
 }
 
@@ -179,10 +179,10 @@ func (t *trail) askWhere(l lead, a *access) {
 	})
 }
 
-// askHowFar queues the test that let a load reach its element, which may lie beyond those that are in use.
-func (t *trail) askHowFar(l lead, load *access) {
-	t.later(l.besides(toIndex), load.at, func(from *lead) {
-		tests, leads := t.q.pointers.bounds(load.at)
+// askHowFar queues the test that let a loop get as far as an instruction. An element that it loads may lie beyond those in use.
+func (t *trail) askHowFar(l lead, at engine.Position) {
+	t.later(l.besides(toIndex), at, func(from *lead) {
+		tests, leads := t.q.pointers.bounds(at)
 		t.gathered(*from, tests, leads)
 	})
 }

@@ -133,7 +133,8 @@ func (l *sourceLine) mayRecur() bool {
 
 // isHeading reports whether the line begins a function, which within a class is not at the margin.
 func (l *sourceLine) isHeading() bool {
-	return l.statement.IsHeading() && strings.HasSuffix(l.code, "{") || !l.statement.IsCheck() && !l.names("return") && methodHeading().MatchString(l.code)
+	isMethod := !l.scene.stack.Program.IsGo() && !l.statement.IsCheck() && !l.names("return") && methodHeading().MatchString(l.code)
+	return isMethod || l.statement.IsHeading() && strings.HasSuffix(l.code, "{")
 }
 
 var methodHeading = lazy.Regexp(`^([\w:<>,*&]+ )+[*&]*~?\w+ ?\([^=]*\)( const| override| noexcept)*( ?\{)?$`)

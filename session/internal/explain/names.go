@@ -107,7 +107,7 @@ func innermost(name string, v *symbols.Value, span engine.Span) (string, *symbol
 }
 
 // goType matches the name of a type in a package.
-var goType = lazy.Regexp(`^[\w./-]+\.\w+$`)
+var goType = lazy.Regexp(`^[\w./-]+\.\w+(\[.*\])?$`)
 
 // wordOf names a part of a value that has no members. In Go one of three words is a slice.
 func wordOf(name string, v *symbols.Value, span engine.Span) string {

@@ -57,7 +57,7 @@ func passing(s *scene, accesses []*access) (step Step, worthTelling bool) {
 }
 
 // moving matches the functions that give a whole container more room.
-var moving = lazy.Regexp(`realloc|growslice`)
+var moving = lazy.Regexp(`realloc$|growslice`)
 
 // failing matches the name of a member that keeps an error.
 var failing = lazy.Regexp(`(?i)(\.|->)err(or|no)?(\.\(\w+\))?$`)

@@ -73,6 +73,16 @@ func (q *inquiry) setUp(load *access, since engine.Position) (steps []Step) {
 		member = parts[1]
 	}
 	var written []engine.Addr
+	noteSlips := func(s *scene) {
+		for _, slip := range s.slipsBeside(member) {
+			if len(steps) < told && !onLineOf(steps, slip) {
+				steps = append(steps, slip)
+			}
+		}
+	}
+	if s := q.travel.visit(since); s != nil && s.hasOwn() {
+		noteSlips(s)
+	}
 	for _, hit := range stores {
 		s := q.travel.visit(hit.At)
 		if s == nil {
@@ -83,11 +93,7 @@ func (q *inquiry) setUp(load *access, since engine.Position) (steps []Step) {
 		if n < 0 || !s.hasOwn() || s.site.Own.Line == 0 || q.blocks.allocatorFrame(s) >= 0 || s.inGoAllocator() {
 			continue
 		}
-		for _, slip := range s.slipsBeside(member) {
-			if len(steps) < told && !onLineOf(steps, slip) {
-				steps = append(steps, slip)
-			}
-		}
+		noteSlips(s)
 		addr := addresses[n].Addr
 		apart := uint64(min(addr-load.span.Addr, load.span.Addr-addr))
 		place, again := cmp.Or(s.name(engine.Span{Addr: addr, Len: 8}), "the same object"), ""

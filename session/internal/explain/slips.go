@@ -23,7 +23,7 @@ func (s *scene) slipsBeside(member string) (steps []Step) {
 		case isTarget:
 		case line.namesMember(member):
 			steps = append(steps, s.bySource(n, Copied, "names %s, and assigns to %s", member, place))
-		case assigners[place] != 0 && strings.Count(line.code, place) == 1:
+		case assigners[place] != 0 && strings.Count(line.code, place) == 1 && (n-assigners[place] < nextLines || s.onLine(assigners[place]).line().code == line.code):
 			steps = append(steps,
 				s.bySource(n, Stored, "assigns to %s again", place),
 				s.bySource(assigners[place], Stored, "assigns to %s, as line %d does", place, n))
@@ -34,23 +34,27 @@ func (s *scene) slipsBeside(member string) (steps []Step) {
 }
 
 // freedArgument picks what a line passes to a function that frees.
-var freedArgument = lazy.Regexp(`(?:\(|, ?|delete ?(?:\[\])? ?)(\w+(?:(?:\.|->)\w+|\[\w+\])+)\)?;$`)
+var freedArgument = lazy.Regexp(`realloc ?\((\w+(?:(?:\.|->)\w+)*),|(?:\(|, ?|delete ?(?:\[\])? ?)(\w+(?:(?:\.|->)\w+|\[\w+\])+)\)?;$`)
 
-// leftDangling tells of a statement that follows the scene's, and might have been meant to replace the member whose block that frees.
+// leftDangling tells of a statement that follows the scene's, and might have been meant to replace the pointer whose block that frees.
 func (s *scene) leftDangling() (steps []Step) {
 	const farthestBelow = 6
 	parts := freedArgument().FindStringSubmatch(s.line().code)
-	for n := s.site.Own.Line + 1; parts != nil && n <= s.site.Own.Line+farthestBelow; n++ {
+	if parts == nil || s.line().assigned() == parts[1]+parts[2] {
+		return nil
+	}
+	freed := parts[1] + parts[2]
+	for n := s.site.Own.Line + 1; n <= s.site.Own.Line+farthestBelow; n++ {
 		line := s.onLine(n).line()
 		switch place := line.assigned(); {
-		case place == parts[1]:
+		case place == freed:
 			return nil
-		case place == "" && line.code != "" && line.code != "}":
+		case place == "" && line.code != "" && line.code != "}" && !(parts[1] != "" && line.statement.IsCheck()):
 			return steps
-		case strings.HasSuffix(line.code, " "+parts[1]+";"):
-			steps = []Step{s.bySource(n, Copied, "reads %s, and does not replace it, after line %d has freed its block", parts[1], s.site.Own.Line)}
-		case steps == nil && nulling().MatchString(line.code) && identifier().FindString(place) == identifier().FindString(parts[1]):
-			steps = []Step{s.bySource(n, Stored, "clears %s, and not %s, whose block line %d has freed", place, parts[1], s.site.Own.Line)}
+		case strings.HasSuffix(line.code, " "+freed+";"):
+			steps = []Step{s.bySource(n, Copied, "reads %s, and does not replace it, after line %d has freed its block", freed, s.site.Own.Line)}
+		case steps == nil && nulling().MatchString(line.code) && identifier().FindString(place) == identifier().FindString(freed):
+			steps = []Step{s.bySource(n, Stored, "clears %s, and not %s, whose block line %d has freed", place, freed, s.site.Own.Line)}
 		}
 	}
 	return steps

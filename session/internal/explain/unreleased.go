@@ -3,6 +3,7 @@ package explain
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
@@ -19,7 +20,40 @@ func (t *trail) unreleased(l *lead) {
 		if from := *l; s != nil && skip.ran {
 			t.add(&from, s.onLine(skip.line).step(Called, "runs this line, and still holds the lock"))
 		} else if s != nil {
+			for _, way := range s.returnBefore(skip) {
+				t.add(new(*l), way)
+			}
 			t.tellSkip(from, s, "the unlock on "+skip.from(s))
+		}
+	}
+}
+
+// returnBefore tells of the return that ends the body of the scene's if, when that has passed by an unlock further down.
+func (s *scene) returnBefore(unlock skip) []Step {
+	test := s.line().statement
+	if !test.IsCheck() || s.site.Own.File != unlock.file || unlock.line < test.Line() || test.Encloses(test.At(unlock.line)) {
+		return nil
+	}
+	for n := test.Line() + 1; test.Encloses(test.At(n)) && !s.onLine(n).line().names("else"); n++ {
+		if outer, _ := test.At(n).Outer(); outer.Is(test) && strings.HasPrefix(s.onLine(n).line().code, "return") {
+			return []Step{s.bySource(n, Called, "returns, and still holds the lock")}
+		}
+	}
+	return nil
+}
+
+// deferred tells of the latest call that a waiting goroutine's function has put off, as it may be what would end the wait.
+func (t *trail) deferred(l *lead) {
+	const farthestAbove = 12
+	wait := l.path[len(l.path)-1]
+	s := t.q.travel.revisit(wait)
+	for n := wait.Own.Line - 1; s != nil && n > wait.Own.Line-farthestAbove; n-- {
+		line := s.onLine(n).line()
+		if !line.statement.Abuts(s.line().statement) {
+			return
+		} else if strings.HasPrefix(line.code, "defer ") {
+			t.add(l, s.bySource(n, Called, "puts this call off until after the wait on line %d", wait.Own.Line))
+			return
 		}
 	}
 }

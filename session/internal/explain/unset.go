@@ -82,7 +82,7 @@ func (q *inquiry) stillZero(a *access, began []Step, since string) *finding {
 
 // whyUnset adds what was done in place of the missing store.
 func (q *inquiry) whyUnset(found *finding, a *access, since engine.Position) *finding {
-	if found == nil || found.doubtful && (a.lead.distance+toSetUp > farthest || a.lead.aside) {
+	if found == nil || found.doubtful && a.lead.distance+toSetUp > farthest || found.mayBeMeant && a.lead.aside {
 		return found
 	}
 	for _, s := range q.setUp(a, since) {
