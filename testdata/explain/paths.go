@@ -147,7 +147,8 @@ func huge() {
 func late() {
 	stop := make(chan int)
 	defer close(stop) // @late_defer
-	<-stop            // @late_wait
+
+	<-stop // @late_wait
 }
 
 //go:noinline

@@ -76,7 +76,7 @@ func shortened(steps []Step) []Step {
 		}
 		for m, other := range steps {
 			isNearer := !s.inSummary && (other.inSummary || other.distance < s.distance || other.distance == s.distance && m < n)
-			isAlike := s.Role == Stored && other.Role == Stored && s.Own.Function == other.Own.Function && s.Source == other.Source && s.Source != ""
+			isAlike := s.Role == Stored && s.Own.Function == other.Own.Function && s.Source == other.Source && stepsOn().MatchString(s.Source)
 			addsToIt := s.Role == Differ || s.Role == Looping && m == 0
 			if s.distance > 0 && isNearer && !addsToIt && (sameLine(s.Site, other.Site) || isAlike) {
 				weighed[n].distance = s.distance + forRepeat

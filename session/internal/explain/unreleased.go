@@ -49,7 +49,7 @@ func (t *trail) deferred(l *lead) {
 	s := t.q.travel.revisit(wait)
 	for n := wait.Own.Line - 1; s != nil && n > wait.Own.Line-farthestAbove; n-- {
 		line := s.onLine(n).line()
-		if !line.statement.Abuts(s.line().statement) {
+		if !s.line().statement.Abuts(line.statement) {
 			return
 		} else if strings.HasPrefix(line.code, "defer ") {
 			t.add(l, s.bySource(n, Called, "puts this call off until after the wait on line %d", wait.Own.Line))
