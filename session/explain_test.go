@@ -284,6 +284,7 @@ func TestExplainsOptimisedCode(t *testing.T) {
 		{"ordered", "abort", "", `use:failure + offset 4: "9" and "8"`},
 		{"checks", "exit", "", "use:failure use:test"},
 		{"linked", "crash", "16 was set in linked?", "use:failure set:store - with head ="},
+		{"twins", "crash", "0 was set in twins?", " + may have merged this call"},
 		{"copied", "crash", "", "use:failure copy:origin + declares parts"},
 	})
 	spinning(t, program, source, "spin").explains("hang", "", "spin_call:loop")

@@ -194,8 +194,19 @@ CALLED static int climb_to(struct node *from, struct node *goal) {
 }
 CALLED static int climb(void) { return climb_to(&first, &first); }
 
+CALLED static int twins_copy(char *to, char *from, int which, unsigned long size) {
+  if (which) {
+    memcpy(to, from, size);
+  } else {
+    divisor();
+    memcpy(to, from, size);
+  }
+  return last.value;
+}
+CALLED static int twins(void) { return twins_copy(0, "text", 1, 4); }
+
 int main(int argc, char **argv) {
 #define WAY(f) if (!strcmp(argv[1], #f)) return f();
   WAY(merged) WAY(line) WAY(handed) WAY(tail) WAY(shared) WAY(hoisted) WAY(spin) WAY(paired) WAY(early) WAY(trap) WAY(unrun) WAY(forked) WAY(entry) WAY(kept)
-  WAY(doubled) WAY(certain) WAY(copied) WAY(ordered) WAY(checks) WAY(linked) WAY(climb)
+  WAY(doubled) WAY(certain) WAY(copied) WAY(ordered) WAY(checks) WAY(linked) WAY(climb) WAY(twins)
 }

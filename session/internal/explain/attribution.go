@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -99,8 +100,36 @@ func (q *inquiry) checkLines(steps []Step) {
 	for n := range steps {
 		if s := q.travel.revisit(steps[n]); s != nil && s.isInDoubt() && s.isTracked() && s.describe(s.site.Own.Number).Line == s.site.Own.Line && !q.mayBeRight(s, steps[n]) {
 			steps[n].Text += "; the compiler has given the instruction this line, which may not have run"
+		} else if s = q.travel.revisit(steps[n]); s != nil && s.twin() > 0 {
+			steps[n].Text += fmt.Sprintf("; the compiler may have merged this call with that of line %d", s.twin())
 		}
 	}
+}
+
+// twin returns a line close by, in another branch, that calls the function which the scene's line is calling, and has been left no
+// call instruction for that. Else it is 0.
+func (s *scene) twin() int {
+	const apart = 24
+	own, callee := s.site.Own, s.callee()
+	f, ok := flow.At(s.stack.Program, s.stack.PCOf(own.Number))
+	if !ok || !s.inLibrary() || s.stack.Program.IsGo() || !s.mayLackCode() || !s.line().names(callee) {
+		return 0
+	}
+	hasCall := map[int]bool{}
+	for _, b := range f.Branches {
+		if at := s.stack.Program.InstructionAt(uint64(b.PC)); b.Call && at.File == own.File {
+			hasCall[at.Line] = true
+		}
+	}
+	branch, _ := s.line().statement.Outer()
+	for n := own.Line - apart; hasCall[own.Line] && n <= own.Line+apart; n++ {
+		other := s.onLine(n).line()
+		if outer, _ := other.statement.Outer(); !hasCall[n] && other.statement.Line() == n && other.names(callee) && !other.statement.Abuts(s.line().statement) &&
+			(outer.Encloses(s.line().statement) || branch.Encloses(other.statement)) {
+			return n
+		}
+	}
+	return 0
 }
 
 // mayBeRight reports whether a step's line fits the way that its call has taken. Of like lines, such as those that return one

@@ -69,7 +69,7 @@ func (q *inquiry) whyBlocked(steps []Step, end string) []Step {
 func (q *inquiry) unwrapped(step Step) Step {
 	s := q.travel.revisit(step)
 	for s != nil && step.isThin && s.callerFrame() >= 0 && lockingOrWait().MatchString(step.Own.Function+"(") && q.linesIn(s, unlocking()) == nil {
-		if _, isUnderTest := s.line().statement.Outer(); isUnderTest {
+		if _, isUnderTest := s.line().statement.Outer(); isUnderTest && step.Role != Holding {
 			break
 		}
 		s = s.inFrame(s.callerFrame())

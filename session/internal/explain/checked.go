@@ -46,7 +46,7 @@ func (t *trail) tellCheck(l *lead, at engine.Position, load *access, live *holde
 		if tried == 0 && member != nil && s.isInDoubt() && !test.line().namesMember(member[1]) && !macro().MatchString(test.line().code) && !test.line().reads(load.span) {
 			break // the compiler has moved the read here
 		} else if isLive && test.line().statement.IsCheck() {
-			step := test.step(Tested, "reads %s for this test, and goes on", cmp.Or(load.name, "the same place"))
+			step := test.step(Tested, "reads %s for this test, and goes on", cmp.Or(test.name(load.span), "the same place"))
 			if step.toReason = 0; !onLineOf(l.path, step) {
 				t.add(l, step)
 				return true

@@ -89,7 +89,7 @@ func (q *inquiry) passed(l *lead, from, to engine.Position, depth int) (Step, bo
 // returned proves that a call which is live at the earlier of two moments returns the value between them.
 func (q *inquiry) returned(l *lead, from, to engine.Position, depth int) (step Step, ok bool) {
 	s, n, step := q.callStep(from, depth, "gets %s from %s", l)
-	if s != nil {
+	if s != nil && s.inFrame(n+1).callee() != "free" { // what that leaves in the register is no result
 		step.resultOf = s.inFrame(n + 1).callee()
 		q.travel.returnOf(s.stack.Frame(n), from, to, func(result uint64) { ok = isIn(l.Input, result) })
 	}

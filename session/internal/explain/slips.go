@@ -16,7 +16,7 @@ func (s *scene) slipsBeside(member string) (steps []Step) {
 	for n := first; n <= last; n++ {
 		line := s.onLine(n).line()
 		place := line.assigned()
-		if place == "" {
+		if place == "" || strings.HasSuffix(place, "]") { // the same text may be another element
 			continue
 		}
 		switch isTarget := strings.HasSuffix(place, "."+member) || strings.HasSuffix(place, "->"+member); {

@@ -54,8 +54,11 @@ func (s *scene) mayLackCode() bool {
 
 // hasCode reports whether a line of the own frame's function has an instruction.
 func (s *scene) hasCode(line int) bool {
-	return slices.ContainsFunc(s.stack.Program.Statements(s.stack.PCOf(s.site.Own.Number)), func(row symbols.Row) bool {
-		return row.Line == line && row.File == s.site.Own.File && s.stack.Program.InstructionAt(row.Start).Line == line
+	program, file := s.stack.Program, s.site.Own.File
+	isCalledThere := func(c symbols.InlinedCall) bool { return c.CallLine == line && c.CallFile == file }
+	return slices.ContainsFunc(program.Statements(s.stack.PCOf(s.site.Own.Number)), func(row symbols.Row) bool {
+		return row.Line == line && row.File == file && program.InstructionAt(row.Start).Line == line ||
+			row.Depth > 0 && slices.ContainsFunc(program.InlinedAt(row.Start), isCalledThere)
 	})
 }
 

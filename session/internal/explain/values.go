@@ -16,7 +16,7 @@ func (l *sourceLine) isUnsettled(text string) bool {
 	isHalfDone := func(m mention) bool {
 		return m.span.Len > 8 && strings.HasPrefix(text, m.text+"[") && l.assigns(m.text)
 	}
-	isOutput := l.scene.inLibrary() && strings.Contains(l.code, "&"+text)
+	isOutput := l.scene.inLibrary() && (strings.Contains(l.code, "&"+text) || strings.HasPrefix(text, "*"))
 	return l.assigns(text) || isOutput || l.stepsInPassing(text) || slices.ContainsFunc(l.mentions(), isHalfDone) ||
 		l.scene.frame().MayBeStale() && slices.ContainsFunc(variable().FindAllString(text, -1), l.isReassigned)
 }
