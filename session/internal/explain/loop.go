@@ -129,6 +129,10 @@ func (q *inquiry) longCall() (stuck call, entry engine.Position, ok bool) {
 func (q *inquiry) earlyRound(c call, entry engine.Position) *round {
 	spin := q.travel.start.Tick - entry.Tick
 	last := q.roundAt(c, q.travel.earlier(q.travel.start, min(spin/2, roundTicks)))
+	// The end may lie in one long call, such as that which enlarges a buffer.
+	for back := 4 * roundTicks; last == nil && back < spin; back *= 4 {
+		last = q.roundAt(c, q.travel.earlier(q.travel.start, back))
+	}
 	for _, part := range []engine.Tick{1 << 15, 256, 16} {
 		if r := q.roundAt(c, q.travel.earlier(q.travel.start, spin-spin/part)); last != nil && last.isLike(r) {
 			return r
