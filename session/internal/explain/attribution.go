@@ -97,11 +97,16 @@ func (s *scene) storing(span engine.Span) *scene {
 
 // checkLines says so of each step whose line seems not to have run.
 func (q *inquiry) checkLines(steps []Step) {
-	for n := range steps {
-		if s := q.travel.revisit(steps[n]); s != nil && s.isInDoubt() && s.isTracked() && s.describe(s.site.Own.Number).Line == s.site.Own.Line && !q.mayBeRight(s, steps[n]) {
+	for n, step := range steps {
+		s := q.travel.revisit(step)
+		if s == nil {
+			continue
+		}
+		twin := s.twin() // before the replay moves
+		if s.isInDoubt() && s.isTracked() && s.describe(s.site.Own.Number).Line == s.site.Own.Line && !q.mayBeRight(s, step) {
 			steps[n].Text += "; the compiler has given the instruction this line, which may not have run"
-		} else if s = q.travel.revisit(steps[n]); s != nil && s.twin() > 0 {
-			steps[n].Text += fmt.Sprintf("; the compiler may have merged this call with that of line %d", s.twin())
+		} else if twin > 0 {
+			steps[n].Text += fmt.Sprintf("; the compiler may have merged this call with that of line %d", twin)
 		}
 	}
 }
@@ -111,25 +116,31 @@ func (q *inquiry) checkLines(steps []Step) {
 func (s *scene) twin() int {
 	const apart = 24
 	own, callee := s.site.Own, s.callee()
-	f, ok := flow.At(s.stack.Program, s.stack.PCOf(own.Number))
-	if !ok || !s.inLibrary() || s.stack.Program.IsGo() || !s.mayLackCode() || !s.line().names(callee) {
+	if !s.inLibrary() || s.stack.Program.IsGo() || !s.mayLackCode() || !s.line().names(callee) {
 		return 0
 	}
-	hasCall := map[int]bool{}
-	for _, b := range f.Branches {
-		if at := s.stack.Program.InstructionAt(uint64(b.PC)); b.Call && at.File == own.File {
-			hasCall[at.Line] = true
-		}
-	}
+	f, _ := flow.At(s.stack.Program, s.stack.PCOf(own.Number)) // without one there are no calls
+	calls := s.callsByLine(f)
 	branch, _ := s.line().statement.Outer()
-	for n := own.Line - apart; hasCall[own.Line] && n <= own.Line+apart; n++ {
+	for n := own.Line - apart; calls[own.Line] != nil && n <= own.Line+apart; n++ {
 		other := s.onLine(n).line()
-		if outer, _ := other.statement.Outer(); !hasCall[n] && other.statement.Line() == n && other.names(callee) && !other.statement.Abuts(s.line().statement) &&
+		if outer, _ := other.statement.Outer(); calls[n] == nil && other.statement.Line() == n && other.names(callee) && !other.statement.Abuts(s.line().statement) &&
 			(outer.Encloses(s.line().statement) || branch.Encloses(other.statement)) {
 			return n
 		}
 	}
 	return 0
+}
+
+// callsByLine returns the call instructions of a function that have a line in the scene's file.
+func (s *scene) callsByLine(f flow.Graph) map[int][]engine.Addr {
+	calls := map[int][]engine.Addr{}
+	for _, pc := range f.Where(func(b engine.Branch) bool { return b.Call }) {
+		if at := s.stack.Program.InstructionAt(uint64(pc)); at.File == s.site.Own.File {
+			calls[at.Line] = append(calls[at.Line], pc)
+		}
+	}
+	return calls
 }
 
 // mayBeRight reports whether a step's line fits the way that its call has taken. Of like lines, such as those that return one

@@ -95,15 +95,7 @@ func (s *scene) mayUseShared() bool {
 func (q *inquiry) linesIn(s *scene, pattern *regexp.Regexp) (addresses []engine.Addr) {
 	own := s.site.Own
 	f, _ := flow.At(s.stack.Program, s.stack.PCOf(own.Number)) // without one it holds nothing
-	calls := map[int][]engine.Addr{}                           // by line
-	for _, b := range f.Branches {
-		if !b.Call {
-			continue
-		}
-		if at := s.stack.Program.InstructionAt(uint64(b.PC)); at.File == own.File {
-			calls[at.Line] = append(calls[at.Line], b.PC)
-		}
-	}
+	calls := s.callsByLine(f)
 	for _, line := range q.travel.linesLike(own.File, own.Line, pattern) {
 		addresses = append(addresses, calls[line.line]...)
 		for _, place := range placesOf(s.stack.Program, own.File, line.line, "") { // it may begin in a function that is inlined
