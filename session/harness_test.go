@@ -26,7 +26,8 @@ type reply struct {
 	Frames, Threads, Processes       []replyAt
 	Goroutines                       []struct{ ID, TID int }
 	Registers                        map[string]string
-	Variables                        []struct{ Name, Type, Value string }
+	Variables                        []reply
+	MayBeStale                       bool `json:"may_be_stale"`
 	Instructions                     []struct{ PC, Text string }
 	Writes, Chain, Operands          []reply
 	Own                              replyAt

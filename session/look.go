@@ -41,6 +41,9 @@ func (i Inspector) Frames(ctx context.Context, limit int) (frames []Frame, note 
 	return convert(all, func(f inspect.Frame) Frame { return Frame(f) }), note, err
 }
 
+// Caveat is what to say after the value, if anything.
+func (v Variable) Caveat() string { return inspect.Variable(v).Caveat() }
+
 func variables(all []inspect.Variable, err error) ([]Variable, error) {
 	return convert(all, func(v inspect.Variable) Variable { return Variable(v) }), err
 }

@@ -242,7 +242,7 @@ func TestGoLocalsOnAMovingStack(t *testing.T) {
 func TestAGoVariableIsNotReadFromAnothersSlot(t *testing.T) {
 	t.Parallel()
 	d := debug(t, "session/spills.go")
-	equal(t, "optimised", d.reach("search").Stop == "breakpoint" && d.State().Frame.MayBeStale, true)
+	d.reach("search")
 	known := 0
 	for range 100 {
 		d.ask("nexti")
@@ -254,6 +254,20 @@ func TestAGoVariableIsNotReadFromAnothersSlot(t *testing.T) {
 		}
 	}
 	equal(t, "j is known at times", known > 10, true)
+}
+
+func TestReassignedVariablesOfOptimisedGoAreMarked(t *testing.T) {
+	t.Parallel()
+	d := debug(t, "session/spills.go")
+	d.reach("sum")
+	equal(t, "total", d.ask("print total + 1").MayBeStale, true)
+	equal(t, "step", d.ask("print step").MayBeStale, false)
+	equal(t, "a global", d.ask("print main.upper").MayBeStale, false)
+	marked := map[string]bool{}
+	for _, v := range d.ask("locals").Variables {
+		marked[v.Name] = v.MayBeStale
+	}
+	equal(t, "among the locals", marked["total"] && !marked["step"], true)
 }
 
 func containsInOrder(all, wanted []string) bool {

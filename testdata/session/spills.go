@@ -24,6 +24,15 @@ func isEnough(n int) bool {
 	return n >= 37
 }
 
+//go:noinline
+func sum(total, step int) int {
+	for total < upper {
+		total += step // @sum
+	}
+	return total
+}
+
 func main() {
 	fmt.Println(sort.Search(100, func(n int) bool { return isEnough(n) })) // @search
+	fmt.Println(sum(0, 5))
 }

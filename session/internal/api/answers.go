@@ -53,9 +53,10 @@ type (
 		Match  *int64             `json:"match,omitempty"`
 	}
 	Value struct {
-		Value Text  `json:"value"`
-		Type  Text  `json:"type"`
-		Last  *Last `json:"last,omitempty"`
+		Value      Text  `json:"value"`
+		Type       Text  `json:"type"`
+		Last       *Last `json:"last,omitempty"`
+		MayBeStale bool  `json:"may_be_stale,omitempty"`
 	}
 	TypeDescription struct {
 		Text string `json:"text"` // escaped line by line

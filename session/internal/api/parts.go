@@ -111,10 +111,11 @@ type (
 		Duration *float64           `json:"duration,omitempty"`
 	}
 	Variable struct {
-		Name  Text  `json:"name"`
-		Type  Text  `json:"type"`
-		Value Text  `json:"value"`
-		Last  *Last `json:"last,omitempty"`
+		Name       Text  `json:"name"`
+		Type       Text  `json:"type"`
+		Value      Text  `json:"value"`
+		Last       *Last `json:"last,omitempty"`
+		MayBeStale bool  `json:"may_be_stale,omitempty"`
 	}
 	// Last is what a variable that is optimised out was last seen to hold in its call.
 	Last struct {

@@ -41,8 +41,8 @@ func runLocals(c *call) error {
 	}
 	fields, rows := api.Locals{Variables: []api.Variable{}}, []string{}
 	for n, v := range all {
-		reply := api.Variable{Name: api.Text(v.Name), Type: api.Text(v.Type), Value: api.Text(v.Value), Last: lastReply(lasts[n])}
-		fields.Variables, rows = append(fields.Variables, reply), append(rows, v.Name+" = "+v.Value+lastText(lasts[n]))
+		reply := api.Variable{Name: api.Text(v.Name), Type: api.Text(v.Type), Value: api.Text(v.Value), Last: lastReply(lasts[n]), MayBeStale: v.MayBeStale}
+		fields.Variables, rows = append(fields.Variables, reply), append(rows, v.Name+" = "+v.Value+v.Caveat()+lastText(lasts[n]))
 	}
 	c.answer.Fields = fields
 	c.answer.text = orElse("no variables", rows, func(row string) []string { return []string{row} })

@@ -20,10 +20,10 @@ func runPrint(c *call, scope inspect.Scope) error {
 	}
 	c.arguments, c.format = r.expression, r.format // whose last value is looked for, if it has none here
 	v, err := scope.Formatted(r.expression, r.format)
-	c.answer.Fields = api.Value{Value: api.Text(v.Value), Type: api.Text(v.Type)}
-	c.answer.text = say("%s = %s", r.expression, v.Value)
+	c.answer.Fields = api.Value{Value: api.Text(v.Value), Type: api.Text(v.Type), MayBeStale: v.MayBeStale}
+	c.answer.text = say("%s = %s%s", r.expression, v.Value, v.Caveat())
 	if r.format == "" && strings.HasPrefix(v.Value, "0x") && v.Type != "" {
-		c.answer.text = say("%s = (%s) %s", r.expression, v.Type, v.Value)
+		c.answer.text = say("%s = (%s) %s%s", r.expression, v.Type, v.Value, v.Caveat())
 	}
 	return err
 }

@@ -18,7 +18,7 @@ func (l *sourceLine) isUnsettled(text string) bool {
 	}
 	isOutput := l.scene.inLibrary() && (strings.Contains(l.code, "&"+text) || strings.HasPrefix(text, "*"))
 	return l.assigns(text) || isOutput || l.stepsInPassing(text) || slices.ContainsFunc(l.mentions(), isHalfDone) ||
-		l.scene.frame().MayBeStale() && slices.ContainsFunc(variable().FindAllString(text, -1), l.isReassigned)
+		l.scene.stack.StaleTest(l.scene.frame())(text)
 }
 
 // stepsInPassing reports whether the line steps a part of an expression besides doing something else, as a[i++] = 0 does.
@@ -43,21 +43,6 @@ func (l *sourceLine) mayBeReordered(m mention) bool {
 		}
 	}
 	return false
-}
-
-// isReassigned reports whether the Go function that has the line gives a new value to a variable of its own.
-func (l *sourceLine) isReassigned(name string) bool {
-	own := l.scene.site.Own
-	lines := l.scene.sources.linesOf(l.scene.stack.Program, own.File)
-	first, end := own.Line-1, own.Line
-	for first > 0 && !strings.HasPrefix(lines[first], "func ") {
-		first--
-	}
-	for end < len(lines) && !strings.HasPrefix(lines[end], "func ") {
-		end++
-	}
-	assignment := regexp.MustCompile(`(^|[^\w.*])` + regexp.QuoteMeta(name) + `(\+\+|--|(, [\w.]+)* ([-+*/%|&^]+|<<|>>)?=[^=])`)
-	return l.scene.frame().Declares(name) && slices.ContainsFunc(lines[first:end], assignment.MatchString)
 }
 
 const longestValue = 48

@@ -18,8 +18,6 @@ type Frame struct {
 	Signal    bool // built by the kernel to run a signal handler
 	HasSource bool
 	Tail      bool // it has ended in a jump to the next function in
-	// MayBeStale marks optimised Go, where a variable can show a value that it has at another time.
-	MayBeStale bool
 }
 
 // Stack is the call stack of a focus, without the inlined calls that the focus hides.
@@ -63,10 +61,7 @@ func (k *Stack) AllowCalls(caller symbols.Caller) { k.calls.AllowCalls(caller) }
 // Describe returns frame n, which must exist, fit to show.
 func (k *Stack) Describe(n int) Frame {
 	f := k.Frame(n)
-	return Frame{
-		Location: SafeLocation(f.Location), Number: n, Inlined: f.Inlined, Signal: f.Signal, HasSource: k.HasSource(f), Tail: f.Tail,
-		MayBeStale: f.MayBeStale(),
-	}
+	return Frame{Location: SafeLocation(f.Location), Number: n, Inlined: f.Inlined, Signal: f.Signal, HasSource: k.HasSource(f), Tail: f.Tail}
 }
 
 // Goroutine returns the goroutine that the stack belongs to or serves, or 0.

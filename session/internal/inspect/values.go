@@ -13,7 +13,7 @@ func (s Scope) Formatted(expression, format string) (Variable, error) {
 	if err != nil {
 		return Variable{}, err
 	}
-	v := s.variable(value, path)
+	v := s.variable(value, path, s.stack.StaleTest(s.frame())(expression))
 	if format != "" {
 		v.Value, err = value.Formatted(format)
 	}

@@ -20,8 +20,17 @@ type Variable struct {
 	Span              engine.Span // the memory that holds it; empty if none does
 	Pointer           engine.Addr // its value, if that is an address in mapped memory
 	Children          int
+	MayBeStale        bool // it is optimised Go, and may show a value that it has at another time
 
 	path valuePath
+}
+
+// Caveat is what to say after the value, if anything.
+func (v Variable) Caveat() string {
+	if v.MayBeStale {
+		return " (may be stale)"
+	}
+	return ""
 }
 
 // valuePath is the way to a value. A value itself cannot be kept, since it dies when the replay moves.
@@ -67,10 +76,11 @@ func evaluate(frame *symbols.Frame, text string) (*symbols.Value, error) {
 	return frame.Evaluate(expression)
 }
 
-func (s Scope) variable(value *symbols.Value, path valuePath) Variable {
+func (s Scope) variable(value *symbols.Value, path valuePath, mayBeStale bool) Variable {
 	v := Variable{
 		Name: spelling.Escape(value.Name), Type: spelling.Escape(value.Type), Value: spelling.Escape(value.Text()), Expression: value.Expression,
 		Key: path.key(), Argument: value.Argument, Absent: value.Absent(), Children: value.Len(), path: path,
+		MayBeStale: mayBeStale && !value.Absent(),
 	}
 	if address, size, ok := value.Address(); ok {
 		v.Span = engine.Span{Addr: engine.Addr(address), Len: size}
@@ -86,9 +96,9 @@ func (s Scope) variable(value *symbols.Value, path valuePath) Variable {
 // Locals returns the arguments and variables of the frame.
 func (s Scope) Locals() ([]Variable, error) {
 	var list []Variable
-	seen := map[string]int{}
+	seen, mayBeStale := map[string]int{}, s.stack.StaleTest(s.frame())
 	for _, value := range s.frame().Locals() {
-		list = append(list, s.variable(value, valuePath{root: value.Name, local: true, shadowed: seen[value.Name]}))
+		list = append(list, s.variable(value, valuePath{root: value.Name, local: true, shadowed: seen[value.Name]}, mayBeStale(value.Name)))
 		seen[value.Name]++
 	}
 	return list, nil
@@ -113,7 +123,7 @@ func (s Scope) Children(parent Variable, first, count int) ([]Variable, error) {
 	for n, child := range value.Children(first, count) {
 		path := parent.path
 		path.children = append(slices.Clip(path.children), first+n)
-		list = append(list, s.variable(child, path))
+		list = append(list, s.variable(child, path, parent.MayBeStale))
 	}
 	return list, nil
 }

@@ -118,6 +118,9 @@ func (p *Variables) row(i, nameWidth int) row {
 		gutter = text.New(themes.Changed, markChanged) // beside the value it would read as a dereference
 	}
 	name := variableName(v).Pad(nameWidth).Space(2)
+	if v.MayBeStale && v.Depth == 0 {
+		name = name.Add(themes.Faint, "stale? ") // before the value, which may be too long to show whole
+	}
 	switch {
 	case v.Err != nil:
 		return row{gutter: gutter, body: name.Add(themes.Faint, v.Err.Error())}
@@ -161,17 +164,14 @@ func valueRole(value string) themes.Role {
 }
 
 func (p *Variables) Caption(focused bool) (title, footer text.Line) {
-	if p.snapshot != nil && p.snapshot.State.Frame.MayBeStale && len(p.rows) > 0 {
-		title = text.New(themes.Faint, "may be stale")
-	}
 	if v, ok := selected(&p.list, p.rows); ok && focused && v.Type != "" {
 		footer = text.New(themes.Type, v.Type)
 		if v.Span.Len > 0 {
 			footer = footer.Addf(themes.Faint, " at %#x", uint64(v.Span.Addr))
 		}
-		return title, footer
+		return nil, footer
 	}
-	return title, p.place()
+	return nil, p.place()
 }
 
 func (p *Variables) Act(a action.Action) Request {

@@ -184,7 +184,7 @@ func (t *target) describeVariables(f frame, all []session.Variable, container in
 }
 
 func (t *target) describeVariable(f frame, v session.Variable) dap.Variable {
-	row := dap.Variable{Name: v.Name, Value: v.Value, Type: v.Type, EvaluateName: v.Expression}
+	row := dap.Variable{Name: v.Name, Value: v.Value + v.Caveat(), Type: v.Type, EvaluateName: v.Expression}
 	switch {
 	case v.Children > 0:
 		row.VariablesReference = t.handles.add(children{frame: f, parent: v})
