@@ -10,15 +10,25 @@ import (
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/session/internal/lazy"
+	"github.com/ttd/ttd/symbols"
 )
 
 // An optimiser moves and merges instructions, and the line that it leaves one with may be a neighbour's. So a lesser step in
 // such code is told only if its line's text could do what the instruction does.
 
-// isOptimised reports whether the innermost function may have had its code moved about, which one that keeps all in a frame has not.
+// isOptimised reports whether the own frame's function is, which one that keeps all in a frame is not.
 func (s *scene) isOptimised() bool {
-	return s.stack.Program.IsGo() || !s.hasFramePointer() || s.isTracked()
+	if s.stack.Program.IsGo() {
+		return s.frame().MayBeStale()
+	}
+	pc := s.stack.PCOf(s.site.Own.Number)
+	f, _ := s.stack.Program.FunctionAt(pc) // without one nothing is marked
+	base, _, _ := s.stack.Program.FrameRule(pc)
+	return f.Tracked || base != symbols.RBP
 }
+
+// mayBeMoved reports whether the compiler may have moved code about, as Go's always does.
+func (s *scene) mayBeMoved() bool { return s.stack.Program.IsGo() || s.isOptimised() }
 
 // isTracked reports whether the compiler has marked where each statement begins, and left those marks in place as it moved instructions.
 func (s *scene) isTracked() bool {
@@ -27,7 +37,7 @@ func (s *scene) isTracked() bool {
 }
 
 // isInDoubt reports whether there is a line's text to hold the instruction against, and a reason to.
-func (s *scene) isInDoubt() bool { return s.isOptimised() && !s.inLibrary() && s.line().text != "" }
+func (s *scene) isInDoubt() bool { return s.mayBeMoved() && !s.inLibrary() && s.line().text != "" }
 
 var (
 	notArithmetic = strings.NewReplacer("->", " ", "&&", " ", "||", " ", "<-", " ")
@@ -39,7 +49,7 @@ var (
 	// declaring matches a line that only declares a number or a pointer, with no call but of macros.
 	declaring = lazy.Regexp(`^(\w+ )+\**\w+ ?= ?([^=(]|[^a-z]\(|[A-Z]_\w+\()+;$`)
 	// target matches a line that only assigns to one place.
-	target = lazy.Regexp(`^(\*?\w+(?:(?:\.|->)\w+|\[\w+\])*) ?[-+|&]?= ?[^=(]+$`)
+	target = lazy.Regexp(assignedPlace + `[-+|&]?= ?[^=(]+$`)
 )
 
 // mayCompute reports whether the line could be where some arithmetic is written. Outside a condition, a macro or a comparison may be.
@@ -116,7 +126,7 @@ func (q *inquiry) checkLines(steps []Step) {
 func (s *scene) twin() int {
 	const apart = 24
 	own, callee := s.site.Own, s.callee()
-	if !s.inLibrary() || s.stack.Program.IsGo() || !s.mayLackCode() || !s.line().names(callee) {
+	if !s.inLibrary() || s.stack.Program.IsGo() || !s.isOptimised() || !s.line().names(callee) {
 		return 0
 	}
 	f, _ := flow.At(s.stack.Program, s.stack.PCOf(own.Number)) // without one there are no calls

@@ -63,7 +63,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 		if s = t.q.travel.visit(link.At); s != nil {
 			// The last instruction of a longer sum may change nothing, and its operands would only puzzle.
 			from := s.operandsText(" from ", link.Inputs)
-			if s.isInDoubt() && s.mayLackCode() {
+			if s.isInDoubt() && s.isOptimised() {
 				from = s.operandsText("; the instruction starts from ", link.Inputs)
 			}
 			if slices.ContainsFunc(link.Inputs, func(i engine.Input) bool { return word(i) == word(l.Input) }) {

@@ -74,7 +74,7 @@ func (t *trail) constant(l lead, s *scene, link engine.Link, set Step) {
 
 // setsTruth reports whether a lead's constant is the outcome of && or ||, which unoptimised code reaches by jumps.
 func (s *scene) setsTruth(l lead) bool {
-	return word(l.Input) <= 1 && !s.isOptimised() && choosing().MatchString(s.line().code)
+	return word(l.Input) <= 1 && !s.mayBeMoved() && choosing().MatchString(s.line().code)
 }
 
 var choosing = lazy.Regexp(`&&|\|\|`)
@@ -126,7 +126,7 @@ func (t *trail) declared(l lead, s *scene, name, value, end string) bool {
 // all the returns of one constant a single instruction, with the line of just one of them, and may run it before any test.
 func (t *trail) chosen(l lead, s *scene, set Step) bool {
 	f, ok := flow.At(s.stack.Program, s.stack.PCOf(0))
-	if !ok || set.Own.Inlined || !s.isOptimised() {
+	if !ok || set.Own.Inlined || !s.mayBeMoved() {
 		return false
 	}
 	var test *scene

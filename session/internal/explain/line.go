@@ -205,4 +205,6 @@ func (l *sourceLine) assigned() string {
 	return ""
 }
 
-var plainAssignment = lazy.Regexp(`^(\*?\w+(?:(?:\.|->)\w+|\[[^\]]+\])*) ?= ?[^=]`)
+const assignedPlace = `^(\*?\w+(?:(?:\.|->)\w+|\[[^\]]+\])*) ?`
+
+var plainAssignment = lazy.Regexp(assignedPlace + `= ?[^=]`)

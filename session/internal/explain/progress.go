@@ -68,6 +68,11 @@ func (t *traveller) codeAt(pc engine.Addr) string {
 	return ""
 }
 
+func (t *traveller) statementAt(pc engine.Addr) flow.Statement {
+	at := t.replay.Program().InstructionAt(uint64(pc))
+	return flow.StatementAt(at.File, t.sources.linesOf(t.replay.Program(), at.File), at.Line)
+}
+
 // withoutCode tells of the lines in the loop round a scene's line that bear on its tests, and that the compiler has left no instruction.
 func (s *scene) withoutCode() (steps []Step) {
 	const most = 2
@@ -75,7 +80,7 @@ func (s *scene) withoutCode() (steps []Step) {
 	for ok && !loop.IsLoop() {
 		loop, ok = loop.Outer()
 	}
-	if !ok || !s.mayLackCode() {
+	if !ok || !s.isOptimised() {
 		return nil
 	}
 	var tests tested

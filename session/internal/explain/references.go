@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"encoding/binary"
+	"iter"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
@@ -20,13 +22,10 @@ var (
 func (h *blocks) references(b *heap.Block) (steps []Step) {
 	const maxChanges, maxTold = 24, 5
 	count, name, ok := h.countIn(b)
-	probes := engine.Probes{Watches: []engine.Watch{{Span: count, Changes: true}}}
-	for from, changes := h.travel.replay.Position(), 0; ok && changes < maxChanges && len(steps) < maxTold && h.travel.affords(from); changes++ {
-		hit, found := h.travel.runBackTo(b.Allocated, from, probes)
-		if !found {
-			break
-		}
-		was, is := int32(word(engine.Input{Value: hit.Old})), int32(word(engine.Input{Value: hit.New}))
+	if !ok {
+		return nil
+	}
+	for was, is := range h.travel.countChanges(count, b.Allocated, h.travel.replay.Position(), maxChanges) {
 		s := h.travel.here()
 		for n := s.callerFrame(); n >= 0 && counting().MatchString(s.site.Own.Function); n = s.callerFrame() {
 			s = s.inFrame(n)
@@ -35,13 +34,29 @@ func (h *blocks) references(b *heap.Block) (steps []Step) {
 		if step.distance, step.toReason = toGuard+distance(len(steps)), toReason[Freed]; max(was-is, is-was) == 1 && s.hasOwn() && !onLineOf(steps, step) {
 			steps = append(steps, step)
 		}
-		from = hit.At
+		if len(steps) == maxTold {
+			break
+		}
 	}
 	return steps
 }
 
+// countChanges goes back to each of the latest changes of a 32-bit count, and yields its values before and after.
+func (t *traveller) countChanges(count engine.Addr, floor, from engine.Position, most int) iter.Seq2[int32, int32] {
+	probes := engine.Probes{Watches: []engine.Watch{{Span: engine.Span{Addr: count, Len: 4}, Changes: true}}}
+	return func(yield func(was, is int32) bool) {
+		for n := 0; n < most && t.affords(from); n++ {
+			hit, found := t.runBackTo(floor, from, probes)
+			if !found || !yield(int32(binary.LittleEndian.Uint32(hit.Old)), int32(binary.LittleEndian.Uint32(hit.New))) {
+				return
+			}
+			from = hit.At
+		}
+	}
+}
+
 // countIn goes to where a count near the start of a block falls to zero, just before the block is freed.
-func (h *blocks) countIn(b *heap.Block) (count engine.Span, name string, ok bool) {
+func (h *blocks) countIn(b *heap.Block) (count engine.Addr, name string, ok bool) {
 	const head, reach = 64, 10_000
 	hit, found := h.travel.runBackWithin(reach, b.Freed, engine.Probes{
 		Watches: []engine.Watch{{Span: engine.Span{Addr: b.Addr, Len: min(b.Size, head)}, Changes: true, Condition: engine.Condition{Ask: true}}},
@@ -51,8 +66,8 @@ func (h *blocks) countIn(b *heap.Block) (count engine.Span, name string, ok bool
 		return count, "", false
 	}
 	s := h.travel.here()
-	count = engine.Span{Addr: b.Addr + engine.Addr(fallsToZero(hit)), Len: 4}
-	if name = s.name(count); name == "" || !referenceCount().MatchString(name) {
+	count = b.Addr + engine.Addr(fallsToZero(hit))
+	if name = s.name(engine.Span{Addr: count, Len: 4}); name == "" || !referenceCount().MatchString(name) {
 		return count, "the block's count", referenceCount().MatchString(s.line().code + s.stack.Frame(0).Function)
 	}
 	return count, name, true

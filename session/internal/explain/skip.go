@@ -9,7 +9,6 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
-	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
 
@@ -99,8 +98,6 @@ func (q *inquiry) leadsTo(branch engine.Hit, pc engine.Addr) bool {
 	return q.travel.step(engine.Forward) && q.travel.replay.Position().PC == pc && q.travel.seek(branch.At)
 }
 
-var looping = lazy.Regexp(`^\W*(for|while)\b`)
-
 // lastChance fills in a skip for the places of its line, and reports whether there is one.
 func (q *inquiry) lastChance(line *skip, places []symbols.Location, from, to engine.Position) bool {
 	const isLine = 1
@@ -112,7 +109,7 @@ func (q *inquiry) lastChance(line *skip, places []symbols.Location, from, to eng
 	}
 	nearest = slices.Clone(all)
 	for _, pc := range slices.Sorted(maps.Keys(past)) {
-		isNear := uint(line.line-program.InstructionAt(uint64(pc)).Line) <= nextLines && !looping().MatchString(q.travel.codeAt(pc))
+		isNear := uint(line.line-program.InstructionAt(uint64(pc)).Line) <= nextLines && !q.travel.statementAt(pc).IsLoop()
 		if all = append(all, engine.Breakpoint{Addr: pc}); isNear {
 			nearest = append(nearest, engine.Breakpoint{Addr: pc})
 		}

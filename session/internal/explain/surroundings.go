@@ -19,7 +19,7 @@ func (q *inquiry) withSurroundings(found *finding) *finding {
 			continue
 		}
 		s := q.travel.revisit(of)
-		if s == nil || !s.mayLackCode() && !(of.Role == Began && s.stack.Program.IsGo()) { // Go always works out constants
+		if s == nil || !s.isOptimised() && !(of.Role == Began && s.stack.Program.IsGo()) { // Go always works out constants
 			continue
 		}
 		for _, step := range slices.Concat(s.enclosing(of), s.declarations()) {
@@ -39,17 +39,6 @@ func (q *inquiry) withSurroundings(found *finding) *finding {
 		}
 	}
 	return found
-}
-
-// mayLackCode reports whether the own frame's function is optimised.
-func (s *scene) mayLackCode() bool {
-	if s.stack.Program.IsGo() {
-		return s.frame().MayBeStale()
-	}
-	pc := s.stack.PCOf(s.site.Own.Number)
-	f, _ := s.stack.Program.FunctionAt(pc) // without one nothing is marked
-	base, _, _ := s.stack.Program.FrameRule(pc)
-	return f.Tracked || base != symbols.RBP
 }
 
 // hasCode reports whether a line of the own frame's function has an instruction.

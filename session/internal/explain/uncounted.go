@@ -1,13 +1,11 @@
 package explain
 
 import (
-	"encoding/binary"
 	"maps"
 	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/engine"
-	"github.com/ttd/ttd/session/internal/flow"
 	"github.com/ttd/ttd/session/internal/waits"
 )
 
@@ -32,11 +30,10 @@ func (q *inquiry) lastSkip(line skip) *scene {
 	}
 	program := q.travel.replay.Program()
 	past := guardsOf(program, placesOf(program, line.file, line.line, ""))
-	source := q.travel.sources.linesOf(program, line.file)
 	var tests []engine.Breakpoint
 	for _, pc := range slices.Sorted(maps.Keys(past)) {
 		// The end of a loop round the line passes it by too, and is meant to.
-		if at := program.InstructionAt(uint64(pc)); at.File == line.file && at.Line <= len(source) && at.Line > 0 && !flow.StatementAt(at.File, source, at.Line).IsLoop() {
+		if at := program.InstructionAt(uint64(pc)); at.File == line.file && at.Line > 0 && !q.travel.statementAt(pc).IsLoop() {
 			tests = append(tests, engine.Breakpoint{Addr: pc})
 		}
 	}
@@ -60,19 +57,12 @@ func (t *trail) counted(l *lead) {
 	if n < 0 {
 		return
 	}
-	probes := engine.Probes{Watches: []engine.Watch{{Span: engine.Span{Addr: all[n].Count, Len: 4}}}}
 	var told []Step
-	for from, changes := t.q.travel.start, 0; changes < maxChanges && t.q.travel.affords(from); changes++ {
-		hit, found := t.q.travel.runBack(from, probes)
-		if !found {
-			return
-		}
-		was, is := int32(binary.LittleEndian.Uint32(hit.Old)), int32(binary.LittleEndian.Uint32(hit.New))
+	for was, is := range t.q.travel.countChanges(all[n].Count, engine.Position{}, t.q.travel.start, maxChanges) {
 		s := t.q.travel.here()
-		if step := s.step(Stored, "%stakes the count of the wait group from %d to %d", s.by(), was, is); was != is && s.hasOwn() && !onLineOf(told, step) {
+		if step := s.step(Stored, "%stakes the count of the wait group from %d to %d", s.by(), was, is); s.hasOwn() && !onLineOf(told, step) {
 			told = append(told, step)
 			t.add(new(*l), step)
 		}
-		from = hit.At
 	}
 }

@@ -23,7 +23,7 @@ func neverSet(q *inquiry, a *access) *finding {
 		if s := q.travel.visit(b.Allocated); s != nil && strings.HasSuffix(s.callee(), "calloc") {
 			return q.whyUnset(q.stillZero(a, q.blocks.allocation(b, ""), "since calloc cleared its block"), a, b.Allocated)
 		}
-		return q.whyUnset(q.unset(a, q.blocks.allocation(b, ""), "since its block was allocated"), a, b.Allocated)
+		return q.whyUnset(q.unset(a, q.blocks.allocation(b, ""), "not been set since its block was allocated"), a, b.Allocated)
 	}
 	s := q.travel.visit(a.at)
 	if s == nil || !s.hasOwn() {
@@ -54,12 +54,13 @@ func (h *blocks) isNewPart(a *access, b *heap.Block) bool {
 	return len(lives) == 0 || !h.keptInPlace(&lives[len(lives)-1], b)
 }
 
-func (q *inquiry) unset(a *access, began []Step, since string) *finding {
+// unset tells of a read of what nothing has stored. how completes "which has".
+func (q *inquiry) unset(a *access, began []Step, how string) *finding {
 	s := q.travel.visit(a.at)
 	if s == nil {
 		return nil
 	}
-	use := s.step(Unset, "%sreads %s from %s, which has not been set %s", s.by(), s.loaded(a), a.what(), since)
+	use := s.step(Unset, "%sreads %s from %s, which has %s", s.by(), s.loaded(a), a.what(), how)
 	found := &finding{steps: []Step{use}, cause: fmt.Sprintf("%s, read in %s, was never set", a.what(), placeOf(use.Own))}
 	// A program may rely on zeros, and may set a few bits of a word at a time.
 	found.doubtful = word(a.lead.Input) == 0 || a.lead.masked
@@ -72,9 +73,8 @@ func (q *inquiry) unset(a *access, began []Step, since string) *finding {
 
 // stillZero is unset for memory that is cleared so that programs may rely on it.
 func (q *inquiry) stillZero(a *access, began []Step, since string) *finding {
-	found := q.unset(a, began, since)
+	found := q.unset(a, began, "been 0 "+since) // a compiler drops a store of 0 there
 	if found != nil {
-		found.steps[0].Text = strings.Replace(found.steps[0].Text, "has not been set", "has been 0", 1) // a compiler drops a store of 0 there
 		found.mayBeMeant, found.cause = true, fmt.Sprintf("%s, read in %s, is still the zero that it began as", a.what(), placeOf(found.steps[0].Own))
 	}
 	return found
@@ -127,7 +127,7 @@ func (q *inquiry) unsetLocal(a *access, s *scene) *finding {
 	if !left[0].isOwn {
 		left = nil
 	}
-	found := q.unset(a, left, "in this call of "+owner.function)
+	found := q.unset(a, left, "not been set in this call of "+owner.function)
 	if !q.travel.seek(a.at) {
 		return nil
 	}
