@@ -131,6 +131,7 @@ func TestAssistantSendsNonsense(t *testing.T) {
 		{"{", "<nil> -32700"},
 		{"[]", "<nil> -32600"},
 		{`{"id": 7}`, "7 -32600"},
+		{`{"jsonrpc": "2.0", "id": 1.5, "method": "ping"}`, "<nil> -32600"},
 		{strings.Repeat("[", 3<<20), "<nil> -32600"},
 		{"\ufeff" + `{"jsonrpc": "2.0", "id": 8, "method": "ping"}` + "\r", "8 0"},
 	} {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 	"time"
 
@@ -72,10 +73,15 @@ func (l *link) deliver(line []byte) {
 		l.refuse(nil, jsonrpc.CodeParseError, "the message is not JSON")
 		return
 	}
+	var envelope struct{ ID any }
+	_ = json.Unmarshal(line, &envelope) // with no id, an error has none
+	// The SDK would drop the fraction, and answer under another call's id.
+	if number, ok := envelope.ID.(float64); ok && number != math.Trunc(number) {
+		l.refuse(nil, jsonrpc.CodeInvalidRequest, "an id must be a string or a whole number")
+		return
+	}
 	message, err := jsonrpc.DecodeMessage(line)
 	if err != nil {
-		var envelope struct{ ID any }
-		_ = json.Unmarshal(line, &envelope) // with no id, the error has none
 		id, _ := jsonrpc.MakeID(envelope.ID)
 		l.refuse(id.Raw(), jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is not one JSON-RPC request: %.200v", err))
 		return
