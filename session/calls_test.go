@@ -145,6 +145,7 @@ func TestCallsInGo(t *testing.T) {
 		must(fmt.Sscan(c.Arguments[0].Value+" "+c.Arguments[1].Value, &id, &depth))
 		equal(d, "the result of "+c.String(), c.Result, fmt.Sprint(id+depth))
 	}
+	d.lists("calls main.apply", "main.double=2") // the func is in a register
 	d.lists("calls descend if $result == 2007", "2000,7=2007")
 	var results []string
 	for _, c := range d.calls("calls check if n >= 4 && n < 7") {

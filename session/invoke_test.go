@@ -99,3 +99,9 @@ func TestPrintCallsRust(t *testing.T) {
 		halve(3) => …odd…`)
 	equal(d, "output", d.Execute(d.Context(), `print greet("b", 0)`).Text(), "greeting b\n"+`greet("b", 0) = ""`)
 }
+
+func TestPrintCallsMethodsWithSplitDWARF(t *testing.T) {
+	d := debug(t, "session/invoke.cc", "-O0", "-gsplit-dwarf")
+	d.reach("stop")
+	d.shows(`box.twice() > 0 => true`)
+}

@@ -2,6 +2,7 @@ package session
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,5 +37,21 @@ func TestFinishGivesTheResult(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// The program claims to be of an older rustc, which would have passed one of these in another way.
+func TestResultsThatOlderRustPassesOtherwiseAreLeftOut(t *testing.T) {
+	const source = "session/results.rs"
+	program := must(os.ReadFile(fixture.Build(t, source, "-Copt-level=0")))
+	older := filepath.Join(t.TempDir(), "older")
+	version := regexp.MustCompile(`rustc version 1\.\d\d\.`)
+	equal(t, "writing it", os.WriteFile(older, version.ReplaceAll(program, []byte("rustc version 1.70.")), 0o755), nil)
+	d := open(t, record(t, "", older), source)
+	for _, c := range []struct{ function, want string }{{"r_huge", "1180591620717411303424"}, {"r_same", ""}} {
+		d.ask("break %s", c.function)
+		d.ask("continue")
+		_, got, _ := strings.Cut(d.ask("finish").Note, " returned ")
+		equal(t, c.function, got, c.want)
 	}
 }

@@ -2,6 +2,7 @@ package symbols_test
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,7 @@ func TestRustLibrary(t *testing.T) {
 		message => 0x… -> "bad"
 		borrowed == "/etc/passwd" => true
 		guarded => 6
+		raised => true
 		*weak => 1
 		dead => expired 0x…
 		never => empty
@@ -79,7 +81,7 @@ func TestCPlusPlusLibraries(t *testing.T) {
 				expired => expired 0x…
 				brief => "hi"
 				lengthy => "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"
-				wide => {119 'w', 233 'é'}
+				wide => L"wé"
 				view => "hi"
 				words => {"a", "b"}
 				bits => {true, false, true}
@@ -108,6 +110,11 @@ func TestCPlusPlusLibraries(t *testing.T) {
 				lambda => main::… {…offset = 40}
 				large => main::… {…lengthy = "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"}
 				unset => empty
+				number => 0x…
+				*number + *queued + *link + *prime + *found => 18.5
+				group->second => {1, 3}
+				*age => {first = "ann", second = 31}
+				missing => end
 				wrapped => 40`)
 			expectTree(t, d.top(), d.top().Locals(), 3)
 			if got := mustEvaluate(t, d.top(), "*named").Type; got != "Rectangle" {
@@ -131,4 +138,49 @@ func mustUint(t *testing.T, d *debuggee, expression string) uint64 {
 	n, err := mustEvaluate(t, d.top(), expression).Uint()
 	check(t, err)
 	return n
+}
+
+func TestMoreOfTheCPlusPlusLibrary(t *testing.T) {
+	t.Parallel()
+	fixture.NeedFile(t, "/usr/include/c++/*/expected")
+	d := stopped(t, "symbols/newer.cc", "stop")
+	expect(t, d.top(), `
+		derived.size => 2
+		pooled => "hello"
+		clef => u"𝄞!"
+		broken => {55296}
+		outer => {empty}
+		good => 3
+		bad => unexpected "no"
+		done => ok
+		flags => {false, true, true}
+		last => end
+		none => end
+		root->second => "one"`)
+	d.do("tbreak "+d.at("coroutine"), "continue")
+	var names []string
+	for _, v := range d.top().Locals() {
+		names = append(names, v.Name)
+	}
+	if !slices.Contains(names, "limit") || slices.Contains(names, "_Coro_resume_fn") {
+		t.Errorf("the coroutine's variables are %s", names)
+	}
+}
+
+func TestContainersInDebugMode(t *testing.T) {
+	t.Parallel()
+	expect(t, stopped(t, "symbols/library.cc", "stop", "-D_GLIBCXX_DEBUG").top(), `
+		words => {"a", "b"}
+		bits => {true, false, true}
+		line => {1, 2, 3}
+		chain => {1.5, 2.5}
+		forward => {4, 5}
+		groups => {["even"] = {2}, ["odd"] = {1, 3}}
+		ages["ann"] => 31`)
+}
+
+func TestTuplesWithSimpleTemplateNames(t *testing.T) {
+	t.Parallel()
+	d := stopped(t, "symbols/library.cc", "stop", "-gsimple-template-names", fixture.Clang)
+	expect(t, d.top(), `tuple[3] => {3, 4}`)
 }

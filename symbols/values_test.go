@@ -1,6 +1,7 @@
 package symbols_test
 
 import (
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -275,4 +276,18 @@ func TestSampleBugs(t *testing.T) {
 		ledger.Totals["rent"] => 900
 		len(ledger.Recent) => 3
 		owner => "treasury"`)
+}
+
+func TestFortranArrays(t *testing.T) {
+	const source = "symbols/arrays.f90"
+	t.Parallel()
+	dir := t.TempDir()
+	run(t, dir, "gfortran", "-g", "-o", "arrays", fixture.Path(source))
+	d := launch(t, source, filepath.Join(dir, "arrays"))
+	d.do("set language c", "tbreak arrays.f90:8", "run")
+	expect(t, d.top(), `
+		plain => {1, 2, 3}
+		table => {{1, 2}, {3, 4}, {5, 6}}
+		centred => {10, 20, 30}
+		grown => <unsupported type array with a descriptor>`)
 }

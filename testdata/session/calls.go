@@ -40,7 +40,12 @@ func try(o *order, n int8) {
 	_, _ = check(o, n)
 }
 
+func apply(f func(int) int) int { return f(1) }
+
+func double(n int) int { return 2 * n }
+
 func main() {
+	defer apply(double)
 	var all sync.WaitGroup
 	for id := range 4 {
 		all.Go(func() { descend(id*1000, 30) })

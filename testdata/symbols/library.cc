@@ -87,7 +87,15 @@ int main() {
   std::function<int()> large = [lengthy] { return lengthy.size(); };
   std::reference_wrapper<int> wrapped = offset;
   std::exception *failure = new Failure, *standard = new std::out_of_range("far");
-  stop(failure, standard);
+  std::vector<int> numbers{1, 2, 3};
+  auto number = numbers.begin() + 1;
+  auto queued = queue.begin();
+  auto link = chain.begin();
+  auto prime = primes.find(5);
+  auto found = seen.find(9), missing = seen.find(8);
+  auto group = groups.find("odd");
+  auto age = ages.begin();
+  stop(failure, standard, number, queued, link, prime, found, missing, group, age);
   stop(shape, local, plain, named, tile, reference, unique, null, shared, weak, expired, brief, lengthy, wide, view, words, bits,
        queue, line, chain, forward, primes, letters, groups, ages, seen, triple, some, none, ticket, first, second, third, tuple, pair,
        span, fixed, pointer, lambda, unset, large, wrapped);

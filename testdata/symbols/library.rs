@@ -88,6 +88,7 @@ fn main() {
     let unit: Result<(), Infallible> = Ok(());
     let nested: Option<Result<u16, Infallible>> = Some(Ok(9));
     let deep: Result<u8, (u8, Result<Never, Infallible>)> = Ok(3);
+    let raised = std::sync::atomic::AtomicBool::new(true);
     let middle = Middle::Real(4);
     let gapped = [Gapped::A, Gapped::B(true), Gapped::C];
     let signed = [Signed::Low(1), Signed::High];

@@ -28,49 +28,66 @@ func hasIdentity(t *types.Type, depth int) bool {
 	if said := t.Entry.Attr(dwarf.AttrCalling); said.Present() {
 		return said.Number == passByReference
 	}
-	return hasSpecialMembers(t.Entry) || slices.ContainsFunc(t.Layout().Fields, func(f types.Field) bool {
+	special, constrained := specialMembers(t.Entry)
+	// Which overload holds is not said. By custom it is the trivial one if the template's arguments are trivial.
+	if constrained && slices.ContainsFunc(t.Layout().Arguments, func(a *types.Type) bool { return hasIdentity(a, depth+1) }) {
+		return true
+	}
+	return special || slices.ContainsFunc(t.Layout().Fields, func(f types.Field) bool {
 		return f.Artificial && strings.HasPrefix(f.Name, "_vptr") || hasIdentity(f.Type, depth+1)
 	})
 }
 
-// hasSpecialMembers reports whether a class is dynamic, has code of its own to copy or destroy it, or cannot be copied or moved.
-func hasSpecialMembers(class die.Entry) bool {
+// specialMembers reports whether a class is dynamic, has code of its own to copy or destroy it, or cannot be copied or moved.
+// Code that stands beside a defaulted overload does not count: one of the two is then ruled out by a constraint.
+func specialMembers(class die.Entry) (special, constrained bool) {
 	const defaultedInClass = 1
 	name, _, _ := strings.Cut(class.Name(), "<")
-	deleted, usable := false, false
+	// A constructor goes by the tag of its reference, and the destructor by 0.
+	defaulted, coded := map[dwarf.Tag]bool{}, map[dwarf.Tag]bool{}
+	deleted := false
 	for member := range class.Children() {
 		if member.Attr(dwarf.AttrVirtuality).Number != 0 {
-			return true
+			return true, false
 		} else if member.Tag() != dwarf.TagSubprogram || member.Attr(dwarf.AttrArtificial).True() {
 			continue
 		}
-		destroys := strings.HasPrefix(member.Name(), "~")
-		copies := member.Name() == name && takesOnly(member, class)
+		var kind dwarf.Tag
+		if member.Name() == name {
+			kind = referenceTaken(member, class)
+		}
 		switch {
-		case !destroys && !copies:
+		case kind == 0 && !strings.HasPrefix(member.Name(), "~"):
 		case member.Attr(dwarf.AttrDeleted).True():
-			deleted = deleted || copies
+			deleted = deleted || kind != 0
 		case member.Attr(dwarf.AttrDefaulted).Number == defaultedInClass:
-			usable = usable || copies
+			defaulted[kind] = true
 		default:
-			return true
+			coded[kind] = true
 		}
 	}
-	return deleted && !usable
+	isTemplate := name != class.Name()
+	for kind := range coded {
+		if !defaulted[kind] || !isTemplate {
+			return true, false
+		}
+	}
+	return deleted && !defaulted[dwarf.TagReferenceType] && !defaulted[dwarf.TagRvalueReferenceType], len(coded) > 0
 }
 
-// takesOnly reports whether a method's one parameter is a reference to its class.
-func takesOnly(method, class die.Entry) bool {
+// referenceTaken returns the tag of a method's one parameter if that is a reference to its class, and else 0.
+func referenceTaken(method, class die.Entry) dwarf.Tag {
 	declared := parameters(method)
 	if len(declared) != 2 {
-		return false
+		return 0
 	}
-	t := withoutAliases(declared[1].Type())
-	if tag := t.Tag(); tag != dwarf.TagReferenceType && tag != dwarf.TagRvalueReferenceType {
-		return false
+	reference := withoutAliases(declared[1].Type())
+	tag, t := reference.Tag(), withoutAliases(reference.Type())
+	isClass := t == class || t.Name() != "" && debuginfo.QualifiedName(t) == debuginfo.QualifiedName(class)
+	if !isClass || tag != dwarf.TagReferenceType && tag != dwarf.TagRvalueReferenceType {
+		return 0
 	}
-	t = withoutAliases(t.Type())
-	return t == class || t.Name() != "" && debuginfo.QualifiedName(t) == debuginfo.QualifiedName(class)
+	return tag
 }
 
 func withoutAliases(t die.Entry) die.Entry {

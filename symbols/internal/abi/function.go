@@ -92,6 +92,9 @@ func (f Function) layOut(result *types.Type, arguments []*types.Type) (Call, err
 	if f.Unit.Language != debuginfo.Rust {
 		return SystemV.Call(result, arguments)
 	}
+	if err := checkRustVersion(f.producer(), append([]*types.Type{result}, arguments...)); err != nil {
+		return Call{}, err
+	}
 	call, err := Rust.Call(result, arguments)
 	if raw := f.symbol().Raw; err != nil || strings.HasPrefix(raw, "_ZN") || strings.HasPrefix(raw, "_R") {
 		return call, err

@@ -41,6 +41,16 @@ func LanguageOf(e die.Entry) Language {
 	return languages[e.Unit.Root().Attr(dwarf.AttrLanguage).Number]
 }
 
+// FirstIndex returns where the arrays of an entry's language begin, unless they say otherwise.
+func FirstIndex(e die.Entry) uint64 {
+	// Ada, Cobol, Fortran, Julia, Modula, Pascal and PL/I.
+	fromOne := []uint64{0x03, 0x05, 0x06, 0x07, 0x08, 0x09, 0x0a, 0x0d, 0x0e, 0x0f, 0x17, 0x1f, 0x22, 0x23, 0x2d, 0x2e, 0x2f}
+	if slices.Contains(fromOne, e.Unit.Root().Attr(dwarf.AttrLanguage).Number) {
+		return 1
+	}
+	return 0
+}
+
 // Info is the debug information of one file. It is safe for concurrent use.
 type Info struct {
 	file  *object.File
@@ -149,7 +159,7 @@ func (in *Info) Empty() bool { return len(in.units) == 0 }
 
 // Holds reports whether an entry is of this file's debug information.
 func (in *Info) Holds(e die.Entry) bool {
-	return in.byRaw[e.Unit] != nil || slices.Contains(in.data.TypeUnits, e.Unit) || in.data.Supplement != nil && slices.Contains(in.data.Supplement.Units, e.Unit)
+	return in.byRaw[e.Unit.Skeleton()] != nil || slices.Contains(in.data.TypeUnits, e.Unit) || in.data.Supplement != nil && slices.Contains(in.data.Supplement.Units, e.Unit)
 }
 
 // UnitAt returns the unit whose code includes an address, or nil.

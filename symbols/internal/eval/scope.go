@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
@@ -87,6 +88,9 @@ func (s *Scope) variables() []die.Entry {
 	return s.Function.Variables(s.site)
 }
 
+// coroutineState matches the names that GCC gives to what it keeps in a coroutine's frame.
+var coroutineState = regexp.MustCompile(`^(_|[IF]s$|(Aw|Yd|T)\d)`)
+
 // Locals returns the parameters, and then the variables from the outermost block inwards.
 func (s *Scope) Locals() []Local {
 	var arguments, locals []Local
@@ -95,8 +99,11 @@ func (s *Scope) Locals() []Local {
 	for i, e := range entries {
 		last[e.Name()] = i
 	}
+	_, inCoroutine := last["_Coro_promise"]
 	for i, e := range entries {
 		name, argument := e.Name(), debuginfo.IsParameter(e)
+		// GCC makes variables of a coroutine's parameters, and calls them its own.
+		argument = argument || inCoroutine && e.Find(dwarf.AttrArtificial).True() && !coroutineState.MatchString(name)
 		if name == "" || !argument && e.Find(dwarf.AttrArtificial).True() {
 			continue
 		}

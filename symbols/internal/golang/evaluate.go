@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"go/parser"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,7 +72,21 @@ func (f *Frame) Evaluate(text string) (*Value, error) {
 	if absent != nil {
 		result.variable.Unreadable = absent
 	}
+	result.variable = f.withClosure(result.variable, locals[text])
 	return result, nil
+}
+
+// withClosure reads a func that is in a register, in which Delve looks for the closure too.
+func (f *Frame) withClosure(v *proc.Variable, own value.Value) *proc.Variable {
+	if v.Kind != reflect.Func || v.Unreadable == nil || own.Type == nil || own.InMemory || loss(own) != nil {
+		return v
+	}
+	loaded, _, err := f.loadGathered(own)
+	if err != nil {
+		return v
+	}
+	loaded.Flags |= proc.VariableFakeAddress
+	return loaded
 }
 
 // ownLocals returns the frame's variables as our own reader sees them.
@@ -162,6 +177,9 @@ func (f *Frame) Locals() ([]*Value, error) {
 	own := f.ownLocals()
 	var all []*Value
 	for _, v := range variables {
+		if strings.HasPrefix(v.Name, ".autotmp") {
+			continue
+		}
 		local := &Value{frame: f, variable: v, Name: v.Name, Argument: v.Flags&proc.VariableArgument != 0}
 		if v.Flags&proc.VariableShadowed == 0 && !strings.HasPrefix(v.Name, "~") {
 			local.Path = v.Name
@@ -171,6 +189,7 @@ func (f *Frame) Locals() ([]*Value, error) {
 			v.Unreadable = errors.New("unsupported: shadowed and in registers")
 		} else if !hidden {
 			v.Unreadable = cmp.Or(loss(own[v.Name]), v.Unreadable)
+			local.variable = f.withClosure(v, own[v.Name])
 		}
 		all = append(all, local)
 	}

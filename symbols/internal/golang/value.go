@@ -218,27 +218,37 @@ func (v *Value) from(first int) []proc.Variable {
 
 // Show formats bytes that our own reader has gathered, if Delve knows their type.
 func (f *Frame) Show(v value.Value) (string, bool) {
-	const anywhere = 0x100 // no program has memory there
-	t := v.Type
-	for t.Kind == types.Typedef && strings.HasPrefix(t.Name, ".param") {
-		t = t.Elem
-	}
-	switch u := t.Underlying(); {
+	switch u := v.Type.Underlying(); {
 	case u.Kind == types.Integer && u.Signed:
 		return strconv.FormatInt(wire.SignExtend(wire.Uint(v.Data), len(v.Data)*8), 10), true
 	case u.Kind == types.Integer:
 		return strconv.FormatUint(wire.Uint(v.Data), 10), true
-	case t.Kind == types.Pointer:
+	case concrete(v.Type).Kind == types.Pointer:
 		return f.own.Pointer(wire.Uint(v.Data)), true
 	}
-	data := slices.Clone(v.Data)
-	if strings.HasPrefix(t.Underlying().Name, "[]") && len(data) == 24 && v.Lost[16] != nil {
-		copy(data[16:], data[8:16]) // Delve refuses a capacity below the length
-	}
-	memory := machine.Overlay{Under: f.stack.Thread, Address: anywhere, Data: data}
-	variable, err := f.load(t.Name, anywhere, memory)
+	variable, memory, err := f.loadGathered(v)
 	if err != nil {
 		return "", false
 	}
 	return (&Value{frame: f}).textOf(variable, memory), true
+}
+
+// concrete looks through the name that a generic function has for a type.
+func concrete(t *types.Type) *types.Type {
+	for t.Kind == types.Typedef && strings.HasPrefix(t.Name, ".param") {
+		t = t.Elem
+	}
+	return t
+}
+
+// loadGathered has Delve read a value that is not in memory, from a memory that has it.
+func (f *Frame) loadGathered(v value.Value) (*proc.Variable, machine.Memory, error) {
+	const anywhere = 0x100 // no program has memory there
+	data := slices.Clone(v.Data)
+	if strings.HasPrefix(v.Type.Underlying().Name, "[]") && len(data) == 24 && v.Lost[16] != nil {
+		copy(data[16:], data[8:16]) // Delve refuses a capacity below the length
+	}
+	memory := machine.Overlay{Under: f.stack.Thread, Address: anywhere, Data: data}
+	variable, err := f.load(concrete(v.Type).Name, anywhere, memory)
+	return variable, memory, err
 }

@@ -143,14 +143,25 @@ func (t *Type) setEncoding(encoding uint64) {
 	}
 }
 
+// array lays the elements out as C does, whatever the language: from index 0, and in the order of memory.
 func (r *Reader) array(e die.Entry, depth int) *Type {
-	t := r.of(e, depth)
-	for _, dimension := range slices.Backward(slices.Collect(e.Children())) {
+	const columnMajor = 1
+	t, dimensions := r.of(e, depth), slices.Collect(e.Children())
+	if e.Attr(dwarf.AttrOrdering).Number != columnMajor {
+		slices.Reverse(dimensions)
+	}
+	for _, dimension := range dimensions {
+		lower := dimension.Attr(dwarf.AttrLowerBound)
+		if e.Has(dwarf.AttrDataLocation) || lower.Present() && !lower.IsNumber() {
+			return &Type{Name: "array with a descriptor", Language: debuginfo.LanguageOf(e)}
+		} else if !lower.Present() {
+			lower.Number = debuginfo.FirstIndex(e)
+		}
 		t = ArrayOf(t, -1)
 		t.Entry, t.Language = e, debuginfo.LanguageOf(e)
 		bound := Bound{Value: dimension.Attr(dwarf.AttrCount)}
 		if !bound.Present() {
-			bound = Bound{dimension.Attr(dwarf.AttrUpperBound), 1}
+			bound = Bound{dimension.Attr(dwarf.AttrUpperBound), 1 - int64(lower.Number)}
 		}
 		if bound.IsNumber() {
 			t.Count = int64(bound.Number) + bound.Extra
@@ -184,6 +195,8 @@ func (r *Reader) layout(e die.Entry) *Layout {
 			l.Arguments = append(l.Arguments, r.Of(child))
 		case tag == dwarf.TagTemplateValueParameter:
 			l.Numbers = append(l.Numbers, child.Attr(dwarf.AttrConstValue).Number)
+		case tag == dwarf.TagSubprogram && child.Name() == "operator*":
+			l.Dereferenced = r.Of(child)
 		case tag == dwarf.TagVariantPart:
 			r.variants(l, child)
 		}
@@ -206,6 +219,9 @@ func (r *Reader) field(e die.Entry) Field {
 		f.Offset = offset
 	} else {
 		f.Locator = location.Bytes
+	}
+	if f.Bits == 0 && e.Has(dwarf.AttrDataBitOffset) { // Zig gives the width with the type
+		f.Bits = min(e.Type().Attr(dwarf.AttrBitSize).Number, 128)
 	}
 	bit := f.Offset*8 + e.Attr(dwarf.AttrDataBitOffset).Number
 	if fromTop := e.Attr(dwarf.AttrBitOffset); fromTop.Present() {

@@ -75,6 +75,7 @@ type Layout struct {
 	Tagged       bool
 	Variants     []Variant
 	Discriminant *Field
+	Dereferenced *Type // what its operator* returns, or nil
 }
 
 // Field is a data member or a base class.

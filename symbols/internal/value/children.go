@@ -109,7 +109,7 @@ func entryChild(c *Container, i uint64, path string) Child {
 
 // fieldChild returns a field of an object. The path leads to static, which is the object or one of its bases.
 func (v Value) fieldChild(f types.Field, static Value, path, dot string) Child {
-	c := Child{Value: v.Field(f), Name: f.Label(), Partial: isTransparent(f)}
+	c := Child{Value: v.Field(f), Name: f.Label(), Partial: f.Base || isAnonymous(f)}
 	reaches := func(name string, member Value) bool {
 		found, ok := static.Member(name)
 		if !ok {

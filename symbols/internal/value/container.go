@@ -32,12 +32,13 @@ type Container struct {
 	Err        error
 
 	// The rest is about a Wrapper.
-	Label    string  // is shown before the element
+	Label    string  // is shown before the element, or in place of none
 	Owner    bool    // the element is a pointer whose target is shown with it
 	Optional bool    // as a condition it says whether there is an element
 	Index    *uint64 // which alternative of a variant the element is
 
 	item    func(i uint64) Value // set for a Map that keeps its values apart; At then gives the keys
+	wide    bool                 // the List is a string of UTF-16 or UTF-32
 	adapted *Value               // set by a reader whose type has the content of this member
 }
 
@@ -84,7 +85,7 @@ func (v Value) container(depth int) *Container {
 		return c.adapted.container(depth + 1)
 	}
 	if c.Shape == Text && c.At(0).Size() != 1 {
-		c.Shape = List
+		c.Shape, c.wide = List, true
 	}
 	return c
 }

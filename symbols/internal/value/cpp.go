@@ -90,8 +90,9 @@ func cppForwardList(p *probe) *Container {
 	return p.linked(List, elem, uint64(len(seen)), p.chain(first, 0, after(8, elem)))
 }
 
-// tupleLeaf matches the base class that holds one element of a tuple, and gives the element's number.
-var tupleLeaf = regexp.MustCompile(`^std::(?:_Head_base|\w+::__tuple_leaf)<(\d+)`)
+// tupleLeaf matches the base class that holds one element of a tuple, and gives the element's number unless
+// the compiler leaves a template's arguments out of its name.
+var tupleLeaf = regexp.MustCompile(`^std::(?:_Head_base|\w+::__tuple_leaf)(?:<(\d+)|$)`)
 
 func cppTuple(p *probe) *Container {
 	elements := map[uint64]Value{}
@@ -102,6 +103,9 @@ func cppTuple(p *probe) *Container {
 		fields := v.Type.Layout().Fields
 		if leaf := tupleLeaf.FindStringSubmatch(v.Type.Underlying().Name); leaf != nil && len(fields) == 1 {
 			i, _ := strconv.ParseUint(leaf[1], 10, 64)
+			if numbers := v.Type.Layout().Numbers; len(numbers) > 0 {
+				i = numbers[0]
+			}
 			elements[i] = v.Field(fields[0])
 			return
 		} else if leaf != nil || v.Type.Incomplete() || budget < 0 {
@@ -144,6 +148,31 @@ func cppOptional(p *probe) *Container {
 	c.Len, c.Optional = p.uint(p.either(p.Value, "_M_engaged", "__engaged_")), true
 	p.require(c.Len <= 1)
 	return c
+}
+
+// cppExpected is an optional that has an error when it has no value. One of void has neither.
+func cppExpected(p *probe) *Container {
+	has := p.uint(p.either(p.Value, "_M_has_value", "__has_val_"))
+	p.require(has <= 1)
+	if has == 0 {
+		c := wrap(p.either(p.Value, "_M_unex", "__unex_"))
+		c.Label = "unexpected"
+		return c
+	} else if held, ok := p.search(named([]string{"_M_val", "__val_"}), anyField); ok {
+		return wrap(held)
+	}
+	return &Container{Shape: Wrapper, Label: "ok"}
+}
+
+func cppBitset(p *probe) *Container {
+	numbers := p.Type.Layout().Numbers
+	if len(numbers) != 1 {
+		p.unknown()
+		return nil
+	}
+	return &Container{Len: numbers[0], At: func(i uint64) Value {
+		return p.Field(types.Field{Type: types.BoolType, Offset: i / 8, BitOffset: i % 8, Bits: 1})
+	}}
 }
 
 func cppAtomic(p *probe) *Container {

@@ -1,18 +1,21 @@
 package value
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/names"
 	"github.com/ttd/ttd/symbols/internal/types"
+	"github.com/ttd/ttd/symbols/internal/wire"
 )
 
 // Limits on what one line shows.
@@ -316,8 +319,10 @@ func (p *printer) container(v Value, c *Container) error {
 	case c.Shape == List && c.Contiguous && c.Len > 0 && p.Format == asString && p.isChar(c.At(0).Type):
 		data, err := c.At(0).read(min(c.Len, MaxString))
 		return p.write(strconv.Quote(string(data))+ellipsis(c.Len > MaxString), err)
+	case c.wide && !p.Format.Numeric():
+		return p.wideText(c)
 	case c.Shape == Wrapper && c.Len == 0:
-		p.WriteString("empty")
+		p.WriteString(cmp.Or(c.Label, "empty"))
 	case c.Shape == Wrapper:
 		return p.wrapper(c)
 	case c.Shape == Map:
@@ -343,6 +348,33 @@ func (p *printer) wrapper(c *Container) error {
 	if c.Owner && !p.Format.Numeric() {
 		return p.pointer(c.At(0), true)
 	}
+	if inner := c.At(0).Container(); c.Optional && inner != nil && inner.Optional && inner.Len == 0 {
+		p.WriteString("{empty}") // or it would seem to be empty itself
+		return nil
+	}
 	p.value(c.At(0))
 	return nil
+}
+
+// wideText shows a string of wide characters as C++ spells it, and one that is not valid Unicode as its numbers.
+func (p *printer) wideText(c *Container) error {
+	width := c.At(0).Size()
+	data, err := c.At(0).read(min(c.Len, MaxString) * width)
+	if err != nil {
+		return err
+	}
+	var runes []rune
+	var units []uint16
+	for unit := range slices.Chunk(data, int(max(width, 1))) {
+		runes, units = append(runes, rune(wire.Uint(unit))), append(units, uint16(wire.Uint(unit)))
+	}
+	if decoded := utf16.Decode(units); width == 2 && slices.Equal(utf16.Encode(decoded), units) {
+		runes = decoded
+	}
+	prefix := map[string]string{"wchar_t": "L", "char16_t": "u", "char32_t": "U"}[c.At(0).Type.Underlying().Name]
+	if prefix == "" || slices.ContainsFunc(runes, func(r rune) bool { return !utf8.ValidRune(r) }) {
+		p.list("{", "}", c.Len, func(i uint64) { p.value(c.At(i)) })
+		return nil
+	}
+	return p.write(prefix+strconv.Quote(string(runes))+ellipsis(c.Len > MaxString), nil)
 }

@@ -55,12 +55,13 @@ func (p *probe) element(shape Shape, table Value) *types.Type {
 	return p.argument(Value{Type: allocator}, 0)
 }
 
+const llvmTreeLinks = 25 // three pointers and the colour, whose padding the element may use
+
 func llvmTree(shape Shape) reader {
-	const links = 25 // three pointers and the colour, whose padding the element may use
 	return func(p *probe) *Container {
 		tree := p.find("__tree_")
 		elem, root := p.element(shape, tree), p.uint(p.either(tree, "__pair1_", "__end_node_"))
-		return p.linked(shape, elem, p.uint(p.either(tree, "__pair3_", "__size_")), p.inOrder(root, 0, after(links, elem)))
+		return p.linked(shape, elem, p.uint(p.either(tree, "__pair3_", "__size_")), p.inOrder(root, 0, after(llvmTreeLinks, elem)))
 	}
 }
 

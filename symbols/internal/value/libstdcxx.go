@@ -7,12 +7,14 @@ import (
 	"github.com/ttd/ttd/symbols/internal/types"
 )
 
-// gnuString goes by offsets, as compilers may leave out the string's members or their types.
+// gnuString goes by offsets, as compilers may leave out the string's members or their types. An allocator's state comes first.
 func gnuString(p *probe) *Container {
 	if !strings.HasPrefix(p.Type.Underlying().Name, "std::__cxx11::") {
 		p.unknown() // the copy-on-write string of the old ABI
 	}
-	return p.array(Text, p.character(), p.uint(p.Part(types.Size, 0)), p.uint(p.Part(types.Size, 8)))
+	const stateless = 32
+	at := max(p.Size(), stateless) - stateless
+	return p.array(Text, p.character(), p.uint(p.Part(types.Size, at)), p.uint(p.Part(types.Size, at+8)))
 }
 
 // character returns what a string is made of. The only one that has a size but no definition is of char.

@@ -14,44 +14,64 @@ type reader func(*probe) *Container
 
 // cppPrinters gives the readers of a class or template in std, for libstdc++ and for libc++.
 var cppPrinters = map[string]struct{ gnu, llvm reader }{
-	"basic_string":       {gnuString, llvmString},
-	"basic_string_view":  {cppStringView, cppStringView},
-	"vector":             {gnuVector, llvmVector},
-	"deque":              {gnuDeque, llvmDeque},
-	"list":               {gnuList, llvmList},
-	"forward_list":       {cppForwardList, cppForwardList},
-	"map":                {gnuTree(Map), llvmTree(Map)},
-	"multimap":           {gnuTree(Map), llvmTree(Map)},
-	"set":                {gnuTree(List), llvmTree(List)},
-	"multiset":           {gnuTree(List), llvmTree(List)},
-	"unordered_map":      {gnuHashTable(Map), llvmHashTable(Map)},
-	"unordered_multimap": {gnuHashTable(Map), llvmHashTable(Map)},
-	"unordered_set":      {gnuHashTable(List), llvmHashTable(List)},
-	"unordered_multiset": {gnuHashTable(List), llvmHashTable(List)},
-	"queue":              {contentOf("c"), contentOf("c")},
-	"stack":              {contentOf("c"), contentOf("c")},
-	"priority_queue":     {contentOf("c"), contentOf("c")},
-	"array":              {cppArray, cppArray},
-	"span":               {cppSpan, cppSpan},
-	"tuple":              {cppTuple, cppTuple},
-	"variant":            {gnuVariant, llvmVariant},
-	"optional":           {cppOptional, cppOptional},
-	"function":           {gnuFunction, llvmFunction},
-	"atomic":             {cppAtomic, cppAtomic},
-	"unique_ptr":         {cppOwner("_M_head_impl"), cppOwner("__value_", "__ptr_")},
-	"shared_ptr":         {cppOwner("_M_ptr"), cppOwner("__ptr_")},
-	"weak_ptr":           {gnuWeak, llvmWeak},
-	"reference_wrapper":  {cppReference, cppReference},
-	"logic_error":        {cppException, cppException},
-	"domain_error":       {cppException, cppException},
-	"invalid_argument":   {cppException, cppException},
-	"length_error":       {cppException, cppException},
-	"out_of_range":       {cppException, cppException},
-	"runtime_error":      {cppException, cppException},
-	"range_error":        {cppException, cppException},
-	"overflow_error":     {cppException, cppException},
-	"underflow_error":    {cppException, cppException},
-	"system_error":       {cppException, cppException},
+	"basic_string":              {gnuString, llvmString},
+	"basic_string_view":         {cppStringView, cppStringView},
+	"vector":                    {gnuVector, llvmVector},
+	"deque":                     {gnuDeque, llvmDeque},
+	"list":                      {gnuList, llvmList},
+	"forward_list":              {cppForwardList, cppForwardList},
+	"map":                       {gnuTree(Map), llvmTree(Map)},
+	"multimap":                  {gnuTree(Map), llvmTree(Map)},
+	"set":                       {gnuTree(List), llvmTree(List)},
+	"multiset":                  {gnuTree(List), llvmTree(List)},
+	"unordered_map":             {gnuHashTable(Map), llvmHashTable(Map)},
+	"unordered_multimap":        {gnuHashTable(Map), llvmHashTable(Map)},
+	"unordered_set":             {gnuHashTable(List), llvmHashTable(List)},
+	"unordered_multiset":        {gnuHashTable(List), llvmHashTable(List)},
+	"queue":                     {contentOf("c"), contentOf("c")},
+	"stack":                     {contentOf("c"), contentOf("c")},
+	"priority_queue":            {contentOf("c"), contentOf("c")},
+	"array":                     {cppArray, cppArray},
+	"span":                      {cppSpan, cppSpan},
+	"tuple":                     {cppTuple, cppTuple},
+	"variant":                   {gnuVariant, llvmVariant},
+	"optional":                  {cppOptional, cppOptional},
+	"expected":                  {cppExpected, cppExpected},
+	"bitset":                    {cppBitset, cppBitset},
+	"__normal_iterator":         {gnu: holder("_M_current")},
+	"__wrap_iter":               {llvm: holder("__i", "__i_")},
+	"_Deque_iterator":           {gnu: holder("_M_cur")},
+	"__deque_iterator":          {llvm: holder("__ptr_")},
+	"_List_iterator":            {gnu: nodeIterator(16, "_M_node")},
+	"_List_const_iterator":      {gnu: nodeIterator(16, "_M_node")},
+	"__list_iterator":           {llvm: nodeIterator(16, "__ptr_")},
+	"__list_const_iterator":     {llvm: nodeIterator(16, "__ptr_")},
+	"_Node_iterator":            {gnu: nodeIterator(8, "_M_cur")},
+	"_Node_const_iterator":      {gnu: nodeIterator(8, "_M_cur")},
+	"__hash_const_iterator":     {llvm: nodeIterator(16, "__node_")},
+	"__hash_map_iterator":       {llvm: nodeIterator(16, "__node_")},
+	"__hash_map_const_iterator": {llvm: nodeIterator(16, "__node_")},
+	"__tree_const_iterator":     {llvm: nodeIterator(llvmTreeLinks, "__ptr_")},
+	"__map_iterator":            {llvm: nodeIterator(llvmTreeLinks, "__ptr_")},
+	"__map_const_iterator":      {llvm: nodeIterator(llvmTreeLinks, "__ptr_")},
+	"_Rb_tree_iterator":         {gnu: gnuTreeIterator},
+	"_Rb_tree_const_iterator":   {gnu: gnuTreeIterator},
+	"function":                  {gnuFunction, llvmFunction},
+	"atomic":                    {cppAtomic, cppAtomic},
+	"unique_ptr":                {cppOwner("_M_head_impl"), cppOwner("__value_", "__ptr_")},
+	"shared_ptr":                {cppOwner("_M_ptr"), cppOwner("__ptr_")},
+	"weak_ptr":                  {gnuWeak, llvmWeak},
+	"reference_wrapper":         {cppReference, cppReference},
+	"logic_error":               {cppException, cppException},
+	"domain_error":              {cppException, cppException},
+	"invalid_argument":          {cppException, cppException},
+	"length_error":              {cppException, cppException},
+	"out_of_range":              {cppException, cppException},
+	"runtime_error":             {cppException, cppException},
+	"range_error":               {cppException, cppException},
+	"overflow_error":            {cppException, cppException},
+	"underflow_error":           {cppException, cppException},
+	"system_error":              {cppException, cppException},
 }
 
 // rustPrinters gives the readers of Rust's standard library.
@@ -87,7 +107,7 @@ var rustPrinters = map[string]reader{
 }
 
 // inStd splits a name into libc++'s inline namespace, if it has that, and the template.
-var inStd = regexp.MustCompile(`^std::(?:__cxx11::|(__\d|__ndk1|__Cr)::)?(\w+)$`)
+var inStd = regexp.MustCompile(`^(?:std|__gnu_cxx)::(?:(?:__cxx11::|__cxx1998::|__debug::|__detail::)*|(__\d|__ndk1|__Cr)::)(\w+)$`)
 
 // readerOf returns nil for a type that is shown as its fields.
 func readerOf(t *types.Type) reader {
@@ -105,7 +125,7 @@ func readerOf(t *types.Type) reader {
 }
 
 func cppReader(name string) reader {
-	if !strings.HasPrefix(name, "std::") {
+	if !strings.HasPrefix(name, "std::") && !strings.HasPrefix(name, "__gnu_cxx::") {
 		return nil
 	}
 	parts := inStd.FindStringSubmatch(names.Plain(name))

@@ -1,6 +1,8 @@
 package value
 
 import (
+	"strings"
+
 	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/types"
 )
@@ -65,7 +67,12 @@ func rustList(p *probe) *Container {
 	return p.linked(List, elem, count, p.chain(p.uint(pointer), p.either(node, "next").Address, p.either(node, "element").Address))
 }
 
-func rustAtomic(p *probe) *Container { return wrap(p.find("value")) }
+func rustAtomic(p *probe) *Container {
+	if name := p.Type.Underlying().Name; strings.HasSuffix(name, "::AtomicBool") || strings.HasSuffix(name, "::Atomic<bool>") {
+		return wrap(p.Part(types.BoolType, 0))
+	}
+	return wrap(p.find("value"))
+}
 
 func rustNonZero(p *probe) *Container {
 	return wrap(p.first(p.Value, func(f types.Field) bool { return f.Type.IsInteger() }))

@@ -131,37 +131,54 @@ func (v Value) Member(name string) (Value, bool) {
 			return v, true
 		}
 	}
-	return v.search(func(f types.Field) bool { return f.Name == name }, isTransparent)
+	return v.search(func(f types.Field) bool { return f.Name == name }, isBase)
 }
-
-func isTransparent(f types.Field) bool { return f.Base || f.Name == "" }
 
 // Base finds the part of an object that is of a base class.
 func (v Value) Base(class *types.Type) (Value, bool) {
 	name := class.Underlying().Name
-	return v.search(func(f types.Field) bool { return f.Base && f.Type.Underlying().Name == name }, isTransparent)
+	return v.search(func(f types.Field) bool { return f.Base && f.Type.Underlying().Name == name }, isBase)
 }
 
-// search returns the first wanted field: its own before any inside those that may be entered.
+// search returns the first wanted field: its own, which those of an anonymous member are too, before any inside
+// those that may be entered.
 func (v Value) search(wanted, enter func(types.Field) bool) (Value, bool) {
 	budget := maxSearched
 	var in func(Value, int) (Value, bool)
 	in = func(v Value, depth int) (Value, bool) {
-		fields := v.Type.Layout().Fields
-		if i := slices.IndexFunc(fields, wanted); i >= 0 {
-			return v.Field(fields[i]), true
+		owners := v.withAnonymous(depth, &budget)
+		for _, owner := range owners {
+			if i := slices.IndexFunc(owner.Type.Layout().Fields, wanted); i >= 0 {
+				return owner.Field(owner.Type.Layout().Fields[i]), true
+			}
 		}
-		for _, f := range fields {
-			budget--
-			if budget > 0 && depth < maxNesting && enter(f) {
-				if found, ok := in(v.Field(f), depth+1); ok {
-					return found, true
+		for _, owner := range owners {
+			for _, f := range owner.Type.Layout().Fields {
+				budget--
+				if budget > 0 && depth < maxNesting && !isAnonymous(f) && enter(f) {
+					if found, ok := in(owner.Field(f), depth+1); ok {
+						return found, true
+					}
 				}
 			}
 		}
 		return Value{}, false
 	}
 	return in(v, 0)
+}
+
+func isAnonymous(f types.Field) bool { return f.Name == "" && !f.Base }
+
+// withAnonymous returns a value and its anonymous members, at any depth.
+func (v Value) withAnonymous(depth int, budget *int) []Value {
+	all := []Value{v}
+	for _, f := range v.Type.Layout().Fields {
+		if isAnonymous(f) && depth < maxNesting && *budget > 0 {
+			*budget--
+			all = append(all, v.Field(f).withAnonymous(depth+1, budget)...)
+		}
+	}
+	return all
 }
 
 // Static returns the declaration of a static member of the value's class or of a base.
@@ -175,14 +192,14 @@ func (v Value) Static(name string) (found die.Entry) {
 		return found.Valid()
 	}
 	if !declares(v.Type) {
-		v.search(func(f types.Field) bool { return f.Base && declares(f.Type) }, isTransparent)
+		v.search(func(f types.Field) bool { return f.Base && declares(f.Type) }, isBase)
 	}
 	return found
 }
 
 // MemberNames lists what Member would find.
 func (v Value) MemberNames() (names []string) {
-	v.search(func(f types.Field) bool { names = append(names, f.Name); return false }, isTransparent)
+	v.search(func(f types.Field) bool { names = append(names, f.Name); return false }, isBase)
 	return names
 }
 
