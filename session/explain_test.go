@@ -299,6 +299,13 @@ func TestExplainsWhatClangOptimised(t *testing.T) {
 	}
 }
 
+func TestExplainsAStatusThatOutlastsDestructors(t *testing.T) {
+	text := debug(t, "explain/status.cc").explains("exit", "", "status:origin").Text()
+	if !strings.Contains(text, "AContainerWithALongName::isEmpty at") {
+		t.Errorf("want a name without its template arguments in:\n%s", text)
+	}
+}
+
 func TestExplainsAFailureWithinDelete(t *testing.T) {
 	debug(t, "explain/delete.cc").explains("abort", "outside a 24-byte block", "use:failure", "write:overrun", "made:allocated")
 }

@@ -33,6 +33,7 @@ func ExplanationText(e explain.Explanation) string {
 	var out strings.Builder
 	fmt.Fprintln(&out, e.Summary)
 	for n, s := range e.Steps {
+		s.Own.Function = explain.Brief(s.Own.Function)
 		fmt.Fprintf(&out, "\n%2d. %s", n+1, locationText(s.Own.Location))
 		if s.Caller != "" {
 			fmt.Fprintf(&out, ", from %s", s.Caller)

@@ -112,7 +112,7 @@ func (q *inquiry) callStep(at engine.Position, depth int, format string, l *lead
 		return nil, 0, step
 	}
 	outer := s.inFrame(n + 1)
-	step = outer.step(Copied, format, l.shown(), outer.callee())
+	step = outer.step(Copied, format, l.shown(), Brief(outer.callee()))
 	step.distance = forHandover
 	return s, n, step
 }

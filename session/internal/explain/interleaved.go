@@ -3,6 +3,7 @@ package explain
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
@@ -84,10 +85,13 @@ func (q *inquiry) addEarlierWaits(found *finding) {
 	}
 }
 
-// mayUseShared reports whether the scene's line is not known to name only its call's own variables.
+// mayUseShared reports whether the scene's line is not known to name only its call's own variables, and its results.
 func (s *scene) mayUseShared() bool {
 	mentions := s.line().mentions()
-	return len(mentions) == 0 || slices.ContainsFunc(mentions, func(m mention) bool { return m.span.Len > 0 && !s.isLocal(m.span.Addr) })
+	return len(mentions) == 0 || slices.ContainsFunc(mentions, func(m mention) bool {
+		isResult := m.text == s.line().assigned() && strings.HasPrefix(m.text, "*") && s.onStack(m.span.Addr)
+		return m.span.Len > 0 && !s.isLocal(m.span.Addr) && !isResult
+	})
 }
 
 // linesIn returns where the lines of a scene's function begin that match a pattern, and where they make their calls.

@@ -63,7 +63,7 @@ func (t *trail) tellPass(l *lead, p pass) {
 	case p.Conditional:
 		step = s.testStep(Looping, "the loop makes this test")
 	case p.Call && callee != "":
-		step = s.step(Looping, "the loop calls %s", callee)
+		step = s.step(Looping, "the loop calls %s", Brief(callee))
 	case !p.Call && p.Target != 0 && s.isInDoubt() && !jumping().MatchString(s.line().code):
 		return // the compiler's own jump
 	}
@@ -75,7 +75,7 @@ func (t *trail) tellPass(l *lead, p pass) {
 	}
 	t.add(l, step)
 	if own := s.site.Own; own.Inlined && s.stack.Frame(own.Number+1).IsOwn() && s.stack.Frame(own.Number+1).Function != own.Function {
-		call, caller := s.inFrame(own.Number+1).step(Looping, "the loop runs code of %s, which is inlined here", own.Function), from
+		call, caller := s.inFrame(own.Number+1).step(Looping, "the loop runs code of %s, which is inlined here", Brief(own.Function)), from
 		call.distance = forCall
 		t.add(&caller, call)
 	}

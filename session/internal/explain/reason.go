@@ -155,7 +155,7 @@ func (t *trail) callOf(s *scene) (Step, bool) {
 	if name == "" || s.stack.Frame(outer-1).Inlined {
 		name = s.site.Own.Function
 	}
-	call := caller.step(Called, "calls %s", name)
+	call := caller.step(Called, "calls %s", Brief(name))
 	call.distance = forCall
 	return call, !slices.ContainsFunc(slices.Concat(t.start, t.known, t.steps), call.isAt)
 }

@@ -27,7 +27,7 @@ func stackOverflow(q *inquiry) *finding {
 		return nil
 	} else if calls == nil || depth < deep && size > all/2 {
 		step := s.inFrame(largest).step(Called, "has the largest frame, of %s; the others have %d in all", bytesText(size), all-size)
-		cause := fmt.Sprintf("the stack ran out, with %s in the frame of %s", bytesText(size), s.stack.Describe(largest).Function)
+		cause := fmt.Sprintf("the stack ran out, with %s in the frame of %s", bytesText(size), Brief(s.stack.Describe(largest).Function))
 		return &finding{steps: []Step{found.steps[0], step}, cause: cause}
 	}
 	found.cause = "the stack " + outcome + " by recursion through " + placeOf(calls[len(calls)-1].Own)

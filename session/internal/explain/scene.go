@@ -167,9 +167,9 @@ func clipped(text string, most int) string {
 func placeOf(f inspect.Frame) string {
 	switch {
 	case f.Line > 0:
-		return fmt.Sprintf("%s at %s:%d", f.Function, spelling.Escape(path.Base(f.File)), f.Line)
+		return fmt.Sprintf("%s at %s:%d", Brief(f.Function), spelling.Escape(path.Base(f.File)), f.Line)
 	case f.Function != "":
-		return f.Function
+		return Brief(f.Function)
 	}
 	return fmt.Sprintf("%#x", f.PC)
 }
@@ -229,13 +229,26 @@ var asWritten = lazy.Regexp(`^(__GI_)?(__libc_|__isoc\d\d_)?`)
 // by starts a sentence about what the instruction does: "" for own code, else the library function and a blank.
 func (s *scene) by() string {
 	if name := s.callee(); name != "" {
-		const longest = 48
-		for templateArguments().MatchString(name) {
-			name = templateArguments().ReplaceAllString(name, "$1")
-		}
-		return clipped(name, longest) + " "
+		return clipped(withoutArguments(name), longestName) + " "
 	}
 	return ""
 }
 
-var templateArguments = lazy.Regexp(`(\w)<(?:[^<>]|<lambda[^<>]*>)*>`)
+const longestName = 48
+
+var templateArguments = lazy.Regexp(`(\w|operator(?:=|\(\)|\[\]))<(?:[^<>=]|<lambda[^<>]*>)*>`)
+
+func withoutArguments(function string) string {
+	for templateArguments().MatchString(function) {
+		function = templateArguments().ReplaceAllString(function, "$1")
+	}
+	return function
+}
+
+// Brief is a function's name, without its template arguments if they make it long.
+func Brief(function string) string {
+	if len(function) <= longestName {
+		return function
+	}
+	return withoutArguments(function)
+}

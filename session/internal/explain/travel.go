@@ -17,7 +17,6 @@ import (
 // The work is limited by counts, so that a recording has the same explanation on any machine. patience is a last resort.
 const (
 	maxOrigins = 96
-	maxLinks   = 100 // in one origin
 	// Searches may cover so many halves of the run, and a short run more often.
 	halfPasses             = 3
 	spareTicks engine.Tick = 400_000_000
@@ -218,14 +217,18 @@ func (t *traveller) firstHit(from, to engine.Position, list ...engine.Breakpoint
 }
 
 // origin follows an input back through its copies, until enough says to stop or there are too many.
+// A register that each callee in a loop saves and restores makes many that say nothing, so repeats count for less.
 func (t *traveller) origin(at engine.Position, tid engine.TID, input engine.Input, enough func(engine.Link) bool) (engine.Origin, bool) {
 	if !t.affords(at) || !t.seek(at) {
 		return engine.Origin{}, false
 	}
 	t.origins++
+	const maxCopiers, maxLinks = 100, 400
+	copiers := map[engine.Addr]bool{}
 	place := engine.Place{Memory: input.Memory, Register: input.Register, Offset: input.Offset, Size: input.Size}
 	origin, err := t.replay.Engine.OriginUntil(t.ctx, tid, place, func(chain []engine.Link) bool {
-		return len(chain) >= maxLinks || enough(chain[len(chain)-1])
+		copiers[chain[len(chain)-1].At.PC] = true
+		return len(chain) >= maxLinks || len(copiers) >= maxCopiers || enough(chain[len(chain)-1])
 	})
 	if !t.ok(err) {
 		return origin, false

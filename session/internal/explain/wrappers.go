@@ -55,7 +55,7 @@ func (h *blocks) withCallers(first Step, format string, wraps func(*symbols.Fram
 		if n = s.stack.OwnFrame(n + 1); n < 0 {
 			break
 		}
-		caller := s.inFrame(n).step(Called, format, inner.Function).ending(first.end)
+		caller := s.inFrame(n).step(Called, format, Brief(inner.Function)).ending(first.end)
 		isSplit := caller.Own.Function == inner.Function && (inner.Inlined || s.stack.Frame(n).Inlined || s.stack.Frame(n).Tail)
 		if !wraps(inner) {
 			break
@@ -87,7 +87,7 @@ func (h *blocks) callUnder(event, later Step, outcome string) []Step {
 	for depth := 0; s != nil && depth < deepest && s.callerFrame() >= 0 && !live[callOf(s.frame())]; depth++ {
 		inner := s.site.Own.Function
 		if s = s.inFrame(s.callerFrame()); live[callOf(s.frame())] {
-			step, n := s.step(Called, "calls %s, under which the block is %s", inner, outcome), s.site.Own.Number
+			step, n := s.step(Called, "calls %s, under which the block is %s", Brief(inner), outcome), s.site.Own.Number
 			if step.distance = toGuard; h.travel.outlives(s, n, later.At.Position) {
 				return []Step{step}
 			}
