@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -66,7 +67,7 @@ func TestWhatCannotBeRecordedGivesAWarning(t *testing.T) {
 		source, warning string
 		status          int
 	}{
-		{"engine/own_memory.c", "pwrite64 at 0x70000000 was refused", int(syscall.EFAULT)},
+		{"engine/own_memory.c", "bytes at 0x70000000 was refused", int(syscall.EFAULT)},
 		{"engine/mixed_sharing.c", "both shared and private", 0},
 		{"engine/fixed_mapping.c", "at 0x70000000 was refused", int(syscall.EEXIST)},
 	} {
@@ -112,4 +113,14 @@ func (k *take) checkWitness(t *testing.T) {
 	if !strings.Contains(string(k.stdout), line) {
 		t.Fatalf("the replay has %q, but the program printed %q", line, k.stdout)
 	}
+}
+
+func TestZeroedDataBetweenTwoSegments(t *testing.T) {
+	program := fixture.Build(t, "engine/segments.c", "-T", fixture.Path("engine/segments.ld"))
+	content, err := os.ReadFile(program)
+	check(t, err)
+	const afterTheData = 0x1008
+	content[afterTheData] = 7
+	check(t, os.WriteFile(program, content, 0o755))
+	recordRun(t, RecordOptions{Checksum: true}, 0, program).verify(t, ReplayOptions{})
 }

@@ -100,8 +100,10 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 		e.addMapping(op)
 		if op.Span.Contains(base.Addr(t.regs.Rsp)) {
 			e.addMemory(trace.Write, base.Between(base.Addr(t.regs.Rsp).PageDown(), op.Span.End()))
-		} else if op.Object != 0 && op.Prot&unix.PROT_WRITE != 0 { // the kernel clears what follows the data
-			e.addMemory(trace.Write, base.Span{Addr: op.Span.End() - base.PageSize, Len: base.PageSize})
+		} else if op.Object != 0 && op.Prot&unix.PROT_WRITE != 0 {
+			for _, cleared := range mem.Modified(op.Span) { // after each segment's data; one area may hold several
+				e.addMemory(trace.Write, cleared)
+			}
 		}
 	}
 	e.addRegisters(&t.regs)

@@ -52,7 +52,8 @@ func (t *thread) admits(c *call, spans ...base.Span) bool {
 }
 
 func (t *thread) refuseRange(c *call, span base.Span, errno unix.Errno) {
-	t.rec.warn("%s at %#x was refused with %s: ttd keeps its own code and data in that range", c.row.Name, uint64(span.Addr), unix.ErrnoName(errno))
+	t.rec.warn("%s of %d bytes at %#x was refused with %s: ttd keeps its own code and data within that range",
+		c.row.Name, span.Len, uint64(span.Addr), unix.ErrnoName(errno))
 	t.refuse(c, errno)
 }
 
