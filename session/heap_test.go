@@ -139,6 +139,11 @@ func TestAFaultWhereTheHeapOnceWasIsNoFinding(t *testing.T) {
 	equal(t, "findings", fmt.Sprint(debug(t, "session/committed.c").findings(false)), "[]")
 }
 
+func TestWhatAHookMapsForItselfIsNotHeap(t *testing.T) {
+	d := debug(t, "session/hooked.c")
+	equal(t, "findings", fmt.Sprint(d.findings(false)), fmt.Sprintf("[overflow@%d]", d.line("past")))
+}
+
 func TestCheckOfAnAllocatorThatItDoesNotKnow(t *testing.T) {
 	const source = "session/pool.cc"
 	program := fixture.Build(t, source)

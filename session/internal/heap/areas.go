@@ -7,7 +7,7 @@ import (
 	"github.com/ttd/ttd/engine"
 )
 
-// areas is memory, such as what an allocator has mapped, as spans in order that do not touch.
+// areas is memory, such as what an allocator has mapped, as spans in order that do not overlap.
 type areas []engine.Span
 
 // endingAbove returns the index of the first span that ends above an address.
@@ -24,6 +24,7 @@ func between(start, end engine.Addr) engine.Span {
 	return engine.Span{Addr: start, Len: uint64(end - start)}
 }
 
+// add joins a span with those that it touches.
 func (a *areas) add(span engine.Span) {
 	first := a.endingAbove(span.Addr - 1)
 	last := first
@@ -31,6 +32,19 @@ func (a *areas) add(span engine.Span) {
 		span = between(min(span.Addr, (*a)[last].Addr), max(span.End(), (*a)[last].End()))
 	}
 	*a = slices.Replace(*a, first, last, span)
+}
+
+// addApart keeps a span as one of its own.
+func (a *areas) addApart(span engine.Span) {
+	a.remove(span)
+	*a = slices.Insert(*a, a.endingAbove(span.Addr), span)
+}
+
+// dropTouched removes the whole of each span that overlaps another.
+func (a *areas) dropTouched(span engine.Span) {
+	for i := a.endingAbove(span.Addr); i < len(*a) && (*a)[i].Overlaps(span); {
+		*a = slices.Delete(*a, i, i+1)
+	}
 }
 
 func (a *areas) remove(span engine.Span) {

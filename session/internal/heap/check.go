@@ -14,6 +14,7 @@ type checker struct {
 	code   image
 	areas  areas
 	others areas // what has been mapped otherwise, perhaps where the heap once was
+	unused areas // the mappings in areas that have yet to hold a block. A hook in the allocator may have made them for itself
 	// partial says that there may be blocks which it has not seen allocated.
 	partial bool
 	// unfollowed says that there are: an allocator that ttd knows little of has been given one back.
@@ -43,7 +44,7 @@ func (c *checker) Fork(id engine.ImageID) engine.AuditReader {
 	c.blocks = ours
 	child := c.report.newChecker(id, theirs)
 	child.code, child.partial, child.unfollowed = c.code, c.partial, c.unfollowed
-	child.areas, child.others = slices.Clone(c.areas), slices.Clone(c.others)
+	child.areas, child.others, child.unused = slices.Clone(c.areas), slices.Clone(c.others), slices.Clone(c.unused)
 	return child
 }
 
@@ -72,14 +73,17 @@ func (c *checker) Read(n *engine.Note) {
 		c.judgeAccess(n)
 	case engine.NoteHeapMapped:
 		c.areas.add(n.Span)
+		c.unused.addApart(n.Span)
 		c.others.remove(n.Span)
 	case engine.NoteMapped:
 		c.areas.remove(n.Span)
+		c.unused.remove(n.Span)
 		c.others.add(n.Span)
 		c.forgetLarge(n.Span)
 	case engine.NoteUnmapped:
 		c.others.remove(n.Span)
 		c.areas.remove(n.Span)
+		c.unused.remove(n.Span)
 	}
 }
 
@@ -93,6 +97,7 @@ func (c *checker) allocate(n *engine.Note) {
 		delete(c.wrappers, n.TID)
 	}
 	c.slotFor(b.Addr, b.Size).Block = b
+	c.unused.dropTouched(engine.Span{Addr: b.Addr, Len: max(b.Size, 1)})
 }
 
 // note counts a mistake of an instruction, and keeps its first.
@@ -176,6 +181,8 @@ func (c *checker) judgeAccess(n *engine.Note) {
 		m.block = live
 	case n.ByEvent && (freed == nil || !c.areas.contain(n.Span.Addr) && (n.Kind != engine.NoteFaulted || c.others.contain(n.Span.Addr))):
 		return // the shadow has not vouched that this is heap
+	case freed == nil && c.unused.contain(n.Span.Addr):
+		return
 	default:
 		m.block = likelier(n.Span.Addr, c.nearestLive(n.Span.Addr), freed)
 	}
