@@ -139,7 +139,10 @@ func Lookup(c Call) *Row {
 		return operations()[Opcode(c.Number)]
 	}
 	if c.Number >= uint64(len(table)) || table[c.Number] == nil {
-		return call(c.Number, Name(c.Number), hex, hex, hex, hex, hex, hex).refuse(unix.ENOSYS, unknown)
+		const firstMadeUp, x32 = 1000, 1 << 30 // no kernel has those between, by which programs look for a debugger
+		r := call(c.Number, Name(c.Number), hex, hex, hex, hex, hex, hex).refuse(unix.ENOSYS, unknown)
+		r.Quiet = c.Number >= firstMadeUp && c.Number < x32
+		return r
 	}
 	r := table[c.Number]
 	for _, v := range r.variants {

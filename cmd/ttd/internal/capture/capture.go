@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -37,12 +38,14 @@ func Once(options engine.RecordOptions, say Say) (Result, error) {
 	defer signals.close()
 	outlived := false
 	options.Warn = func(warning string) { say("%s", warning) }
+	hush := func() bool { return false }
 	options.Outlived = func() {
 		outlived = true
 		signals.keyboardEnds.Store(true)
-		say(outlivedMessage)
+		hush = time.AfterFunc(outlivedGrace, func() { say(outlivedMessage) }).Stop
 	}
 	status, err := signals.record(options)
+	hush()
 	if err != nil {
 		return Result{}, err
 	}
@@ -53,6 +56,9 @@ func Once(options engine.RecordOptions, say Say) (Result, error) {
 	}
 	return result, nil
 }
+
+// outlivedGrace is for helpers that end as soon as they see that their parent has.
+const outlivedGrace = 300 * time.Millisecond
 
 const outlivedMessage = "the program has ended, but processes that it started live on; waiting for them (Ctrl-C ends them)"
 
