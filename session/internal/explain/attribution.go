@@ -48,8 +48,6 @@ var (
 	writing       = lazy.Regexp(`[^=!<>]=[^=]|\+\+|--|\w\(|\{.+`)
 	// declaring matches a line that only declares a number or a pointer, with no call but of macros.
 	declaring = lazy.Regexp(`^(\w+ )+\**\w+ ?= ?([^=(]|[^a-z]\(|[A-Z]_\w+\()+;$`)
-	// target matches a line that only assigns to one place.
-	target = lazy.Regexp(assignedPlace + `[-+|&]?= ?[^=(]+$`)
 )
 
 // mayCompute reports whether the line could be where some arithmetic is written. Outside a condition, a macro or a comparison may be.
@@ -78,9 +76,9 @@ func (s *scene) storing(span engine.Span) *scene {
 		return s
 	}
 	assigns := func(line *sourceLine) (here, known bool) {
-		if parts := target().FindStringSubmatch(strings.TrimSpace(line.code)); parts != nil {
-			if place := line.evaluate(parts[1]); place != nil && spanOf(place).Len > 0 {
-				return spanOf(place).Overlaps(span), !strings.Contains(parts[1], "[") && !strings.HasPrefix(parts[1], "*")
+		if target := line.onlyTarget(); target != "" {
+			if place := line.evaluate(target); place != nil && spanOf(place).Len > 0 {
+				return spanOf(place).Overlaps(span), !strings.Contains(target, "[") && !strings.HasPrefix(target, "*")
 			}
 		}
 		return false, false

@@ -44,7 +44,7 @@ func (t *trail) finish(l lead, link engine.Link, end engine.Ending, accesses []*
 	case link.Register == "rsp": // an address within a frame has no history
 	case end == engine.TooLong && (link.Register != "rax" || !inAllocator):
 		t.end(l.path, "before that it was copied too often, or kept too long, to follow")
-	case inAllocator && link.Register != "", s.inGoAllocator(), end == engine.Computed && s.foreignCall() != 0 && s.foreignCall() != l.library:
+	case inAllocator && link.Register != "", s.inGoAllocator(), (end == engine.Computed && s.foreignCall() != l.library || end == engine.NotModelled) && s.foreignCall() != 0:
 		if l.sound {
 			says = forVariable
 		}

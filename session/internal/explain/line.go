@@ -197,14 +197,20 @@ func (l *sourceLine) assigns(text string) bool {
 	return text != "" && assignment.MatchString(l.code)
 }
 
+var assignment = lazy.Regexp(`^(\*?\w+(?:(?:\.|->)\w+|\[[^\]]+\])*) ?([-+|&]?)= ?([^=].*)`)
+
 // assigned returns the place that the line only assigns to, or "".
 func (l *sourceLine) assigned() string {
-	if parts := plainAssignment().FindStringSubmatch(l.code); parts != nil {
+	if parts := assignment().FindStringSubmatch(l.code); parts != nil && parts[2] == "" {
 		return parts[1]
 	}
 	return ""
 }
 
-const assignedPlace = `^(\*?\w+(?:(?:\.|->)\w+|\[[^\]]+\])*) ?`
-
-var plainAssignment = lazy.Regexp(assignedPlace + `= ?[^=]`)
+// onlyTarget returns the place that the line assigns to or updates, if it makes no call and no other assignment. Else it is "".
+func (l *sourceLine) onlyTarget() string {
+	if parts := assignment().FindStringSubmatch(strings.TrimSpace(l.code)); parts != nil && !strings.ContainsAny(parts[3], "=(") {
+		return parts[1]
+	}
+	return ""
+}
