@@ -278,3 +278,17 @@ func TestSteppingAGoroutine(t *testing.T) {
 		d.refuses("goroutine 9999", "9999")
 	})
 }
+
+func TestStepsStayInTheirFiber(t *testing.T) {
+	t.Parallel()
+	d := debug(t, "session/fibers.c")
+	d.reach("first")
+	equal(t, "frames", len(d.ask("backtrace").Frames), 2)
+	d.walk("next", "second")
+	d.prints("id", "0")
+	d.ask("goto start")
+	d.reach("resumed")
+	d.walk("reverse-finish", "first")
+	d.prints("id", "0")
+	equal(t, "past a fault that is handled", d.ask("run-to %s", d.location("recovered")).At.Line, d.line("recovered"))
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/eval"
@@ -52,6 +53,21 @@ func (s *Stack) Frames(limit int) (frames []*Frame, note string) {
 		note = s.problem.Error()
 	}
 	return s.frames[:len(s.frames):len(s.frames)], note
+}
+
+// Top returns the highest address that the frames are known to reach, or the highest of all if there are more than limit.
+// It reads no line or type information.
+func (s *Stack) Top(limit int) (top uint64) {
+	defer s.program.cache.guard(nil)
+	s.Frame(0)
+	for n := 0; s.problem == nil && n < limit; n++ {
+		f := s.unwound.Frame(n)
+		if f == nil {
+			return top
+		}
+		top = max(top, f.CFA)
+	}
+	return math.MaxUint64
 }
 
 // Frame is one call. Its PC is the thread's in frame 0 and the return address in callers, whose line is the call's.

@@ -55,6 +55,9 @@ func (m Moment) Stack(f Focus) (*Stack, error) {
 // Frame returns nil past the outermost frame.
 func (k *Stack) Frame(n int) *symbols.Frame { return k.calls.Frame(n + k.Hidden) }
 
+// Top returns an address above which no frame of the stack lies.
+func (k *Stack) Top() uint64 { return k.calls.Top(SearchDepth) }
+
 // AllowCalls lets expressions in the frames call functions.
 func (k *Stack) AllowCalls(caller symbols.Caller) { k.calls.AllowCalls(caller) }
 

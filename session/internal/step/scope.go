@@ -20,6 +20,7 @@ type scope struct {
 	program *symbols.Program
 	id      symbols.FrameID
 	ret     engine.Addr           // where the call returns to; zero if unknown
+	top     uint64                // of its stack. A fiber's may lie below another's
 	handler bool                  // the kernel made the call, for a signal
 	inlined []symbols.InlinedCall // that the step is inside, outermost first
 	line    line

@@ -78,7 +78,7 @@ func (t *stepper) scopeOf(stack *inspect.Stack, n int) *scope {
 	f, pc := stack.Frame(n), stack.PCOf(n)
 	sc := &scope{
 		code: t.runner.code.codeAt(t.replay.Moment, pc), program: stack.Program, id: f.ID(), ret: engine.Addr(f.ReturnAddress),
-		line: line{f.File, f.Line}, floor: anyDepth,
+		line: line{f.File, f.Line}, floor: anyDepth, top: stack.Top(),
 	}
 	holder := n
 	for stack.Frame(holder).Inlined && stack.Frame(holder+1) != nil {
@@ -224,9 +224,11 @@ func (t *stepper) hasLeft(sc *scope) bool {
 	return sc.id.Goroutine != 0 && stack.Frame(0).ID().Base > sc.id.Base
 }
 
-// onOtherStack reports whether the owner is in a signal handler that interrupted the scope. Its stack may be anywhere.
+// onOtherStack reports whether the owner is in another fiber, or in a signal handler that interrupted the scope. Their stacks may be anywhere.
 func (t *stepper) onOtherStack(sc *scope) bool {
-	if t.pc() == sc.ret || sc.id.Goroutine != 0 {
+	if sp := t.registers().Rsp; sc.id.Goroutine == 0 && sp > max(sc.top, uint64(sc.id.Base)) {
+		return true
+	} else if t.pc() == sc.ret || sc.id.Goroutine != 0 {
 		return false
 	}
 	stack := t.stackHere()

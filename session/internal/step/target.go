@@ -92,11 +92,13 @@ func (d *Driver) RunToLocation(ctx context.Context, location string) (cursor.Sta
 		for _, place := range places {
 			traps.Breakpoints = append(traps.Breakpoints, engine.Addr(place.PC))
 		}
+		probes := traps.probes()
+		probes.Signals = false // the program may handle a fault, and go on
 		for _, direction := range []engine.Direction{engine.Forward, engine.Backward} {
 			if err := r.Seek(ctx, from.Position); err != nil {
 				return none, err
 			}
-			if stop, err := traps.run(ctx, r, direction); err != nil || stop.Stop == cursor.StopBreakpoint {
+			if hit, err := r.Engine.Run(ctx, engine.RunOptions{Direction: direction, Probes: probes}); err != nil || hit.Cause == engine.AtBreakpoint {
 				return cursor.StopInfo{Stop: cursor.StopDone}, err
 			}
 		}

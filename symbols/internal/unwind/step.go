@@ -23,6 +23,11 @@ func (s *Stack) unwind(f *Frame) (*Frame, error) {
 	if inGo {
 		return s.unwindGo(f, row)
 	}
+	// makecontext begins a stack with a return to the start of a function.
+	if row == nil && f.Module != nil && !f.Exact && f.Module.Frames.At(f.PC()-f.Module.Bias) != nil && !s.followsCall(f.PC()) {
+		f.CFA = f.Registers.SP() + 8
+		return nil, nil
+	}
 	return s.byRow(f, row)
 }
 
