@@ -287,3 +287,17 @@ func TestAMemberInsideAWrapperInARegister(t *testing.T) {
 	equal(d, "history", d.values(d.ask("history cell.value").Writes), "3")
 	equal(d, "a member that only the struct has", d.values(d.ask("history cell.other").Writes), "100")
 }
+
+func TestAGoResultIsNotReadBeforeItIsAllocated(t *testing.T) {
+	t.Parallel()
+	d := debug(t, "session/escaping.go", "-gcflags=-N -l")
+	d.ask("break main.double if n == 4")
+	d.ask("continue")
+	d.prints("result", "<not set up yet: it is about to be allocated>")
+	d.refuses("watch result", "not set up yet")
+	d.ask("next")
+	d.prints("result", "0")
+	d.ask("break main.next if n == 8")
+	d.ask("continue")
+	d.prints("n", "8")
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/die"
@@ -79,6 +80,7 @@ type Local struct {
 	Name     string
 	Argument bool
 	Shadowed bool
+	Result   bool // of a Go function
 }
 
 func (s *Scope) variables() []die.Entry {
@@ -107,7 +109,7 @@ func (s *Scope) Locals() []Local {
 		if name == "" || !argument && e.Find(dwarf.AttrArtificial).True() {
 			continue
 		}
-		l := Local{s.variable(s.module, e), name, argument, last[name] != i}
+		l := Local{s.variable(s.module, e), name, argument, last[name] != i, e.Find(dwarf.AttrVarParam).True()}
 		if argument {
 			arguments = append(arguments, l)
 		} else {
@@ -128,7 +130,9 @@ func (s *Scope) local(name string) die.Entry {
 
 var (
 	errInPrologue = errors.New("not set up yet: the function is in its prologue")
-	errInEpilogue = errors.New("gone: the function is returning")
+	// ErrNotAllocated is for a variable of Go's that is to live on the heap. Its pointer is still that of some earlier call.
+	ErrNotAllocated = errors.New("not set up yet: it is about to be allocated")
+	errInEpilogue   = errors.New("gone: the function is returning")
 )
 
 // variable returns the value of a variable, parameter or constant in a module.
@@ -144,6 +148,11 @@ func (s *Scope) variable(m *space.Module, e die.Entry) value.Value {
 	code := s.expression(location)
 	if len(code) == 0 {
 		return s.Failed(t, dwarfexpr.ErrOptimisedOut)
+	}
+	if location.Class == die.Block && s.Function != nil && strings.HasPrefix(e.Name(), "&") {
+		if slot := dwarfexpr.Classify(code); slot.Kind == dwarfexpr.FromFrame && !s.Function.HasFilled(slot.Offset, s.site) {
+			return s.Failed(t, ErrNotAllocated)
+		}
 	}
 	return s.assemble(m, t, s.context(m, location.Unit).Locate(code))
 }

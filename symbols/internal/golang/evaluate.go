@@ -93,8 +93,14 @@ func (f *Frame) withClosure(v *proc.Variable, own value.Value) *proc.Variable {
 func (f *Frame) ownLocals() map[string]value.Value {
 	locals := map[string]value.Value{}
 	if f.inGo() {
+		results := map[string]bool{}
 		for _, l := range f.own.Locals() {
-			locals[strings.TrimPrefix(l.Name, "&")] = l.Value
+			name := strings.TrimPrefix(l.Name, "&")
+			results[name] = results[name] || l.Result
+			// Until the others have moved to the heap, Delve reads the argument or the closure.
+			if l.Err != eval.ErrNotAllocated || results[name] {
+				locals[name] = l.Value
+			}
 		}
 	}
 	return locals
@@ -128,7 +134,7 @@ func (f *Frame) rewrite(word string, locals map[string]value.Value) (string, err
 
 // loss returns an error if any of a variable is optimised out. Delve would show a missing part as zeros.
 func loss(v value.Value) error {
-	if v.Err == dwarfexpr.ErrOptimisedOut {
+	if v.Err == dwarfexpr.ErrOptimisedOut || v.Err == eval.ErrNotAllocated {
 		return v.Err
 	} else if v.Lost != nil && lacks(v, 0) {
 		return errPartlyLost

@@ -11,6 +11,7 @@ import (
 	"github.com/go-delve/delve/pkg/dwarf/godwarf"
 	"github.com/go-delve/delve/pkg/proc"
 
+	"github.com/ttd/ttd/symbols/internal/eval"
 	"github.com/ttd/ttd/symbols/internal/machine"
 	"github.com/ttd/ttd/symbols/internal/types"
 	"github.com/ttd/ttd/symbols/internal/value"
@@ -60,7 +61,7 @@ func inMemory(v *proc.Variable) bool {
 
 // Address returns the bytes that hold the value.
 func (v *Value) Address() (address, size uint64, ok bool) {
-	if !inMemory(v.variable) {
+	if !inMemory(v.variable) || v.variable.Unreadable == eval.ErrNotAllocated {
 		return 0, 0, false
 	}
 	return v.variable.Addr, uint64(max(v.variable.RealType.Size(), 0)), true

@@ -58,6 +58,11 @@ func (c Code) at(pc uint64) int {
 	return sort.Search(len(c), func(n int) bool { return c[n].pc > pc }) - 1
 }
 
+// Fills reports whether an instruction before an address writes the slot at a distance from the CFA. Of unknown code any may.
+func (c Code) Fills(offset int64, before uint64) bool {
+	return c == nil || slices.ContainsFunc(c[:max(c.at(before), 0)], func(in instruction) bool { return in.writes(slot(offset)) })
+}
+
 // link visits all that can follow an instruction, and returns the greatest depth.
 func (c Code) link(first int, depth int64) (deepest int64) {
 	c[first].depth = depth
