@@ -101,6 +101,20 @@ func (g *server) threadList(ctx context.Context) ([]byte, error) {
 	return append(xml, "</threads>"...), err
 }
 
+// threadIDs is threadList for a client that does not read XML.
+func (g *server) threadIDs(ctx context.Context, _ string) (string, error) {
+	g.steps.shown()
+	threads, err := g.session.Threads(ctx)
+	if g.detached || len(threads) == 0 {
+		return "l", err
+	}
+	var ids []string
+	for _, thread := range threads {
+		ids = append(ids, hexNumber(uint64(thread.TID)))
+	}
+	return "m" + strings.Join(ids, ","), err
+}
+
 // parseThread returns zero for both "any thread" and "all threads".
 func parseThread(text string) (session.TID, error) {
 	var tid uint64

@@ -147,3 +147,16 @@ func TestGDBAcceptsEveryDescription(t *testing.T) {
 		}
 	}
 }
+
+func TestAClientThatReadsNoXML(t *testing.T) {
+	s := record(t, "true")
+	c := dial(t, s)
+	c.exchange(framed("qSupported:swbreak+"))
+	const assumed = 560 // bytes, in gdb's own layout for Linux
+	if registers := c.exchange(framed("g")); len(registers) != 2*assumed {
+		t.Errorf("the registers take %d digits", len(registers))
+	}
+	if got, want := c.exchange(framed("qfThreadInfo")), fmt.Sprintf("m%x", s.State().TID); got != want {
+		t.Errorf("the threads are %q, want %q", got, want)
+	}
+}

@@ -36,6 +36,7 @@ type server struct {
 	options Options
 
 	execEvents bool // gdb can follow an exec
+	readsXML   bool // a gdb that was built without expat does not
 	detached   bool
 	inspected  session.TID // whose registers gdb reads; zero for the thread that stopped
 	resumed    session.TID // the only thread that gdb lets report a breakpoint; zero for all
@@ -110,6 +111,8 @@ func (g *server) routes(files *fileServer) []route {
 
 		{"?", g.whyStopped},
 		{"qC", p.currentThread},
+		{"qfThreadInfo", g.threadIDs},
+		{"qsThreadInfo", constant("l")},
 		{"H", g.chooseThread},
 		{"T", p.threadAlive},
 
@@ -180,6 +183,7 @@ func refuseWrite(context.Context, string) (string, error) { return "", errReadOn
 
 func (g *server) supported(_ context.Context, offers string) (string, error) {
 	g.execEvents = strings.Contains(offers, "exec-events+")
+	g.readsXML = strings.Contains(offers, "xmlRegisters=")
 	features := []string{"PacketSize=" + hexNumber(packetSize), "QStartNoAckMode+", "vContSupported+",
 		"ReverseContinue+", "ReverseStep+", "swbreak+", "hwbreak+", "exec-events+", "QCatchSyscalls+"}
 	for _, object := range g.objects() {
