@@ -34,7 +34,10 @@ type hang struct {
 // recordHang gives a program ever longer, until a number of its threads or goroutines have got to their waits.
 func recordHang(t *testing.T, source string, waiters int, wrapper ...string) hang {
 	t.Parallel()
-	command := append(wrapper, fixture.Build(t, source))
+	return recordHangOf(t, source, waiters, append(wrapper, fixture.Build(t, source))...)
+}
+
+func recordHangOf(t *testing.T, source string, waiters int, command ...string) hang {
 	for limit := 300 * time.Millisecond; limit < time.Minute; limit *= 3 {
 		options := engine.RecordOptions{Dir: filepath.Join(t.TempDir(), "t"), Command: command, Timeout: limit, Stdin: must(os.Open(os.DevNull))}
 		status, err := engine.Record(t.Context(), options)
@@ -121,6 +124,17 @@ func TestWaitsInCPlusPlus(t *testing.T) {
 	h.deadlock("reader_waits", "writer_waits")
 	h.at("reader_waits", "mutex", "mutex cache.statistics", "counts")
 	h.at("writer_waits", "write-lock", "write lock cache.entries", "reads")
+}
+
+func TestWaitsInLibcxx(t *testing.T) {
+	const source = "hangs/llvm.cc"
+	t.Parallel()
+	fixture.NeedFile(t, "/usr/include/c++/v1")
+	h := recordHangOf(t, source, 4, fixture.Build(t, source, fixture.Clang))
+	h.at("wait_readers", "write-lock", "write lock read_only", "take_read")
+	h.at("wait_timed", "mutex", "mutex timed", "take_timed")
+	h.at("wait_plain", "mutex", "mutex plain", "take_plain")
+	h.at("wait_writer", "read-lock", "read lock written", "take_written")
 }
 
 func TestWaitsInRust(t *testing.T) {

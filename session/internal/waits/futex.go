@@ -40,7 +40,7 @@ var futexUsers = []futexUser{
 	{lazy.Regexp(`pthread_rwlock_\w*wrlock`), glibcRWLock(WriteLock)},
 	{lazy.Regexp(`^<?std::.*\bRwLock>?::read_contended`), rustRWLock(ReadLock, 0)},
 	{lazy.Regexp(`^<?std::.*\bRwLock>?::write_contended`), rustRWLock(WriteLock, 4)},
-	{lazy.Regexp(`pthread_cond_\w*wait|cnd_(timed)?wait|^<?std::.*\bCondvar>?::wait`), named(Condition, "condition variable")},
+	{lazy.Regexp(`pthread_cond_\w*wait|cnd_(timed)?wait|^<?std::.*\bCondvar>?::wait`), blocked.condition},
 	{lazy.Regexp(`(^|_)sem_\w*wait`), named(Semaphore, "semaphore")},
 	{lazy.Regexp(`pthread_barrier_wait`), named(Other, "barrier")},
 	{lazy.Regexp(`pthread_once|^<?std::.*\bOnce>?::call`), named(Other, "once")},

@@ -100,7 +100,7 @@ func (t target) search(view engine.View, queue []*symbols.Value) string {
 var (
 	channelType = lazy.Regexp(`^(<-)?chan\b`)
 	testingType = lazy.Regexp(`^\*testing\.`)
-	lockType    = lazy.Regexp(`^(pthread_\w+_t|mtx_t|cnd_t|sem_t|(std::)?(\w*mutex|condition_variable\w*)|` +
+	lockType    = lazy.Regexp(`^(pthread_\w+_t|mtx_t|cnd_t|sem_t|(std::(__\w+::)?)?(\w*mutex|condition_variable\w*)|` +
 		`([\w:/]*[.:])?(Mutex|RwLock|RWMutex|WaitGroup|Cond|Condvar|Once)(<.*)?)$`)
 )
 
