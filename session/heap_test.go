@@ -144,6 +144,12 @@ func TestWhatAHookMapsForItselfIsNotHeap(t *testing.T) {
 	equal(t, "findings", fmt.Sprint(d.findings(false)), fmt.Sprintf("[overflow@%d]", d.line("past")))
 }
 
+func TestCheckFollowsMimalloc(t *testing.T) {
+	fixture.NeedFile(t, "/usr/include/mimalloc*")
+	d := debug(t, "session/mimalloc.c")
+	equal(t, "findings", fmt.Sprint(d.findings(false)), fmt.Sprintf("[use-after-free@%d]", d.line("stale")))
+}
+
 func TestCheckOfAnAllocatorThatItDoesNotKnow(t *testing.T) {
 	const source = "session/pool.cc"
 	program := fixture.Build(t, source)

@@ -58,6 +58,9 @@ func (c *code) isNamesake(d symbols.Definition, f family) bool {
 	if f == allocator && c.maker == glibc && !d.Global && !glibcRange(c.module).Contains(d.Start) {
 		return true
 	}
+	if strings.HasPrefix(d.Mangled, "mi_") { // mimalloc's, which counts only where it has taken malloc's place
+		return c.maker != otherMaker
+	}
 	return f == allocator && c.maker == noAllocator || c.maker < dedicated && isDedicatedName([]byte(d.Mangled))
 }
 

@@ -101,11 +101,19 @@ var functions = []function{
 	{family: allocator, names: "posix_memalign", Contract: engine.Contract{
 		Role: engine.RoleAllocates, Block: first.Word(), Size: third, Succeeded: low(4, result).Do(token.EQL, zero),
 	}},
-	{family: allocator, names: "realloc rallocx scalable_aligned_realloc", Contract: moves(second)},
+	{family: allocator, names: "realloc reallocf rallocx scalable_aligned_realloc", Contract: moves(second)},
+	{family: allocator, names: "reallocarray", Contract: moves(second.Do(token.MUL, third))},
 	{family: allocator, names: "free cfree free_sized free_aligned_sized dallocx sdallocx scalable_aligned_free", Contract: frees},
-	{family: allocator, names: "malloc_usable_size malloc_size sallocx xallocx scalable_msize", resizes: true, Contract: engine.Contract{
+	{family: allocator, names: "malloc_usable_size malloc_size sallocx xallocx scalable_msize mi_usable_size", resizes: true, Contract: engine.Contract{
 		Role: engine.RoleAllocates, Block: first, Size: result,
 	}},
+
+	{family: allocator, names: variants("mi_malloc mi_zalloc mi_new", "", "_small", "_aligned"), Contract: gives(first)},
+	{family: allocator, names: variants("mi_calloc mi_mallocn", "", "_aligned"), Contract: gives(first.Do(token.MUL, second))},
+	{family: allocator, names: variants("mi_heap_malloc mi_heap_zalloc", "", "_small", "_aligned"), Contract: gives(second)},
+	{family: allocator, names: variants("mi_heap_calloc mi_heap_mallocn", "", "_aligned"), Contract: gives(second.Do(token.MUL, third))},
+	{family: allocator, names: variants("mi_realloc mi_rezalloc", "", "_aligned"), Contract: moves(second)},
+	{family: allocator, names: variants("mi_free", "", "_size", "_aligned", "_size_aligned"), Contract: frees},
 
 	{family: operator, Contract: gives(first), names: variants("_Znwm _Znam", "", nothrow, aligned, aligned+nothrow) +
 		" " + variants("tc_new tc_newarray", "", "_nothrow", "_aligned", "_aligned_nothrow")},
