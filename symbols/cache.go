@@ -31,6 +31,8 @@ type Options struct {
 	Locate func(path string) string
 	// SourceMap rewrites the start of recorded source paths. The first match that exists wins.
 	SourceMap []PathRule
+	// Near is that of [Trees].
+	Near []string
 	// Recorded is when the recording was made. A source file modified later is reported as changed.
 	Recorded time.Time
 	// Own adjusts what Program.IsOwn reports. In each pattern * stands for any text. It matches a function's name, or

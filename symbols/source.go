@@ -2,10 +2,10 @@ package symbols
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/md5"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,7 +37,7 @@ func (p *Program) Source(file string) (source *Source, err error) {
 	source = &Source{Path: path, Lines: strings.Split(strings.TrimSuffix(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n"), "\n")}
 	// A stand-in or a moved tree has the date of its copying, which says nothing.
 	recorded := p.cache.options.Recorded
-	changed := path == file && !recorded.IsZero() && info.ModTime().After(recorded)
+	changed := (path == file || path == Trees{Near: p.cache.options.Near}.Nearby(file)) && !recorded.IsZero() && info.ModTime().After(recorded)
 	if built, now := p.checksumOf(file), md5.Sum(text); built != nil {
 		changed = !bytes.Equal(built, now[:])
 		slices.Reverse(now[:]) // the GNU assembler stores the sum backwards
@@ -103,23 +103,15 @@ func (p *Program) findSource(file string, wanted bool) (string, os.FileInfo) {
 	return path, info
 }
 
-// findLocalSource tries the source map, then the stand-in, then the recorded path.
+// findLocalSource tries the source map, the stand-in, the recorded path, and then the trees nearby.
 func (c *Cache) findLocalSource(file string) (string, os.FileInfo) {
-	var paths []string
-	for _, rule := range c.options.SourceMap {
-		old := strings.TrimSuffix(filepath.Clean(rule.Old), "/")
-		if rest, ok := strings.CutPrefix(file, old); ok && (rest == "" || rest[0] == '/') {
-			paths = append(paths, filepath.Join(rule.New, rest))
-		} else if old == "." && !filepath.IsAbs(file) {
-			paths = append(paths, filepath.Join(rule.New, file))
-		}
+	trees := Trees{c.options.SourceMap, c.options.Near}
+	path := cmp.Or(trees.Mapped(file), regular(c.locate(file)), regular(file))
+	if path == "" {
+		path = trees.Nearby(file)
 	}
-	for _, path := range append(paths, c.locate(file), file) {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			return path, info
-		}
-	}
-	return "", nil
+	info, _ := os.Stat(path) // nil if there is none
+	return path, info
 }
 
 // checksumOf returns the MD5 that the compiler noted for a source file, or nil.

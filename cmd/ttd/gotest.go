@@ -105,6 +105,7 @@ func runGoTest(forRecord, forGo []string, hunt bool) error {
 		return recordStatuses.exit(err)
 	}
 	list, err := os.ReadFile(kept.Name())
+	os.Remove(kept.Name()) // now, since a message to a closed pipe ends ttd
 	for path := range strings.SplitSeq(string(list), "\x00") {
 		if path != "" {
 			say("%s", howToExplain(path))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -105,6 +106,7 @@ func removeEach(traces []string) (failure error) {
 func packCommand() *cobra.Command {
 	var out string
 	var noSources bool
+	var rules sourceMap
 	command := &cobra.Command{
 		Use:   "pack [TRACE] -o FILE [--no-sources]",
 		Short: "Write a recording into one file, to share",
@@ -122,17 +124,18 @@ The file holds the program's environment and all the data that it read. Share it
 		},
 		RunE: onTrace(func(path string) error {
 			return withRecording(path, func(_ context.Context, recording *engine.Recording) error {
-				return pack(recording, out, !noSources)
+				return pack(recording, out, !noSources, rules)
 			})
 		}),
 	}
 	command.Flags().StringVarP(&out, "output", "o", "", "write `FILE`, which must not exist")
 	command.Flags().BoolVar(&noSources, "no-sources", false, "leave the source files out")
+	command.Flags().Var(&rules, "source-map", sourceMapHelp)
 	return takesTrace(command)
 }
 
-func pack(recording *engine.Recording, out string, withSources bool) error {
-	found, err := extras.Find(recording, withSources)
+func pack(recording *engine.Recording, out string, withSources bool, rules sourceMap) error {
+	found, err := extras.Find(recording, withSources, rules)
 	if err != nil {
 		return err
 	}
@@ -142,7 +145,9 @@ func pack(recording *engine.Recording, out string, withSources bool) error {
 		}
 		return "checking the recording"
 	})
-	err = recording.Pack(out, append(found.Debug, found.Sources...))
+	all := maps.Clone(found.Debug)
+	maps.Copy(all, found.Sources)
+	err = recording.PackFrom(out, all)
 	line.End()
 	if err != nil {
 		return err

@@ -115,6 +115,28 @@ func TestGDBShowsPackedSources(t *testing.T) {
 	u.equal("temporary files left", len(left), 0)
 }
 
+func TestSourcesOfBuildsWithRelativePaths(t *testing.T) {
+	u := newUser(t)
+	u.prepareForGo()
+	u.check(u.program("mkdir", "-p", "tree/src", "tree/build").Run())
+	u.write("tree/src/a.c", "int main(void) {\n  return 0; // in C\n}\n", 0o600)
+	u.write("tree/go.mod", "module example.com/tree\n", 0o600)
+	u.write("tree/build/main.go", "package main\n\nfunc main() {} // in Go\n", 0o600)
+	build := u.program("sh", "-ec", `cd tree; root=$PWD; cd build
+		cc -g -ffile-prefix-map="$root=." -o c "$root/src/a.c"; go build -buildvcs=false -trimpath -o go .`)
+	u.check(build.Run())
+	for program := range strings.FieldsSeq("c go") {
+		u.ttd(0, "record", "-o", program, "tree/build/"+program)
+		u.ttd(0, "pack", program, "-o", program+".ttd")
+	}
+	u.check(os.Rename(u.path("tree"), u.path("moved")))
+	u.ttd(0, "pack", "c", "--source-map", ".="+u.path("moved"), "-o", "moved.ttd")
+	u.check(os.RemoveAll(u.path("moved")))
+	for packed, line := range map[string]string{"c.ttd": "// in C", "go.ttd": "// in Go", "moved.ttd": "// in C"} {
+		u.contains(u.ttd(0, "query", "-e", "goto main", packed).out, line)
+	}
+}
+
 func TestRecordingInProgressStays(t *testing.T) {
 	u := newUser(t)
 	j := u.start("record", "sh", "-c", "ls -l /proc/$$/fd; echo up; exec sleep 1000")

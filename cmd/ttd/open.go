@@ -92,7 +92,7 @@ func (f *sessionFlags) addTo(command *cobra.Command) {
 	set := command.Flags()
 	set.SortFlags = false
 	set.Var((*text.Size)(&f.Memory), "memory", "keep checkpoints and replays within `SIZE`, such as 2G (default a quarter of what is available)")
-	set.Var((*sourceMap)(&f.SourceMap), "source-map", "look under NEW for sources that were built under OLD (`OLD=NEW`; may be repeated)")
+	set.Var((*sourceMap)(&f.SourceMap), "source-map", sourceMapHelp)
 	set.StringArrayVar(&f.Own, "own", nil, "count the functions, sources or libraries that match `PATTERN` as the program's own; !PATTERN for the opposite (may be repeated)")
 	if set.Lookup("reference") == nil {
 		set.BoolVar(&f.Reference, "reference", false, referenceHelp)
@@ -120,6 +120,8 @@ func (f sessionFlags) options() session.Options {
 	f.Debuginfod = true
 	return f.Options
 }
+
+const sourceMapHelp = "look under NEW for sources that were built under OLD (`OLD=NEW`; may be repeated)"
 
 // sourceMap is the value of --source-map.
 type sourceMap []session.PathRule

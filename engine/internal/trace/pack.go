@@ -52,8 +52,8 @@ func (r *Reader) Extras() (files []File) {
 }
 
 // Pack writes the recording, its notes and the extra files into one new file. It checks the whole recording first.
-// Extras that do not exist are left out, and those that the recording already has are kept as they are.
-func (r *Reader) Pack(out string, extras []string) error {
+// Extras map names to paths. Those that do not exist are left out, and those that the recording already has are kept as they are.
+func (r *Reader) Pack(out string, extras map[string]string) error {
 	f, err := createNew(out)
 	if errors.Is(err, fs.ErrExist) {
 		return Errorf(fs.ErrExist, "%s already exists, and ttd never overwrites", out)
@@ -70,7 +70,7 @@ func (r *Reader) Pack(out string, extras []string) error {
 	return nil
 }
 
-func (r *Reader) addMembers(p *packer, extras []string) error {
+func (r *Reader) addMembers(p *packer, extras map[string]string) error {
 	p.addBytes(headerFile, r.header.encode())
 	// A recording that is still being made is packed as far as it was when it was opened.
 	for _, log := range r.logs() {
@@ -130,10 +130,10 @@ func (r *Reader) addSnapshots(p *packer) error {
 	return nil
 }
 
-func (r *Reader) addExtras(p *packer, paths []string) error {
+func (r *Reader) addExtras(p *packer, paths map[string]string) error {
 	all := maps.Clone(r.extras)
-	for _, path := range paths {
-		name := filepath.Clean(path)
+	for _, given := range slices.Sorted(maps.Keys(paths)) {
+		name, path := filepath.Clean(given), paths[given]
 		if _, ok := all[name]; ok {
 			continue
 		}

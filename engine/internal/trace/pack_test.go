@@ -18,7 +18,7 @@ func TestPackStandsAlone(t *testing.T) {
 	first, second := filepath.Join(t.TempDir(), "a pack é"), filepath.Join(t.TempDir(), "again")
 	r := open(t, dir)
 	check(r.SaveNote("marks", []byte("one")))
-	check(r.Pack(first, []string{source, source, "/no/such/file", dir}))
+	check(r.Pack(first, map[string]string{source: source, "/no/such/file": "/no/such/file", dir: dir}))
 	if err := r.Pack(first, nil); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("packing over a file: %v", err)
 	}
@@ -29,7 +29,7 @@ func TestPackStandsAlone(t *testing.T) {
 		t.Errorf("the packed note is %q", note)
 	}
 	check(r.SaveNote("marks", []byte("two")))
-	check(open(t, first).Pack(second, []string{source}))
+	check(open(t, first).Pack(second, map[string]string{source: source}))
 	check(r.Close())
 	if _, err := os.Stat(r.dir); err == nil {
 		t.Error("Close left the unpacked files")

@@ -2,41 +2,44 @@
 package extras
 
 import (
+	"cmp"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/symbols"
 )
 
-// Files lists paths on this machine.
-type Files struct{ Debug, Sources []string }
+// Files maps the names by which files are looked for to their paths on this machine.
+type Files struct{ Debug, Sources map[string]string }
 
 // Find returns the files that belong to a recording's programs and libraries, as far as they exist here.
-func Find(recording *engine.Recording, withSources bool) (found Files, err error) {
+func Find(recording *engine.Recording, withSources bool, sourceMap []symbols.PathRule) (Files, error) {
 	files, err := recording.Files()
 	if err != nil {
-		return found, err
+		return Files{}, err
+	}
+	found := Files{map[string]string{}, map[string]string{}}
+	trees := symbols.Trees{Map: sourceMap, Near: recording.Directories()}
+	existing := func(name string) string {
+		if stat, err := os.Stat(recording.Locate(name)); err != nil || !stat.Mode().IsRegular() {
+			return ""
+		}
+		return name
 	}
 	for _, file := range files {
-		found.Debug = append(found.Debug, symbols.DebugFiles(file.Copy, file.Name)...)
-		found.Sources = append(found.Sources, symbols.SourceFiles(file.Copy, file.Name)...)
-	}
-	if !withSources {
-		// Packing keeps whatever was packed before.
-		if slices.ContainsFunc(found.Sources, func(path string) bool { return recording.Locate(path) != path }) {
-			return Files{}, fmt.Errorf("%s was packed with its sources: for --no-sources, pack the original recording", recording.Path())
+		for _, name := range symbols.DebugFiles(file.Copy, file.Name) {
+			if existing(name) != "" {
+				found.Debug[name] = name
+			}
 		}
-		found.Sources = nil
+		for _, name := range symbols.SourceFiles(file.Copy, file.Name) {
+			if !withSources && recording.Locate(name) != name { // packing keeps whatever was packed before
+				return Files{}, fmt.Errorf("%s was packed with its sources: for --no-sources, pack the original recording", recording.Path())
+			} else if path := cmp.Or(trees.Mapped(name), existing(name), trees.Nearby(name)); withSources && path != "" {
+				found.Sources[name] = path
+			}
+		}
 	}
-	return Files{existing(recording, found.Debug), existing(recording, found.Sources)}, nil
-}
-
-func existing(recording *engine.Recording, paths []string) []string {
-	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
-		stat, err := os.Stat(recording.Locate(path))
-		return err != nil || !stat.Mode().IsRegular()
-	})
+	return found, nil
 }
