@@ -126,7 +126,7 @@ func goroutines(columns []*sample) (all []Goroutine) {
 		}
 		g := &all[n]
 		g.Seen[column] = s.at
-		if !g.Own {
+		if !g.Own && (s.path[0].own || s.inGo) {
 			g.Function, g.Own = s.path[0].function, s.path[0].own
 		}
 	}

@@ -16,6 +16,7 @@ type sample struct {
 	x         float64
 	at        engine.Position
 	goroutine int64
+	inGo      bool // and not in a sanitizer or in C, on another stack
 	// path is the own calls, outermost first, and then what the last of them has called. A recursion counts once.
 	path []frame
 }
@@ -32,6 +33,8 @@ const maxPath = 64
 func take(m inspect.Moment) *sample {
 	k, _ := m.Stack(inspect.Focus{}) // a thread's cannot fail
 	s := &sample{at: m.Position(), goroutine: k.Program.GoroutineID(k.Thread)}
+	running, _ := k.Program.FunctionAt(k.PCOf(0))
+	s.inGo = running.Go
 	innermost := k.OwnFrame(0)
 	if innermost >= 0 && k.Frame(innermost).Line == 0 && k.Program.IsGo() {
 		innermost = -1 // all Go code has lines, so this is what lies beyond the scheduler's stack

@@ -66,7 +66,7 @@ func factPlace(f session.Fact) text.Line {
 	if f.Own.Line <= 0 {
 		return whereIn(f.Own.Location)
 	}
-	return text.New(themes.Strong, f.Own.Function).Addf(themes.Faint, ":%d", f.Own.Line)
+	return text.Line(nil).AddName(themes.Strong, f.Own.Function).Addf(themes.Faint, ":%d", f.Own.Line)
 }
 
 // detail has all of the selected step, and the summary, for whatever room the rows leave.
