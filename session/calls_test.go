@@ -170,3 +170,15 @@ func TestCallsInRust(t *testing.T) {
 	equal(d, "calls by result", len(d.calls("calls score if $result.1 && $result.0 > n + 1")), 1)
 	d.compiles("score", `name == "bo";marks.len() == 2;marks[1] == 2;*owner == "xxx";n % 2 == 1`)
 }
+
+func TestCallsUnderAddressSanitizer(t *testing.T) {
+	t.Parallel()
+	debug(t, "session/sanitized.c").lists("calls add", "3,7=21")
+}
+
+func TestEveryCopyOfALineIsHit(t *testing.T) {
+	t.Parallel()
+	d := debug(t, "session/copied.go")
+	equal(t, "hits", d.ask("log %s", d.location("case")).Count, 3)
+	equal(t, "calls", len(d.calls("calls main.(*counter[...]).add")), 3)
+}

@@ -343,3 +343,10 @@ func TestExplainsPanics(t *testing.T) {
 func TestExplainsADeadlock(t *testing.T) {
 	debug(t, "hangs/asleep.go").explains("deadlock", "waits for itself", "holds:holds")
 }
+
+func TestExplainLeavesOutWhatAPatternHasYetToBind(t *testing.T) {
+	text := debug(t, "explain/shadowed.rs").explains("panic", "", "use:failure", "test:test").Text()
+	if _, test, _ := strings.Cut(text, "| if let"); strings.Contains(strings.Split(test, "\n\n")[0], "with half") || strings.Contains(text, "may have moved") {
+		t.Errorf("a value or a doubt is out of place in:\n%s", text)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/names"
 	"github.com/ttd/ttd/symbols/internal/object"
+	"github.com/ttd/ttd/symbols/internal/own"
 	"github.com/ttd/ttd/symbols/internal/space"
 	"github.com/ttd/ttd/symbols/spelling"
 )
@@ -28,7 +29,7 @@ func (p *Program) Resolve(location string) (found []Location, err error) {
 		}
 		return []Location{p.LocationAt(address)}, nil
 	}
-	return resolve(p.space.Modules(), location)
+	return p.cache.resolve(p.space.Modules(), location)
 }
 
 // ResolveFile is Program.Resolve for one file, mapped or not. Each PC in the result is an offset in the file.
@@ -38,7 +39,7 @@ func (c *Cache) ResolveFile(copy, path, location string) (found []Location, err 
 	if f == nil || strings.HasPrefix(strings.TrimSpace(location), "*") {
 		return nil, notFound(func() string { return fmt.Sprintf("%s is not in %s", location, path) })
 	}
-	found, err = resolve([]*space.Module{space.Unplaced(f)}, location)
+	found, err = c.resolve([]*space.Module{space.Unplaced(f)}, location)
 	for i := range found {
 		found[i].PC, _ = f.Offset(found[i].PC)
 	}
@@ -69,7 +70,7 @@ var (
 	inFilePattern = regexp.MustCompile(`^([^:<(]+\.\w+):([^:].*)$`)
 )
 
-func resolve(modules []*space.Module, location string) (found []Location, err error) {
+func (c *Cache) resolve(modules []*space.Module, location string) (found []Location, err error) {
 	location = strings.Trim(strings.TrimSpace(location), `'"`)
 	if _, err := strconv.ParseUint(location, 0, 64); err == nil || location == "" || strings.HasSuffix(location, ":") {
 		return nil, errors.New("a location is a function, file:line or *0xADDRESS")
@@ -81,9 +82,9 @@ func resolve(modules []*space.Module, location string) (found []Location, err er
 		}
 		found, err = resolveLine(modules, m[1], line)
 	} else if m := inFilePattern.FindStringSubmatch(location); m != nil {
-		found, err = resolveFunction(modules, m[1], m[2])
+		found, err = c.resolveFunction(modules, m[1], m[2])
 	} else {
-		found, err = resolveFunction(modules, "", location)
+		found, err = c.resolveFunction(modules, "", location)
 	}
 	slices.SortStableFunc(found, func(a, b Location) int { return cmp.Compare(a.PC, b.PC) })
 	return slices.CompactFunc(found, func(a, b Location) bool { return a.PC == b.PC }), err
@@ -98,7 +99,7 @@ func resolveLine(modules []*space.Module, file string, line int) ([]Location, er
 	var found []Location
 	known, best := false, 0
 	for _, m := range modules {
-		if known && isSystem(m.Path) {
+		if known && own.IsSystemModule(m.Path) {
 			continue
 		}
 		match := m.Info().MatchLine(file, line)
@@ -134,33 +135,26 @@ func resolveLine(modules []*space.Module, file string, line int) ([]Location, er
 	})
 }
 
-// systemPrefixes are where libraries and headers that the user did not write are.
-var systemPrefixes = []string{"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/", "/rustc/", "/rust/deps/", "library/"}
-
-func isSystem(path string) bool {
-	return slices.ContainsFunc(systemPrefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
-}
-
 // resolveFunction prefers the user's own functions to whatever in the system shares their name.
-func resolveFunction(modules []*space.Module, file, name string) ([]Location, error) {
-	var own, found []Location
+func (c *Cache) resolveFunction(modules []*space.Module, file, name string) ([]Location, error) {
+	var owned, found []Location
 	for _, m := range modules {
-		if len(own) > 0 && isSystem(m.Path) {
+		if len(owned) > 0 && own.IsSystemModule(m.Path) {
 			continue
 		}
 		for _, site := range functionSites(m, name) {
-			l := describe(m, site.address)
+			l := site.describe(m)
 			if file != "" && !debuginfo.FileMatches(site.file, file) {
 				continue
 			}
 			found = append(found, l)
-			if !isSystem(m.Path) && !isSystem(site.file) {
-				own = append(own, l)
+			if c.isOwn(m, l) {
+				owned = append(owned, l)
 			}
 		}
 	}
-	if len(own) > 0 {
-		return own, nil
+	if len(owned) > 0 {
+		return owned, nil
 	}
 	if len(found) > 0 {
 		return found, nil
@@ -181,13 +175,24 @@ func resolveFunction(modules []*space.Module, file, name string) ([]Location, er
 // site is where calls to a function arrive, in its module's own addresses.
 type site struct {
 	address uint64
-	file    string // in which the function is written, if that is known
+	file    string              // in which the function is written, if that is known
+	in      *debuginfo.Function // or nil
+}
+
+// describe names the function itself, even if it begins with the code of an inlined call.
+func (s site) describe(m *space.Module) Location {
+	position, f := m.Describe(s.address + m.Bias)
+	for ; s.in != nil && f != nil && f != s.in && f.Caller != nil; f = f.Caller {
+		position.File, position.Line = f.CallSite()
+		position.Function = f.Caller.Name()
+	}
+	return locationOf(s.address+m.Bias, position, m.Path)
 }
 
 func functionSites(m *space.Module, name string) (sites []site) {
 	add := func(f *debuginfo.Function) {
 		if !f.IsTrampoline() {
-			sites = append(sites, site{f.Body(), f.File()})
+			sites = append(sites, site{f.Body(), f.File(), f})
 		}
 	}
 	if m.IsGo() && len(m.Lookup("main."+name)) > 0 {

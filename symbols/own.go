@@ -2,17 +2,22 @@ package symbols
 
 import (
 	"github.com/ttd/ttd/symbols/internal/own"
+	"github.com/ttd/ttd/symbols/internal/space"
 )
 
 // IsOwn reports whether a location is in the program's own code: not in a language's library or runtime, inlined or
 // not, nor in the loader, a sanitizer or one of the system's shared libraries. Options.Own adjusts that.
 func (p *Program) IsOwn(l Location) bool {
 	defer p.cache.guard(nil)
+	return p.cache.isOwn(p.space.At(l.PC), l)
+}
+
+func (c *Cache) isOwn(m *space.Module, l Location) bool {
 	code := own.Code{Function: l.Function, File: l.File, Module: l.Module}
-	if m := p.space.At(l.PC); m != nil && !own.IsSystemModule(l.Module) {
+	if m != nil && !own.IsSystemModule(l.Module) {
 		code.GoRoot, code.Mixed, code.Rust = m.GoRoot(), m.Mixed(), m.Rust()
 	}
-	return p.cache.own.Owns(code)
+	return c.own.Owns(code)
 }
 
 // IsOwn reports whether the frame is in the program's own code.

@@ -21,11 +21,11 @@ var order = map[string]string{
 	"cmd/ttd":     ". > dapserver mcpserver > demo doctor extras gdb report script > listen > capture limits store > limits/early text",
 	"cmd/devtool": ". > bench gotest release soak > workspace",
 	"ui":          ". > app > config > help layout pane prompt work > action snapshot > syntax > text",
-	"session":     "gdbserver > . > command > analysis calls > explain > flow step waits > cursor profile sweep > track heap > inspect > events > api",
+	"session":     "gdbserver > . > command > analysis calls > explain > step waits > cursor profile sweep > track heap > inspect > events flow > api",
 	"themes":      ".",
 	"engine": ". > origin sandbox > timeline > record replay > audit > fastpath relay runner > translate tracee > chaos outside seccomp shadow space trace/tracetest uring > " +
 		"layout probe syscalls trace > term > x86/asm x86/dataflow x86/disasm x86/objdump > x86 > base",
-	"symbols": ". > golang > eval > abi syntax unwind value > space > cfi goruntime > macro types > debuginfo > spills > dwarfexpr > " +
+	"symbols": ". > golang > eval > abi syntax unwind value > space > cfi goruntime > macro types > debuginfo > crosscheck > dwarfexpr > " +
 		"die machine object > debuginfod pclntab > formula names own wire > spelling",
 	"testdata": "fixture",
 }

@@ -99,6 +99,8 @@ func (s *scene) register(r symbols.Register) uint64 {
 
 func (s *scene) hasFramePointer() bool { return s.register(symbols.RBP)+16 == s.stack.Frame(0).CFA }
 
+func (s *scene) inRust() bool { return strings.HasSuffix(s.site.Own.File, ".rs") }
+
 func (s *scene) isMapped(addr engine.Addr) bool {
 	m, ok := inspect.MappingAt(s.View().Mappings(), addr)
 	return ok && m.Read

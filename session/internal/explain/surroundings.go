@@ -19,7 +19,8 @@ func (q *inquiry) withSurroundings(found *finding) *finding {
 			continue
 		}
 		s := q.travel.revisit(of)
-		if s == nil || !s.isOptimised() && !(of.Role == Began && s.stack.Program.IsGo()) { // Go always works out constants
+		// Go always works out constants, and Rust always makes its values in the library.
+		if s == nil || !s.isOptimised() && !s.inRust() && !(of.Role == Began && s.stack.Program.IsGo()) {
 			continue
 		}
 		for _, step := range slices.Concat(s.enclosing(of), s.declarations()) {

@@ -17,8 +17,16 @@ func (l *sourceLine) isUnsettled(text string) bool {
 		return m.span.Len > 8 && strings.HasPrefix(text, m.text+"[") && l.assigns(m.text)
 	}
 	isOutput := l.scene.inLibrary() && (strings.Contains(l.code, "&"+text) || strings.HasPrefix(text, "*"))
-	return l.assigns(text) || isOutput || l.stepsInPassing(text) || slices.ContainsFunc(l.mentions(), isHalfDone) ||
+	return l.assigns(text) || l.binds(text) || isOutput || l.stepsInPassing(text) || slices.ContainsFunc(l.mentions(), isHalfDone) ||
 		l.scene.stack.StaleTest(l.scene.frame())(text)
+}
+
+var rustPattern = lazy.Regexp(`\blet\b[^=]*=|\bfor\b.*?\bin\b`)
+
+// binds reports whether a pattern on the line has the variable that an expression starts from, which then hides the one that is used.
+func (l *sourceLine) binds(text string) bool {
+	pattern := rustPattern().FindString(l.code)
+	return l.scene.inRust() && slices.Contains(variable().FindAllString(pattern, -1), variable().FindString(text))
 }
 
 // stepsInPassing reports whether the line steps a part of an expression besides doing something else, as a[i++] = 0 does.

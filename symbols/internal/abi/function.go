@@ -157,29 +157,7 @@ func (f Function) producer() string { return f.Unit.Root.Attr(dwarf.AttrProducer
 
 // atLLVMsMercy reports whether LLVM optimised the function, and may have known all of its callers.
 func (f Function) atLLVMsMercy() bool {
-	return !strings.HasPrefix(f.producer(), "GNU ") && !f.symbol().Global && optimised(f.Unit.Root)
-}
-
-// optimised judges a unit by its first variables, as LLVM does not record its options.
-// Unoptimised code keeps nearly all of them in one slot of the frame.
-func optimised(unit die.Entry) bool {
-	const sample, opFbreg = 256, 0x91
-	seen, inFrame := 0, 0
-	for e := range unit.Descendants() {
-		isVariable := e.Tag() == dwarf.TagFormalParameter || e.Tag() == dwarf.TagVariable
-		location := e.Attr(dwarf.AttrLocation)
-		if !isVariable || !debuginfo.IsLocal(e) || !location.Present() && !e.Has(dwarf.AttrAbstractOrigin) {
-			continue
-		}
-		if location.Class == die.Block && len(location.Bytes) > 0 && location.Bytes[0] == opFbreg {
-			inFrame++
-		}
-		seen++
-		if seen == sample {
-			break
-		}
-	}
-	return inFrame*3 <= seen*2
+	return !strings.HasPrefix(f.producer(), "GNU ") && !f.symbol().Global && f.Unit.SeemsOptimised()
 }
 
 // findsArguments reports whether the function's own debug information has each argument at entry where the call puts it.

@@ -153,21 +153,29 @@ func (u *Unit) rank(s start) uint64 {
 
 // eachInlinedCall shows the first statement of each as a start of the line that makes the call. Only GCC gives every such line a row.
 func (f *Function) eachInlinedCall(visit func(start)) {
-	seen := map[*Function]bool{}
-	for _, span := range f.inlined() {
-		rows, call := f.Unit.lines().rawIn(span.Range), span.item
-		if first := slices.IndexFunc(rows, func(row die.LineRow) bool { return row.Statement }); first >= 0 && !seen[call] {
-			seen[call] = true
-			row := rows[first]
+	for _, call := range f.Inlines() {
+		for _, row := range call.beginnings() {
 			row.File, row.Line = uint32(call.DIE.Attr(dwarf.AttrCallFile).Number), uint32(call.DIE.Attr(dwarf.AttrCallLine).Number)
 			visit(start{row, f})
-			call.eachInlinedCall(visit)
 		}
+		call.eachInlinedCall(visit)
 	}
 }
 
+// beginnings returns the first statement of an inlined call, and the rows that repeat it.
+func (f *Function) beginnings() (all []die.LineRow) {
+	for _, r := range slices.SortedFunc(slices.Values(f.Ranges), func(a, b die.Range) int { return cmp.Compare(a.Start, b.Start) }) {
+		for _, row := range f.Unit.lines().rawIn(r) {
+			if row.Statement && (all == nil || row.File == all[0].File && row.Line == all[0].Line && row.Column == all[0].Column) {
+				all = append(all, row)
+			}
+		}
+	}
+	return all
+}
+
 // sites picks from the rows of one line those that are passed once each time the line runs: the first in
-// each function or inlined call and, where GCC marks statements exactly, every copy of that statement.
+// each function or inlined call, and every copy of that statement. GCC marks those exactly.
 func (u *Unit) sites(rows []start) []Site {
 	first := map[*Function]start{}
 	for _, row := range rows {
@@ -178,9 +186,20 @@ func (u *Unit) sites(rows []start) []Site {
 		}
 	}
 	var sites []Site
+	copies := map[*Function][]uint64{}
+	isCopy := func(row start) bool {
+		f := row.owner
+		if row.Column != first[f].Column || u.Tracked || f == nil || u.Language == Go && u.rank(row) != row.Address {
+			return u.Tracked && row.Column == first[f].Column
+		} else if !f.isCopy(row.Address, append(copies[f], first[f].Address)) {
+			return false
+		}
+		copies[f] = append(copies[f], row.Address)
+		return true
+	}
 	for _, row := range rows {
 		f := row.owner
-		if row != first[f] && !(u.Tracked && row.Column == first[f].Column) || f != nil && u.info.UnitAt(row.Address) != u {
+		if row != first[f] && !isCopy(row) || f != nil && u.info.UnitAt(row.Address) != u {
 			continue
 		}
 		site := Site{row.Address, u.fileName(uint64(row.File)), f}

@@ -2,6 +2,8 @@ package debuginfo
 
 import (
 	"debug/dwarf"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,11 +20,11 @@ type Function struct {
 	// Caller is the function that an inlined call was expanded in, and nil for any other.
 	Caller *Function
 
-	name    func() string
-	body    func() uint64
-	calls   func() []Call
-	inlined func() spans[*Function] // the calls directly inside
-	goLists goLists
+	name        func() string
+	body        func() uint64
+	calls       func() []Call
+	inlined     func() spans[*Function] // the calls directly inside
+	machineCode machineCode
 }
 
 // maxNesting bounds recursion over scopes, which only damage makes deeper.
@@ -159,6 +161,8 @@ func (f *Function) entryRange() die.Range {
 	return die.Range{}
 }
 
+var sanitizesAddresses = regexp.MustCompile(`-fsanitize=\S*address`)
+
 func (f *Function) findBody() uint64 {
 	if f.Caller != nil || f.Unit.Tracked || f.Unit.Language == Assembly {
 		return f.Entry
@@ -171,6 +175,15 @@ func (f *Function) findBody() uint64 {
 	}
 	if f.Unit.Language == Go || f.Unit.Language == Rust || !f.setsFramePointer() {
 		return f.Entry
+	}
+	// With AddressSanitizer, the rows of the heading set up the frame, and move arguments there.
+	if sanitizesAddresses.MatchString(f.Unit.Root.Attr(dwarf.AttrProducer).Text()) {
+		isInBody := func(row die.LineRow) bool {
+			return row.Line > rows[0].Line || row.Line == rows[0].Line && row.Column > rows[0].Column
+		}
+		if n := slices.IndexFunc(rows, isInBody); n > 0 {
+			return rows[n].Address
+		}
 	}
 	// Unoptimised GCC code has one row for the prologue, and with a stack protector one more to load the canary.
 	const loadCanary = "\x64\x48\x8b\x04\x25\x28\x00\x00\x00"

@@ -72,11 +72,12 @@ type Unit struct {
 	// OptimisedGo means that Go's compiler made the unit without -N.
 	OptimisedGo bool
 
-	info      *Info
-	open      func()
-	program   func() *die.LineProgram
-	lines     func() *lineTable
-	functions func() spans[*Function]
+	info           *Info
+	open           func()
+	seemsOptimised func() bool
+	program        func() *die.LineProgram
+	lines          func() *lineTable
+	functions      func() spans[*Function]
 }
 
 // Load opens a file's DWARF, wherever it is kept. A file without any gives an Info that knows nothing.
@@ -100,6 +101,7 @@ func (in *Info) addUnit(raw *die.Unit) {
 	u := &Unit{info: in}
 	u.open = sync.OnceFunc(func() { u.readRoot(raw) })
 	u.program = sync.OnceValue(func() *die.LineProgram { return in.readProgram(raw) })
+	u.seemsOptimised = sync.OnceValue(func() bool { return optimised(u.Root) })
 	u.lines = sync.OnceValue(u.readLines)
 	u.functions = sync.OnceValue(u.readFunctions)
 	in.units, in.byRaw[raw] = append(in.units, u), u
@@ -143,6 +145,31 @@ func (u *Unit) opened() *Unit {
 
 // unitOf returns the compilation unit that has some entries, or nil.
 func (in *Info) unitOf(raw *die.Unit) *Unit { return in.byRaw[raw.Skeleton()].opened() }
+
+// SeemsOptimised is for the compilers that do not say.
+func (u *Unit) SeemsOptimised() bool { return u.seemsOptimised() }
+
+// optimised judges a unit by its first variables, as LLVM does not record its options.
+// Unoptimised code keeps nearly all of them in one slot of the frame.
+func optimised(unit die.Entry) bool {
+	const sample, opFbreg = 256, 0x91
+	seen, inFrame := 0, 0
+	for e := range unit.Descendants() {
+		isVariable := e.Tag() == dwarf.TagFormalParameter || e.Tag() == dwarf.TagVariable
+		location := e.Attr(dwarf.AttrLocation)
+		if !isVariable || !IsLocal(e) || !location.Present() && !e.Has(dwarf.AttrAbstractOrigin) {
+			continue
+		}
+		if location.Class == die.Block && len(location.Bytes) > 0 && location.Bytes[0] == opFbreg {
+			inFrame++
+		}
+		seen++
+		if seen == sample {
+			break
+		}
+	}
+	return inFrame*3 <= seen*2
+}
 
 func optimisedByGCC(producer string) bool {
 	last := strings.LastIndex(producer, " -O")

@@ -1,17 +1,19 @@
 package debuginfo
 
 import (
+	"slices"
 	"sync"
 
+	"github.com/ttd/ttd/symbols/internal/crosscheck"
 	"github.com/ttd/ttd/symbols/internal/die"
-	"github.com/ttd/ttd/symbols/internal/spills"
 )
 
-// goLists is the location lists of a Go function that have been asked about, by their offsets.
-type goLists struct {
+// machineCode is a function's instructions, and those of its location lists that have been asked about, by their offsets.
+type machineCode struct {
 	sync.Mutex
-	code  spills.Code
-	lists map[uint64]*spills.Variable
+	code  crosscheck.Code
+	paths func() crosscheck.Paths
+	lists map[uint64]*crosscheck.Variable
 }
 
 // Location returns the expression that a location attribute of one of the function's variables gives for an address, or nil.
@@ -21,7 +23,7 @@ func (f *Function) Location(location die.Value, address uint64) []byte {
 	if f.Unit.Language != Go || location.Class == die.Block || len(expression) == 0 {
 		return expression
 	}
-	g := &f.goLists
+	g := &f.machineCode
 	g.Lock()
 	defer g.Unlock()
 	f.decode()
@@ -34,18 +36,28 @@ func (f *Function) Location(location die.Value, address uint64) []byte {
 // HasFilled reports whether a Go function can have stored in a slot of its frame when it first gets to an address.
 func (f *Function) HasFilled(offset int64, address uint64) bool {
 	f = f.Outermost()
-	f.goLists.Lock()
-	defer f.goLists.Unlock()
+	f.machineCode.Lock()
+	defer f.machineCode.Unlock()
 	f.decode()
-	return f.goLists.code.Fills(offset, address)
+	return f.machineCode.code.Fills(offset, address)
+}
+
+// isCopy reports whether an address is on a path of its own, so that no round of the function passes both it and one of some others.
+func (f *Function) isCopy(address uint64, of []uint64) bool {
+	f = f.Outermost()
+	f.machineCode.Lock()
+	defer f.machineCode.Unlock()
+	f.decode()
+	return !slices.ContainsFunc(of, func(other uint64) bool { return !f.machineCode.paths().AreAlternatives(address, other) })
 }
 
 func (f *Function) decode() {
-	if g, file := &f.goLists, f.Unit.info.file; g.lists == nil {
-		g.lists = map[uint64]*spills.Variable{}
-		g.code = spills.Decode(file.Read(f.Entry, f.Ranges[0].End-f.Entry), f.Entry, func(address uint64) string {
+	if g, file := &f.machineCode, f.Unit.info.file; g.lists == nil {
+		g.lists = map[uint64]*crosscheck.Variable{}
+		g.code = crosscheck.Decode(file.Read(f.Entry, f.entryRange().End-min(f.Entry, f.entryRange().End)), f.Entry, func(address uint64) string {
 			callee, _ := file.SymbolAt(address)
 			return callee.Raw
 		})
+		g.paths = sync.OnceValue(g.code.Paths)
 	}
 }

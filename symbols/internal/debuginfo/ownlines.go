@@ -40,7 +40,15 @@ func (f *Function) Statements() []Row {
 	var own, calls []Row
 	for _, call := range inlines {
 		file, line := call.CallSite()
-		calls = append(calls, Row{die.Range{Start: call.Entry}, file, line, true})
+		starts := []uint64{call.Entry}
+		for _, row := range call.beginnings() {
+			if !f.Unit.Tracked && row.Address != call.Entry && f.isCopy(row.Address, starts) {
+				starts = append(starts, row.Address)
+			}
+		}
+		for _, start := range starts {
+			calls = append(calls, Row{die.Range{Start: start}, file, line, true})
+		}
 	}
 	var rows []Row
 	for _, r := range f.Ranges {

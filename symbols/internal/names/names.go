@@ -94,7 +94,7 @@ func Matches(full, typed string) bool {
 	if rooted, ok := strings.CutPrefix(typed, "::"); ok {
 		return full == rooted || Plain(full) == rooted
 	}
-	if strings.ContainsAny(typed, "<[") {
+	if typed = strings.ReplaceAll(typed, "[...]", ""); strings.ContainsAny(typed, "<[") { // as Go's tracebacks have it
 		return endsWith(Compact(full), Compact(typed)) || endsWith(Plain(full), typed)
 	}
 	return endsWith(Plain(full), Plain(typed))

@@ -1,6 +1,4 @@
-// Package spills holds the location lists of Go's compiler against the code. When a variable loses its register, they often
-// name a slot that has not been given its value: one that is filled on another path, or that has another variable in it.
-package spills
+package crosscheck
 
 import (
 	"encoding/binary"
@@ -8,6 +6,9 @@ import (
 	"github.com/ttd/ttd/symbols/internal/die"
 	"github.com/ttd/ttd/symbols/internal/dwarfexpr"
 )
+
+// When a variable loses its register, the location lists of Go's compiler often name a slot that has not been given its value:
+// one that is filled on another path, or that has another variable in it.
 
 // Variable is a location list, and the code that it is about. It is not safe for concurrent use.
 type Variable struct {

@@ -1,4 +1,5 @@
-package spills
+// Package crosscheck holds debug information against the code that it describes.
+package crosscheck
 
 import (
 	"slices"
@@ -30,7 +31,7 @@ type instruction struct {
 // Code is the instructions of one function.
 type Code []instruction
 
-// Decode returns nil for code that Go's compiler would not have made. nameOf gives the function at an address.
+// Decode returns nil for code that it cannot read, such as AVX. nameOf gives the function at an address.
 func Decode(bytes []byte, start uint64, nameOf func(uint64) string) Code {
 	var c Code
 	for pc := start; len(bytes) > 0; {
