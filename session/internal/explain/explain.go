@@ -119,7 +119,7 @@ type Failure struct {
 
 // failureRules are tried in order, each at the failure. One that does not apply returns nil.
 var failureRules = []func(*inquiry) *finding{
-	deadlock, stackOverflow, busyLoop, blocked, divisionByZero, badFree, damagedHeap, badJump, badAddress, badStatus, failedCondition,
+	deadlock, sanitizedAccess, stackOverflow, busyLoop, blocked, divisionByZero, badFree, damagedHeap, badJump, badAddress, badStatus, failedCondition,
 }
 
 // accessRules are tried in order on each load and store of a value that is being followed.
