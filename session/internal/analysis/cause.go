@@ -3,9 +3,7 @@ package analysis
 import (
 	"cmp"
 	"context"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ttd/ttd/engine"
@@ -24,14 +22,19 @@ func runningStack(m inspect.Moment) *inspect.Stack {
 	return stack
 }
 
-// backToEntry goes back to the latest entry of one of some functions, on a stack that accept, if it is not nil, agrees to.
-func backToEntry(ctx context.Context, r *cursor.Replay, accept func(*inspect.Stack) bool, functions ...string) (found bool, err error) {
-	var entries []engine.Breakpoint
+// entriesOf returns breakpoints at the start of those of some functions that the program has.
+func entriesOf(program *symbols.Program, ask bool, functions ...string) (entries []engine.Breakpoint) {
 	for _, name := range functions {
-		if symbol, ok := r.Program().LookupSymbol(name); ok {
-			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Ask: accept != nil}})
+		if symbol, ok := program.LookupSymbol(name); ok {
+			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Ask: ask}})
 		}
 	}
+	return entries
+}
+
+// backToEntry goes back to the latest entry of one of some functions, on a stack that accept, if it is not nil, agrees to.
+func backToEntry(ctx context.Context, r *cursor.Replay, accept func(*inspect.Stack) bool, functions ...string) (found bool, err error) {
+	entries := entriesOf(r.Program(), accept != nil, functions...)
 	if len(entries) == 0 {
 		return false, nil
 	}
@@ -75,7 +78,12 @@ func backToOwnCall(ctx context.Context, r *cursor.Replay, stack *inspect.Stack, 
 	return step.BackToCall(ctx, r, callee)
 }
 
-var goFailures = []string{"runtime.gopanic", "runtime.throw", "runtime.fatal"}
+var (
+	goFailures   = []string{"runtime.gopanic", "runtime.throw", "runtime.fatal"}
+	rustFailures = []string{"std::panicking::panic_with_hook", "std::panicking::rust_panic_with_hook"}
+)
+
+const cxaThrow = "__cxa_throw"
 
 // backToCause goes from within a runtime back to the fault, or the call in own code, that led there.
 func backToCause(ctx context.Context, r *cursor.Replay) (cursor.Stop, error) {
@@ -128,70 +136,35 @@ func seekAbort(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop
 
 // seekThrow stays at the abort if the exception has unwound nothing, since all that threw it is then still there.
 func seekThrow(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
-	const throw = "__cxa_throw"
 	stop, err := seekAbort(ctx, r, found)
-	if err != nil || isIn(runningStack(r.Moment), throw, "__cxxabiv1::"+throw, "std::rethrow_exception") {
+	if err != nil || isIn(runningStack(r.Moment), cxaThrow, "__cxxabiv1::"+cxaThrow, "std::rethrow_exception") {
 		return stop, err
 	}
-	if stop, err := seekThrough(ctx, r, found, throw); stop != "" || err != nil {
+	if stop, err := seekThrough(ctx, r, found, cxaThrow); stop != "" || err != nil {
 		return stop, err
 	}
 	return seekAbort(ctx, r, found)
 }
 
-var panicLocation = lazy.Regexp(`^panicked at (\S+):(\d+):\d+`)
-
-// seekRustPanic knows that the test harness holds a panic's message back, and prints it at the end on another thread.
+// seekRustPanic checks that a report on standard output, where a panic hook may put it, is from the thread that panicked.
 func seekRustPanic(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
-	if !found.onStdout {
-		return seekWriter(ctx, r, found)
+	if found.onStdout {
+		return seekThrough(ctx, r, found, rustFailures...)
 	}
-	if err := r.Seek(ctx, found.position); err != nil {
-		return "", err
-	}
-	parts := panicLocation().FindStringSubmatch(found.text)
-	isThere := func(f *symbols.Frame) bool {
-		return path.Base(f.File) == path.Base(parts[1]) && strconv.Itoa(f.Line) == parts[2]
-	}
-	// Other tests may have been meant to panic.
-	accept := func(k *inspect.Stack) bool {
-		own := k.OwnFrame(0)
-		return parts == nil || own < 0 || k.Frame(own).Line == 0 || k.Find(0, isThere) >= 0
-	}
-	if entered, err := backToEntry(ctx, r, accept, "std::panicking::panic_with_hook", "std::panicking::rust_panic_with_hook"); !entered {
-		return "", err
-	}
-	return backToCause(ctx, r)
+	return seekWriter(ctx, r, found)
 }
 
-// seekTestError goes to the first error of the first Go test that failed. The messages that were printed say how far
-// back that can be. If there are many it settles for the test's last error, since each costs a search.
-func seekTestError(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
-	const fail, log, maxMessages = "testing.(*common).Fail", "testing.(*common).log", 16
-	if err := r.Seek(ctx, found.position); err != nil {
-		return "", err
+var sanitizerCode = lazy.Regexp(`^__(sanitizer|[amt]san|ubsan)|/lib(clang_rt\.)?([amt]|ub)san[^/]*$`)
+
+// seekWarning checks that a sanitizer wrote a report, as no bad status bears it out.
+func seekWarning(ctx context.Context, r *cursor.Replay, found report) (cursor.Stop, error) {
+	if r.Recording.ProcessOf(found.position.Image).Failed() { // its parent expected that
+		return "", nil
 	}
-	// A subtest's failure is passed on to its parent, which is no further error.
-	direct := func(k *inspect.Stack) bool { return k.Frame(1) != nil && k.Frame(1).Function != fail }
-	if failed, err := backToEntry(ctx, r, direct, fail); !failed {
-		return "", err
+	inSanitizer := func(f *symbols.Frame) bool {
+		return sanitizerCode().MatchString(f.Function) || sanitizerCode().MatchString(f.Module)
 	}
-	earliest := r.Position()
-	for left := found.messages; left > 0 && found.messages > 1 && found.messages <= maxMessages; {
-		entered, err := backToEntry(ctx, r, direct, fail, log)
-		if err != nil {
-			return "", err
-		}
-		if !entered {
-			break
-		}
-		if runningStack(r.Moment).Frame(0).Function == fail {
-			earliest = r.Position()
-		} else {
-			left--
-		}
-	}
-	if err := r.Seek(ctx, earliest); err != nil {
+	if err := r.Seek(ctx, found.position); err != nil || runningStack(r.Moment).Find(0, inSanitizer) < 0 {
 		return "", err
 	}
 	return backToCause(ctx, r)

@@ -13,7 +13,6 @@ import (
 	"github.com/ttd/ttd/session/internal/explain"
 	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/waits"
-	"github.com/ttd/ttd/symbols"
 	"github.com/ttd/ttd/symbols/spelling"
 )
 
@@ -36,7 +35,7 @@ func (a *Analyst) Explain(ctx context.Context) (explain.Explanation, error) {
 
 // likelyImage tells from the log where a failure is that the heap may bear on, or returns 0.
 func likelyImage(recording *events.Recording, from cursor.State) engine.ImageID {
-	switch all := suspects(recording.Processes, findCulprit(recording.Processes)); {
+	switch all := suspects(recording, findCulprit(recording.Processes)); {
 	case atFault(from):
 		return from.Position.Image
 	case len(all) > 0 && Failed(recording) && !TimedOut(recording):
@@ -65,12 +64,15 @@ func failureFrom(ctx context.Context, r *cursor.Replay, from cursor.State) (expl
 			return explain.Failure{}, err
 		}
 		kind := explain.Crash
-		if !from.Signal.Fatal && r.Program().IsGo() {
+		if f, known := r.Program().FunctionAt(uint64(from.Position.PC)); !from.Signal.Fatal && r.Program().IsGo() && (f.Go || !known) {
 			kind = explain.Panic
 		}
 		return explain.Failure{Kind: kind, Headline: from.Reason(), Focus: ownFocus}, nil
 	}
-	stop, err := seekFailure(ctx, r)
+	stop, reported, err := findFailure(ctx, r)
+	if err == nil && reported != nil && reported.toDecision != nil {
+		stop.Focus, err = reported.toDecision(ctx, r, stop.Focus)
+	}
 	if err != nil {
 		return explain.Failure{}, err
 	}
@@ -99,29 +101,10 @@ func failureFrom(ctx context.Context, r *cursor.Replay, from cursor.State) (expl
 		f.Kind = explain.Abort
 	case signal != nil && (signal.Fault || signal.Fatal):
 		f.Kind = explain.Crash
-	case !Failed(r.Recording):
+	case stop.Stop == cursor.StopEnd && !Failed(r.Recording):
 		f.Kind, f.Headline = explain.None, "nothing failed"
 	}
 	return f, cmp.Or(err, r.Seek(ctx, here))
-}
-
-// handledFault returns the fault whose handler the replay is in, as when that prints a backtrace and aborts, or nil.
-func handledFault(ctx context.Context, r *cursor.Replay) (*engine.Position, error) {
-	k, left := runningStack(r.Moment), abortWindow
-	handler := k.Find(0, func(f *symbols.Frame) bool { return f.Signal })
-	if handler < 0 || k.Frame(handler+1) == nil || TimedOut(r.Recording) || !Failed(r.Recording) || r.Program().IsGo() {
-		return nil, nil
-	}
-	for event, err := range r.Recording.Events(ctx, engine.EventRange{Image: r.Position().Image, Backward: true}) {
-		if left--; err != nil || left < 0 {
-			return nil, err
-		}
-		signal, _ := event.Signal()
-		if signal.Fault && uint64(event.Position.PC) == k.Frame(handler+1).PC && event.Position.Compare(r.Position()) < 0 {
-			return &event.Position, nil
-		}
-	}
-	return nil, nil
 }
 
 func waitsAt(ctx context.Context, r *cursor.Replay, at engine.Position) (waits.Report, error) {

@@ -16,9 +16,10 @@ import (
 	"github.com/ttd/ttd/symbols"
 )
 
-// Failed reports whether a process dumped core, the first one ended badly, or the time ran out.
+// Failed reports whether a process dumped core that was not meant to, the first one ended badly, or the time ran out.
 func Failed(recording *events.Recording) bool {
-	return recording.Processes[0].Failed() || slices.ContainsFunc(recording.Processes, events.Process.Crashed) || TimedOut(recording)
+	crashed := func(p events.Process) bool { return p.Crashed() && !isDeathTest(recording, p) }
+	return recording.Processes[0].Failed() || slices.ContainsFunc(recording.Processes, crashed) || TimedOut(recording)
 }
 
 // SeekFailure moves to what went wrong, else to the end of the first process, and selects the program's own frame.
@@ -29,20 +30,41 @@ func (a *Analyst) SeekFailure(ctx context.Context) (cursor.State, error) {
 }
 
 func seekFailure(ctx context.Context, r *cursor.Replay) (cursor.StopInfo, error) {
+	stop, _, err := findFailure(ctx, r)
+	return stop, err
+}
+
+// findFailure is seekFailure that also returns the kind of the fatal report that led there, or nil.
+func findFailure(ctx context.Context, r *cursor.Replay) (cursor.StopInfo, *reportKind, error) {
 	if TimedOut(r.Recording) {
-		return seekTimeout(ctx, r)
+		stop, err := seekTimeout(ctx, r)
+		return stop, nil, err
 	}
 	culprit := findCulprit(r.Recording.Processes)
-	for _, p := range suspects(r.Recording.Processes, culprit) {
+	for _, p := range suspects(r.Recording, culprit) {
 		reports, err := findReports(ctx, r.Recording, p, fatalReports)
 		if err != nil {
-			return cursor.StopInfo{}, err
+			return cursor.StopInfo{}, nil, err
 		}
-		if stop, err := seekReported(ctx, r, reports); stop.Stop != "" || err != nil {
-			return stop, err
+		for _, found := range reports {
+			if stop, err := found.kind.seek(ctx, r, found); stop.Stop != "" || err != nil {
+				return stop, found.kind, err
+			}
 		}
 		if p.Crashed() {
-			return cursor.StopInfo{Stop: cursor.StopSignal, Focus: ownFocus}, r.Seek(ctx, p.Last().End)
+			stop, err := seekCrash(ctx, r, p)
+			return stop, nil, err
+		}
+	}
+	stop, err := seekUnreported(ctx, r, culprit)
+	return stop, nil, err
+}
+
+// seekUnreported is for a process that did not say why it ended. It goes to trouble that was survived, else to the end.
+func seekUnreported(ctx context.Context, r *cursor.Replay, culprit events.Process) (cursor.StopInfo, error) {
+	if !culprit.Failed() {
+		if stop, err := seekSanitizerWarning(ctx, r); stop.Stop != "" || err != nil {
+			return stop, err
 		}
 	}
 	if !culprit.Failed() || culprit.Status.Signaled() { // as a server ends
@@ -58,21 +80,15 @@ func seekFailure(ctx context.Context, r *cursor.Replay) (cursor.StopInfo, error)
 	return stop, err
 }
 
-var ownFocus = inspect.Focus{Choice: inspect.ByOwnCode}
-
-// seekReported goes to the cause of the first of the reports that proves true. With none it returns no stop.
-func seekReported(ctx context.Context, r *cursor.Replay, reports []report) (cursor.StopInfo, error) {
-	for _, found := range reports {
-		stop, err := found.kind.seek(ctx, r, found)
-		if err != nil {
-			return cursor.StopInfo{}, err
-		}
-		if stop != "" {
-			return cursor.StopInfo{Stop: stop, Note: found.headline(), Focus: blame(r.Moment), Panicked: found.kind.panics}, nil
-		}
+func seekSanitizerWarning(ctx context.Context, r *cursor.Replay) (cursor.StopInfo, error) {
+	reports, err := scanReports(ctx, r.Recording, 0, reportWindow, []*reportKind{sanitizerWarning})
+	if len(reports) == 0 {
+		return cursor.StopInfo{}, err
 	}
-	return cursor.StopInfo{}, nil
+	return sanitizerWarning.seek(ctx, r, reports[0])
 }
+
+var ownFocus = inspect.Focus{Choice: inspect.ByOwnCode}
 
 // SeekRecovered moves to the latest panic that a Go program logged, whether or not it recovered.
 func (a *Analyst) SeekRecovered(ctx context.Context) (cursor.State, error) {
@@ -98,7 +114,7 @@ func seekRecovered(ctx context.Context, r *cursor.Replay) (cursor.StopInfo, erro
 	} else if len(fatal) > 0 && fatal[0].position.Image == logged.Image && fatal[0].position.Event <= logged.Event {
 		reports = fatal
 	}
-	return seekReported(ctx, r, reports)
+	return reports[0].kind.seek(ctx, r, reports[0])
 }
 
 // Recovered returns the headline of what SeekRecovered would go to, or "". It reads only the log.
@@ -171,10 +187,10 @@ func failedChild(all []events.Process, parent events.Process) (events.Process, b
 
 // suspects lists the failed processes, likeliest first: those that crashed, and within either group the culprit and its
 // descendants. Ties go to the one that ended first.
-func suspects(all []events.Process, culprit events.Process) []events.Process {
+func suspects(recording *events.Recording, culprit events.Process) []events.Process {
 	family := map[engine.ImageID]bool{culprit.First().ID: true}
 	var groups [4][]events.Process
-	for _, p := range all {
+	for _, p := range recording.Processes {
 		related := family[p.First().ID] || family[p.First().Parent]
 		for _, image := range p.Images {
 			family[image.ID] = related
@@ -186,7 +202,7 @@ func suspects(all []events.Process, culprit events.Process) []events.Process {
 		if !related {
 			group++
 		}
-		if p.Failed() {
+		if p.Failed() && !isDeathTest(recording, p) {
 			groups[group] = append(groups[group], p)
 		}
 	}

@@ -104,11 +104,11 @@ type activity uint8
 const (
 	making   activity = iota // anything else, or own code is running
 	printing                 // taking text to write out, now or later
-	passing                  // flushing or growing a buffer
+	passing                  // flushing or growing a buffer, or printing what a test harness has captured
 )
 
 var (
-	passes  = lazy.Regexp(`(?i)flush|growslice|bytes\.\(\*Buffer\)\.(grow|WriteTo)|realloc|copystack|drop_in_place`)
+	passes  = lazy.Regexp(`(?i)flush|growslice|bytes\.\(\*Buffer\)\.(grow|WriteTo)|realloc|copystack|drop_in_place|^<?test::(console|formatters)`)
 	formats = lazy.Regexp(`(?i)sn?printf|fmt\.(Sprint|Append)|fmt::format\b`)
 	prints  = lazy.Regexp(`(?i)print|puts|putc|fwrite|xsputn|ostream|std::operator<<|bufio\.|write_fmt|write_all|^log[./]|^testing\.`)
 )

@@ -9,6 +9,7 @@ import (
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
 	"github.com/ttd/ttd/session/internal/events"
+	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/lazy"
 )
 
@@ -18,8 +19,6 @@ type report struct {
 	position engine.Position // of the write that begins it
 	onStdout bool
 	text     string // its start
-	// messages counts the lines that Go's tests had logged, up to the end of that write.
-	messages int
 }
 
 // reportKind is one way in which programs say that they have failed.
@@ -34,46 +33,77 @@ type reportKind struct {
 	// goesOn reports whether an earlier report would be nearer to the cause. If it is nil the latest one is taken.
 	goesOn func(report) bool
 	// seek takes the replay to the cause. It returns no stop if the report was not a runtime's after all.
-	seek func(context.Context, *cursor.Replay, report) (cursor.Stop, error)
+	seek seeker
+	// toDecision, if it is not nil, goes on from the cause to where an explanation should begin.
+	toDecision func(context.Context, *cursor.Replay, inspect.Focus) (inspect.Focus, error)
+}
+
+type seeker func(context.Context, *cursor.Replay, report) (cursor.StopInfo, error)
+
+// quoting makes a seeker whose headline is the report's own.
+func quoting(seek func(context.Context, *cursor.Replay, report) (cursor.Stop, error)) seeker {
+	return func(ctx context.Context, r *cursor.Replay, found report) (cursor.StopInfo, error) {
+		stop, err := seek(ctx, r, found)
+		if stop == "" || err != nil {
+			return cursor.StopInfo{}, err
+		}
+		return found.stopAt(r, stop), nil
+	}
+}
+
+func (r report) stopAt(replay *cursor.Replay, stop cursor.Stop) cursor.StopInfo {
+	return cursor.StopInfo{Stop: stop, Note: r.headline(), Focus: blame(replay.Moment), Panicked: r.kind.panics}
 }
 
 const aborted = 134
 
 func always(report) bool { return true }
 
+func passesPanicOn(r report) bool { return knockOnPanic().MatchString(r.headline()) }
+
 // fatalReports are in order of preference: a test also fails by panicking, or by racing.
 var fatalReports = []*reportKind{
 	fatalPanic,
-	{clues: []string{"Sanitizer", "runtime error: "}, pattern: lazy.Regexp(`(ERROR|WARNING): \w+Sanitizer|: runtime error: `), seek: seekWriter},
+	{clues: []string{"SIG"}, statuses: []int{goFatal, aborted}, seek: seekGoSignal,
+		goesOn:  func(r report) bool { return !strings.Contains(r.text, "\nPC=") }, // a panic names its signal too
+		pattern: lazy.Regexp(`^SIG(SEGV: segmentation violation|BUS: bus error|FPE: floating-point exception|ILL: illegal instruction|TRAP: trace trap|ABRT: abort)`)},
+	{clues: sanitizerClues, pattern: sanitizerReport, seek: quoting(seekWriter)},
+	{clues: []string{"test result: "}, pattern: lazy.Regexp(`(?m)^test result: `), statuses: []int{101}, stdout: true, seek: seekRustTest},
 	{clues: []string{"panicked at "}, pattern: lazy.Regexp(`panicked at `), statuses: []int{101, aborted}, stdout: true, lines: 1,
-		goesOn: func(r report) bool { return knockOnPanic().MatchString(r.headline()) }, panics: true, seek: seekRustPanic},
+		goesOn: passesPanicOn, panics: true, seek: quoting(seekRustPanic)},
 	{clues: []string{"terminat"}, pattern: lazy.Regexp(`terminate called after throwing|terminating (due to|with) uncaught`),
-		statuses: []int{aborted}, prefix: "SIGABRT: ", lines: 1, seek: seekThrow},
-	{clues: []string{"Assertion "}, pattern: lazy.Regexp("Assertion [`'f]"), statuses: []int{aborted}, prefix: "SIGABRT: ", seek: seekAbort},
-	{clues: []string{"terminate", "pure virtual", "*** ", "(): ", "corrupt"}, statuses: []int{aborted}, prefix: "SIGABRT: ", seek: seekAbort,
+		statuses: []int{aborted}, prefix: "SIGABRT: ", lines: 1, seek: quoting(seekThrow)},
+	{clues: []string{"Assertion "}, pattern: lazy.Regexp("Assertion [`'f]"), statuses: []int{aborted}, prefix: "SIGABRT: ", seek: quoting(seekAbort)},
+	{clues: []string{"terminate", "pure virtual", "*** ", "(): ", "corrupt"}, statuses: []int{aborted}, prefix: "SIGABRT: ", seek: quoting(seekAbort),
 		goesOn:  func(r report) bool { return strings.HasPrefix(r.text, "terminate") },
 		pattern: lazy.Regexp(`^(terminate called|pure virtual method called|\*\*\* \w+ \w+ detected|(\w*(alloc|free|chunk)\w*)\(\): |double free or corruption|corrupted (size|double))`)},
-	{clues: []string{"DATA RACE"}, pattern: lazy.Regexp(`WARNING: DATA RACE`), goesOn: always, seek: seekRace},
-	{clues: []string{"--- FAIL: "}, pattern: lazy.Regexp(`--- FAIL: `), stdout: true, lines: 1, goesOn: always, seek: seekTestError},
+	{clues: []string{"DATA RACE"}, pattern: lazy.Regexp(`WARNING: DATA RACE`), goesOn: always, seek: quoting(seekRace)},
+	{clues: []string{"--- FAIL: "}, pattern: lazy.Regexp(`--- FAIL: `), stdout: true, goesOn: always, seek: seekTestError},
+	googleTest.reportKind(),
+	catch2.reportKind(),
 }
+
+var (
+	sanitizerClues  = []string{"Sanitizer", "runtime error: "}
+	sanitizerReport = lazy.Regexp(`(ERROR|WARNING): \w+Sanitizer|: runtime error: `)
+	// sanitizerWarning is a report after which the program went on, and ended well. That is UBSan's default.
+	sanitizerWarning = &reportKind{clues: sanitizerClues, pattern: sanitizerReport, goesOn: always, seek: quoting(seekWarning)}
+)
 
 var fatalPanic = &reportKind{
 	clues: []string{"panic: ", "fatal error: "}, pattern: lazy.Regexp(`^(panic|fatal error): `),
-	statuses: []int{2, aborted}, panics: true, seek: seekGoPanic,
+	statuses: []int{2, aborted}, panics: true, seek: quoting(seekGoPanic),
 }
 
 var recoveredPanic = &reportKind{
 	clues: []string{"panic", "Panic", "PANIC", "ecovered: ", "runtime error: ", " [running]:"},
 	pattern: lazy.Regexp(`http2?: panic serving|.panic: |[Rr]ecovered: |(?i:recover(ed|ing)?( from)?( a)? panic|panic recovered)|` +
 		`runtime error: (index out|slice bounds|invalid memory|integer divide)|goroutine \d+ \[running\]:`),
-	stdout: true, prefix: "recovered: ", panics: true, seek: seekGoPanic,
+	stdout: true, prefix: "recovered: ", panics: true, seek: quoting(seekGoPanic),
 }
 
-var (
-	// knockOnPanic matches the panics by which Rust passes on another's.
-	knockOnPanic = lazy.Regexp(`Any \{|PoisonError|scoped thread panicked|cannot unwind|panic in a destructor`)
-	testMessage  = lazy.Regexp(`(?m)^ +\S+\.go:\d+: `)
-)
+// knockOnPanic matches the panics by which Rust passes on another's.
+var knockOnPanic = lazy.Regexp(`Any \{|PoisonError|scoped thread panicked|cannot unwind|panic in a destructor`)
 
 const (
 	// reportWindow is how many of the last events are searched for a report. Go prints a word at a time.
@@ -123,9 +153,6 @@ func scanReports(ctx context.Context, recording *events.Recording, image engine.
 				found[n] = report{kind: kind, position: event.Position, onStdout: fd == 1, text: string(startOf(data[at:], later[fd]))}
 				settled = settled || kind.goesOn == nil || !kind.goesOn(found[n])
 			}
-			if found[n].kind != nil && bytes.Contains(data, []byte(".go:")) {
-				found[n].messages += len(testMessage().FindAllIndex(data, -1))
-			}
 		}
 		if settled {
 			break
@@ -170,12 +197,18 @@ func standardOutput(event engine.Event) (fd int32, data []byte) {
 func (r report) headline() string {
 	lines := strings.Split(strings.TrimPrefix(r.text, ": "), "\n")
 	text, _, _ := strings.Cut(lines[0], " at pc 0x")
+	text, _, _ = strings.Cut(text, " in thread T")
 	for _, line := range lines[1:min(len(lines), 1+r.kind.lines)] {
-		if !testVerdict().MatchString(line) {
-			text += " " + strings.TrimSpace(line)
-		}
+		text += " " + strings.TrimSpace(line)
 	}
 	return r.kind.prefix + strings.ReplaceAll(strings.TrimSpace(text), "what():  ", "what(): ")
 }
 
-var testVerdict = lazy.Regexp(`^(FAIL|PASS|===|---)`)
+// oneLine makes a headline of a message.
+func oneLine(message string) string {
+	text := strings.Join(strings.Fields(message), " ")
+	if len(text) > maxHeadline {
+		return strings.ToValidUTF8(text[:maxHeadline], "") + "…"
+	}
+	return text
+}

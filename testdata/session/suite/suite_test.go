@@ -53,3 +53,23 @@ func TestRecovers(t *testing.T) {
 	var ages map[string]int
 	ages["x"] = 1 // @recovered
 }
+
+// The one that fails first ends last.
+func TestOverlap(t *testing.T) {
+	new(testing.T).Fail() // as a helper's own test does
+	failed, ended := make(chan bool), make(chan bool)
+	t.Run("passes", func(t *testing.T) { t.Log("fine") })
+	go func() {
+		<-failed
+		t.Run("second", func(t *testing.T) { t.Error("later") })
+		close(ended)
+	}()
+	t.Run("first", func(t *testing.T) {
+		t.Error("sooner") // @sooner
+		for range 20 {
+			t.Error("and so on")
+		}
+		close(failed)
+		<-ended
+	})
+}
