@@ -69,9 +69,12 @@ func TestWhatCannotBeRecordedGivesAWarning(t *testing.T) {
 	}{
 		{"engine/own_memory.c", "bytes at 0x70000000 was refused", int(syscall.EFAULT)},
 		{"engine/mixed_sharing.c", "both shared and private", 0},
+		{"engine/mixed_sharing.c later", "both shared and private", 0},
 		{"engine/fixed_mapping.c", "at 0x70000000 was refused", int(syscall.EEXIST)},
 	} {
-		k := recordRun(t, RecordOptions{}, test.status, fixture.Build(t, test.source))
+		command := strings.Fields(test.source)
+		command[0] = fixture.Build(t, command[0])
+		k := recordRun(t, RecordOptions{}, test.status, command...)
 		if warnings := k.Info().Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], test.warning) {
 			t.Errorf("%s: the warnings are %q", test.source, warnings)
 		}

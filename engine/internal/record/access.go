@@ -45,6 +45,15 @@ func (img *image) accessible(span base.Span, prot uint8) uint64 {
 	return min(uint64(at-span.Addr), span.Len)
 }
 
+// followGrowth extends a stack in the model if the program has used it as far down as an address, and reports whether it has.
+func (img *image) followGrowth(addr base.Addr) bool {
+	op, ok := img.Space.Growth(addr)
+	if ok = ok && !img.ended && !layout.Collides(op.Span) && len(img.Mem.Touched(op.Span)) > 0; ok {
+		img.apply(op)
+	}
+	return ok
+}
+
 func (img *image) hasPage(addr base.Addr) bool {
 	_, ok := img.Mem.Word(addr.PageDown())
 	return ok

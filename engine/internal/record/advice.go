@@ -22,6 +22,7 @@ func (t *thread) madvise(c *call) {
 	if !t.admits(c, span) {
 		return
 	}
+	t.image.followGrowth(span.Addr)
 	attrs, inherits := inheritance[advice]
 	if advice == unix.MADV_KEEPONFORK {
 		t.performUpToDroppable(c, span)

@@ -51,7 +51,11 @@ func (t *thread) clone(c *call) {
 	stop := t.perform(c)
 	t.unblock(held)
 	if stop.Kind != tracee.Spawned {
-		t.beginCall(c).commit()
+		e := t.beginCall(c)
+		if args.has(unix.CLONE_PIDFD) && t.image.accessible(idWord(args.PidFD), forWriting) == 4 { // it is written before the last checks
+			e.addMemory(trace.Write, idWord(args.PidFD))
+		}
+		e.commit()
 		return
 	}
 	id := int(t.Message())

@@ -115,7 +115,8 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool, meanwhile func(borrowed int32)) {
 	for _, a := range areas {
 		if layout.Collides(a.Span) {
-			tracee.Fail("cannot record process %d: it has %q at %#x, where ttd keeps its own code and data", t.process.pid, a.name, uint64(a.Addr))
+			tracee.Fail("cannot record process %d: it has memory from %#x to %#x, and ttd keeps its own code and data within that range",
+				t.process.pid, uint64(a.Addr), uint64(a.End()))
 		}
 	}
 	defer t.BlockSignals()()
@@ -142,11 +143,12 @@ func (t *thread) firstMapping(a, below area, program string) trace.MapOp {
 		return op
 	}
 	path := procPath(t.ID, "root"+a.name)
-	if a.name == program {
-		path = procPath(t.ID, "exe")
+	isProgram := strings.TrimSuffix(a.name, deletedSuffix) == strings.ReplaceAll(program, "\n", `\012`)
+	if isProgram {
+		path, op.Name = procPath(t.ID, "exe"), program
 	}
 	var st unix.Stat_t
-	if unix.Stat(path, &st) != nil || a.name != program && st.Ino != a.inode {
+	if unix.Stat(path, &st) != nil || !isProgram && st.Ino != a.inode {
 		op.Blob = t.snapshot(a.Span)
 		return op
 	}

@@ -194,6 +194,8 @@ func (t *thread) mprotect(c *call) {
 	for _, region := range slices.Collect(img.Space.Within(op.Span)) {
 		if o := t.rec.objects.byID[region.Object]; o != nil && region.Shared() && op.Prot&unix.PROT_WRITE != 0 {
 			t.use(o, true)
+			region.Prot = op.Prot
+			t.warnOfMixedSharing(region.Op())
 		}
 	}
 	t.perform(c)
@@ -212,6 +214,7 @@ func (t *thread) mremap(c *call) {
 	if !t.admits(c, old) || flags&unix.MREMAP_FIXED != 0 && !t.admits(c, pages(c.Args[4], c.Args[2])) {
 		return
 	}
+	img.followGrowth(old.Addr)
 	last, _ := img.Space.Find(max(old.Addr, old.End()-1))
 	t.perform(c)
 	if c.failed() {
@@ -226,12 +229,7 @@ func (t *thread) mremap(c *call) {
 	kept := min(old.Len, now.Len)
 	ops := []trace.MapOp{change(trace.Unmap, base.Between(old.Addr+base.Addr(kept), old.End()))}
 	if now.Addr != old.Addr {
-		move := change(trace.Move, base.Span{Addr: now.Addr, Len: kept})
-		move.From = old.Addr
-		if flags&unix.MREMAP_DONTUNMAP != 0 {
-			move.Attrs = trace.KeepOld
-		}
-		ops = append(ops, move)
+		ops = append(ops, t.moved(base.Span{Addr: old.Addr, Len: kept}, now.Addr, flags&unix.MREMAP_DONTUNMAP != 0)...)
 	}
 	if now.Len > kept {
 		more := change(trace.Map, base.Between(now.Addr+base.Addr(kept), now.End()))
@@ -243,6 +241,31 @@ func (t *thread) mremap(c *call) {
 		ops = append(ops, more)
 	}
 	t.logChanges(c, ops...)
+}
+
+// moved returns the changes by which mappings have gone to another address. What lies opposite a gap between them stays.
+func (t *thread) moved(from base.Span, to base.Addr, keepsOld bool) (ops []trace.MapOp) {
+	regions := slices.Collect(t.image.Space.Within(from))
+	var spans []base.Span
+	for _, region := range regions {
+		spans = append(spans, region.Span)
+	}
+	for _, span := range base.Union(spans) {
+		move := change(trace.Move, base.Span{Addr: to + span.Addr - from.Addr, Len: span.Len})
+		if move.From = span.Addr; keepsOld {
+			move.Attrs = trace.KeepOld
+		}
+		ops = append(ops, move)
+	}
+	for _, region := range regions {
+		if o := t.rec.objects.byID[region.Object]; o != nil && keepsOld { // it shows the object as that is now
+			left := region.Op()
+			left.Attrs, left.BlobOffset = left.Attrs&^trace.WholeFile, 0
+			t.fill(&left, o)
+			ops = append(ops, left)
+		}
+	}
+	return ops
 }
 
 func (t *thread) setBreak(c *call) {

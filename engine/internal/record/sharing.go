@@ -85,6 +85,7 @@ func (img *image) wrote(span base.Span) {
 // kernelWrote notes writes that belong to no event of a thread that lives on. Each image that sees them logs them before it next runs.
 func (img *image) kernelWrote(spans ...base.Span) {
 	for _, span := range spans {
+		img.followGrowth(span.Addr)
 		for region := range img.Space.Within(span) {
 			if o := img.rec.objects.byID[region.Object]; o != nil && region.Shared() {
 				o.changed(region.InObject())

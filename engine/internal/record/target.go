@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -188,8 +189,8 @@ func (t *thread) noteFileChange(c *call) {
 	t.join(o)
 	old, size := o.size, uint64(st.Size)
 	o.size = size
-	if size < old {
-		o.changed(base.Between(base.Addr(size), base.Addr(old)))
+	if size != old { // a mapping may have stored past the end, in the last page
+		o.changed(base.Between(base.Addr(min(size, old)), base.Addr(old).PageUp()))
 	}
 	written := uint64(c.result)
 	switch c.Number {
@@ -220,7 +221,9 @@ func (t *thread) statTruncated(c *call) (st unix.Stat_t, ok bool) {
 	}
 	name, _, _ := strings.Cut(string(t.image.Mem.Bytes(base.Span{Addr: base.Addr(c.Args[0]), Len: unix.PathMax})), "\x00")
 	from := "cwd"
-	if filepath.IsAbs(name) {
+	if own, fd := filepath.Split(name); slices.Contains([]string{"/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/"}, own) { // they would be ttd's
+		from, name = "fd", fd
+	} else if filepath.IsAbs(name) {
 		from = "root"
 	}
 	return st, unix.Stat(procPath(t.ID, from+"/"+name), &st) == nil

@@ -242,6 +242,7 @@ func (t *thread) handle(stop runner.Stop) {
 		return
 	case stop.Kind == translate.AtQuery:
 		t.query()
+	case stop.Kind == translate.AtFault && t.image.followGrowth(base.Addr(t.regs.Rip)): // a nested function's trampoline
 	case stop.Kind == translate.AtFault:
 		t.raise()
 	case stop.Kind == translate.AtForeign:

@@ -8,8 +8,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
 )
@@ -34,13 +37,27 @@ type fileKey struct {
 	mtime, ctime  syscall.Timespec
 }
 
+// writtenBack is twice the time for which Linux lets a page stay dirty, by default.
+const writtenBack = 70 * time.Second
+
+var inMemory = []int64{unix.TMPFS_MAGIC, unix.RAMFS_MAGIC, unix.HUGETLBFS_MAGIC}
+
 // settled reports whether any change from now on would give the file another key.
-func settled(stat *syscall.Stat_t, now time.Time) bool {
+func settled(f *os.File, stat *syscall.Stat_t, now time.Time) bool {
 	grain := 25 * time.Millisecond // timestamps may lag the clock by a timer interrupt
 	if stat.Ctim.Nsec == 0 {
 		grain = 2 * time.Second // the file system keeps whole seconds, or even ones
 	}
-	// A file with no name is shared memory, which is written through mappings that leave its times alone.
+	// A store through a mapping changes the times only if its page has been written back since the last, which in memory it
+	// never is. Programs and libraries are not changed that way.
+	var system unix.Statfs_t
+	var magic [4]byte
+	if _, _ = f.ReadAt(magic[:], 0); string(magic[:]) != "\x7fELF" {
+		if unix.Fstatfs(int(f.Fd()), &system) != nil || slices.Contains(inMemory, system.Type) {
+			return false
+		}
+		grain = writtenBack
+	}
 	return stat.Nlink > 0 && now.Sub(time.Unix(stat.Ctim.Unix())) > grain
 }
 
@@ -57,7 +74,7 @@ func (w *Writer) StoreWhole(f *os.File, name string) (BlobID, error) {
 		if id, err = w.StoreFile(f, 0, math.MaxUint64); err != nil {
 			return BlobID{}, err
 		}
-		if settled(stat, now) {
+		if settled(f, stat, now) {
 			w.blobs.known[key] = id
 		}
 	}
