@@ -101,7 +101,8 @@ func (cs *codes) read(module symbols.Module) *code {
 			c.hooks = append(c.hooks, engine.Hook{Code: spanOf(d.Range), Contract: row, Chooses: d.Indirect})
 		}
 	}
-	switch isLibrary := strings.Contains(path.Base(module.Path), "malloc") || strings.Contains(path.Base(module.Path), "san.so"); {
+	switch isLibrary := strings.Contains(path.Base(module.Path), "malloc"); {
+	case c.maker == sanitizer: // most of it is string functions and checks
 	case c.maker == glibc:
 		c.internal = []symbols.Range{glibcRange(module)}
 	case c.maker != noAllocator && isLibrary && strings.Contains(module.Path, ".so"):

@@ -14,6 +14,7 @@ func TestDefaults(t *testing.T) {
 		{Function: "bank.f", File: "bank/a.go"}:                                             true,
 		{Function: "puts", Mixed: true}:                                                     false,
 		{Function: "main", Rust: true}:                                                      false,
+		{Function: "testing::Test::Run", File: "/src/gtest.cc"}:                             false,
 		{Function: "puts@plt"}:                                                              false,
 		{Function: "_start"}:                                                                false,
 		{Function: "core::option::unwrap_failed"}:                                           false,
