@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -30,6 +31,19 @@ static void fault_with_child(void) {
   fault();
 }
 
+// vfork gives the child's id as the parent knows it, and a segment is that of the process's own namespace.
+static void nested(void) {
+  CHECK(unshare(CLONE_NEWPID | CLONE_NEWIPC) == 0);
+  int segment = shmget(IPC_PRIVATE, 1 << 20, 0600);
+  volatile char *shared = shmat(segment, NULL, 0);
+  CHECK(shared != (void *)-1);
+  shared[500000] = 7;
+  pid_t child = vfork();
+  if (child == 0)
+    _exit(0);
+  CHECK(child == 2 && waitpid(child, NULL, 0) == child);
+}
+
 int main(void) {
   static const struct {
     void (*act)(void);
@@ -37,6 +51,7 @@ int main(void) {
   } cases[] = {
       {signal_self, 42 << 8}, {sleep_through_signal, 42 << 8}, {fault, SIGSEGV},   {illegal, SIGILL},
       {trap, SIGTRAP},        {divide, SIGFPE},                {past_end, SIGBUS}, {fault_with_child, SIGSEGV},
+      {nested, 42 << 8},
   };
   CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

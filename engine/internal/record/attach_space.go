@@ -94,7 +94,7 @@ func (t *thread) adoptObject(op *trace.MapOp, a area, anonymous map[uint64]*obje
 	var o *object
 	switch {
 	case shared && strings.HasPrefix(a.name, "/SYSV"):
-		id := fileID{sysvDevice, a.inode}
+		id, _ := t.segmentID(uint32(a.inode))
 		if o = all.byFile[id]; o == nil {
 			o = all.add(id)
 		}

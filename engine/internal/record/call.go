@@ -209,6 +209,8 @@ func (t *thread) finish(c *call) {
 	t.unlockOutput()
 	if c.row.ChangesDescriptors() {
 		t.rec.shared.forgetDescriptors()
+		unshares := c.Number == unix.SYS_UNSHARE && c.Args[0]&unix.CLONE_FILES != 0 || c.Number == unix.SYS_CLOSE_RANGE && c.Args[2]&unix.CLOSE_RANGE_UNSHARE != 0
+		t.image.sharesFiles = t.image.sharesFiles || unshares && t.process.threads > 1
 	}
 }
 

@@ -65,11 +65,7 @@ func (t *thread) clone(c *call) {
 	child := t.adoptChild(id, args, held)
 	defer child.abandonUnlessStarted()
 	if args.has(unix.CLONE_VFORK) { // the call returns only when the child is done, but its result is known
-		ids := bytes.Fields(readStatus(child.ID).field("NSpid"))
-		c.result = int64(child.ID)
-		if len(ids) > 1 && !args.has(unix.CLONE_NEWPID) {
-			c.result, _ = strconv.ParseInt(string(ids[len(ids)-1]), 10, 32)
-		}
+		c.result = t.idOf(child)
 	} else {
 		t.follow(c, t.Run(tracee.ToBoundary, 0))
 	}
@@ -83,6 +79,16 @@ func (t *thread) clone(c *call) {
 		t.vforking = false
 		t.acquire()
 	}
+}
+
+// idOf returns a child's id in the thread's own PID namespace, which the child's may lie within.
+func (t *thread) idOf(child *thread) int64 {
+	id := int64(child.ID)
+	if ids := bytes.Fields(readStatus(child.ID).field("NSpid")); len(ids) > 1 {
+		depth := len(bytes.Fields(readStatus(t.ID).field("NSpid")))
+		id, _ = strconv.ParseInt(string(ids[min(max(depth, 1), len(ids))-1]), 10, 32) // the kernel wrote it
+	}
+	return id
 }
 
 // adoptChild returns the new thread, stopped, with the registers that the kernel gave it, and without ttd's part of its mask.

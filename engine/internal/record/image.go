@@ -41,7 +41,7 @@ type image struct {
 
 	loggedAt    time.Duration // the end of its last event
 	buffers     buffers
-	sharesFiles bool // with another image
+	sharesFiles bool // with another image, or its threads do not
 	quiet       int  // flushes since its last event
 	stuck       bool // no stop since the last flush
 

@@ -298,10 +298,24 @@ func (img *image) moveBreak(c syscalls.Call, to base.Addr) trace.MapOp {
 // sysvDevice stands for the device of System V segments, which have no file that ttd can open.
 const sysvDevice = ^uint64(0)
 
+// segmentID tells a segment from those with its number in other IPC namespaces, and reports whether it is in ttd's.
+func (t *thread) segmentID(number uint32) (id fileID, isOurs bool) {
+	var ours, its unix.Stat_t
+	if unix.Stat("/proc/self/ns/ipc", &ours) != nil || unix.Stat(procPath(t.ID, "ns/ipc"), &its) != nil || ours.Ino == its.Ino {
+		return fileID{sysvDevice, uint64(number)}, true
+	}
+	return fileID{sysvDevice, its.Ino<<32 | uint64(number)}, false
+}
+
 func (t *thread) shmat(c *call) {
 	const readOnly, executable = 0o10000, 0o100000
-	var segment unix.SysvShmDesc
-	if _, err := unix.SysvShmCtl(int(int32(c.Args[0])), unix.IPC_STAT, &segment); err != nil {
+	var segment struct { // the start of shmid_ds, with its padding
+		_            [48]byte
+		Segsz, Atime uint64
+		_            [24]byte
+		Nattch       uint64
+	}
+	if err := t.ask(&segment, unix.SYS_SHMCTL, c.Args[0], unix.IPC_STAT); err != nil {
 		errno, _ := err.(unix.Errno)
 		t.refuse(c, errno)
 		return
@@ -317,11 +331,13 @@ func (t *thread) shmat(c *call) {
 	if c.Args[2]&executable != 0 {
 		op.Prot |= unix.PROT_EXEC
 	}
-	id := fileID{sysvDevice, uint64(uint32(c.Args[0]))}
+	id, isOurs := t.segmentID(uint32(c.Args[0]))
 	o := t.rec.objects.byFile[id]
 	if o == nil {
 		o = t.rec.objects.add(id)
-		t.rec.outsiders.segments[o] = 0
+		if isOurs {
+			t.rec.outsiders.segments[o] = 0
+		}
 		if segment.Nattch > 0 {
 			t.rec.outsiders.expose(o, foreign)
 		}

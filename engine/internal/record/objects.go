@@ -150,6 +150,9 @@ func (t *thread) use(o *object, writes bool) *object {
 	if t.image.uses[o.id] == nil {
 		o.addUser(t.image)
 	}
+	if writes && !o.writable && o.file != nil {
+		t.rec.writer.Forget(o.file)
+	}
 	o.writable = o.writable || writes
 	if o.writable {
 		t.join(o)

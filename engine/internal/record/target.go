@@ -4,15 +4,14 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/fastpath"
+	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/syscalls"
+	"github.com/ttd/ttd/engine/internal/tracee"
 )
 
 // target is what ttd has to know about the file that a call writes to.
@@ -219,12 +218,15 @@ func (t *thread) statTruncated(c *call) (st unix.Stat_t, ok bool) {
 	if c.Number != unix.SYS_TRUNCATE {
 		return t.statFD(int32(c.result))
 	}
-	name, _, _ := strings.Cut(string(t.image.Mem.Bytes(base.Span{Addr: base.Addr(c.Args[0]), Len: unix.PathMax})), "\x00")
-	from := "cwd"
-	if own, fd := filepath.Split(name); slices.Contains([]string{"/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/"}, own) { // they would be ttd's
-		from, name = "fd", fd
-	} else if filepath.IsAbs(name) {
-		from = "root"
+	return st, t.ask(&st, unix.SYS_STAT, c.Args[0]) == nil // only the thread can resolve the path as it did
+}
+
+// ask has the thread make a call whose last argument is a structure to fill.
+func (t *thread) ask(answer any, number uint64, args ...uint64) error {
+	defer t.BlockSignals()()
+	if err := tracee.Errno(t.Inject(number, append(args, layout.Arguments)...)); err != nil {
+		return err
 	}
-	return st, unix.Stat(procPath(t.ID, from+"/"+name), &st) == nil
+	_, err := binary.Decode(t.image.Mem.Bytes(base.Span{Addr: layout.Arguments, Len: uint64(binary.Size(answer))}), binary.LittleEndian, answer)
+	return err
 }

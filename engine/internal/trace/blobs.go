@@ -37,6 +37,10 @@ type fileKey struct {
 	mtime, ctime  syscall.Timespec
 }
 
+func keyOf(stat *syscall.Stat_t) fileKey {
+	return fileKey{stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim}
+}
+
 // writtenBack is twice the time for which Linux lets a page stay dirty, by default.
 const writtenBack = 70 * time.Second
 
@@ -49,7 +53,7 @@ func settled(f *os.File, stat *syscall.Stat_t, now time.Time) bool {
 		grain = 2 * time.Second // the file system keeps whole seconds, or even ones
 	}
 	// A store through a mapping changes the times only if its page has been written back since the last, which in memory it
-	// never is. Programs and libraries are not changed that way.
+	// never is. Programs and libraries are too many to read each time, and only a recorded writer of one is noticed.
 	var system unix.Statfs_t
 	var magic [4]byte
 	if _, _ = f.ReadAt(magic[:], 0); string(magic[:]) != "\x7fELF" {
@@ -68,7 +72,7 @@ func (w *Writer) StoreWhole(f *os.File, name string) (BlobID, error) {
 	if err != nil {
 		return BlobID{}, err
 	}
-	key := fileKey{stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim}
+	key := keyOf(stat)
 	id, ok := w.blobs.known[key]
 	if !ok {
 		if id, err = w.StoreFile(f, 0, math.MaxUint64); err != nil {
@@ -84,6 +88,13 @@ func (w *Writer) StoreWhole(f *os.File, name string) (BlobID, error) {
 		w.spool.put(job{entry: &File{name, id}})
 	}
 	return id, nil
+}
+
+// Forget has StoreWhole read a file again, since it is about to change in a way that its times may not show.
+func (w *Writer) Forget(f *os.File) {
+	if stat, err := statOf(f); err == nil {
+		delete(w.blobs.known, keyOf(stat))
+	}
 }
 
 // StoreFile stores a range of a file, cut at the file's end. It leaves the file's offset alone.

@@ -2,6 +2,7 @@
 #include "case.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -16,15 +17,15 @@ static volatile char *map(void *at, int pages, int prot, int flags, int fd) {
 }
 
 // A store through a mapping leaves the times of a file in memory alone.
-static void changed_between_mappings(void) {
+static void changed_between_mappings(const char magic[4]) {
   char name[] = "/dev/shm/ttd-test-XXXXXX";
   int fd = mkstemp(name);
-  CHECK(fd >= 0 && ftruncate(fd, PAGE) == 0);
+  CHECK(fd >= 0 && write(fd, magic, 4) == 4 && ftruncate(fd, PAGE) == 0);
   usleep(50000);
   for (int round = 0; round < 3; round++) {
     volatile char *page = map(0, 1, round == 1 ? WRITABLE : PROT_READ, MAP_SHARED, fd);
-    if (round == 1) page[0] += 7;
-    observe(page[0]);
+    if (round == 1) page[9] += 7;
+    observe(page[9]);
     munmap((void *)page, PAGE);
   }
   unlink(name);
@@ -41,6 +42,30 @@ static void resized(void) {
   char name[32];
   sprintf(name, "/proc/self/fd/%d", fd);
   CHECK(truncate(name, 1) == 0 && page[1] == 0);
+}
+
+static int ready[2], other_file;
+static volatile char *watched;
+
+static void *write_through_own_table(void *mapped_file) {
+  CHECK(unshare(CLONE_FILES) == 0 && dup2((long)mapped_file, other_file) == other_file && write(ready[1], "", 1) == 1);
+  usleep(20000);
+  CHECK(pwrite(other_file, "\7", 1, 0) == 1);
+  observe(watched[0]);
+  return NULL;
+}
+
+// One descriptor is a mapped file to one thread, and another file to the other.
+static void unshared(void) {
+  long mapped_file = memfd_create("mapped", 0);
+  other_file = memfd_create("other", 0);
+  CHECK(ftruncate(mapped_file, PAGE) == 0 && pipe(ready) == 0);
+  watched = map(0, 1, PROT_READ, MAP_SHARED, mapped_file);
+  if (unshare(CLONE_FILES) != 0) return; // a container may forbid it
+  pthread_t writer;
+  char byte;
+  CHECK(pthread_create(&writer, NULL, write_through_own_table, (void *)mapped_file) == 0 && read(ready[0], &byte, 1) == 1);
+  CHECK(pwrite(other_file, "a", 1, 0) == 1 && pthread_join(writer, NULL) == 0);
 }
 
 // An older kernel refuses these, and then nothing changes.
@@ -76,10 +101,12 @@ static void failed_clone(void) {
 }
 
 int main(void) {
-  changed_between_mappings();
+  changed_between_mappings("data");
+  changed_between_mappings("\177ELF");
   resized();
   moved();
   grown();
   failed_clone();
+  unshared();
   finish();
 }
