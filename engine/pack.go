@@ -1,10 +1,5 @@
 package engine
 
-import (
-	"path/filepath"
-	"slices"
-)
-
 // Pack checks the recording and writes it into one new file, which Open accepts on any machine. extras are the paths
 // of source and debug files to include; those that do not exist are left out. It never overwrites.
 func (r *Recording) Pack(out string, extras []string) error {
@@ -18,18 +13,6 @@ func (r *Recording) Pack(out string, extras []string) error {
 // PackFrom is Pack for extras that may have moved. It maps the name by which each is looked for to its path.
 func (r *Recording) PackFrom(out string, extras map[string]string) error {
 	return r.trace.Pack(out, extras)
-}
-
-// Directories returns where the command ran and where its programs were, which may be in the tree of their sources.
-func (r *Recording) Directories() []string {
-	const most = 8
-	all := []string{r.Info().Dir}
-	for _, image := range r.Images() {
-		if dir := filepath.Dir(image.Program); len(all) < most && !slices.Contains(all, dir) {
-			all = append(all, dir)
-		}
-	}
-	return all
 }
 
 // Locate returns the path of the packed copy of a source or debug file, or else path itself.

@@ -30,6 +30,7 @@ func TestRustTestsThatAreMeantToPanic(t *testing.T) {
 			d.failsAt("pick", "the index is "+index)
 			d.prints("index", index)
 		}
+		run("quotes").failsAt("quote", "it said")
 		run("returns").onlyEnds("end: exit 101")
 	}
 	d := open(t, record(t, "", piped(program)...), source)

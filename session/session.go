@@ -83,7 +83,7 @@ func Open(path string, options Options) (*Session, error) {
 		recording: r, timelines: events.NewTimelines(r), warnings: untold,
 		replayer: r.File.Replay(r.ReplayOptions),
 		symbols: symbols.NewCache(symbols.Options{
-			Locate: r.File.Locate, SourceMap: options.SourceMap, Near: r.File.Directories(), Recorded: r.File.Info().Started, Own: options.Own,
+			Locate: r.File.Locate, SourceMap: options.SourceMap, Dir: r.File.Info().Dir, Recorded: r.File.Info().Started, Own: options.Own,
 			ThreadRegisters: options.FollowSource, Debuginfod: options.Debuginfod,
 		}),
 	}

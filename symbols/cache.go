@@ -31,8 +31,8 @@ type Options struct {
 	Locate func(path string) string
 	// SourceMap rewrites the start of recorded source paths. The first match that exists wins.
 	SourceMap []PathRule
-	// Near is that of [Trees].
-	Near []string
+	// Dir is where the program ran. Sources with relative paths are looked for in and above it.
+	Dir string
 	// Recorded is when the recording was made. A source file modified later is reported as changed.
 	Recorded time.Time
 	// Own adjusts what Program.IsOwn reports. In each pattern * stands for any text. It matches a function's name, or
@@ -53,6 +53,7 @@ type Cache struct {
 	library *space.Library
 	own     own.Rules
 	kept    sync.Map           // name to value.Value
+	trees   sync.Map           // *space.File to tree
 	servers *debuginfod.Client // may be nil
 
 	mu         sync.Mutex

@@ -115,6 +115,9 @@ func TestCPlusPlusLibraries(t *testing.T) {
 				group->second => {1, 3}
 				*age => {first = "ann", second = 31}
 				missing => end
+				number[1] => 3
+				queued[1] => error: …only the iterators of a vector…
+				link + 1 => error: …only the iterators of a vector…
 				wrapped => 40`)
 			expectTree(t, d.top(), d.top().Locals(), 3)
 			if got := mustEvaluate(t, d.top(), "*named").Type; got != "Rectangle" {

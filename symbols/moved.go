@@ -1,77 +1,99 @@
 package symbols
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/ttd/ttd/symbols/internal/own"
+	"github.com/ttd/ttd/symbols/internal/space"
 )
 
-// Trees says where to look for a source file that is not at its recorded path.
-type Trees struct {
-	Map []PathRule
-	// Near has directories that may lie in the tree from whose root a build has made its paths relative.
-	Near []string
+// localSource is where a source file is on this machine. Its path is empty if nowhere.
+type localSource struct {
+	path   string
+	isCopy bool // so its date says nothing
 }
 
-// Mapped returns the path that the first fitting rule gives a file, if that exists, or else "".
-func (t Trees) Mapped(file string) string {
-	for _, rule := range t.Map {
+// findLocalSource tries the source map, the stand-in, the recorded path, and then the tree that the ELF file, which may be nil, lies in.
+func (c *Cache) findLocalSource(file string, in *space.File) localSource {
+	var t tree
+	if in != nil && filepath.IsLocal(file) && !own.IsSystemModule(in.Path) {
+		t = c.treeOf(in)
+	}
+	for _, rule := range c.options.SourceMap {
 		old, path := strings.TrimSuffix(filepath.Clean(rule.Old), "/"), ""
 		if rest, ok := strings.CutPrefix(file, old); ok && (rest == "" || rest[0] == '/') {
 			path = regular(filepath.Join(rule.New, rest))
 		} else if old == "." && !filepath.IsAbs(file) {
-			path = under(rule.New, file)
+			path = t.under(rule.New, file)
 		}
 		if path != "" {
-			return path
+			return localSource{path, true}
 		}
 	}
-	return ""
+	if path := cmp.Or(regular(c.locate(file)), regular(file)); path != "" {
+		return localSource{path, path != file}
+	} else if rest, ok := strings.CutPrefix(file, t.module+"/"); ok && t.module != "" {
+		return localSource{path: regular(filepath.Join(t.root, rest))}
+	} else if t.root != "" && t.module == "" {
+		return localSource{path: t.under(t.root, file)}
+	}
+	return localSource{}
 }
 
-// Nearby looks for a relative path in and above the directories that are near. It may return "".
-func (t Trees) Nearby(file string) string {
-	if !filepath.IsLocal(file) {
-		return ""
+// tree is the sources of a build that has made its paths relative.
+type tree struct {
+	root   string   // or "" if it was not found
+	module string   // Go's, whose name stands for the root
+	builds []string // the directories that the compiler ran in
+}
+
+// treeOf looks in and above the file's directory and that of the run, for a root that has most of the file's units.
+func (c *Cache) treeOf(in *space.File) tree {
+	if known, ok := c.trees.Load(in); ok {
+		return known.(tree)
 	}
-	for _, root := range t.Near {
-		for ; filepath.IsAbs(root) && root != "/"; root = filepath.Dir(root) {
-			if path := inModule(root, file); path != "" {
-				return path
-			} else if filepath.Ext(file) == ".go" { // the others are of the standard library or of dependencies
-				continue
-			} else if path := under(root, file); path != "" {
-				return path
+	units, builds := in.Info().RelativeUnits()
+	t := tree{builds: builds}
+	for _, root := range []string{filepath.Dir(in.Path), c.options.Dir} {
+		for ; t.root == "" && filepath.IsAbs(root) && root != "/"; root = filepath.Dir(root) {
+			if in.Runtime() != nil {
+				text, _ := os.ReadFile(regular(filepath.Join(root, "go.mod"))) // without one there is no name
+				t.module = modfile.ModulePath(text)
+			}
+			if t.module != "" || in.Runtime() == nil && t.holds(root, units) {
+				t.root = root
 			}
 		}
 	}
-	return ""
+	c.trees.Store(in, t)
+	return t
+}
+
+func (t tree) holds(root string, units []string) bool {
+	found := 0
+	for _, file := range units {
+		if t.under(root, file) != "" {
+			found++
+		}
+	}
+	return 2*found > len(units)
 }
 
 // under finds a relative path below a root. If -ffile-prefix-map has made both the directory of the build and the file's
 // name relative to that, the path has the one before the other.
-func under(root, file string) string {
-	for build, rest := root, file; ; {
-		if path := regular(filepath.Join(root, rest)); path != "" {
-			return path
-		}
-		first, others, ok := strings.Cut(rest, "/")
-		build, rest = filepath.Join(build, first), others
-		if info, err := os.Stat(build); !ok || err != nil || !info.IsDir() {
-			return ""
+func (t tree) under(root, file string) string {
+	path := regular(filepath.Join(root, file))
+	for _, build := range t.builds {
+		if rest, ok := strings.CutPrefix(file, build+"/"); ok && path == "" {
+			path = regular(filepath.Join(root, rest))
 		}
 	}
-}
-
-// inModule finds a path that -trimpath has left with the name of a Go module in place of its root.
-func inModule(root, file string) string {
-	text, _ := os.ReadFile(regular(filepath.Join(root, "go.mod"))) // without one no path fits
-	if rest, ok := strings.CutPrefix(file, modfile.ModulePath(text)+"/"); ok {
-		return regular(filepath.Join(root, rest))
-	}
-	return ""
+	return path
 }
 
 // regular returns a path if it is that of a regular file, and else "".

@@ -2,7 +2,6 @@ package symbols
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/md5"
 	"fmt"
 	"os"
@@ -24,7 +23,8 @@ type Source struct {
 func (p *Program) Source(file string) (source *Source, err error) {
 	defer p.cache.guard(&err)
 	const maxSize = 64 << 20
-	path, info := p.findSource(file, true)
+	found, info := p.findSource(file, true)
+	path := found.path
 	if info == nil {
 		return nil, notFound(func() string { return file + " is not on this machine; if it has moved, use --source-map" })
 	} else if info.Size() > maxSize {
@@ -35,9 +35,8 @@ func (p *Program) Source(file string) (source *Source, err error) {
 		return nil, err
 	}
 	source = &Source{Path: path, Lines: strings.Split(strings.TrimSuffix(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n"), "\n")}
-	// A stand-in or a moved tree has the date of its copying, which says nothing.
 	recorded := p.cache.options.Recorded
-	changed := (path == file || path == Trees{Near: p.cache.options.Near}.Nearby(file)) && !recorded.IsZero() && info.ModTime().After(recorded)
+	changed := !found.isCopy && !recorded.IsZero() && info.ModTime().After(recorded)
 	if built, now := p.checksumOf(file), md5.Sum(text); built != nil {
 		changed = !bytes.Equal(built, now[:])
 		slices.Reverse(now[:]) // the GNU assembler stores the sum backwards
@@ -94,30 +93,44 @@ func SourceFiles(copy, path string) []string {
 	return paths
 }
 
-func (p *Program) findSource(file string, wanted bool) (string, os.FileInfo) {
-	if path, info := p.cache.findLocalSource(file); info != nil {
-		return path, info
+// FindSources maps those of an ELF file's SourceFiles that are on this machine to their paths.
+func FindSources(copy, path string, options Options) (paths map[string]string) {
+	c := NewCache(options)
+	defer c.Close()
+	defer c.guard(nil)
+	paths = map[string]string{}
+	if f := c.library.Open(copy, path); f != nil {
+		for _, source := range f.Info().Files() {
+			if found := c.findLocalSource(source.Path, f); found.path != "" {
+				paths[source.Path] = found.path
+			}
+		}
 	}
-	path := p.servedSource(file, wanted)
-	info, _ := os.Stat(path)
-	return path, info
+	return paths
 }
 
-// findLocalSource tries the source map, the stand-in, the recorded path, and then the trees nearby.
-func (c *Cache) findLocalSource(file string) (string, os.FileInfo) {
-	trees := Trees{c.options.SourceMap, c.options.Near}
-	path := cmp.Or(trees.Mapped(file), regular(c.locate(file)), regular(file))
-	if path == "" {
-		path = trees.Nearby(file)
+func (p *Program) findSource(file string, wanted bool) (localSource, os.FileInfo) {
+	var in *space.File
+	if modules, n := p.naming(file); n >= 0 {
+		in = modules[n].File
 	}
-	info, _ := os.Stat(path) // nil if there is none
-	return path, info
+	found := p.cache.findLocalSource(file, in)
+	if found.path == "" {
+		found = localSource{p.servedSource(file, wanted), true}
+	}
+	info, _ := os.Stat(found.path) // nil if there is none
+	return found, info
+}
+
+// naming returns the modules, and the index of the first that is known to name a source file, or -1.
+func (p *Program) naming(file string) ([]*space.Module, int) {
+	modules := p.space.Modules()
+	return modules, slices.IndexFunc(modules, func(m *space.Module) bool { return m.InfoIfRead() != nil && m.Info().HasNamed(file) })
 }
 
 // checksumOf returns the MD5 that the compiler noted for a source file, or nil.
 func (p *Program) checksumOf(file string) []byte {
-	modules := p.space.Modules()
-	named := slices.IndexFunc(modules, func(m *space.Module) bool { return m.InfoIfRead() != nil && m.Info().HasNamed(file) })
+	modules, named := p.naming(file)
 	for _, m := range modules[max(named, 0):] {
 		for _, f := range m.Info().Files() {
 			if f.Path == file && len(bytes.Trim(f.MD5, "\x00")) > 0 {

@@ -108,7 +108,7 @@ func packCommand() *cobra.Command {
 	var noSources bool
 	var rules sourceMap
 	command := &cobra.Command{
-		Use:   "pack [TRACE] -o FILE [--no-sources]",
+		Use:   "pack [TRACE] -o FILE [--no-sources] [--source-map OLD=NEW]",
 		Short: "Write a recording into one file, to share",
 		Long: `Pack writes a recording into one file, with the debug files and the sources that this machine has for it.
 Every command accepts that file as TRACE, on a machine with none of the originals.

@@ -129,6 +129,9 @@ func TestSourcesOfBuildsWithRelativePaths(t *testing.T) {
 		u.ttd(0, "record", "-o", program, "tree/build/"+program)
 		u.ttd(0, "pack", program, "-o", program+".ttd")
 	}
+	u.check(os.Rename(u.path("tree/src/a.c"), u.path("tree/a.c")))
+	u.equal("a file of the same name elsewhere", strings.Contains(u.ttd(0, "query", "-e", "goto main", "c").out, "// in C"), false)
+	u.check(os.Rename(u.path("tree/a.c"), u.path("tree/src/a.c")))
 	u.check(os.Rename(u.path("tree"), u.path("moved")))
 	u.ttd(0, "pack", "c", "--source-map", ".="+u.path("moved"), "-o", "moved.ttd")
 	u.check(os.RemoveAll(u.path("moved")))

@@ -22,6 +22,12 @@ fn a_long_common_name_spawns() {
 }
 
 #[test]
+fn a_long_common_name_quotes() {
+    println!("failures:");
+    panic!("it said\nError: full"); // @quote
+}
+
+#[test]
 #[should_panic]
 fn a_long_common_name_was_meant() {
     pick(99);

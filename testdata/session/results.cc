@@ -26,6 +26,7 @@ template <class T> struct Maybe {
     Maybe(const Maybe &other) : held(other.held) {}
     Maybe(const Maybe &) requires __is_trivially_copyable(T) = default;
 };
+template <class T> struct Twice { T n; Twice(T n) : n(n) {} Twice(const Twice &) = default; Twice(Twice &t) : n(t.n) {} };
 typedef float Vector __attribute__((vector_size(16)));
 
 volatile int one = 1;
@@ -51,6 +52,7 @@ KEEP Pinned r_pinned() { return {one + 7}; }                        // => {n = 8
 KEEP Holder r_holder() { return {{one + 8}}; }                      // => {d = {n = 9}}
 KEEP Maybe<int> r_trivial() { return {one + 9}; }                   // => {held = 10}
 KEEP Maybe<Copied> r_deep() { return Copied(one); }                 // => {held = {n = 2}}
+KEEP Twice<int> r_twice() { return {one + 10}; }                    // => {n = 11}
 KEEP Vector r_vector() { return Vector{one * 1.f, 2, 3, 4}; }       // => {1, 2, 3, 4}
 KEEP std::pair<int, double> r_pair() { return {+one, 2.5}; }        // => …1…2.5}
 KEEP std::string r_string() { return std::string(one + 2, 'a'); }   // => "aaa"
@@ -60,5 +62,5 @@ KEEP static int r_dropped(int n) { one = 1; return n * 77 + one; }  // => 232 or
 int main() {
     r_short(), r_float(), r_extended(), r_huge(), r_ints(), r_floats(), r_mixed(), r_shared(), r_big(), r_wide(), r_nested();
     r_bits(), r_packed(), r_either(), r_destroyed(), r_copied(), r_defaulted(), r_pinned(), r_holder(), r_trivial(), r_deep();
-    r_vector(), r_pair(), r_string(), r_complex(), r_dropped(3);
+    r_twice(), r_vector(), r_pair(), r_string(), r_complex(), r_dropped(3);
 }

@@ -53,10 +53,10 @@ func settled(f *os.File, stat *syscall.Stat_t, now time.Time) bool {
 		grain = 2 * time.Second // the file system keeps whole seconds, or even ones
 	}
 	// A store through a mapping changes the times only if its page has been written back since the last, which in memory it
-	// never is. Programs and libraries are too many to read each time, and only a recorded writer of one is noticed.
+	// never is. Of programs, libraries and read-only files, which are too many to read each time, only a recorded writer is noticed.
 	var system unix.Statfs_t
 	var magic [4]byte
-	if _, _ = f.ReadAt(magic[:], 0); string(magic[:]) != "\x7fELF" {
+	if _, _ = f.ReadAt(magic[:], 0); string(magic[:]) != "\x7fELF" && stat.Mode&0o222 != 0 {
 		if unix.Fstatfs(int(f.Fd()), &system) != nil || slices.Contains(inMemory, system.Type) {
 			return false
 		}

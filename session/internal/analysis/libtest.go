@@ -19,8 +19,8 @@ import (
 
 var (
 	libtestFailures = lazy.Regexp(`\nfailures:\n((?:    .+\n)+)\ntest result: FAILED`)
-	libtestSection  = lazy.Regexp(`\n(---- .+ stdout ----|failures:)\n`)
-	libtestError    = lazy.Regexp(`\nError: `)
+	libtestSection  = lazy.Regexp(`\n(---- .+ stdout ----\n|\nfailures:\n    )`)
+	libtestError    = lazy.Regexp(`(?s)\n(note: run with|stack backtrace:).*\nError: `)
 	// rustPanic gives the thread's name, its id since Rust 1.91, and the report.
 	rustPanic     = lazy.Regexp(`thread '(.*?)' (?:\((\d+)\) )?(panicked at .*\n.*)`)
 	panicLocation = lazy.Regexp(`^panicked at (?:'.*', )?(\S+):(\d+):\d+`)

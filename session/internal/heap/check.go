@@ -72,8 +72,10 @@ func (c *checker) Read(n *engine.Note) {
 	case engine.NoteLoaded, engine.NoteStored, engine.NoteFaulted:
 		c.judgeAccess(n)
 	case engine.NoteHeapMapped:
+		if last := n.Span.Addr - 1; !c.areas.contain(last) || c.unused.contain(last) { // else the heap has grown
+			c.unused.addApart(n.Span)
+		}
 		c.areas.add(n.Span)
-		c.unused.addApart(n.Span)
 		c.others.remove(n.Span)
 	case engine.NoteMapped:
 		c.areas.remove(n.Span)

@@ -55,6 +55,12 @@ func moves(size *engine.Term) engine.Contract {
 	return c
 }
 
+// product is zero only if a factor is, since to resize to nothing is to free.
+func product(count, size *engine.Term) *engine.Term {
+	wrapped := count.Do(token.MUL, size)
+	return wrapped.Do(token.OR, wrapped.Do(token.EQL, zero).Do(token.AND, count.Do(token.NEQ, zero)).Do(token.AND, size.Do(token.NEQ, zero)))
+}
+
 var frees = engine.Contract{Role: engine.RoleAllocates, Frees: first}
 
 func scans(list ...engine.Scan) engine.Contract {
@@ -102,7 +108,7 @@ var functions = []function{
 		Role: engine.RoleAllocates, Block: first.Word(), Size: third, Succeeded: low(4, result).Do(token.EQL, zero),
 	}},
 	{family: allocator, names: "realloc reallocf rallocx scalable_aligned_realloc", Contract: moves(second)},
-	{family: allocator, names: "reallocarray", Contract: moves(second.Do(token.MUL, third))},
+	{family: allocator, names: "reallocarray", Contract: moves(product(second, third))},
 	{family: allocator, names: "free cfree free_sized free_aligned_sized dallocx sdallocx scalable_aligned_free", Contract: frees},
 	{family: allocator, names: "malloc_usable_size malloc_size sallocx xallocx scalable_msize mi_usable_size", resizes: true, Contract: engine.Contract{
 		Role: engine.RoleAllocates, Block: first, Size: result,

@@ -43,25 +43,24 @@ func hasIdentity(t *types.Type, depth int) bool {
 func specialMembers(class die.Entry) (special, constrained bool) {
 	const defaultedInClass = 1
 	name, _, _ := strings.Cut(class.Name(), "<")
-	// A constructor goes by the tag of its reference, and the destructor by 0.
-	defaulted, coded := map[dwarf.Tag]bool{}, map[dwarf.Tag]bool{}
-	deleted := false
+	defaulted, coded := map[reference]bool{}, map[reference]bool{}
+	deleted, usable := false, false
 	for member := range class.Children() {
 		if member.Attr(dwarf.AttrVirtuality).Number != 0 {
 			return true, false
 		} else if member.Tag() != dwarf.TagSubprogram || member.Attr(dwarf.AttrArtificial).True() {
 			continue
 		}
-		var kind dwarf.Tag
+		var kind reference // none for the destructor
 		if member.Name() == name {
 			kind = referenceTaken(member, class)
 		}
 		switch {
-		case kind == 0 && !strings.HasPrefix(member.Name(), "~"):
+		case kind.tag == 0 && !strings.HasPrefix(member.Name(), "~"):
 		case member.Attr(dwarf.AttrDeleted).True():
-			deleted = deleted || kind != 0
+			deleted = deleted || kind.tag != 0
 		case member.Attr(dwarf.AttrDefaulted).Number == defaultedInClass:
-			defaulted[kind] = true
+			defaulted[kind], usable = true, usable || kind.tag != 0
 		default:
 			coded[kind] = true
 		}
@@ -72,22 +71,25 @@ func specialMembers(class die.Entry) (special, constrained bool) {
 			return true, false
 		}
 	}
-	return deleted && !defaulted[dwarf.TagReferenceType] && !defaulted[dwarf.TagRvalueReferenceType], len(coded) > 0
+	return deleted && !usable, len(coded) > 0
 }
 
-// referenceTaken returns the tag of a method's one parameter if that is a reference to its class, and else 0.
-func referenceTaken(method, class die.Entry) dwarf.Tag {
+// reference tells a class's copying and moving constructors apart.
+type reference struct{ tag, qualifier dwarf.Tag }
+
+// referenceTaken describes a method's one parameter, if that is a reference to its class.
+func referenceTaken(method, class die.Entry) (taken reference) {
 	declared := parameters(method)
 	if len(declared) != 2 {
-		return 0
+		return taken
 	}
-	reference := withoutAliases(declared[1].Type())
-	tag, t := reference.Tag(), withoutAliases(reference.Type())
+	parameter := withoutAliases(declared[1].Type())
+	tag, t := parameter.Tag(), withoutAliases(parameter.Type())
 	isClass := t == class || t.Name() != "" && debuginfo.QualifiedName(t) == debuginfo.QualifiedName(class)
 	if !isClass || tag != dwarf.TagReferenceType && tag != dwarf.TagRvalueReferenceType {
-		return 0
+		return taken
 	}
-	return tag
+	return reference{tag, parameter.Type().Tag()}
 }
 
 func withoutAliases(t die.Entry) die.Entry {

@@ -4,8 +4,9 @@ import "golang.org/x/arch/x86/x86asm"
 
 // Paths says which instructions of a function can follow which, without going round a loop.
 type Paths struct {
-	code    Code
-	onwards [][]int // by instruction; nil for one that is never reached
+	code      Code
+	onwards   [][]int // by instruction; nil for one that is never reached
+	backwards [][]int
 }
 
 // Paths follows the code from its entry. An indirect jump may lead to whatever no other does.
@@ -16,7 +17,7 @@ func (c Code) Paths() Paths {
 			cases = append(cases, n)
 		}
 	}
-	p, onPath := Paths{c, make([][]int, len(c))}, make([]bool, len(c))
+	p, onPath := Paths{c, make([][]int, len(c)), make([][]int, len(c))}, make([]bool, len(c))
 	var visit func(n int)
 	visit = func(n int) {
 		next := c.successors(n)
@@ -27,7 +28,9 @@ func (c Code) Paths() Paths {
 		for _, m := range next {
 			if onPath[m] {
 				continue
-			} else if p.onwards[n] = append(p.onwards[n], m); p.onwards[m] == nil {
+			}
+			p.onwards[n], p.backwards[m] = append(p.onwards[n], m), append(p.backwards[m], n)
+			if p.onwards[m] == nil {
 				visit(m)
 			}
 		}
@@ -39,19 +42,37 @@ func (c Code) Paths() Paths {
 	return p
 }
 
-// AreAlternatives reports whether both of two addresses can be reached, but neither from the other.
-func (p Paths) AreAlternatives(a, b uint64) bool {
-	m, n := p.code.at(a), p.code.at(b)
-	return m >= 0 && n >= 0 && p.code[m].pc == a && p.code[n].pc == b && p.onwards[m] != nil && p.onwards[n] != nil && !p.leads(m, n) && !p.leads(n, m)
+// Alternatives is a set of addresses of which none can be reached from another.
+type Alternatives struct {
+	paths         Paths
+	after, before []bool // by instruction: one of the set leads to it, or it to one of them
 }
 
-func (p Paths) leads(from, to int) bool {
-	seen := make([]bool, len(p.code))
-	for work := []int{from}; len(work) > 0 && !seen[to]; {
+// Alternatives begins a set with an address. If that is never reached, no other can join.
+func (p Paths) Alternatives(first uint64) *Alternatives {
+	a := &Alternatives{p, make([]bool, len(p.code)), make([]bool, len(p.code))}
+	if !a.Add(first) {
+		return &Alternatives{}
+	}
+	return a
+}
+
+// Add adds an address if it fits, and reports whether it did.
+func (a *Alternatives) Add(address uint64) bool {
+	n := a.paths.code.at(address)
+	if n < 0 || a.paths.code[n].pc != address || a.paths.onwards[n] == nil || a.after[n] || a.before[n] {
+		return false
+	}
+	mark(a.after, a.paths.onwards, n)
+	mark(a.before, a.paths.backwards, n)
+	return true
+}
+
+func mark(marks []bool, next [][]int, from int) {
+	for work := []int{from}; len(work) > 0; {
 		n := work[len(work)-1]
-		if work = work[:len(work)-1]; !seen[n] {
-			seen[n], work = true, append(work, p.onwards[n]...)
+		if work = work[:len(work)-1]; !marks[n] {
+			marks[n], work = true, append(work, next[n]...)
 		}
 	}
-	return seen[to]
 }

@@ -186,16 +186,15 @@ func (u *Unit) sites(rows []start) []Site {
 		}
 	}
 	var sites []Site
-	copies := map[*Function][]uint64{}
+	copies := map[*Function]func(uint64) bool{}
 	isCopy := func(row start) bool {
 		f := row.owner
 		if row.Column != first[f].Column || u.Tracked || f == nil || u.Language == Go && u.rank(row) != row.Address {
 			return u.Tracked && row.Column == first[f].Column
-		} else if !f.isCopy(row.Address, append(copies[f], first[f].Address)) {
-			return false
+		} else if copies[f] == nil {
+			copies[f] = f.copiesOf(first[f].Address)
 		}
-		copies[f] = append(copies[f], row.Address)
-		return true
+		return copies[f](row.Address)
 	}
 	for _, row := range rows {
 		f := row.owner

@@ -7,6 +7,7 @@ package debuginfo
 import (
 	"cmp"
 	"debug/dwarf"
+	"path"
 	"slices"
 	"sort"
 	"strings"
@@ -191,6 +192,22 @@ func (in *Info) Holds(e die.Entry) bool {
 
 // UnitAt returns the unit whose code includes an address, or nil.
 func (in *Info) UnitAt(address uint64) *Unit { return in.code.find(address).opened() }
+
+// RelativeUnits returns the sources of some of the units that were compiled in a relative directory, and all of those directories.
+func (in *Info) RelativeUnits() (sources, directories []string) {
+	const most = 64
+	for _, raw := range in.data.Units {
+		name, directory := raw.Root().Name(), path.Clean(raw.Root().Attr(dwarf.AttrCompDir).Text())
+		if path.IsAbs(directory) || path.IsAbs(name) || name == "" {
+			continue
+		} else if len(sources) < most {
+			sources = append(sources, path.Join(directory, name))
+		}
+		directories = append(directories, directory)
+	}
+	slices.Sort(directories)
+	return sources, slices.Compact(directories)
+}
 
 // Files returns the source files of all units, each once.
 func (in *Info) Files() []die.SourceFile {

@@ -1,7 +1,6 @@
 package debuginfo
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/ttd/ttd/symbols/internal/crosscheck"
@@ -42,13 +41,21 @@ func (f *Function) HasFilled(offset int64, address uint64) bool {
 	return f.machineCode.code.Fills(offset, address)
 }
 
-// isCopy reports whether an address is on a path of its own, so that no round of the function passes both it and one of some others.
-func (f *Function) isCopy(address uint64, of []uint64) bool {
+// copiesOf returns what takes each address that is on a path of its own, so that no round of the function passes both it and
+// the first or another that was taken. It takes none in code that is not optimised, or is too large to search for each line.
+func (f *Function) copiesOf(first uint64) (takes func(address uint64) bool) {
+	const largest = 64 << 10
 	f = f.Outermost()
-	f.machineCode.Lock()
-	defer f.machineCode.Unlock()
-	f.decode()
-	return !slices.ContainsFunc(of, func(other uint64) bool { return !f.machineCode.paths().AreAlternatives(address, other) })
+	taken := sync.OnceValue(func() *crosscheck.Alternatives {
+		if r := f.entryRange(); r.End-r.Start > largest || !f.Unit.OptimisedGo && (f.Unit.Language == Go || !f.Unit.SeemsOptimised()) {
+			return &crosscheck.Alternatives{}
+		}
+		f.machineCode.Lock()
+		defer f.machineCode.Unlock()
+		f.decode()
+		return f.machineCode.paths().Alternatives(first)
+	})
+	return func(address uint64) bool { return taken().Add(address) }
 }
 
 func (f *Function) decode() {

@@ -40,9 +40,9 @@ func (f *Function) Statements() []Row {
 	var own, calls []Row
 	for _, call := range inlines {
 		file, line := call.CallSite()
-		starts := []uint64{call.Entry}
+		starts, isCopy := []uint64{call.Entry}, f.copiesOf(call.Entry)
 		for _, row := range call.beginnings() {
-			if !f.Unit.Tracked && row.Address != call.Entry && f.isCopy(row.Address, starts) {
+			if !f.Unit.Tracked && row.Address != call.Entry && isCopy(row.Address) {
 				starts = append(starts, row.Address)
 			}
 		}

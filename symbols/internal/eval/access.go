@@ -143,6 +143,8 @@ func (s *Scope) index(n *syntax.Index) (value.Value, error) {
 	// C lets an index run past an array, which is often the very thing to look at.
 	if v = Decay(v); !v.Type.Is(types.Pointer) {
 		return v, fmt.Errorf("a value of type %s cannot be indexed", v.Type)
+	} else if v.Type.Lone {
+		return v, errLone
 	}
 	target := v.Target()
 	if target.Size() == 0 {

@@ -236,12 +236,16 @@ func (s *Scope) arithmetic(op string, x, y value.Value) (value.Value, error) {
 	return s.Integer(t, integerOperators[op](new(big.Int), a, b)), nil
 }
 
+var errLone = errors.New("only the iterators of a vector or a string can be moved or indexed")
+
 func (s *Scope) pointerArithmetic(op string, x, y value.Value) (value.Value, error) {
 	target := x.Target()
 	offset, err := y.Uint()
 	size := max(target.Size(), 1)
 	err = cmp.Or(target.Err, err)
 	switch {
+	case x.Type.Lone || y.Type.Lone:
+		return x, errLone
 	case target.Type.Incomplete():
 		return x, fmt.Errorf("the size of %s is not known", target.Type)
 	case y.Type.Is(types.Pointer) && op == "+":

@@ -26,7 +26,7 @@ var (
 	systemFile   = regexp.MustCompile(`^(/usr/include/|/usr/lib/|/rustc/|/rust/deps/|/cargo/registry/|<)|` +
 		`/(include/c\+\+|lib/gcc|lib/clang|rustlib/src|libsanitizer|compiler-rt|libstdc\+\+-v3|libgcc|sysdeps|runtime/cgo)/|` +
 		`(^|/)(_testmain\.go|_cgo_[^/]*|cgo-[^/.]*)$`)
-	systemFunction = regexp.MustCompile(`^(testing::(internal::|[A-Z])|Catch::|std::|__gnu_cxx::|__cxx?abiv1::|__cxa_|_Unwind_|__rustc?(::|_)|_*(asan|tsan|msan|lsan|ubsan|sanitizer|interceptor)(::|_))`)
+	systemFunction = regexp.MustCompile(`^(testing::(internal|(Unit)?Test(Info|Suite|Case)?|Message|AssertionResult)::|Catch::|std::|__gnu_cxx::|__cxx?abiv1::|__cxa_|_Unwind_|__rustc?(::|_)|_*(asan|tsan|msan|lsan|ubsan|sanitizer|interceptor)(::|_))`)
 	// With no file to go by, more names are taken for the system's: those that C reserves, and Rust's crates.
 	systemSymbol = regexp.MustCompile(`^(_[_A-Z]|(_start|_init|_fini|frame_dummy|(de)?register_tm_clones)$|operator (new|delete)|rust_|` +
 		`[<&]*(core|alloc|std|hashbrown|panic_unwind)::|<[^:]* as (core|alloc|std)::)|@plt$`)

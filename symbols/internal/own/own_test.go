@@ -15,6 +15,7 @@ func TestDefaults(t *testing.T) {
 		{Function: "puts", Mixed: true}:                                                     false,
 		{Function: "main", Rust: true}:                                                      false,
 		{Function: "testing::Test::Run", File: "/src/gtest.cc"}:                             false,
+		{Function: "testing::Rig::get", File: "/src/rig.cc"}:                                true,
 		{Function: "puts@plt"}:                                                              false,
 		{Function: "_start"}:                                                                false,
 		{Function: "core::option::unwrap_failed"}:                                           false,

@@ -38,6 +38,7 @@ type Type struct {
 	Name     string // qualified, with no "struct" before it
 	Language debuginfo.Language
 	Signed   bool
+	Lone     bool  // a pointer that stands for an iterator whose neighbours lie elsewhere
 	Elem     *Type // what is pointed to, repeated, renamed or returned
 	// Count is an array's length, or -1 if that is unknown or is given by Bound.
 	Count       int64

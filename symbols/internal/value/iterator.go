@@ -17,7 +17,17 @@ func (p *probe) pointing(elem *types.Type, address uint64, isEnd bool) *Containe
 	if isEnd {
 		return &Container{Shape: Wrapper, Label: "end"}
 	}
-	return wrap(p.Process.Word(types.PointerTo(elem), address))
+	pointer := types.PointerTo(elem)
+	pointer.Lone = true
+	return wrap(p.Process.Word(pointer, address))
+}
+
+// blockIterator reads a deque's.
+func blockIterator(member string) reader {
+	return func(p *probe) *Container {
+		current := p.find(member)
+		return p.pointing(p.pointee(current), p.uint(current), false)
+	}
 }
 
 // nodeIterator reads one that has a node, whose element comes after so many bytes of links.

@@ -2,7 +2,6 @@
 package extras
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 
@@ -20,24 +19,18 @@ func Find(recording *engine.Recording, withSources bool, sourceMap []symbols.Pat
 		return Files{}, err
 	}
 	found := Files{map[string]string{}, map[string]string{}}
-	trees := symbols.Trees{Map: sourceMap, Near: recording.Directories()}
-	existing := func(name string) string {
-		if stat, err := os.Stat(recording.Locate(name)); err != nil || !stat.Mode().IsRegular() {
-			return ""
-		}
-		return name
-	}
+	options := symbols.Options{Locate: recording.Locate, SourceMap: sourceMap, Dir: recording.Info().Dir}
 	for _, file := range files {
 		for _, name := range symbols.DebugFiles(file.Copy, file.Name) {
-			if existing(name) != "" {
+			if stat, err := os.Stat(recording.Locate(name)); err == nil && stat.Mode().IsRegular() {
 				found.Debug[name] = name
 			}
 		}
-		for _, name := range symbols.SourceFiles(file.Copy, file.Name) {
-			if !withSources && recording.Locate(name) != name { // packing keeps whatever was packed before
-				return Files{}, fmt.Errorf("%s was packed with its sources: for --no-sources, pack the original recording", recording.Path())
-			} else if path := cmp.Or(trees.Mapped(name), existing(name), trees.Nearby(name)); withSources && path != "" {
+		for name, path := range symbols.FindSources(file.Copy, file.Name, options) {
+			if withSources {
 				found.Sources[name] = path
+			} else if recording.Locate(name) != name { // packing keeps whatever was packed before
+				return Files{}, fmt.Errorf("%s was packed with its sources: for --no-sources, pack the original recording", recording.Path())
 			}
 		}
 	}
