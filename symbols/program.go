@@ -59,14 +59,19 @@ func (p *Program) SymbolAt(address uint64) (Symbol, bool) {
 }
 
 // LookupSymbol finds a symbol by its plain or mangled name. It reads no DWARF.
-func (p *Program) LookupSymbol(name string) (Symbol, bool) {
+func (p *Program) LookupSymbol(name string) (symbol Symbol, ok bool) {
 	defer p.cache.guard(nil)
 	for _, m := range p.space.Modules() {
-		if found := m.Lookup(name); len(found) > 0 && found[0].Kind != object.ThreadLocal {
+		found := m.Lookup(name)
+		if len(found) == 0 || found[0].Kind == object.ThreadLocal {
+			continue
+		} else if found[0].Global || m.Main() {
 			return exportSymbol(found[0], found[0].Address+m.Bias), true
+		} else if !ok { // a library's private one is not what others call, as glibc's _Unwind_Resume is not
+			symbol, ok = exportSymbol(found[0], found[0].Address+m.Bias), true
 		}
 	}
-	return Symbol{}, false
+	return symbol, ok
 }
 
 // FunctionsWithPrefix returns the symbols of code, in the module that holds pc, whose linker's names begin so.
