@@ -291,3 +291,28 @@ func TestFortranArrays(t *testing.T) {
 		centred => {10, 20, 30}
 		grown => <unsupported type array with a descriptor>`)
 }
+
+func TestRustsOwnRules(t *testing.T) {
+	t.Parallel()
+	expect(t, stopped(t, "symbols/rules.rs", "stop").top(), `
+		!(byte & 15) => 247
+		(word | 1) << 4 => 4294967280
+		-least => -128
+		byte == 456 => false
+		single == 0.1 => true
+		double as u8 => 255
+		-double as u8 => 0
+		-double as i8 => -128`)
+}
+
+func TestGosOwnRules(t *testing.T) {
+	t.Parallel()
+	expect(t, stopped(t, "symbols/rules.go", "stop").top(), `
+		^one >> 4 => 15
+		-one => 255
+		^-one => 0
+		-least => -128
+		single == 0.1 && -single == -0.1 => true
+		list[one] => 6
+		list[^one&1] => 5`)
+}

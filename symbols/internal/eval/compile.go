@@ -212,7 +212,7 @@ func (c compiler) unary(n *syntax.Unary) *symbolic {
 	case n.Op == "!" && (c.Language() != debuginfo.Rust || o.Type.Is(types.Bool)):
 		return c.compare(token.EQL, o, &symbolic{Value: c.Word(types.Int, 0)})
 	case n.Op == "-":
-		return c.arithmetic(token.MUL, o, &symbolic{Value: c.Word(types.Int, ^uint64(0))})
+		return c.arithmetic(token.MUL, o, &symbolic{Value: c.minusOne()})
 	case n.Op == "~":
 		return c.arithmetic(token.XOR, o, &symbolic{Value: c.Word(types.Int, ^uint64(0))})
 	}

@@ -3,6 +3,7 @@ package eval
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"strings"
 
@@ -45,6 +46,8 @@ func (s *Scope) evaluate(node syntax.Node) (value.Value, error) {
 	case *syntax.Float:
 		if n.Single {
 			return s.Float(types.Float32, n.Value), nil
+		} else if s.Language() == debuginfo.Rust {
+			return s.Float(types.UntypedFloat, n.Value), nil
 		}
 		return s.Float(types.Double, n.Value), nil
 	case *syntax.Character:
@@ -82,6 +85,9 @@ func (s *Scope) evaluate(node syntax.Node) (value.Value, error) {
 func (s *Scope) literalType(n *syntax.Integer) *types.Type {
 	if t := types.Builtin(n.Suffix); n.Suffix != "" && t != nil {
 		return t
+	}
+	if n.Suffix == "" && s.Language() == debuginfo.Rust && fits(n.Value, types.Untyped) {
+		return types.Untyped
 	}
 	unsigned := strings.Contains(n.Suffix, "u")
 	// Rust and Go fit a literal to its use, so nothing there wraps at 32 bits just for being written down.
@@ -149,10 +155,24 @@ func (s *Scope) conditional(n *syntax.Conditional) (value.Value, error) {
 	chosen, err := s.truth(n.If)
 	if err != nil {
 		return value.Value{}, err
-	} else if chosen {
-		return s.Evaluate(n.Then)
 	}
-	return s.Evaluate(n.Else)
+	taken, other := n.Else, n.Then
+	if chosen {
+		taken, other = other, taken
+	}
+	v, err := s.Evaluate(taken)
+	if err != nil || !isNumber(v.Type) {
+		return v, err
+	}
+	// The other arm has a say in the type, but must not run.
+	quiet := *s
+	quiet.Caller = nil
+	if o, err := quiet.Evaluate(other); err == nil && isNumber(o.Type) {
+		if own, t := promoted(v), commonType(v, o); own.Kind != t.Kind || own.Size() != t.Size() || own.Signed != t.Signed {
+			return s.convert(v, t)
+		}
+	}
+	return v, nil
 }
 
 func (s *Scope) sizeof(n *syntax.Sizeof) (v value.Value, err error) {
@@ -217,6 +237,10 @@ func (s *Scope) convert(v value.Value, t *types.Type) (value.Value, error) {
 	switch {
 	case t.Is(types.Float):
 		x, err := v.Float()
+		if n, errInt := v.Int(); t.Size() == 4 && v.Type.IsInteger() && errInt == nil { // by way of a double it would be rounded twice
+			single, _ := new(big.Float).SetInt(n).Float32()
+			x = float64(single)
+		}
 		return s.Float(t, x), err
 	case t.Is(types.Bool):
 		b, err := Truth(v)
@@ -227,6 +251,8 @@ func (s *Scope) convert(v value.Value, t *types.Type) (value.Value, error) {
 		x, err := v.Float()
 		if err != nil {
 			return v, err
+		} else if s.Language() == debuginfo.Rust {
+			return s.Integer(t, saturated(x, t)), nil
 		} else if x-x != 0 {
 			return v, errors.New("it is not a finite number")
 		}
@@ -238,4 +264,23 @@ func (s *Scope) convert(v value.Value, t *types.Type) (value.Value, error) {
 		return v, err
 	}
 	return s.Integer(t, n), nil
+}
+
+// saturated is Rust's cast of a float: the nearest integer towards zero that a type has, and 0 for a NaN.
+func saturated(x float64, t *types.Type) *big.Int {
+	bits, least := uint(8*t.Size()), new(big.Int)
+	if t.Underlying().Signed {
+		bits--
+		least.Lsh(big.NewInt(-1), bits)
+	}
+	switch limit := math.Ldexp(1, int(bits)); {
+	case math.IsNaN(x):
+		return new(big.Int)
+	case x >= limit:
+		return new(big.Int).Not(new(big.Int).Lsh(big.NewInt(-1), bits))
+	case x <= -limit || x < 0 && least.Sign() == 0:
+		return least
+	}
+	n, _ := big.NewFloat(x).Int(nil)
+	return n
 }

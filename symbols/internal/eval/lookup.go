@@ -240,7 +240,12 @@ func (s *Scope) GoPackage() string {
 
 func (s *Scope) global(m *space.Module, e die.Entry) value.Value {
 	if e.Tag() == dwarf.TagEnumerator {
-		return s.constant(m.Types().Read(e.Parent()), e.Attr(dwarf.AttrConstValue))
+		t := m.Types().Read(e.Parent())
+		if t.Language == debuginfo.C && !t.Signed && fitsInt(t) { // it is an int there, whatever its enum is
+			t = new(*t)
+			t.Signed = true
+		}
+		return s.constant(t, e.Attr(dwarf.AttrConstValue))
 	}
 	// A program that uses a library's variable may have the copy of it that everyone uses,
 	// and an alias has no location but its symbol's.

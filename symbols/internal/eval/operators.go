@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/ttd/ttd/symbols/internal/debuginfo"
 	"github.com/ttd/ttd/symbols/internal/syntax"
@@ -31,11 +32,18 @@ func (s *Scope) unary(n *syntax.Unary) (value.Value, error) {
 	case n.Op == "+":
 		return s.arithmetic("*", v, s.Word(types.Int, 1))
 	case n.Op == "-":
-		return s.arithmetic("*", v, s.Word(types.Int, math.MaxUint64))
+		return s.arithmetic("*", v, s.minusOne())
 	case n.Op == "!":
 		return s.arithmetic("^", v, s.Integer(v.Type, big.NewInt(-1)))
 	}
 	return s.arithmetic("^", v, s.Word(types.Int, math.MaxUint64))
+}
+
+func (s *Scope) minusOne() value.Value {
+	if s.Language() == debuginfo.Rust {
+		return s.Word(types.Untyped, math.MaxUint64)
+	}
+	return s.Word(types.Int, math.MaxUint64)
 }
 
 func dereference(v value.Value) (value.Value, error) {
@@ -108,8 +116,10 @@ func promoted(v value.Value) *types.Type {
 		return types.Size
 	case t.Kind == types.Float || t.Kind == types.Integer && t.Language == debuginfo.Rust:
 		return t
-	case t.Size() < 4 || v.Bits() > 0 && v.Bits() < 32:
+	case t.Size() < 4 || v.Bits() > 0 && v.Bits() < 32 || v.Bits() == 32 && t.Signed || t.Language == debuginfo.CPlusPlus && fitsInt(t):
 		return types.Int
+	case v.Bits() == 32:
+		return types.Unsigned
 	case t.Kind == types.Integer:
 		return t
 	case t.Size() == 4 && t.Signed:
@@ -120,10 +130,30 @@ func promoted(v value.Value) *types.Type {
 	return types.Raw(t.Size())
 }
 
+// fitsInt reports whether a type is an enum that has no value beyond an int's.
+func fitsInt(t *types.Type) bool {
+	return t.Kind == types.Enum && t.Size() == 4 && !slices.ContainsFunc(t.Enumerators, func(e types.Enumerator) bool { return !t.Signed && e.Value[3] >= 0x80 })
+}
+
+// adopts reports whether a value is a literal of Rust's that can have a type.
+func adopts(v value.Value, t *types.Type) bool {
+	if v.Type == types.UntypedFloat {
+		return t.Is(types.Float)
+	} else if v.Type != types.Untyped || !t.Is(types.Integer) {
+		return false
+	}
+	n, err := v.Int()
+	return err == nil && fits(n, t)
+}
+
 // commonType applies C's usual arithmetic conversions.
 func commonType(x, y value.Value) *types.Type {
 	a, b := promoted(x), promoted(y)
 	switch {
+	case adopts(y, a):
+		return a
+	case adopts(x, b):
+		return b
 	case a.Is(types.Float) != b.Is(types.Float):
 		if a.Is(types.Float) {
 			return a

@@ -56,7 +56,7 @@ func (f *Frame) Evaluate(text string) (*Value, error) {
 	err := f.with(func() error {
 		scope, err := f.currentScope()
 		if err == nil {
-			result.variable, err = scope.EvalExpression(rewritten, loading)
+			result.variable, err = scope.EvalExpression(exact(scope, rewritten), loading)
 		}
 		return err
 	})

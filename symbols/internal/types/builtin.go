@@ -30,6 +30,9 @@ var (
 	Float32    = builtin("float", Float, 4, true)
 	Double     = builtin("double", Float, 8, true)
 	LongDouble = builtin("long double", Float, 16, true)
+	// Untyped and UntypedFloat are for Rust's literals, which take the type of what they are used with.
+	Untyped      = &Type{Kind: Integer, Name: "long", size: 8, Signed: true}
+	UntypedFloat = &Type{Kind: Float, Name: "double", size: 8, Signed: true}
 	// Code is the type of a function that has no debug information.
 	Code = &Type{Kind: Function, Elem: VoidType}
 )
