@@ -89,11 +89,12 @@ type Log struct {
 	Expressions []string
 	Count       uint64
 	Hits        []LogHit // limited and ordered as in a History
+	Note        string   // says that passes are left out
 }
 
 func hitOf(h analysis.LogHit) LogHit { return LogHit{At(h.At), h.Values, Frame(h.Own), h.Goroutine} }
 func logOf(l analysis.Log) Log {
-	return Log{l.Location, l.Expressions, l.Count, convert(l.Hits, hitOf)}
+	return Log{l.Location, l.Expressions, l.Count, convert(l.Hits, hitOf), l.Note}
 }
 
 // Log evaluates expressions each time that the current process passes a location, which may end in "if CONDITION".

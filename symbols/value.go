@@ -57,6 +57,14 @@ func (v *Value) Address() (address, size uint64, ok bool) {
 	return v.content.Address()
 }
 
+// Bits returns where in those bytes a bitfield begins, and its width. That is 0 for any other value.
+func (v *Value) Bits() (first, width uint64) {
+	if native, ok := v.content.(nativeContent); ok {
+		return native.value.BitOffset(), native.value.Bits()
+	}
+	return 0, 0
+}
+
 // Format shows the value as Text would if the bytes given by Address were data.
 // Unlike other methods it may be called after the thread has moved; it follows pointers in the thread's memory as it is then.
 func (v *Value) Format(data []byte) (text string) {

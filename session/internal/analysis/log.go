@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -28,6 +29,7 @@ type Log struct {
 	Expressions []string
 	Count       uint64
 	Hits        []LogHit // limited and ordered as in a History
+	Note        string   // says that passes are left out
 }
 
 // Log evaluates expressions each time that the current process passes a location, which may end in "if CONDITION".
@@ -55,6 +57,11 @@ func (a *Analyst) Log(ctx context.Context, location string, expressions []string
 			return Log{}, err
 		}
 		slices.SortStableFunc(l.log.Hits, func(a, b LogHit) int { return a.At.Position.Compare(b.At.Position) })
+		if l.untested != nil && !l.tested && l.log.Count == 0 {
+			return Log{}, l.untested
+		} else if l.untested != nil {
+			l.log.Note = spelling.Escape("passes are left out where the condition cannot be tested: " + l.untested.Error())
+		}
 		return l.log, l.evaluationError()
 	})
 }
@@ -67,8 +74,10 @@ type logger struct {
 	each        func(LogHit)
 	log         Log
 
-	mu   sync.Mutex
-	seen map[engine.Position]evaluated
+	mu       sync.Mutex
+	seen     map[engine.Position]evaluated
+	tested   bool  // the condition, at some pass
+	untested error // why not at another
 }
 
 type evaluated struct {
@@ -120,10 +129,12 @@ func (l *logger) taps(mappings []engine.Mapping) (taps []engine.Tap) {
 	return taps
 }
 
-// accept counts a condition that cannot be tested as true, as a breakpoint does.
 func (l *logger) accept(view engine.View, hit engine.Hit) bool {
 	holds, err := l.point.Holds(l.replay.In(view), hit.TID)
-	return holds || err != nil
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.tested, l.untested = l.tested || err == nil, cmp.Or(l.untested, err)
+	return holds && err == nil
 }
 
 func (l *logger) list(ctx context.Context, positions []engine.Position) error {

@@ -41,6 +41,7 @@ type (
 	Log struct {
 		Count uint64 `json:"count"`
 		Hits  []Hit  `json:"hits"`
+		Note  Text   `json:"note,omitempty"`
 	}
 	Found struct {
 		Event Event `json:"event"`

@@ -59,7 +59,7 @@ func runLog(c *call) error {
 	}
 	l, err := c.Analyst.Log(c.ctx, parts[0], parts[1:], nil)
 	c.answer.Log = &l
-	c.answer.Fields = api.Log{Count: l.Count, Hits: replies(l.Hits, func(h analysis.LogHit) api.Hit {
+	c.answer.Fields = api.Log{Count: l.Count, Note: api.Text(l.Note), Hits: replies(l.Hits, func(h analysis.LogHit) api.Hit {
 		return api.Hit{At: atReply(h.At), Values: texts(h.Values), Who: whoReply(h.At, h.Own, h.Goroutine)}
 	})}
 	c.answer.text = func() string {
@@ -69,7 +69,7 @@ func runLog(c *call) error {
 				cells = append(cells, l.Expressions[n]+" = "+value)
 			}
 			return cells
-		}) + listed(l.Count, len(l.Hits), "hit")
+		}) + strings.TrimSpace(listed(l.Count, len(l.Hits), "hit")+"\n"+l.Note)
 	}
 	return err
 }

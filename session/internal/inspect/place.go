@@ -17,6 +17,8 @@ type Place struct {
 	value *symbols.Value
 	view  engine.View // where value follows pointers
 
+	firstBit, width uint64 // of a bitfield
+
 	// The frame in which the expression was evaluated.
 	program  *symbols.Program
 	pc       uint64
@@ -48,6 +50,7 @@ func (m Moment) Place(text string, focus Focus) (*Place, error) {
 		return nil, fmt.Errorf("%s runs past the end of the address space", text)
 	}
 	p.Span = engine.Span{Addr: engine.Addr(address), Len: size}
+	p.firstBit, p.width = p.value.Bits()
 	if own := frame.GoStack(); own != nil && own.Contains(address) {
 		p.Stack = own
 	}
@@ -64,6 +67,22 @@ func (m Moment) NamedIn(text string, k *Stack, n int) *Place {
 
 // MadeIn reports whether a frame is the one in which the place was evaluated.
 func (p *Place) MadeIn(f *symbols.Frame) bool { return f.Function == p.function && f.ID() == p.frame }
+
+// IsBitField reports whether the place shares its bytes with others.
+func (p *Place) IsBitField() bool { return p.width > 0 }
+
+// IsSpared reports whether a write to a bitfield's bytes has changed only its neighbours.
+func (p *Place) IsSpared(hit engine.Hit) bool {
+	if !p.IsBitField() || uint64(len(hit.Old)) != p.Span.Len || len(hit.New) != len(hit.Old) {
+		return false
+	}
+	for bit := p.firstBit; bit < p.firstBit+p.width; bit++ {
+		if (hit.Old[bit/8]^hit.New[bit/8])>>(bit%8)&1 != 0 {
+			return false
+		}
+	}
+	return true
+}
 
 func (p *Place) format(view engine.View, data []byte) string {
 	switch {

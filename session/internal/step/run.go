@@ -65,13 +65,19 @@ func (r *runner) probes(view engine.View, own traps) engine.Probes {
 		return all
 	}
 	for _, b := range r.watches() {
-		probes.Watches = append(probes.Watches, b.Place.Watches(view, engine.Watch{ID: b.ID, Changes: true, Condition: b.Test})...)
+		test := b.Test
+		test.Ask = test.Ask || b.Place.IsBitField()
+		probes.Watches = append(probes.Watches, b.Place.Watches(view, engine.Watch{ID: b.ID, Changes: true, Condition: test})...)
 	}
 	probes.Accept = func(view engine.View, hit engine.Hit) bool {
 		if hit.ID == 0 {
 			return own.accept(view, hit.TID)
 		}
-		holds, err := r.byID(hit.ID).Holds(r.replay.In(view), hit.TID)
+		b := r.byID(hit.ID)
+		if b.Place != nil && b.Place.IsSpared(hit) {
+			return false
+		}
+		holds, err := b.Holds(r.replay.In(view), hit.TID)
 		return holds || err != nil
 	}
 	return probes

@@ -191,6 +191,9 @@ func (a *analysis) addLog(arguments string) {
 		return func() {
 			log.Log, log.Progress = all, pane.Complete
 			output.Update()
+			if all.Note != "" {
+				a.screen.say(all.Note)
+			}
 		}, err
 	}, func() {
 		log.Progress = pane.Stopped
