@@ -313,6 +313,11 @@ func TestGosOwnRules(t *testing.T) {
 		^-one => 0
 		-least => -128
 		single == 0.1 && -single == -0.1 => true
+		double == 0.1 => true
+		^wide + -wide + -zero => 11
+		zero - wide => 6
+		wide * wide => 36
+		wide + wide => 18446744073709551604
 		list[one] => 6
 		list[^one&1] => 5`)
 }

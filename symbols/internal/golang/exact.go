@@ -1,66 +1,101 @@
 package golang
 
 import (
-	"cmp"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"reflect"
-	"slices"
 	"strconv"
 
 	"github.com/go-delve/delve/pkg/proc"
 )
 
+var (
+	floatBits = map[reflect.Kind]int{reflect.Float32: 32, reflect.Float64: 64}
+	allOnes   = map[reflect.Kind]string{
+		reflect.Int: "-1", reflect.Int8: "-1", reflect.Int16: "-1", reflect.Int32: "-1", reflect.Int64: "-1",
+		reflect.Uint8: "0xff", reflect.Uint16: "0xffff", reflect.Uint32: "0xffffffff",
+		reflect.Uint: widest, reflect.Uint64: widest, reflect.Uintptr: widest,
+	}
+)
+
+const widest = "0xffffffffffffffff"
+
 // exact rewrites the parts of an expression that Delve works out otherwise than Go does. It gives a unary operator's result
-// no width, does not round a constant beside a float32, and takes only an int for an index.
+// no width, mistakes a large negative difference, does not round a constant beside a float, and takes only an int for an index.
 func exact(scope *proc.EvalScope, text string) string {
 	tree, err := parser.ParseExpr(text)
 	if err != nil {
 		return text
 	}
-	type edit struct {
-		from, to token.Pos
-		with     string
-	}
-	var edits []edit
-	kindOf := func(e ast.Expr) reflect.Kind {
-		if _, isLiteral := e.(*ast.BasicLit); !isLiteral {
-			if v, err := scope.EvalExpression(text[e.Pos()-1:e.End()-1], proc.LoadConfig{}); err == nil && v.DwarfType != nil {
-				return v.Kind
-			}
+	return rewriter{scope, text}.rewrite(tree)
+}
+
+type rewriter struct {
+	scope  *proc.EvalScope
+	source string
+}
+
+func (r rewriter) rewrite(e ast.Expr) string {
+	switch n := e.(type) {
+	case *ast.UnaryExpr:
+		return r.unary(n.Op, r.rewrite(n.X))
+	case *ast.BinaryExpr:
+		x, y := r.rewrite(n.X), r.rewrite(n.Y)
+		if n.Op == token.SUB && allOnes[r.kindOf(x+" - "+y)] == widest {
+			return "(" + x + " + ((" + y + ")^" + widest + ") + 1)"
 		}
-		return reflect.Invalid
+		return r.rounded(n.X, x, y) + " " + n.Op.String() + " " + r.rounded(n.Y, y, x)
+	case *ast.IndexExpr:
+		return r.index(r.rewrite(n.X), r.rewrite(n.Index))
 	}
-	round := func(e, other ast.Expr) {
-		if signed, ok := e.(*ast.UnaryExpr); ok {
-			e = signed.X
+	text, next := "", e.Pos()
+	ast.Inspect(e, func(node ast.Node) bool {
+		part, ok := node.(ast.Expr)
+		if ok && part != e {
+			text, next = text+r.source[next-1:part.Pos()-1]+r.rewrite(part), part.End()
 		}
-		if literal, ok := e.(*ast.BasicLit); ok && literal.Kind == token.FLOAT && kindOf(other) == reflect.Float32 {
-			x, _ := strconv.ParseFloat(literal.Value, 32) // out of range it is infinite, which Delve refuses
-			edits = append(edits, edit{e.Pos(), e.End(), strconv.FormatFloat(x, 'x', -1, 64)})
+		return !ok || part == e
+	})
+	return text + r.source[next-1:e.End()-1]
+}
+
+// kindOf is Invalid for an untyped constant, and for what cannot be evaluated.
+func (r rewriter) kindOf(text string) reflect.Kind {
+	if v, err := r.scope.EvalExpression(text, proc.LoadConfig{}); err == nil && v.DwarfType != nil {
+		return v.Kind
+	}
+	return reflect.Invalid
+}
+
+func (r rewriter) unary(op token.Token, x string) string {
+	if then, ok := map[token.Token]string{token.SUB: "+1)", token.XOR: ")"}[op]; ok {
+		if ones, isInteger := allOnes[r.kindOf(x)]; isInteger {
+			return "((" + x + " ^ " + ones + ")" + then
 		}
 	}
-	isInteger := func(kind reflect.Kind) bool { return kind >= reflect.Int && kind <= reflect.Uintptr }
-	for node := range ast.Preorder(tree) {
-		switch n := node.(type) {
-		case *ast.UnaryExpr:
-			if rest, ok := map[token.Token]string{token.SUB: ")", token.XOR: "-1)"}[n.Op]; ok && isInteger(kindOf(n.X)) {
-				edits = append(edits, edit{n.Pos(), n.Pos() + 1, "(0-"}, edit{n.End(), n.End(), rest})
-			}
-		case *ast.BinaryExpr:
-			round(n.X, n.Y)
-			round(n.Y, n.X)
-		case *ast.IndexExpr:
-			if kind := kindOf(n.Index); kind != reflect.Int && isInteger(kind) && kindOf(n.X) != reflect.Map {
-				edits = append(edits, edit{n.Lbrack, n.Lbrack + 1, "[int("}, edit{n.Rbrack, n.Rbrack + 1, ")]"})
-			}
-		}
+	return op.String() + " " + x
+}
+
+// rounded gives a constant with a fraction the precision of the float that it is used with.
+func (r rewriter) rounded(e ast.Expr, text, other string) string {
+	sign := ""
+	if signed, ok := ast.Unparen(e).(*ast.UnaryExpr); ok {
+		sign, e = signed.Op.String(), signed.X
 	}
-	// From the end, so that the positions hold; what closes an inner part then comes before what closes an outer one.
-	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(cmp.Compare(b.from, a.from), cmp.Compare(b.to, a.to)) })
-	for _, e := range edits {
-		text = text[:e.from-1] + e.with + text[e.to-1:]
+	if literal, ok := ast.Unparen(e).(*ast.BasicLit); ok && literal.Kind == token.FLOAT {
+		if bits, isFloat := floatBits[r.kindOf(other)]; isFloat {
+			x, _ := strconv.ParseFloat(literal.Value, bits) // out of range it is infinite, which Delve refuses
+			return sign + strconv.FormatFloat(x, 'x', -1, 64)
+		}
 	}
 	return text
+}
+
+func (r rewriter) index(x, at string) string {
+	whole := r.kindOf(x)
+	if kind := r.kindOf(at); whole != reflect.Map && kind != reflect.Int && allOnes[kind] != "" {
+		at = "int(" + at + ")"
+	}
+	return x + "[" + at + "]"
 }
