@@ -51,7 +51,7 @@ func valuesOnLine(s *snapshot.Snapshot, room int) (line text.Line) {
 	var all []text.Line
 	for _, v := range s.Variables {
 		if v.OnLine && v.Err == nil && !v.Absent {
-			all = append(all, text.New(themes.Faint, "  "+v.Name+" = ").Add(valueRole(v.Value), v.Value))
+			all = append(all, text.New(themes.Faint, "  "+v.Name+" = ").Add(valueRole(v.Value), v.Value).Add(themes.Faint, v.Caveat()))
 		}
 	}
 	slices.SortStableFunc(all, func(a, b text.Line) int { return a.Width() - b.Width() })
