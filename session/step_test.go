@@ -292,3 +292,10 @@ func TestStepsStayInTheirFiber(t *testing.T) {
 	d.prints("id", "0")
 	equal(t, "past a fault that is handled", d.ask("run-to %s", d.location("recovered")).At.Line, d.line("recovered"))
 }
+
+func TestABreakpointNamesItsFunctionAndNotWhatIsInlinedThere(t *testing.T) {
+	t.Parallel()
+	if text := debug(t, "session/begins.rs").Execute(t.Context(), "break boxed").Text(); !strings.Contains(text, "begins::boxed at begins.rs") {
+		t.Errorf("it says %q", text)
+	}
+}
