@@ -48,8 +48,17 @@ type Function struct {
 	Trampoline bool
 	// Tracked marks code that GCC has optimised, whose statement rows stay where the statements begin when instructions move.
 	Tracked bool
-	// PlainRust marks Rust that is not optimised, which has no frame pointer to tell by.
-	PlainRust bool
+}
+
+// IsPlainRust reports whether pc is in Rust that is not optimised, which has no frame pointer to tell by.
+func (p *Program) IsPlainRust(pc uint64) bool {
+	defer p.cache.guard(nil)
+	m := p.space.At(pc)
+	if m == nil {
+		return false
+	}
+	f := m.Info().FunctionAt(pc - m.Bias)
+	return f != nil && f.Unit.Language == debuginfo.Rust && !f.Unit.SeemsOptimised()
 }
 
 // FunctionAt returns the function that holds pc, from DWARF or else from ELF symbols.
@@ -63,7 +72,7 @@ func (p *Program) FunctionAt(pc uint64) (Function, bool) {
 	if f := m.Info().FunctionAt(pc - m.Bias); f != nil {
 		return Function{Name: spelling.Escape(f.Name()), Entry: f.Entry + m.Bias, Body: f.Body() + m.Bias, Ranges: exportRanges(m, f.Ranges),
 			HasLines: hasLines, Go: f.Unit.Language == debuginfo.Go, Trampoline: m.Info().InnermostAt(pc - m.Bias).IsTrampoline(),
-			Tracked: f.Unit.Tracked, PlainRust: f.Unit.Language == debuginfo.Rust && !f.Unit.SeemsOptimised()}, true
+			Tracked: f.Unit.Tracked}, true
 	}
 	symbol, named := m.SymbolAt(pc - m.Bias)
 	start, end, stub := m.StubSection(pc - m.Bias)

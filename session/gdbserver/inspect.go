@@ -88,12 +88,16 @@ func (g *server) transfer(ctx context.Context, args string) (string, error) {
 	return unsupported, nil
 }
 
-func (g *server) threadList(ctx context.Context) ([]byte, error) {
+func (g *server) listThreads(ctx context.Context) ([]session.Thread, error) {
 	g.steps.shown() // gdb lists the threads at every stop that it shows
 	if g.detached {
-		return []byte("<threads/>"), nil
+		return nil, nil
 	}
-	threads, err := g.session.Threads(ctx)
+	return g.session.Threads(ctx)
+}
+
+func (g *server) threadList(ctx context.Context) ([]byte, error) {
+	threads, err := g.listThreads(ctx)
 	xml := []byte("<threads>")
 	for _, thread := range threads {
 		xml = fmt.Appendf(xml, `<thread id="%x"%s/>`, thread.TID, nameAttribute(thread.Name))
@@ -103,9 +107,8 @@ func (g *server) threadList(ctx context.Context) ([]byte, error) {
 
 // threadIDs is threadList for a client that does not read XML.
 func (g *server) threadIDs(ctx context.Context, _ string) (string, error) {
-	g.steps.shown()
-	threads, err := g.session.Threads(ctx)
-	if g.detached || len(threads) == 0 {
+	threads, err := g.listThreads(ctx)
+	if len(threads) == 0 {
 		return "l", err
 	}
 	var ids []string

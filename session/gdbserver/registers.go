@@ -177,7 +177,7 @@ func (p process) targetDescription(ctx context.Context) ([]byte, error) {
 func (g *server) readRegisters(ctx context.Context, _ string) (string, error) {
 	values, err := g.calls.valuesOf(ctx, g.inspected)
 	if !g.readsXML { // it takes the features up to these for granted, and knows no more
-		values = values.clone()
+		values = maps.Clone(values)
 		delete(values, "ymm0")
 		delete(values, "zmm0")
 	}

@@ -22,19 +22,9 @@ func runningStack(m inspect.Moment) *inspect.Stack {
 	return stack
 }
 
-// entriesOf returns breakpoints at the start of those of some functions that the program has.
-func entriesOf(program *symbols.Program, ask bool, functions ...string) (entries []engine.Breakpoint) {
-	for _, name := range functions {
-		if symbol, ok := program.LookupSymbol(name); ok {
-			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Ask: ask}})
-		}
-	}
-	return entries
-}
-
 // backToEntry goes back to the latest entry of one of some functions, on a stack that accept, if it is not nil, agrees to.
 func backToEntry(ctx context.Context, r *cursor.Replay, accept func(*inspect.Stack) bool, functions ...string) (found bool, err error) {
-	entries := entriesOf(r.Program(), accept != nil, functions...)
+	entries := inspect.EntriesOf(r.Program(), engine.Condition{Ask: accept != nil}, functions...)
 	if len(entries) == 0 {
 		return false, nil
 	}

@@ -118,7 +118,7 @@ func (f framework) toComparison(ctx context.Context, r *cursor.Replay, focus ins
 	here, stack := r.Position(), runningStack(r.Moment)
 	test := stack.Frame(max(focus.Frame, stack.OwnFrame(0), 0))
 	id, place := test.ID(), placeOf(test)
-	entries := entriesOf(r.Program(), false, f.witnesses...)
+	entries := inspect.EntriesOf(r.Program(), engine.Condition{}, f.witnesses...)
 	if len(entries) == 0 {
 		return focus, nil
 	}

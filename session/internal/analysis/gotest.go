@@ -6,6 +6,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/cursor"
+	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/lazy"
 )
 
@@ -17,7 +18,7 @@ func seekTestError(ctx context.Context, r *cursor.Replay, found report) (cursor.
 	if err := r.Seek(ctx, r.Recording.Image(found.position.Image).Start); err != nil {
 		return cursor.StopInfo{}, err
 	}
-	entries := entriesOf(r.Program(), true, goTestMethod+"Fail")
+	entries := inspect.EntriesOf(r.Program(), engine.Condition{Ask: true}, goTestMethod+"Fail")
 	if len(entries) == 0 {
 		return cursor.StopInfo{}, nil
 	}

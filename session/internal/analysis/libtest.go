@@ -97,9 +97,7 @@ func seekCapturedPanic(ctx context.Context, r *cursor.Replay, end engine.Positio
 		family = []engine.TID{p.tid}
 	}
 	place := panicLocation().FindStringSubmatch(p.text)
-	isThere := func(f *symbols.Frame) bool {
-		return path.Base(f.File) == path.Base(place[1]) && strconv.Itoa(f.Line) == place[2]
-	}
+	isThere := func(f *symbols.Frame) bool { return placeOf(f) == path.Base(place[1])+":"+place[2] }
 	isTest := func(f *symbols.Frame) bool {
 		_, inCrate, _ := strings.Cut(f.Function, "::")
 		return inCrate == test || strings.HasPrefix(inCrate, test+"::{")

@@ -24,7 +24,7 @@ func (s *scene) isOptimised() bool {
 	pc := s.stack.PCOf(s.site.Own.Number)
 	f, _ := s.stack.Program.FunctionAt(pc) // without one nothing is marked
 	base, _, _ := s.stack.Program.FrameRule(pc)
-	return f.Tracked || base != symbols.RBP && !f.PlainRust
+	return f.Tracked || base != symbols.RBP && !s.stack.Program.IsPlainRust(pc)
 }
 
 // mayBeMoved reports whether the compiler may have moved code about, as Go's always does.

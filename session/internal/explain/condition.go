@@ -5,6 +5,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/symbols"
 )
@@ -92,7 +93,7 @@ var checking = lazy.Regexp(`^([A-Z][A-Z_0-9]+|assert) ?\(`)
 // forwardToPanic goes from the call in own code on to where the panic begins, since a library may have made the test.
 func (q *inquiry) forwardToPanic() {
 	s := q.travel.here()
-	entries := entriesOf(s.stack.Program, s.who.TID, panicEntries)
+	entries := inspect.EntriesOf(s.stack.Program, engine.Condition{Thread: s.who.TID}, panicEntries...)
 	hit, err := q.travel.replay.Engine.Run(q.travel.ctx, engine.RunOptions{Direction: engine.Forward, Probes: engine.Probes{Breakpoints: breakpointsAt(entries)}})
 	if q.travel.ok(err) && (hit.Cause != engine.AtBreakpoint || q.travel.here().who != s.who) {
 		q.travel.seek(q.travel.start)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/session/internal/waits"
 	"github.com/ttd/ttd/symbols"
@@ -72,7 +73,7 @@ func (q *inquiry) addEarlierWaits(found *finding) {
 			continue
 		}
 		asked = append(asked, of.Who)
-		probes := engine.Probes{Breakpoints: breakpointsAt(entriesOf(q.travel.replay.Program(), of.Who.TID, waiters))}
+		probes := engine.Probes{Breakpoints: breakpointsAt(inspect.EntriesOf(q.travel.replay.Program(), engine.Condition{Thread: of.Who.TID}, waiters...))}
 		for n := 0; n < maxWaits; n++ {
 			if _, waited := q.travel.runBackWithin(reach, q.travel.replay.Position(), probes); !waited {
 				break

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ttd/ttd/engine"
+	"github.com/ttd/ttd/session/internal/inspect"
 )
 
 // handingOver names the functions by which a thread leaves work to another, and so expects changes.
@@ -54,7 +55,7 @@ func changedAfterCheck(q *inquiry, a *access) *finding {
 	if !s.line().statement.IsCheck() && !s.line().names("return") {
 		expected = slices.Concat(handingOver, meeting)
 	}
-	if _, isMeant := q.travel.firstHit(hit.At, a.at, entriesOf(s.stack.Program, tid, expected)...); isMeant {
+	if _, isMeant := q.travel.firstHit(hit.At, a.at, inspect.EntriesOf(s.stack.Program, engine.Condition{Thread: tid}, expected...)...); isMeant {
 		return nil
 	} else if s = q.travel.visit(hit.At); s == nil {
 		return nil

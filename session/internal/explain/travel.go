@@ -197,16 +197,6 @@ func breakpointsAt(list []engine.Breakpoint) func([]engine.Mapping) []engine.Bre
 	return func([]engine.Mapping) []engine.Breakpoint { return list }
 }
 
-// entriesOf returns breakpoints for one thread at those of some functions that the program has.
-func entriesOf(program *symbols.Program, tid engine.TID, names []string) (entries []engine.Breakpoint) {
-	for _, name := range names {
-		if symbol, ok := program.LookupSymbol(name); ok {
-			entries = append(entries, engine.Breakpoint{Addr: engine.Addr(symbol.Address), Condition: engine.Condition{Thread: tid}})
-		}
-	}
-	return entries
-}
-
 // firstHit returns when one of some breakpoints is first hit between two moments.
 func (t *traveller) firstHit(from, to engine.Position, list ...engine.Breakpoint) (at engine.Position, found bool) {
 	t.walk(from, to, &engine.Probes{Breakpoints: breakpointsAt(list)}, func(_ engine.View, hit engine.Hit) bool {

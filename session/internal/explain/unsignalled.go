@@ -7,6 +7,7 @@ import (
 
 	"github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/session/internal/flow"
+	"github.com/ttd/ttd/session/internal/inspect"
 	"github.com/ttd/ttd/session/internal/lazy"
 	"github.com/ttd/ttd/session/internal/waits"
 )
@@ -60,7 +61,7 @@ func (t *trail) wokeAnother(l *lead) {
 	if n < 0 || !t.q.backToWait(wait) {
 		return
 	}
-	since, entries := t.q.travel.replay.Position(), entriesOf(t.q.travel.replay.Program(), 0, wakers)
+	since, entries := t.q.travel.replay.Position(), inspect.EntriesOf(t.q.travel.replay.Program(), engine.Condition{}, wakers...)
 	for from, tries := t.q.travel.start, 0; tries < MaxSteps; tries++ {
 		hit, found := t.q.travel.runBackTo(since, from, engine.Probes{Breakpoints: breakpointsAt(entries)})
 		if !found {
@@ -114,7 +115,7 @@ func (t *trail) changedSince(l *lead, wait Step, since engine.Position) {
 
 // nextWake tells of the first wake-up between two moments, by one thread unless that is 0.
 func (t *trail) nextWake(l *lead, wait Step, from, to engine.Position, by engine.TID) {
-	if wake, found := t.q.travel.firstHit(from, to, entriesOf(t.q.travel.replay.Program(), by, wakers)...); found {
+	if wake, found := t.q.travel.firstHit(from, to, inspect.EntriesOf(t.q.travel.replay.Program(), engine.Condition{Thread: by}, wakers...)...); found {
 		t.add(l, t.q.travel.stepAt(wake, Called, "makes this call, after which %s still waits", wait.Who))
 	}
 }

@@ -17,8 +17,7 @@ func (l *sourceLine) isUnsettled(text string) bool {
 		return m.span.Len > 8 && strings.HasPrefix(text, m.text+"[") && l.assigns(m.text)
 	}
 	isOutput := l.scene.inLibrary() && (strings.Contains(l.code, "&"+text) || strings.HasPrefix(text, "*"))
-	return l.assigns(text) || l.binds(text) || isOutput || l.stepsInPassing(text) || slices.ContainsFunc(l.mentions(), isHalfDone) ||
-		l.scene.stack.StaleTest(l.scene.frame())(text)
+	return l.assigns(text) || l.binds(text) || isOutput || l.stepsInPassing(text) || slices.ContainsFunc(l.mentions(), isHalfDone)
 }
 
 var rustPattern = lazy.Regexp(`\blet\b[^=]*=|\bfor\b.*?\bin\b`)
@@ -61,9 +60,10 @@ func (l *sourceLine) values() (all []string) {
 	if l.statement.IsHeading() && l.scene.stack.Program.IsGo() { // its results have no values yet
 		return nil
 	}
+	mayBeStale := l.scene.stack.StaleTest(l.scene.frame())
 	for _, m := range l.mentions() {
 		_, isInteger := m.value.Integer()
-		if !m.whole || !isInteger && !isFloat(m.value) && !isBitField(m) && !isString(m.value) || l.isUnsettled(m.text) || l.mayBeReordered(m) {
+		if !m.whole || !isInteger && !isFloat(m.value) && !isBitField(m) && !isString(m.value) || l.isUnsettled(m.text) || mayBeStale(m.text) || l.mayBeReordered(m) {
 			continue
 		}
 		text := m.value.Text()

@@ -78,7 +78,10 @@ func (t *stepper) scopeOf(stack *inspect.Stack, n int) *scope {
 	f, pc := stack.Frame(n), stack.PCOf(n)
 	sc := &scope{
 		code: t.runner.code.codeAt(t.replay.Moment, pc), program: stack.Program, id: f.ID(), ret: engine.Addr(f.ReturnAddress),
-		line: line{f.File, f.Line}, floor: anyDepth, top: stack.Top(),
+		line: line{f.File, f.Line}, floor: anyDepth,
+	}
+	if sc.id.Goroutine == 0 { // a goroutine is told by its id
+		sc.top = stack.Top()
 	}
 	holder := n
 	for stack.Frame(holder).Inlined && stack.Frame(holder+1) != nil {

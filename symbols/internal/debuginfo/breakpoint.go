@@ -189,9 +189,14 @@ func (u *Unit) sites(rows []start) []Site {
 	copies := map[*Function]func(uint64) bool{}
 	isCopy := func(row start) bool {
 		f := row.owner
-		if row.Column != first[f].Column || u.Tracked || f == nil || u.Language == Go && u.rank(row) != row.Address {
-			return u.Tracked && row.Column == first[f].Column
-		} else if copies[f] == nil {
+		switch {
+		case row.Column != first[f].Column:
+			return false
+		case u.Tracked:
+			return true
+		case f == nil || u.Language == Go && u.rank(row) != row.Address:
+			return false
+		case copies[f] == nil:
 			copies[f] = f.copiesOf(first[f].Address)
 		}
 		return copies[f](row.Address)

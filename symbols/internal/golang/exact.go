@@ -93,8 +93,7 @@ func (r rewriter) rounded(e ast.Expr, text, other string) string {
 }
 
 func (r rewriter) index(x, at string) string {
-	whole := r.kindOf(x)
-	if kind := r.kindOf(at); whole != reflect.Map && kind != reflect.Int && allOnes[kind] != "" {
+	if kind := r.kindOf(at); kind != reflect.Int && allOnes[kind] != "" && r.kindOf(x) != reflect.Map {
 		at = "int(" + at + ")"
 	}
 	return x + "[" + at + "]"

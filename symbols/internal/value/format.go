@@ -348,12 +348,17 @@ func (p *printer) wrapper(c *Container) error {
 	if c.Owner && !p.Format.Numeric() {
 		return p.pointer(c.At(0), true)
 	}
-	if inner := c.At(0).Container(); c.Optional && inner != nil && inner.Optional && inner.Len == 0 {
+	if c.Optional && isEmptyOptional(c.At(0)) {
 		p.WriteString("{empty}") // or it would seem to be empty itself
 		return nil
 	}
 	p.value(c.At(0))
 	return nil
+}
+
+func isEmptyOptional(v Value) bool {
+	c := v.Container()
+	return c != nil && c.Optional && c.Len == 0
 }
 
 // wideText shows a string of wide characters as C++ spells it, and one that is not valid Unicode as its numbers.
