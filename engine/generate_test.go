@@ -65,6 +65,8 @@ var (
 		"push {@q|@i}; @p; pop @q", "pushq @m; popq @m", "mov @q,-@r(%rsp)", "add -@r(%rsp),@q",
 		"lea @m,%rdi; mov @n,%ecx; rep {stosb|stosw}", "lea @m,%rdi; lea @m,%rsi; mov @n,%ecx; {rep movsb|repe cmpsb|repne scasb|movsq}",
 		"lea arena+256(%rip),%rdi; mov @n,%ecx; std; rep stosl; cld", "lea @m,%rdi; maskmovdqu @x,@x",
+		"lea @m,@R; {add @q,(@R)|mov (@R),@R|xchg @R,(@R)|movzbl 1(@R),@d|movups (@R),@x|xadd @R,(@R)}",
+		"{cvtsi2sd @q,@x|pmovmskb @x,@d|pextrw $1,@x,@d|pinsrw $2,@d,@x|movmskps @x,@d}", "xor @R,@R",
 		"mov $3,%eax; mov $-1,%rdi; syscall", "mov $0,%eax; mov $0,%edi; lea @m,%rsi; mov $8,%edx; syscall",
 	}
 	vectorOthers = []string{
@@ -128,7 +130,7 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 func (g *generator) register(size int) string {
 	if g.IntN(3) == 0 {
-		return "%" + registerNames[pick(g.Rand, 0, 1, 5)][size] // the ones that the translator borrows
+		return "%" + registerNames[pick(g.Rand, 0, 1, 5, 10, 10)][size] // the ones that the translator borrows or takes
 	}
 	return "%" + pick(g.Rand, registerNames...)[size]
 }

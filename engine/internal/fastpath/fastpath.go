@@ -28,7 +28,7 @@ const (
 
 var (
 	argRegs = [6]x86.Reg{rdi, rsi, rdx, x86.R10, x86.R8, x86.R9}
-	kept    = []x86.Reg{rax, rcx, rdx, rsi, rdi, x86.R8, x86.R9, x86.R10, x86.R11, record, chunk, result, hash, before, rsp}
+	kept    = []x86.Reg{rax, rcx, rdx, rsi, rdi, x86.R8, x86.R9, x86.R10, record, chunk, result, hash, before, rsp}
 )
 
 // flagsAt is where the program's flags are while the fast path runs. The routine's own stack is below.
@@ -82,7 +82,7 @@ func (r *routine) emitFinish() {
 	r.DoImm(asm.Add, rax, 2)
 	r.Store(saved(rcx), rax)
 	r.Load(rax, asm.Abs(flagsAt))
-	r.Store(saved(x86.R11), rax)
+	r.Store(asm.Abs(layout.R11), rax)
 	r.Store(saved(rax), result)
 	r.emitResume()
 }

@@ -46,6 +46,7 @@ func ProgramRegs(mem *tracee.Memory, regs *x86.Regs) {
 	for _, reg := range kept {
 		*regs.At(reg) = binary.LittleEndian.Uint64(words[8*reg:])
 	}
+	regs.R11, _ = mem.Word(layout.R11)
 	regs.Eflags, _ = mem.Word(flagsAt)
 	regs.OrigRax = tracee.NoCall
 }

@@ -160,7 +160,8 @@ const (
 const (
 	RAX = Context + 8*iota
 	RCX
-	R11
+	RDX
+	R11 // the only place of the program's r11, which translated code has taken
 	RSP
 	Spare     // any other borrowed register
 	Exit      // the cache offset of the exit's descriptor

@@ -18,7 +18,7 @@ const (
 )
 
 // programReg says where a routine finds the registers that are not the program's while it runs.
-var programReg = map[x86.Reg]base.Addr{rcx: layout.RCX, x86.RSP: layout.RSP, rax: layout.RAX, rdx: layout.R11}
+var programReg = map[x86.Reg]base.Addr{rcx: layout.RCX, x86.RSP: layout.RSP, rax: layout.RAX, rdx: layout.RDX, x86.R11: layout.R11}
 
 var (
 	savedFlags = asm.Abs(layout.Target)

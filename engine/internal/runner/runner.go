@@ -125,6 +125,7 @@ func (r *Runner) enter(t *tracee.Thread, regs *x86.Regs, entry translate.CacheAd
 	r.began, r.beganTick = *regs, r.Tick
 	r.finishing = false
 	r.setBudget(budget)
+	r.Context.Set(layout.R11, regs.R11)
 	r.Context.Set(layout.FSBase, regs.FSBase)
 	r.Context.Set(layout.GSBase, regs.GSBase)
 	r.Raw = *regs
@@ -171,11 +172,7 @@ func (r *Runner) ReadState(t *tracee.Thread) {
 
 // recoverFrom gets past a fault that the program's own code would not have had, and reports whether it is one.
 func (r *Runner) recoverFrom(fault tracee.SigInfo) bool {
-	if from, ok := r.Code.DivertReturn(&r.Raw); ok {
-		r.Context.Set(layout.From, from)
-		return true
-	}
-	return fault.Misaligned() && r.Code.FinishFetch(&r.Raw)
+	return r.Cache.DivertReturn(&r.Raw) || fault.Misaligned() && r.Code.FinishFetch(&r.Raw)
 }
 
 // running counts the threads that are in translated code.
@@ -203,7 +200,7 @@ const ResumeFlag = 1 << 16
 // settle makes the machine's registers the program's, at pc.
 func (r *Runner) settle(regs *x86.Regs, pc base.Addr) {
 	*regs = r.Raw
-	regs.Rip, regs.OrigRax = uint64(pc), tracee.NoCall
+	regs.Rip, regs.OrigRax, regs.R11 = uint64(pc), tracee.NoCall, r.Context.Get(layout.R11)
 	regs.Eflags &^= ResumeFlag
 }
 

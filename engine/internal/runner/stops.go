@@ -14,7 +14,7 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 		tracee.Fail("a system call was made at %#x, outside translated code; has the program written over ttd's memory?", r.Raw.Rip)
 	}
 	ctx := &r.Context
-	r.Raw.Rax, r.Raw.Rcx, r.Raw.R11 = ctx.Get(layout.RAX), ctx.Get(layout.RCX), ctx.Get(layout.R11)
+	r.Raw.Rax, r.Raw.Rcx = ctx.Get(layout.RAX), ctx.Get(layout.RCX)
 	e := r.Cache.Exit(ctx.Get(layout.Exit))
 	to := ctx.Get(layout.Target)
 	switch e.Kind {
@@ -50,7 +50,7 @@ func (r *Runner) left(regs *x86.Regs) (Stop, bool) {
 			if ok {
 				r.Raw.Rip = uint64(entry)
 				if e.InCall() {
-					r.Raw.Rcx = to
+					r.Raw.R11 = to
 				}
 				return Stop{}, false
 			}
@@ -101,6 +101,9 @@ func (r *Runner) trapped(stop Stop, regs *x86.Regs) Stop {
 	}
 	r.settle(regs, place.PC)
 	r.Tick -= place.Early
+	if place.Parked != x86.NoReg {
+		*regs.At(place.Parked) = r.Raw.R11
+	}
 	for _, saved := range place.Saved {
 		*regs.At(saved.Reg) = r.Context.Get(saved.Word)
 	}

@@ -38,6 +38,7 @@ func (v *View) Block(pc base.Addr, take func(base.Addr, *x86.Inst) bool) (CacheA
 func (v *View) QueryBlock(pc base.Addr, in *x86.Inst) (CacheAddr, error) {
 	entry, _, err := v.oneOff(pc, func(t *translator) ExitKind {
 		s := step{Inst: *in, pc: pc}
+		t.emitFetchScratch(&s)
 		t.emitPlain(&s)
 		t.endBlock(s.end())
 		return 0
@@ -105,6 +106,7 @@ func (t *translator) emitBlock(v *View, start base.Addr, take func(base.Addr, *x
 		if s.stop != 0 || !take(pc, &s.Inst) && pc != start {
 			break
 		}
+		t.emitFetchScratch(&s)
 		if t.breaksAt(pc) {
 			t.emitBreakpoint(&s)
 		}
@@ -150,12 +152,11 @@ func (t *translator) emitLastTransfer(s *step) {
 		}
 		t.leave(Exit{Kind: Reached, PC: s.Target(s.pc), Size: ticks})
 	default:
-		t.emitFetchTarget(s, inside)
+		t.emitFetchTarget(s)
 		if s.Flow == x86.IndirectCall {
 			t.constant(s.end()).push(a)
 		}
-		a.Store(target, rax)
-		a.Load(rax, savedRAX)
+		a.Store(target, scratch)
 		a.Jump(t.leave(Exit{Kind: Transferred, PC: s.pc}))
 	}
 }

@@ -25,6 +25,16 @@ func emitCountdown(a *asm.Asm, word x86.Mem) asm.Short {
 	return a.SkipIfRCXZero()
 }
 
+// emitTick counts a counter down, and starts a jump that must lead to where the cold code stood. It keeps the flags.
+func (t *translator) emitTick(counter x86.Mem, ranOut Exit) asm.Short {
+	a := &t.hot
+	a.Mov(scratch, rcx)
+	zero := emitCountdown(a, counter)
+	a.Mov(rcx, scratch)
+	t.emitRanOutStub(t.cache.routines.ranOutParked, ranOut, a.Here())
+	return zero
+}
+
 // Share returns what each counter may be given, so that one of them reaches zero no later than after left ticks.
 func Share(left uint64) uint64 { return 1 + (left-1)/layout.CounterWeight }
 
@@ -80,11 +90,12 @@ func emitCallRefill(a *asm.Asm, refill uint64) asm.Short {
 }
 
 // emitRanOut emits the routine for a counter that has reached zero. It goes on at the site in the From word's
-// descriptor if ticks are left, and else leaves by it. The program's rcx is in the context at its second entry.
+// descriptor if ticks are left, and else leaves by it. The program's rcx is in the scratch register at its first entry.
 func emitRanOut(a *asm.Asm, r *routines) {
+	r.ranOutParked = a.Here()
+	a.Mov(rcx, scratch)
 	r.ranOut = a.Here()
 	a.Store(savedRCX, rcx)
-	r.ranOutSaved = a.Here()
 	none := emitCallRefill(a, r.refill)
 	emitNextFromOffset(a, from)
 	a.Load(rcx, next)
@@ -119,7 +130,7 @@ func (t *translator) emitRanOutStub(routine uint64, e Exit, resume uint64) {
 
 // Refilling reports whether a thread stopped at rip may be in the middle of sharing out ticks.
 func (c *Cache) Refilling(rip CacheAddr) bool {
-	return uint64(rip) >= c.routines.refill && uint64(rip) < c.routines.ranOut
+	return uint64(rip) >= c.routines.refill && uint64(rip) < c.routines.ranOutParked
 }
 
 // CounterInRCX reports whether a thread stopped at rip has a counter in rcx, and if so whether it is decremented.

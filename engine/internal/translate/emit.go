@@ -14,6 +14,7 @@ type emitter struct {
 	hot, cold asm.Asm
 	marks     []mark
 	copying   bool  // the last mark is a run of copied instructions that the next can join
+	fetched   bool  // the scratch register holds the program's value
 	early     uint8 // how many ticks that are yet to come have been counted
 	sites     int   // how many have been given a counter
 	leaders   []base.Addr
@@ -46,7 +47,7 @@ func (e *emitter) begin(hot, cold offset) {
 	e.hot = asm.Asm{Buf: e.hot.Buf[:0], Origin: uint64(hot.addr())}
 	e.cold = asm.Asm{Buf: e.cold.Buf[:0], Origin: uint64(cold.addr())}
 	e.marks, e.leaders, e.entries, e.copying = e.marks[:0], e.leaders[:0], e.entries[:0], false
-	e.unlinked, e.forwards = e.unlinked[:0], e.forwards[:0]
+	e.unlinked, e.forwards, e.fetched = e.unlinked[:0], e.forwards[:0], false
 	clear(e.pastGuard)
 }
 
@@ -85,6 +86,7 @@ func (t *translator) emitRun(steps []step) {
 	guardedTo, anchor := 0, -1
 	for i := 0; i < len(steps); i++ {
 		s := &steps[i]
+		t.fetched = t.fetched && !t.has(s.pc, isLeader)
 		if t.module.guarded && i >= guardedTo {
 			guardedTo = i + t.emitGuards(steps[i:])
 		} else if t.has(s.pc, isLeader) && !t.module.guarded {
@@ -97,6 +99,7 @@ func (t *translator) emitRun(steps []step) {
 		} else if t.has(s.pc, isLeader) {
 			t.emitInnerLeader(s.pc)
 		}
+		t.emitFetchScratch(s)
 		if t.breaksAt(s.pc) {
 			t.emitBreakpoint(s)
 		}
@@ -116,7 +119,7 @@ func (t *translator) emitRun(steps []step) {
 			t.emitEarlyTicks(s, 1)
 		} else if s.Flow != x86.Plain || s.stop != 0 {
 			t.emitSpecial(steps[i:])
-			t.early = 0
+			t.early, t.fetched = 0, t.fetched && s.Flow == x86.Branch && !s.Ticks(s.pc)
 		} else if s.isPause() {
 			t.emitPause(s)
 		} else if t.module.stores {
@@ -149,34 +152,36 @@ func (t *translator) emitPlain(s *step) {
 		t.emitStateSave(s, save)
 		return
 	}
-	if s.HasMem && s.Mem.RIP {
+	switch {
+	case s.HasMem && s.Mem.RIP:
 		t.mark(s.pc, atStart)
-		relocate(&t.hot, s, func(borrowed x86.Reg) { t.mark(s.pc, borrowing+state(borrowed)) })
-		return
-	}
-	if s.IsNop() { // padding for an alignment that no longer holds
+		t.relocate(&t.hot, s, func(where state, reg x86.Reg) { t.markMoved(s.pc, where, reg) })
+	case s.IsNop(): // padding for an alignment that no longer holds
 		t.mark(s.pc, atStart)
 		return
+	default:
+		if !t.copying {
+			t.mark(s.pc, copied)
+			t.copying = true
+		}
+		t.hot.Bytes(s.Bytes[:s.Len]...)
 	}
-	if !t.copying {
-		t.mark(s.pc, copied)
-		t.copying = true
-	}
-	t.hot.Buf = append(t.hot.Buf, s.Bytes[:s.Len]...)
+	t.emitKeepScratch(&t.hot, s)
 }
 
-// emitCopy emits a plain instruction with no marks.
-func emitCopy(a *asm.Asm, s *step) {
+// emitCopy emits a plain instruction with no marks for a fault.
+func (t *translator) emitCopy(a *asm.Asm, s *step) {
 	if s.HasMem && s.Mem.RIP {
-		relocate(a, s, func(x86.Reg) {})
+		t.relocate(a, s, func(state, x86.Reg) {})
 	} else {
 		a.Bytes(s.Bytes[:s.Len]...)
 	}
+	t.emitKeepScratch(a, s)
 }
 
 // relocate emits an instruction whose operand is relative to rip. It calls borrow just before the instruction itself,
-// if that has to go through a borrowed register.
-func relocate(a *asm.Asm, s *step, borrow func(x86.Reg)) {
+// if that has to go through one of the program's registers.
+func (t *translator) relocate(a *asm.Asm, s *step, borrow func(where state, reg x86.Reg)) {
 	addr := uint64(s.RIPTarget(s.pc))
 	if dst, ok := s.LEA(); ok {
 		a.MovImm(dst, addr)
@@ -188,22 +193,28 @@ func relocate(a *asm.Asm, s *step, borrow func(x86.Reg)) {
 			return
 		}
 	}
-	if reg, size, signed, ok := s.Load(); ok && reg == rax && size >= 4 && !signed {
+	dst, size, signed, loads := s.Load()
+	switch reg := s.FreeReg(); {
+	case loads && dst == rax && size >= 4 && !signed:
 		a.LoadFar(addr, size)
-		return
-	} else if ok { // the register is about to be overwritten, unless the load faults
+	case loads:
+		a.MovImm(scratch, addr)
+		a.LoadSized(dst, asm.At(scratch, 0), size, signed)
+		t.fetched = false
+	case s.MayName(scratch):
 		a.Store(spare, reg)
 		a.MovImm(reg, addr)
-		borrow(reg)
-		a.LoadSized(reg, asm.At(reg, 0), size, signed)
-		return
+		borrow(inSpare, reg)
+		a.Buf = s.AppendWithBase(a.Buf, reg)
+		a.Load(reg, spare)
+	default: // not every instruction can take a high register as its base
+		a.Mov(scratch, reg)
+		a.MovImm(reg, addr)
+		borrow(inScratch, reg)
+		a.Buf = s.AppendWithBase(a.Buf, reg)
+		a.Mov(reg, scratch)
+		t.fetched = false
 	}
-	reg := s.FreeReg()
-	a.Store(spare, reg)
-	a.MovImm(reg, addr)
-	borrow(reg)
-	a.Buf = s.AppendWithBase(a.Buf, reg)
-	a.Load(reg, spare)
 }
 
 func (s *step) isPause() bool { return s.Len == 2 && s.Bytes[0] == 0xf3 && s.Bytes[1] == 0x90 }

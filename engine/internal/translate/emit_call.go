@@ -7,7 +7,7 @@ import (
 )
 
 // A call is a real call instruction on the program's stack, so that the processor's return predictor keeps working.
-// It carries the program's return address in rcx, and the callee's entry first puts that in place of what was pushed.
+// It carries the program's return address in the scratch register, and the callee's entry first puts that in place of what was pushed.
 // The thread cannot stop between the two, and no other is running.
 
 // returnSlot is where a call that has just been made keeps its return address.
@@ -41,8 +41,7 @@ func (t *translator) emitCall(s *step, to base.Addr) {
 	a := &t.hot
 	switch {
 	case !t.module.span.Contains(to) || t.cache.options.Reference:
-		a.Store(savedRAX, rax)
-		a.MovImm(rax, uint64(to))
+		a.MovImm(scratch, uint64(to))
 		t.emitIndirectCall(s)
 		return
 	case to == s.end() && s.Flow == x86.Call: // it only fetches its own address, and no ret will match it
@@ -53,9 +52,7 @@ func (t *translator) emitCall(s *step, to base.Addr) {
 	if s.Ticks(s.pc) {
 		kind = calledBack
 	}
-	a.Store(savedRCX, rcx)
-	a.MovImm(rcx, uint64(s.end()))
-	t.mark(s.pc, rcxSaved)
+	a.MovImm(scratch, uint64(s.end()))
 	if t.joinCall(s, directCallSize) {
 		return
 	}
@@ -109,18 +106,16 @@ func (t *translator) emitEntry(pc base.Addr, kind entryKind) offset {
 		entry = t.emitTickingEntry(t.nextCounter(), ranOut)
 		a.Land(noTick)
 	}
-	a.Load(rcx, savedRCX)
 	return entry
 }
 
-// emitTickingEntry emits an entry that counts a counter down, and goes on with the program's rcx in the context.
+// emitTickingEntry emits an entry that counts a counter down.
 func (t *translator) emitTickingEntry(counter x86.Mem, ranOut Exit) offset {
 	a := &t.hot
 	stub := a.Here()
 	a.Jump(t.cold.Here())
 	entry := offsetOf(a.Here())
 	t.emitTakeCall()
-	a.Aim(emitCountdown(a, counter), stub)
-	t.emitRanOutStub(t.cache.routines.ranOutSaved, ranOut, a.Here())
+	a.Aim(t.emitTick(counter, ranOut), stub)
 	return entry
 }

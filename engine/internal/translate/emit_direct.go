@@ -77,6 +77,9 @@ func (t *translator) nearAhead(steps []step) bool {
 			return false
 		case s.Flow == x86.Plain && s.stop == 0 && !(s.HasMem && s.Mem.RIP) && s.Bytes[0] != 0xf3 && !saves:
 			size += int(s.Len)
+			if s.MayName(scratch) {
+				size += scratchCost
+			}
 		case s.Flow == x86.Branch && !s.Ticks(s.pc):
 			size += longestJump
 		default:
@@ -108,9 +111,8 @@ func (t *translator) branchTo(cond x86.Cond, to base.Addr, near bool) {
 		known = t.module.find(to, jumpedTo)
 	default:
 		emitJump(a, cond, t.cold.Here(), false)
-		t.cold.Store(savedRAX, rax)
 		t.cold.Store(savedRCX, rcx)
-		t.cold.MovImm(rax, uint64(to))
+		t.cold.MovImm(scratch, uint64(to))
 		t.cold.Jump(t.jumps().jump)
 		return
 	}
@@ -131,11 +133,12 @@ func (t *translator) emitUnlinked(to base.Addr, kind entryKind) site {
 	return end
 }
 
+const cacheLine = 64
+
 // alignForPatch keeps the displacement of a transfer of up to size bytes within one cache line,
 // so that a process that is running it never sees half of a patch.
 func (t *translator) alignForPatch(size int) {
-	const line = 64
-	if room := line - int(t.hot.Here()%line); room < size && room > 1 {
+	if room := cacheLine - int(t.hot.Here()%cacheLine); room < size && room > 1 {
 		t.hot.Nop(room - 1)
 	}
 }
@@ -176,10 +179,7 @@ func (t *translator) emitCountBranch(s *step) {
 func (t *translator) emitTickingJump(s *step, to base.Addr) {
 	a := &t.hot
 	stub := t.cold.Here()
-	a.Store(savedRCX, rcx)
-	zero := emitCountdown(a, t.nextCounter())
-	a.Load(rcx, savedRCX)
-	t.emitRanOutStub(t.cache.routines.ranOutSaved, Exit{Kind: LastTick, PC: s.pc, Size: 1}, a.Here())
+	zero := t.emitTick(t.nextCounter(), Exit{Kind: LastTick, PC: s.pc, Size: 1})
 	if s.Flow == x86.CountBranch {
 		t.emitCountBranch(s)
 	} else {
@@ -207,7 +207,7 @@ func (t *translator) findAnchor(steps []step) int {
 	// Nothing between the two may be entered or leave, but by a fault.
 	checksStores := t.module.stores || t.module.guarded
 	last := &steps[end]
-	if last.Flow == x86.Call || last.Flow == x86.IndirectCall { // they have borrowed rcx anyway
+	if last.Flow == x86.Call || last.Flow == x86.IndirectCall { // it gains nothing there
 		return none
 	}
 	if last.stop != 0 || last.Flow == x86.CountBranch || last.IsIret() || !last.Ticks(last.pc) || t.watchesLoad(last) || t.audits(last) {
@@ -248,5 +248,5 @@ func (t *translator) emitEarlyTicks(anchor *step, ticks uint8) {
 	if anchor.FlagUse() == x86.FlagsCompared {
 		t.mark(anchor.pc, inside) // the recorder may have protected the memory in between
 	}
-	emitCopy(a, anchor)
+	t.emitCopy(a, anchor)
 }

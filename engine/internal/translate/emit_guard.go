@@ -54,13 +54,13 @@ func (t *translator) emitGuard(pc, start, end base.Addr) {
 	a := &t.hot
 	t.mark(pc, atStart)
 	outdated := t.cold.Here()
-	t.cold.Load(rax, savedRAX)
+	t.cold.Mov(rax, scratch)
 	t.cold.Load(rcx, savedRCX)
 	t.leave(Exit{Kind: Outdated, PC: pc, site: offsetOf(a.Here())})
 
-	a.Store(savedRAX, rax)
+	a.Mov(scratch, rax)
 	a.Store(savedRCX, rcx)
-	t.mark(pc, raxSaved|rcxSaved)
+	t.markMoved(pc, inScratch|rcxSaved, rax)
 	const group = 4 // as many as a short jump can pass
 	differs := make([]asm.Short, 0, group)
 	for at := start; at < end; {
@@ -76,8 +76,9 @@ func (t *translator) emitGuard(pc, start, end base.Addr) {
 			differs = differs[:0]
 		}
 	}
-	a.Load(rax, savedRAX)
+	a.Mov(rax, scratch)
 	a.Load(rcx, savedRCX)
+	t.fetched = false
 }
 
 // emitCompare starts a jump that is taken unless the code at an address is still as it was read. It loses rax and rcx.
@@ -105,7 +106,7 @@ func (t *translator) emitCompare(at base.Addr, size int) asm.Short {
 // Aligned loads would make every guard twice as long, and programs hardly turn the check on. Java does, for a moment.
 func (v *View) FinishFetch(raw *x86.Regs) bool {
 	place, ok := v.Locate(CacheAddr(raw.Rip))
-	if !ok || len(place.Saved) != 2 || !v.cache.chunkAt(offsetOf(raw.Rip)).owner.guarded { // elsewhere a thunk looks the same
+	if !ok || place.Parked != rax { // nothing but a guard parks it
 		return false
 	}
 	var in x86.Inst

@@ -17,44 +17,37 @@ func (t *translator) emitIndirect(s *step) {
 	case fixed:
 		t.emitTickingJump(s, to)
 	case s.Flow == x86.Return && s.Rel == 0 && optimise:
-		t.emitReturn(s)
+		t.emitReturn()
 	case s.Flow == x86.IndirectCall:
-		t.emitFetchTarget(s, inside)
+		t.emitFetchTarget(s)
 		t.emitIndirectCall(s)
-	case s.Flow == x86.IndirectJump && !s.HasMem && s.RM != rcx && s.RM != rsp && optimise:
-		t.hot.Store(savedRCX, rcx)
-		t.emitJumpVia(s, s.RM, false)
+	case s.Flow == x86.IndirectJump && !s.HasMem && s.RM != rcx && s.RM != rsp && s.RM != scratch && optimise:
+		t.emitJumpViaOwn(s)
 	default:
-		t.emitFetchTarget(s, inside)
+		t.emitFetchTarget(s)
 		t.hot.Store(savedRCX, rcx)
-		t.emitJumpVia(s, rax, true)
+		t.emitJumpViaScratch(s)
 	}
 }
 
-// emitFetchTarget borrows rax for the target of an indirect transfer. It pops that of a return.
-func (t *translator) emitFetchTarget(s *step, already state) {
+// emitFetchTarget puts the target of an indirect transfer in the scratch register. It pops that of a return.
+func (t *translator) emitFetchTarget(s *step) {
 	a := &t.hot
-	a.Store(savedRAX, rax)
-	t.mark(s.pc, raxSaved|already)
 	switch {
 	case s.IsIret():
 		t.emitIret(s)
 	case s.Flow == x86.Return:
-		a.Pop(rax)
+		a.Pop(scratch)
 		if s.Rel != 0 {
 			a.Lea(rsp, asm.At(rsp, s.Rel))
 		}
 	case !s.HasMem:
-		if s.RM != rax {
-			a.Mov(rax, s.RM)
-		}
-	case s.Mem.RIP && s.Mem.Segment == x86.Flat:
-		a.LoadFar(uint64(s.RIPTarget(s.pc)), 8)
+		a.Mov(scratch, s.RM)
 	case s.Mem.RIP:
-		a.MovImm(rax, uint64(s.RIPTarget(s.pc)))
-		a.Load(rax, x86.Mem{Base: rax, Index: x86.NoReg, Segment: s.Mem.Segment})
+		a.MovImm(scratch, uint64(s.RIPTarget(s.pc)))
+		a.Load(scratch, x86.Mem{Base: scratch, Index: x86.NoReg, Segment: s.Mem.Segment})
 	default:
-		a.Load(rax, s.Mem)
+		a.Load(scratch, s.Mem)
 	}
 }
 
@@ -89,46 +82,56 @@ func (t *translator) jumps() jumps {
 	return t.cache.routines.jumps
 }
 
-// emitJumpVia goes to the program address in a register: the program's own, or rax when that is borrowed.
-// The program's rcx is in the context.
-func (t *translator) emitJumpVia(s *step, reg x86.Reg, borrowed bool) {
-	a, jumps := &t.hot, t.jumps()
+// emitJumpViaOwn emits a jump through one of the program's registers. It spills nothing.
+func (t *translator) emitJumpViaOwn(s *step) {
+	a, jumps, stub := &t.hot, t.jumps(), t.cold.Here()
+	a.Mov(scratch, rcx)
 	ranOut := t.emitOwedTick(s)
-	missed := emitSkipUnlessZero(a, jumps.emitLoadKey(a, reg))
-	stub := t.cold.Here()
-	if !borrowed {
-		t.cold.Store(savedRAX, rax)
-		t.cold.Mov(rax, reg)
-	}
-	t.cold.StoreImm32(from, uint32(offsetOf(a.Here())))
-	t.cold.Jump(jumps.miss)
-	jumps.emitTake(a, reg)
-	if borrowed {
-		a.Load(rax, savedRAX)
-	}
-	a.Load(rcx, savedRCX)
-	a.JumpMem(next)
+	missed := emitSkipUnlessZero(a, jumps.emitLoadKey(a, s.RM))
+	t.cold.Store(savedRCX, scratch)
+	t.cold.Mov(scratch, s.RM)
+	t.emitMissStub(jumps.miss)
+	a.Mov(rcx, scratch)
+	jumps.emitIndex(a, scratch, s.RM)
+	a.JumpMem(jumps.word(scratch, 1))
 	emitDetour(a, stub, ranOut, missed)
 }
 
-// emitIndirectCall calls the program address in rax, which is borrowed.
+// emitJumpViaScratch goes to the program address in the scratch register. The program's rcx is in the context.
+func (t *translator) emitJumpViaScratch(s *step) {
+	a, jumps, stub := &t.hot, t.jumps(), t.cold.Here()
+	ranOut := t.emitOwedTick(s)
+	missed := emitSkipUnlessZero(a, jumps.emitLoadKey(a, scratch))
+	t.emitMissStub(jumps.miss)
+	jumps.emitTake(a)
+	emitDetour(a, stub, ranOut, missed)
+}
+
+// emitMissStub ends the cold code for a lookup that has just been emitted.
+func (t *translator) emitMissStub(routine uint64) {
+	t.cold.StoreImm32(from, uint32(offsetOf(t.hot.Here())))
+	t.cold.Jump(routine)
+}
+
+// emitIndirectCall calls the program address in the scratch register.
 func (t *translator) emitIndirectCall(s *step) {
 	a := &t.hot
 	a.Store(savedRCX, rcx)
-	t.mark(s.pc, raxSaved|rcxSaved)
+	t.mark(s.pc, rcxSaved)
 	a.MovImm(rcx, uint64(s.end()))
 	a.Push(rcx) // a lookup that fails leaves with the call made
 	if t.cache.options.Reference {
-		t.emitJumpVia(s, rax, true)
+		t.emitJumpViaScratch(s)
 		return
 	}
 	ranOut := t.emitOwedTick(s)
-	emitHiddenDetour(a, t.cold.Here(), ranOut, emitSkipUnlessZero(a, callTable.emitLoadKey(a, rax)))
-	t.cold.StoreImm32(from, uint32(offsetOf(a.Here())))
-	t.cold.Jump(t.cache.routines.missCall)
-	callTable.emitTake(a, rax)
-	a.Load(rax, savedRAX)
-	a.Pop(rcx)
+	emitHiddenDetour(a, t.cold.Here(), ranOut, emitSkipUnlessZero(a, callTable.emitLoadKey(a, scratch)))
+	t.emitMissStub(t.cache.routines.missCall)
+	callTable.emitIndex(a, rcx, scratch)
+	a.Load(rcx, callTable.word(rcx, 1))
+	a.Store(next, rcx)
+	a.Load(rcx, savedRCX)
+	a.Pop(scratch)
 	if !t.joinCall(s, indirectCallSize) {
 		a.CallMem(next)
 		t.emitLanding(s)

@@ -38,7 +38,9 @@ func (t *translator) tightLoop(steps []step) (n int) {
 func (t *translator) emitTightLoop(steps []step) {
 	a, branch, anchor := &t.hot, &steps[len(steps)-1], t.findAnchor(steps)
 	round := func(ticks uint8, leave x86.Cond) (end int) {
+		t.fetched = false
 		for i := range len(steps) - 1 {
+			t.emitFetchScratch(&steps[i])
 			if i == anchor && ticks > 0 {
 				t.emitEarlyTicks(&steps[i], ticks)
 			} else {
@@ -57,10 +59,9 @@ func (t *translator) emitTightLoop(steps []step) {
 	a.Retarget(first, a.Here())
 
 	a.Retarget(half, t.cold.Here())
-	t.cold.Store(savedRCX, rcx)
-	t.cold.Load(rcx, refunded)
-	t.cold.Lea(rcx, asm.At(rcx, 1))
-	t.cold.Store(refunded, rcx)
-	t.cold.Load(rcx, savedRCX)
+	t.cold.Load(scratch, refunded)
+	t.cold.Lea(scratch, asm.At(scratch, 1))
+	t.cold.Store(refunded, scratch)
 	t.cold.Jump(a.Here())
+	t.fetched = false
 }

@@ -144,6 +144,7 @@ func NewDetour(in *x86.Inst, pc base.Addr, regs *x86.Regs, reads []base.Span) *D
 func (v *View) OutsideBlock(pc base.Addr, in *x86.Inst, d *Detour) (CacheAddr, error) {
 	entry, _, err := v.oneOff(pc, func(t *translator) ExitKind {
 		s := step{Inst: *in, pc: pc}
+		t.emitFetchScratch(&s)
 		t.emitListStore(&s)
 		switch {
 		case s.Flow != x86.Plain:
@@ -196,6 +197,7 @@ func (t *translator) emitDetour(s *step, d *Detour) {
 	a.Load(rcx, savedRCX)
 	t.mark(s.pc, inside)
 	a.Bytes(d.code...)
+	t.emitKeepScratch(a, s)
 	if !d.Writes {
 		return
 	}

@@ -94,7 +94,7 @@ func (t *translator) emitWatched(s *step) {
 		descriptor := emitDescriptor(&t.cold, Exit{Kind: Stored, PC: s.pc, Len: s.Len, Size: uint8(store.Size)})
 		t.emitFilter(s, store.Mem, store.Size)
 		t.emitPlain(s)
-		emitCopy(&t.cold, s)
+		t.emitCopy(&t.cold, s)
 		t.cold.Store(savedRCX, rcx)
 		t.emitReport(layout.OnStore, store.Size, descriptor)
 	default:

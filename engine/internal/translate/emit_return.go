@@ -1,7 +1,7 @@
 package translate
 
 import (
-	"bytes"
+	"slices"
 
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/x86"
@@ -11,12 +11,9 @@ import (
 // A return looks up the landing that follows its call, puts that in place of the return address and runs a real ret.
 // The landing puts the return address back, as the program can still read it below rsp.
 //
-// The return table finds a landing by its program address. That costs a call nothing, but each process has to fill the
-// table, and a compiler overflows it. So a large module's functions note their landing in the shadow, by rsp, and
+// The return table finds a landing by its program address. That costs a call nothing, but each call site has a cache
+// line there, and a compiler has too many. So a large module's functions note their landing in the shadow, by rsp, and
 // look there first.
-
-// carrier holds the return address from a ret to its landing. Programs seldom wait for its value there.
-const carrier = rsi
 
 // shadowed reports whether the module's functions use the shadow. Generated code is no faster for it.
 func (m *module) shadowed() bool { return m.span.Len > 4<<20 && !m.guarded }
@@ -33,69 +30,44 @@ const (
 	popped = 8
 )
 
-// emitTakeCall starts a callee's entry: it puts the return address in its place. It loses rcx.
+// emitTakeCall starts a callee's entry: it puts the return address in its place.
 func (t *translator) emitTakeCall() {
 	a := &t.hot
 	if !t.module.shadowed() {
-		a.Store(returnSlot, rcx)
+		a.Store(returnSlot, scratch)
 		return
 	}
-	a.Store(spare, carrier)
-	shadowKeys.emitIndex(a, carrier, rsp)
-	a.PopMem(shadowLandings.word(carrier, 0))
-	a.Push(rcx)
-	a.Lea(rcx, asm.At(rcx, shadowBias))
-	a.Store(shadowKeys.word(carrier, 0), rcx)
-	a.Load(carrier, spare)
-}
-
-// The places from which a return pushes its landing.
-var (
-	landingInTable  = returnTable.word(rcx, 1)
-	landingInShadow = shadowLandings.word(rcx, -popped)
-)
-
-func (t *translator) emitReturn(s *step) {
-	a, fallback := &t.hot, t.cache.routines.missReturn
 	a.Store(savedRCX, rcx)
-	a.Store(spare, carrier)
-	a.Pop(carrier)
-	ranOut := t.emitOwedTick(s)
-	if t.module.shadowed() {
-		emitReturnByShadow(a)
-		fallback = t.cache.routines.missShadow
-	} else {
-		emitReturnByTable(a)
-	}
-	site := offsetOf(a.Here())
-	emitDetour(a, t.cold.Here(), ranOut)
-	t.cold.StoreImm32(from, uint32(site))
-	t.cold.Jump(fallback)
-}
-
-func emitReturnByTable(a *asm.Asm) {
-	returnTable.emitIndex(a, rcx, carrier)
-	a.PushMem(landingInTable)
-	a.Load(rcx, returnTable.word(rcx, 0))
-	emitReturnIfZero(a, asm.Indexed(rcx, carrier, 0, 0))
-}
-
-func emitReturnByShadow(a *asm.Asm) {
 	shadowKeys.emitIndex(a, rcx, rsp)
-	a.PushMem(landingInShadow)
-	a.Load(rcx, shadowKeys.word(rcx, -popped))
-	a.Not(rcx)
-	emitReturnIfZero(a, asm.Indexed(rcx, carrier, 0, shadowBias+1))
+	a.PopMem(shadowLandings.word(rcx, 0))
+	a.Push(scratch)
+	a.Lea(scratch, asm.At(scratch, shadowBias))
+	a.Store(shadowKeys.word(rcx, 0), scratch)
+	a.Load(rcx, savedRCX)
 }
 
-// emitReturnIfZero returns to the landing that has been pushed, or else takes that back and goes on with rcx not zero.
-func emitReturnIfZero(a *asm.Asm, sum x86.Mem) {
-	other := emitSkipUnlessZero(a, sum)
-	a.Load(rcx, savedRCX)
-	a.Ret()
-	a.Land(other)
-	a.Store(returnSlot, carrier)
-	a.Pop(carrier)
+// returnRoutines take a return address, which is off the stack, in the scratch register. All returns share them,
+// as the processor predicts a ret by its call, wherever it is.
+type returnRoutines struct {
+	byTable, byShadow returnEntries
+	stray             uint64   // has the program's rcx in the context, and no tick to count
+	pushes            []uint64 // the instructions that push a landing
+}
+
+type returnEntries struct{ ticking, counted uint64 }
+
+func (t *translator) emitReturn() {
+	a, entries := &t.hot, t.cache.routines.returns.byTable
+	if t.module.shadowed() {
+		entries = t.cache.routines.returns.byShadow
+	}
+	a.Pop(scratch)
+	a.StoreImm32(from, uint32(offsetOf(a.Here())))
+	if t.early > 0 {
+		a.Jump(entries.counted)
+	} else {
+		a.Jump(entries.ticking)
+	}
 }
 
 // emitLanding emits what follows the call instruction for s.
@@ -104,64 +76,85 @@ func (t *translator) emitLanding(s *step) {
 	if t.module.guarded || t.module.find(s.end(), returnedTo) == 0 {
 		t.entries = append(t.entries, site{s.end(), returnedTo, offsetOf(a.Here())})
 	}
-	a.Store(asm.At(rsp, -8), carrier)
-	a.Load(carrier, spare)
+	a.Store(asm.At(rsp, -8), scratch)
 }
 
-// emitReturnRoutines emits what a return falls back on.
 func emitReturnRoutines(a *asm.Asm, r *routines) {
-	toRAX := func() {
-		a.Store(savedRAX, rax)
-		a.Mov(rax, carrier)
-		a.Load(carrier, spare)
-	}
+	returns := &r.returns
 	// With no landing to go to it is a jump, after a ret that keeps the predictor's stack in step.
 	var stray, found, miss asm.Label
 	balanced := a.Here()
 	a.Load(rsp, savedRSP)
 	a.Jump(r.hashedJumps.jump)
-	r.strayReturn = a.Here()
-	toRAX()
 	a.Bind(&stray)
+	returns.stray = a.Here()
 	a.Store(savedRSP, rsp)
 	a.MovImm(rsp, layout.Stack)
 	a.MovImm(rcx, balanced)
 	a.Push(rcx)
 	a.Ret()
 
-	r.missShadow = a.Here()
+	missShadow := a.Here()
 	ranOut := a.SkipIfRCXZero()
-	retry := a.Here()
-	emitReturnByTable(a)
+	a.Bind(&found)
+	returns.emitByTable(a)
 	a.Land(ranOut)
-	r.missReturn = a.Here()
-	toRAX()
 	a.Goto(&miss)
 	emitMiss(a, r, returnTable, returnedTo, &miss, &found, &stray)
-	a.Bind(&found)
-	a.Mov(carrier, rax)
-	a.Load(rax, savedRAX)
-	a.Jump(retry)
+
+	entries := func(lookUp func(*asm.Asm), counter x86.Mem, fallback uint64) (e returnEntries) {
+		for _, entry := range []*uint64{&e.ticking, &e.counted} {
+			padTo(a, (a.Here()+cacheLine-1)&^(cacheLine-1))
+			*entry = a.Here()
+			a.Store(savedRCX, rcx)
+			var ranOut asm.Short
+			if entry == &e.ticking {
+				ranOut = emitCountdown(a, counter)
+			}
+			lookUp(a)
+			emitDetour(a, fallback, ranOut)
+		}
+		return e
+	}
+	returns.byTable = entries(returns.emitByTable, counter(0), miss.Addr)
+	returns.byShadow = entries(returns.emitByShadow, counter(1), missShadow)
 }
 
-// DivertReturn lets a return go on that has faulted because its stack is read-only, if raw is at one.
-// It returns what the From word must hold.
-func (v *View) DivertReturn(raw *x86.Regs) (fromWord uint64, ok bool) {
-	if !inCache(raw.Rip) {
-		return 0, false
+func (r *returnRoutines) emitByTable(a *asm.Asm) {
+	returnTable.emitIndex(a, rcx, scratch)
+	r.emitPush(a, returnTable.word(rcx, 1))
+	a.Load(rcx, returnTable.word(rcx, 0))
+	emitReturnIfZero(a, asm.Indexed(rcx, scratch, 0, 0))
+}
+
+func (r *returnRoutines) emitByShadow(a *asm.Asm) {
+	shadowKeys.emitIndex(a, rcx, rsp)
+	r.emitPush(a, shadowLandings.word(rcx, -popped))
+	a.Load(rcx, shadowKeys.word(rcx, -popped))
+	a.Not(rcx)
+	emitReturnIfZero(a, asm.Indexed(rcx, scratch, 0, shadowBias+1))
+}
+
+func (r *returnRoutines) emitPush(a *asm.Asm, landing x86.Mem) {
+	r.pushes = append(r.pushes, a.Here())
+	a.PushMem(landing)
+}
+
+// emitReturnIfZero returns to the landing that has been pushed, or else takes that back and goes on with rcx not zero.
+func emitReturnIfZero(a *asm.Asm, sum x86.Mem) {
+	other := emitSkipUnlessZero(a, sum)
+	a.Load(rcx, savedRCX)
+	a.Ret()
+	a.Land(other)
+	a.Store(returnSlot, scratch)
+	a.Pop(scratch)
+}
+
+// DivertReturn lets a return go on that has faulted because its stack is read-only, and reports whether raw is at one.
+func (c *Cache) DivertReturn(raw *x86.Regs) bool {
+	if !slices.Contains(c.routines.returns.pushes, raw.Rip) {
+		return false
 	}
-	at := offsetOf(raw.Rip)
-	pushes := func(landing x86.Mem) bool {
-		var push asm.Asm
-		push.PushMem(landing)
-		return bytes.HasPrefix(v.cache.bytes[at:], push.Buf)
-	}
-	if !pushes(landingInTable) && !pushes(landingInShadow) {
-		return 0, false
-	}
-	if place, _ := v.Locate(at.addr()); place.Exact {
-		return 0, false // the program's own
-	}
-	raw.Rip = v.cache.routines.strayReturn
-	return uint64(at), true
+	raw.Rip = c.routines.returns.stray
+	return true
 }

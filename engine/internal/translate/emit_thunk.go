@@ -34,13 +34,14 @@ func (t *translator) emitThunk(th *thunk, kind entryKind) (entry offset) {
 		entry = t.emitTickingEntry(t.nextCounter(), Exit{Kind: LastTick, PC: th.pc, Size: 1})
 	}
 	if to, fixed := t.module.pointers.target(&th.jump); fixed {
-		t.hot.Load(rcx, savedRCX)
 		t.emitSteps(to)
 		return entry
 	}
 	t.early = 1
-	t.emitFetchTarget(&th.jump, rcxSaved)
-	t.emitJumpVia(&th.jump, rax, true)
+	t.mark(th.jump.pc, inside)
+	t.emitFetchTarget(&th.jump)
+	t.hot.Store(savedRCX, rcx)
+	t.emitJumpViaScratch(&th.jump)
 	t.early = 0
 	return entry
 }

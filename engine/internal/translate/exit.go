@@ -44,7 +44,7 @@ type Exit struct {
 	PC    base.Addr
 }
 
-// InCall reports whether the machine's rcx is in the Target word, because a call is under way.
+// InCall reports whether the machine's r11 is in the Target word, because a call is under way.
 func (e Exit) InCall() bool { return e.Kind == Unlinked && e.entry != jumpedTo }
 
 // Where routines find the fields of an Exit.

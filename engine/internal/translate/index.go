@@ -13,7 +13,7 @@ type entryKind uint8
 
 const (
 	jumpedTo   entryKind = iota // the program's own
-	called                      // the program's rcx is in the context, and rcx holds what belongs in the return slot
+	called                      // the scratch register holds what belongs in the return slot
 	calledBack                  // as called, and the call's tick has yet to be counted
 	returnedTo                  // a landing; only the translation of a call makes one
 )

@@ -50,11 +50,16 @@ func (t table) emitLoadKey(a *asm.Asm, reg x86.Reg) x86.Mem {
 	return asm.Indexed(rcx, reg, 0, 0)
 }
 
-// emitTake puts the table's translation of the address in reg in the Next word. It loses rcx.
-func (t table) emitTake(a *asm.Asm, reg x86.Reg) {
-	t.emitIndex(a, rcx, reg)
-	a.Load(rcx, t.word(rcx, 1))
-	a.Store(next, rcx)
+// emitTake jumps to the table's translation of the address in the scratch register. The program's rcx is in the context.
+func (t table) emitTake(a *asm.Asm) {
+	if t.hashed { // that takes two registers
+		t.emitIndex(a, rcx, scratch)
+		a.Mov(scratch, rcx)
+	} else {
+		t.emitIndex(a, scratch, scratch)
+	}
+	a.Load(rcx, savedRCX)
+	a.JumpMem(t.word(scratch, 1))
 }
 
 // emitSkipUnlessZero starts a jump that is taken, with rcx not zero, unless sum is zero. It keeps the flags.
@@ -83,31 +88,28 @@ func emitSkipUnlessMarked(a *asm.Asm) asm.Short {
 	return other
 }
 
-// emitMiss emits the routine, from start, that copies rax's translation from its module's index into a lookup table and
-// goes to done. If there is none it goes to absent, or leaves if that is nil. If rcx is zero a counter has run out, and
+// emitMiss emits the routine, from start, that copies the translation of the address in the scratch register from its
+// module's index into a lookup table, and goes to done. If there is none it goes to absent, or leaves if that is nil. If rcx is zero a counter has run out, and
 // it leaves unless ticks are left. It keeps all but rcx.
 func emitMiss(a *asm.Asm, r *routines, table table, kind entryKind, start, done, absent *asm.Label) {
 	var search, out, none, nextModule, probe, found asm.Label
 	if absent == nil {
 		absent = &out
 	}
-	kept := []x86.Reg{rdx, rbx, rsi, rdi}
+	kept := []x86.Reg{rax, rdx, rbx, rsi, rdi}
 	restore := func() {
 		a.FlagsFromAX()
 		for i := range kept {
 			a.Pop(kept[len(kept)-1-i])
 		}
 		a.Load(rsp, savedRSP)
-		a.Load(rax, target)
 	}
 
 	retry := a.Here()
-	a.Store(savedRAX, rax)
 	a.Store(savedRCX, rcx)
-	a.Load(rax, target)
+	a.Load(scratch, target)
 	a.Goto(&search)
 	a.Bind(start)
-	a.Store(target, rax)
 	ranOut := a.SkipIfRCXZero()
 	a.Goto(&search)
 	a.Land(ranOut)
@@ -115,7 +117,7 @@ func emitMiss(a *asm.Asm, r *routines, table table, kind entryKind, start, done,
 	a.Goto(&search)
 	a.Land(expired)
 	a.Bind(&out)
-	a.Load(rax, savedRAX)
+	a.Store(target, scratch)
 	a.Load(rcx, savedRCX)
 	emitLeave(a, r.Leave, Exit{Kind: Missed, entry: kind, site: offsetOf(retry)})
 
@@ -125,14 +127,13 @@ func emitMiss(a *asm.Asm, r *routines, table table, kind entryKind, start, done,
 	for _, reg := range kept {
 		a.Push(reg)
 	}
-	a.Mov(rdx, rax)
 	a.FlagsToAX()
 	a.MovImm(rsi, layout.Modules-layout.ModuleSize)
 	a.Bind(&nextModule)
 	a.DoImm(asm.Add, rsi, layout.ModuleSize)
 	a.DoMemImm(asm.Cmp, asm.At(rsi, 8), 0)
 	a.GotoIf(x86.Equal, &none)
-	a.Mov(rcx, rdx)
+	a.Mov(rcx, scratch)
 	a.DoMem(asm.Sub, rcx, asm.At(rsi, 0))
 	a.DoMem(asm.Cmp, rcx, asm.At(rsi, 8))
 	a.GotoIf(x86.AboveOrEqual, &nextModule)
@@ -167,7 +168,7 @@ func emitMiss(a *asm.Asm, r *routines, table table, kind entryKind, start, done,
 	a.Load32(rcx, asm.Indexed(rsi, rbx, 3, 4))
 	a.MovImm(rsi, layout.Code)
 	a.Do(asm.Add, rcx, rsi)
-	a.Load(rdx, target)
+	a.Mov(rdx, scratch)
 	table.emitIndex(a, rbx, rdx)
 	a.Neg(rdx)
 	a.Store(table.word(rbx, 0), rdx)

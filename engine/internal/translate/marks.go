@@ -18,8 +18,9 @@ const (
 	rcxSaved  state = 1 << 1 // likewise for rcx
 	atStart   state = 1 << 2 // the machine is the program at the mark itself, and within a sequence after it
 	copied    state = 1 << 3 // instructions follow as the program has them, and the machine is the program at each
-	borrowing state = 1 << 4 // plus a register, whose value is in the Spare word
-	counted   state = 1 << 5 // added to any other, for each tick that is yet to come and has been counted
+	inSpare   state = 1 << 4 // within a sequence, and the value of the mark's register is in the Spare word
+	inScratch state = 1 << 5 // or in the scratch register
+	counted   state = 1 << 6 // added to any other, for each tick that is yet to come and has been counted
 )
 
 // mark starts a stretch of translated code.
@@ -27,11 +28,14 @@ type mark struct {
 	at    offset
 	pc    int32 // from the start of the module
 	state state
+	reg   x86.Reg
 }
 
-func (t *translator) mark(pc base.Addr, s state) {
+func (t *translator) mark(pc base.Addr, s state) { t.markMoved(pc, s, x86.NoReg) }
+
+func (t *translator) markMoved(pc base.Addr, s state, reg x86.Reg) {
 	s += counted * state(t.early)
-	m := mark{offsetOf(t.hot.Here()), int32(pc - t.module.span.Addr), s}
+	m := mark{offsetOf(t.hot.Here()), int32(pc - t.module.span.Addr), s, reg}
 	if last := len(t.marks) - 1; last >= 0 && t.marks[last].at == m.at {
 		t.marks = t.marks[:last]
 	}
@@ -42,9 +46,11 @@ func (t *translator) mark(pc base.Addr, s state) {
 type Place struct {
 	PC base.Addr
 	// Exact says that the registers are the program's, just before PC.
-	// Otherwise they are so only at a fault, and once those in Saved are restored.
+	// Otherwise they are so only at a fault, and once those in Saved and Parked are restored.
 	Exact bool
 	Saved []SavedReg
+	// Parked is a register whose value the machine has in r11, or x86.NoReg.
+	Parked x86.Reg
 	// Early is how far the tick count is ahead of the program.
 	Early base.Tick
 }
@@ -80,21 +86,20 @@ func (v *View) Locate(rip CacheAddr) (Place, bool) {
 	if !ok {
 		return Place{}, false
 	}
-	place := Place{PC: ch.owner.span.Addr + base.Addr(m.pc), Early: base.Tick(m.state / counted)}
-	m.state %= counted
-	place.Exact = m.state == atStart && m.at == at
-	switch {
-	case m.state >= borrowing:
-		place.Saved = []SavedReg{{x86.Reg(m.state - borrowing), layout.Spare}}
-	case m.state == copied:
+	place := Place{PC: ch.owner.span.Addr + base.Addr(m.pc), Parked: x86.NoReg, Early: base.Tick(m.state / counted)}
+	place.Exact = m.state&copied != 0 || m.state&atStart != 0 && m.at == at
+	if m.state&copied != 0 {
 		place.PC += base.Addr(at - m.at)
-		place.Exact = true
-	default:
-		if m.state&raxSaved != 0 {
-			place.Saved = append(place.Saved, SavedReg{rax, layout.RAX})
-		}
-		if m.state&rcxSaved != 0 {
-			place.Saved = append(place.Saved, SavedReg{rcx, layout.RCX})
+	}
+	if m.state&inScratch != 0 {
+		place.Parked = m.reg
+	}
+	for _, saved := range []struct {
+		when state
+		SavedReg
+	}{{raxSaved, SavedReg{rax, layout.RAX}}, {rcxSaved, SavedReg{rcx, layout.RCX}}, {inSpare, SavedReg{m.reg, layout.Spare}}} {
+		if m.state&saved.when != 0 {
+			place.Saved = append(place.Saved, saved.SavedReg)
 		}
 	}
 	return place, true

@@ -33,10 +33,9 @@ type routines struct {
 	jumps, hashedJumps jumps
 	missCall           uint64 // as a jump's, but goes back to the From word's offset once the table has the address
 
-	// These take a program address in the carrier.
-	missShadow, missReturn, strayReturn uint64
+	returns returnRoutines
 
-	refill, ranOut, ranOutSaved uint64
+	refill, ranOut, ranOutParked uint64
 
 	list        listRoutines
 	nearOutside uint64
@@ -57,13 +56,11 @@ func emitRoutines(a *asm.Asm, options Options) routines {
 	r.Leave = a.Here()
 	a.Store(savedRAX, rax)
 	a.Store(savedRCX, rcx)
-	a.Store(asm.Abs(layout.R11), x86.R11)
 	a.MovImm(rax, layout.LeaveCall)
 	a.Jump(layout.Gate)
 
 	r.leaveCall = a.Here()
-	a.Store(target, rcx)
-	a.Load(rcx, savedRCX)
+	a.Store(target, scratch)
 	a.Jump(r.Leave)
 
 	r.LeaveMade = a.Here()
@@ -102,7 +99,7 @@ func emitJumpRoutines(a *asm.Asm, r *routines) {
 	r.jumps, r.hashedJumps = emitJumps(a, r, jumpTable), emitJumps(a, r, hashedJumpTable)
 }
 
-// jumps is a jump table and its routines. Those take a program address in rax, with the program's rax and rcx in the context.
+// jumps is a jump table and its routines. Those take a program address in the scratch register, with the program's rcx in the context.
 type jumps struct {
 	table
 	jump, miss uint64
@@ -112,12 +109,9 @@ func emitJumps(a *asm.Asm, r *routines, table table) jumps {
 	var miss, hit asm.Label
 	emitMiss(a, r, table, jumpedTo, &miss, &hit, nil)
 	j := jumps{table, a.Here(), miss.Addr}
-	missed := emitSkipUnlessZero(a, table.emitLoadKey(a, rax))
+	missed := emitSkipUnlessZero(a, table.emitLoadKey(a, scratch))
 	a.Bind(&hit)
-	table.emitTake(a, rax)
-	a.Load(rax, savedRAX)
-	a.Load(rcx, savedRCX)
-	a.JumpMem(next)
+	table.emitTake(a)
 	emitDetour(a, j.miss, missed)
 	return j
 }

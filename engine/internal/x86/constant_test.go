@@ -20,13 +20,16 @@ func TestConstant(t *testing.T) {
 
 // What is said to keep a register must be an instruction that writes only its first operand, and that another.
 func TestKeepsAgainstObjdump(t *testing.T) {
-	writers := " add or adc sbb and sub xor mov movabs lea rol ror rcl rcr shl shr sar "
+	writers := " add or adc sbb and sub xor mov movabs lea movzx movsx movsxd imul cmov rol ror rcl rcr shl shr sar "
 	kept := 0
 	for _, l := range objdump.Sweep(t, objdump.Intel) {
 		var in Inst
 		mnemonic, operands := objdump.Split(l.Text)
 		if !l.Valid() || Decode(l.Code, &in) != nil || in.Flow != Plain || in.IsNop() || mnemonic == "cmp" || mnemonic == "test" {
 			continue
+		}
+		if strings.HasPrefix(mnemonic, "cmov") {
+			mnemonic = "cmov"
 		}
 		destination, _, _ := strings.Cut(operands, ",")
 		for r := range Reg(16) {
