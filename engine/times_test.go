@@ -129,3 +129,11 @@ func TestVersion1HasEstimatedTimes(t *testing.T) {
 		last = ended
 	}
 }
+
+func TestAClockWithABadPointerFails(t *testing.T) {
+	k := recordRun(t, RecordOptions{}, 0, fixture.Build(t, "engine/clock_fault.c"))
+	k.verify(t, ReplayOptions{})
+	if calls := k.calls(t, "clock_gettime"); len(calls) != 2 {
+		t.Errorf("%d calls are logged, not 2", len(calls))
+	}
+}

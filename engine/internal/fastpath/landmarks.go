@@ -12,7 +12,7 @@ import (
 type Landmarks struct {
 	start, end          uint64
 	perform, performEnd uint64
-	made                uint64
+	made, slow          uint64
 }
 
 // callDepth is rsp during the program's own call, as opposed to those that ttd makes for itself.
@@ -20,7 +20,7 @@ const callDepth = flagsAt - 8
 
 // Inside reports whether the thread is in the routine, or in a call of ttd's own.
 func (m *Landmarks) Inside(raw *x86.Regs) bool {
-	return raw.Rip >= m.start && raw.Rip < m.end || raw.Rip == layout.FreeGate || raw.Rip == layout.FreeGate+2
+	return raw.Rip >= m.start && raw.Rip < m.end || raw.Rip == layout.FreeGate || raw.Rip == layout.FreeGate+2 || inClock(raw.Rip)
 }
 
 // Returning reports whether the program's call has just ended, or been interrupted. Its result is then in rax.
@@ -35,9 +35,15 @@ func (m *Landmarks) Recheck(raw *x86.Regs) {
 	}
 }
 
-// HandOver makes a thread that faulted while logging a call leave that to ttd.
+// HandOver makes a thread that faulted while reading a clock or logging a call leave that to ttd.
 // A call can succeed with a bad pointer: a write to /dev/null does.
-func (m *Landmarks) HandOver(raw *x86.Regs) { raw.Rip = m.made }
+func (m *Landmarks) HandOver(raw *x86.Regs) {
+	if inClock(raw.Rip) {
+		raw.Rip = m.slow
+	} else {
+		raw.Rip = m.made
+	}
+}
 
 // ProgramRegs changes the registers of a Returning thread to the program's before the call, all but rip.
 func ProgramRegs(mem *tracee.Memory, regs *x86.Regs) {

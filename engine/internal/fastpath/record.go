@@ -60,7 +60,7 @@ func (m *Landmarks) EmitRecord(a *asm.Asm, links translate.Links, cpu x86.CPU) t
 	r.DoMemImm(asm.Cmp, asm.Abs(layout.Mode), int32(Off))
 	r.GotoIf(x86.Equal, &r.slow)
 	r.Jump(layout.FreeGate)
-	m.made, m.perform, m.performEnd = r.made.Addr, r.perform.Addr, r.Here()
+	m.made, m.slow, m.perform, m.performEnd = r.made.Addr, r.slow.Addr, r.perform.Addr, r.Here()
 
 	var stubs []uint64
 	calls := syscalls.FastCalls()
@@ -131,11 +131,14 @@ func (r *recorder) emitStub(call *syscalls.Fast, other *asm.Label) {
 		r.StoreImm(asm.Abs(layout.Mappable), 0) // it may close the file, or wait while that changes
 	}
 	r.emitStamp(asm.Abs(layout.CallBegan), asm.Abs(layout.CallBegan+4))
+	var answered asm.Label
+	r.emitClock(call, &answered)
 	r.MovImm(rax, call.Number)
 	for i, reg := range argRegs {
 		r.Load(reg, arg(i))
 	}
 	r.Gosub(&r.perform)
+	r.Bind(&answered)
 	r.Mov(result, rax)
 	if checkRemap != nil {
 		r.emitRemapped(call)

@@ -108,8 +108,13 @@ const (
 	// than an absolute address, and lets AMD processors forward a spilled register with no delay.
 	Context = Code
 
+	// ClockCode is a copy of the kernel's vDSO. While recording, the data that it reads is mapped just below it.
+	ClockCode     = Code + SharedSize + ClockDataSize
+	ClockDataSize = 0x1_0000
+	ClockCodeSize = 0x4000
+
 	// Gate holds the system call through which translated code leaves, and by which calls are injected.
-	Gate = Code + SharedSize
+	Gate = ClockCode + ClockCodeSize
 	// Copy copies rdx bytes from rsi to rdi, and reports as at Gate.
 	Copy = Gate + 0x20
 	// FreeGate holds the only system call that the seccomp filter does not send to ttd.
@@ -180,6 +185,7 @@ const (
 	Break     // the program's, or zero if that is not known
 	Mappable  // one more than a descriptor that the fast path may map, or zero
 	Remapped  // not zero once the fast path has changed the address space
+	VDSO      // where the program's is, or zero if the fast path cannot use ClockCode
 	Skip      // probe hits to pass over
 	FSBase
 	GSBase

@@ -173,7 +173,7 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 	img := t.rec.newImage(info, t, s, mem)
 	img.brk, img.undumpable, img.uncut = parent.brk, parent.undumpable, parent.uncut
 	img.remapping.shared = slices.Clone(parent.remapping.shared)
-	img.vdsoAt, img.ranNatively = parent.vdsoAt, parent.ranNatively
+	img.vdsoAt, img.hasClockData, img.ranNatively = parent.vdsoAt, parent.hasClockData, parent.ranNatively
 	if args.has(unix.CLONE_FILES) {
 		img.sharesFiles, parent.sharesFiles = true, true
 	}

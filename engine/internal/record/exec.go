@@ -73,7 +73,7 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 		}
 	}()
 	var surroundings *trace.Surroundings
-	t.prepare(mem, areas, info.Parent == 0, func(borrowed int32) {
+	hasClockData := t.prepare(mem, areas, info.Parent == 0, func(borrowed int32) {
 		info.Program, info.Command = commandOf(t.ID)
 		surroundings = t.surroundings([]*thread{t}, borrowed)
 	})
@@ -85,6 +85,7 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 		info.ID = r.nextImage()
 	}
 	r.newImage(info, t, &space.Space{}, mem)
+	t.image.hasClockData = hasClockData
 	var ops []trace.MapOp
 	for i, a := range areas {
 		if a.name == vdsoName {
@@ -111,8 +112,8 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 	e.commit()
 }
 
-// prepare gives a new program ttd's ranges and takes away the kernel's clock data, which no replay could give it.
-func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool, meanwhile func(borrowed int32)) {
+// prepare gives a new program ttd's ranges, and reports whether the kernel's clock data is now among them.
+func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool, meanwhile func(borrowed int32)) bool {
 	for _, a := range areas {
 		if layout.Collides(a.Span) {
 			tracee.Fail("cannot record process %d: it has memory from %#x to %#x, and ttd keeps its own code and data within that range",
@@ -124,12 +125,10 @@ func (t *thread) prepare(mem *tracee.Memory, areas []area, first bool, meanwhile
 	if first {
 		setup.Filter = tracee.RecordFilter()
 	}
-	for _, a := range areas {
-		if strings.HasPrefix(a.name, "[vvar") && !t.rec.attached() { // nothing could bring it back
-			setup.Unmap = append(setup.Unmap, a.Span) // where it is sealed it stays, and nothing leads to it
-		}
+	if !t.rec.attached() { // it is to run natively again
+		setup.Moves = clockMoves(areas) // where the data is sealed it stays, and nothing leads to it
 	}
-	t.Boot(mem, setup)
+	return t.Boot(mem, setup) && len(setup.Moves) > 0
 }
 
 // firstMapping describes an area that exec has made.

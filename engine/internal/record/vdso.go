@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/fastpath"
+	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/syscalls"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
@@ -23,6 +26,7 @@ const vdsoName = "[vdso]"
 type vdso struct {
 	image, original []byte
 	stubs           []base.Span // by offset
+	clockCode       []byte      // for the fast path, or nil
 }
 
 // callStub is mov $number, %eax; syscall; ret.
@@ -82,7 +86,7 @@ func patchVDSO(original []byte) (vdso, error) {
 		makeFrameless(image[:frames.Offset+frames.Size], frames.Offset, span)
 		stubs = append(stubs, span)
 	}
-	return vdso{image: image, original: original, stubs: stubs}, nil
+	return vdso{image: image, original: original, stubs: stubs, clockCode: fastpath.ClockCode(original, file.Section(".text"), symbols)}, nil
 }
 
 // makeFrameless empties the unwinding rules of the function that starts with a stub, which leaves those of a
@@ -112,6 +116,7 @@ func (img *image) installVDSO(a area) trace.MapOp {
 			tracee.Fail("cannot record with this kernel's vDSO: %w", err)
 		}
 		r.vdso = patched
+		r.cache.SetClockCode(patched.clockCode)
 	}
 	if _, err := mem.WriteMemory(a.Addr, r.vdso.image); err != nil {
 		mem.Load(a.Addr, make([]byte, 1)) // it unwinds if the process has been killed
@@ -124,4 +129,25 @@ func (img *image) installVDSO(a area) trace.MapOp {
 	op := change(trace.Map, a.Span)
 	op.Prot, op.Attrs, op.Blob, op.Name = a.prot, trace.WholeFile, blob, vdsoName
 	return op
+}
+
+// clockMoves takes the kernel's clock data, which no replay could give the program, to where only the fast path reads it.
+func clockMoves(areas []area) (moves []tracee.Move) {
+	vdso := slices.IndexFunc(areas, area.isVDSO)
+	for _, a := range areas[:max(vdso, 0)] {
+		if below := areas[vdso].Addr - a.Addr; strings.HasPrefix(a.name, "[vvar") {
+			if below > layout.ClockDataSize {
+				return nil
+			}
+			moves = append(moves, tracee.Move{From: a.Span, To: layout.ClockCode - below})
+		}
+	}
+	return moves
+}
+
+// offerClocks lets the fast path read the clocks, if it has all that it needs.
+func (img *image) offerClocks() {
+	if img.hasClockData && img.rec.vdso.clockCode != nil {
+		img.Context.Set(layout.VDSO, uint64(img.vdsoAt.Addr))
+	}
 }

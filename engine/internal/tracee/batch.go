@@ -20,8 +20,7 @@ func (c bootCall) check(pid int, result int64) {
 }
 
 // callAll makes calls in order, also past one that fails, and runs meanwhile. The code cache must be mapped.
-func (b *booter) callAll(calls []bootCall, meanwhile func()) {
-	var results []int64
+func (b *booter) callAll(calls []bootCall, meanwhile func()) (results []int64) {
 	if b.filtered {
 		results = b.callInBatch(calls, meanwhile)
 	} else {
@@ -33,6 +32,7 @@ func (b *booter) callAll(calls []bootCall, meanwhile func()) {
 	for i, c := range calls {
 		c.check(b.ID, results[i])
 	}
+	return results
 }
 
 // callInBatch takes one stop. Before that the thread has the kernel clear the page of its tables, which takes longer than all else.

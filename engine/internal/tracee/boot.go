@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"slices"
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
@@ -25,10 +26,16 @@ type Setup struct {
 	// Syscall, if not zero, is the address of a syscall instruction in a process that is already running.
 	// Filter must then be GateFilter. It goes on every thread, unless they have it.
 	Syscall base.Addr
-	// Unmap is what to take away, unless it is sealed.
-	Unmap []base.Span
+	// Moves are made once the ranges are mapped.
+	Moves []Move
 	// Meanwhile, if set, is called while the thread may be running. The descriptor that it gets is ttd's, and is being closed.
 	Meanwhile func(borrowed int32)
+}
+
+// Move takes a mapping to another address.
+type Move struct {
+	From base.Span
+	To   base.Addr
 }
 
 // booter injects calls into a process that has no gate yet, through a syscall instruction of its own or one put at its entry point.
@@ -43,8 +50,8 @@ type booter struct {
 const bootGate = 0x05_0f_d8_89_97_48_05_0f
 
 // Boot maps ttd's ranges, which must be free, into a process. Afterwards Inject works. A failure leaves none of them.
-// The thread's signals must be blocked, and its registers are lost.
-func (t *Thread) Boot(mem *Memory, setup Setup) {
+// The thread's signals must be blocked, and its registers are lost. It reports whether all the moves were allowed.
+func (t *Thread) Boot(mem *Memory, setup Setup) (moved bool) {
 	running := setup.Syscall != 0
 	b := booter{Thread: t, mem: mem, filtered: setup.Filtered}
 	t.Regs(&b.regs)
@@ -55,7 +62,7 @@ func (t *Thread) Boot(mem *Memory, setup Setup) {
 		t.poke(b.regs.Rip, bootGate)
 	}
 	err := Catch(func() {
-		b.mapRanges(setup)
+		moved = b.mapRanges(setup)
 		if setup.Filter != nil && !(running && b.gateIsFiltered()) {
 			b.install(setup.Filter, running)
 		}
@@ -68,9 +75,10 @@ func (t *Thread) Boot(mem *Memory, setup Setup) {
 		}
 		Check(err)
 	}
+	return moved
 }
 
-func (b *booter) mapRanges(setup Setup) {
+func (b *booter) mapRanges(setup Setup) (moved bool) {
 	const fresh = unix.MAP_FIXED_NOREPLACE | unix.MAP_NORESERVE
 	const writable = unix.PROT_READ | unix.PROT_WRITE
 	b.must("reserve memory", unix.SYS_MMAP, layout.Data, layout.DataSize, writable, fresh|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, NoCall, 0)
@@ -88,14 +96,16 @@ func (b *booter) mapRanges(setup Setup) {
 		calls = append(calls, bootCall{"map the code cache", unix.SYS_MMAP, [6]uint64{layout.Shared, layout.SharedSize, writable, fresh | unix.MAP_SHARED, fd}})
 	}
 	calls = append(calls, bootCall{"", unix.SYS_CLOSE, [6]uint64{fd}})
-	for _, span := range setup.Unmap {
-		calls = append(calls, bootCall{"", unix.SYS_MUNMAP, [6]uint64{uint64(span.Addr), span.Len}})
+	for _, m := range setup.Moves {
+		const flags = unix.MREMAP_MAYMOVE | unix.MREMAP_FIXED
+		calls = append(calls, bootCall{"", unix.SYS_MREMAP, [6]uint64{uint64(m.From.Addr), m.From.Len, m.From.Len, flags, uint64(m.To)}})
 	}
-	b.callAll(calls, func() {
+	results := b.callAll(calls, func() {
 		if setup.Meanwhile != nil {
 			setup.Meanwhile(int32(fd))
 		}
 	})
+	return !slices.ContainsFunc(results[len(calls)-len(setup.Moves):], func(result int64) bool { return Errno(result) != nil })
 }
 
 // close may be deferred. A thread that has stopped on its way to death must stay there.

@@ -103,6 +103,9 @@ func (c *Cache) File() *os.File { return c.file }
 // Shared returns the memory that processes see at layout.Shared.
 func (c *Cache) Shared() []byte { return c.bytes[:layout.SharedSize] }
 
+// SetClockCode fills layout.ClockCode.
+func (c *Cache) SetClockCode(code []byte) { copy(c.bytes[layout.ClockCode-layout.Code:], code) }
+
 // Close frees the cache. No view may be in use.
 func (c *Cache) Close() {
 	for len(c.idle) > 0 {
