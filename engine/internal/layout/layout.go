@@ -175,6 +175,7 @@ const (
 	Target    // a program address that goes with an exit
 	StoreAddr // the address of an access that may have touched a watch, or is being listed
 	StopTick  // the tick count at which to leave
+	Step      // what each counter is given until then, or zero to stop at just that tick
 	BaseTick  // the tick count plus what the counters stand for, and Refunded
 	Refunded  // ticks that were counted in advance and then not made
 	Spins     // pause instructions until the next stop

@@ -103,7 +103,7 @@ func (img *image) logFast(span base.Span, remapped bool) []byte {
 	if _, err := img.Mem.InBulk().ReadMemory(span.Addr, records); err != nil || img.ended {
 		return nil // it has been killed
 	}
-	img.rec.policy.calledFast(records)
+	img.rec.policy.calledFast(img, records)
 	img.timeFastCalls(records)
 	if remapped {
 		img.logRemaps(records)

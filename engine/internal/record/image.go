@@ -27,6 +27,7 @@ type image struct {
 	ended         bool
 	livesOn       bool // its process does, in another image or natively
 
+	sends        int // fast calls that have sent data since the last slice began
 	vdsoAt       base.Span
 	hasClockData bool // the kernel's, below layout.ClockCode
 	ranNatively  bool // its program began before ttd attached

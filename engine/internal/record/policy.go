@@ -18,7 +18,7 @@ type policy interface {
 	blocks(t *thread)
 	// called and calledFast hear of calls that have returned.
 	called(c syscalls.Call)
-	calledFast(records []byte)
+	calledFast(img *image, records []byte)
 
 	// pick chooses from the queue of a group whose turn is free. It may leave that to schedule.
 	pick(queue []*thread) *thread
@@ -35,13 +35,14 @@ type policy interface {
 
 // schedState is what the policy keeps about a thread.
 type schedState struct {
-	steps int // instructions to run after the slice's last tick
-	cause chaos.Cause
-	woken bool // and has not run since
-	rest  restState
-	entry *chaos.Thread
-	limit waitLimit
-	point base.Addr // the counter of the point that it stands at, if any
+	contendedSlice base.Tick // how long its slice is once another thread waits
+	steps          int       // instructions to run after the slice's last tick
+	cause          chaos.Cause
+	woken          bool // and has not run since
+	rest           restState
+	entry          *chaos.Thread
+	limit          waitLimit
+	point          base.Addr // the counter of the point that it stands at, if any
 }
 
 const (
@@ -49,6 +50,9 @@ const (
 	longSlice base.Tick = 4 << 20
 	// shortSlice makes a spin-wait cost under a millisecond, and a stop a few per cent.
 	shortSlice base.Tick = 100 << 10
+	// busySlice is for when the last slice has sent data busySends times, and so was no spin-wait.
+	busySlice = 3 * shortSlice
+	busySends = 50
 	// callCost is what a traced call takes from a slice. Without it a loop of calls would keep the turn for seconds.
 	callCost base.Tick = 256
 )
@@ -58,26 +62,59 @@ type fair struct{}
 
 func (fair) admit(*thread)                  {}
 func (fair) left(*thread)                   {}
-func (fair) enqueue(*thread)                {}
 func (fair) blocks(*thread)                 {}
 func (fair) called(syscalls.Call)           {}
-func (fair) calledFast([]byte)              {}
 func (fair) pick(queue []*thread) *thread   { return queue[0] }
 func (fair) schedule() bool                 { return false }
 func (fair) preemptsAfterCall(*thread) bool { return false }
 func (fair) exclusive() bool                { return false }
 func (fair) reachedPoint(*thread, int)      {}
 
+func (fair) calledFast(img *image, records []byte) {
+	if !img.contended() {
+		return
+	}
+	for r := range trace.Records(records) {
+		if r.Hash() != 0 { // it is that of the data
+			img.sends++
+		}
+	}
+}
+
+func (fair) enqueue(t *thread) { t.image.group.shortenSlices() }
+
+// shortenSlices is for when a thread has begun to wait for the turn.
+func (g *group) shortenSlices() {
+	for _, t := range g.holders {
+		if t.contendedSlice == 0 || t.sliceEnd <= t.image.Tick+t.contendedSlice {
+			continue
+		}
+		t.sliceEnd = t.image.Tick + t.contendedSlice
+		if t.image.running == t {
+			t.image.EndAfterStep()
+		}
+	}
+}
+
 func (fair) prepare(t *thread) runner.Budget {
-	if t.sliceEnd == 0 && t.image.contended() {
-		t.sliceEnd = t.image.Tick + shortSlice
-	} else if t.sliceEnd == 0 {
-		t.sliceEnd = t.image.Tick + longSlice
+	img := t.image
+	if t.sliceEnd == 0 {
+		t.sliceEnd, t.contendedSlice = img.Tick+longSlice, shortSlice
+		if img.sends >= busySends {
+			t.contendedSlice = busySlice
+		}
+		img.sends = 0
 	}
-	if t.image.awaitsRings() { // the program may be spinning on one
-		t.sliceEnd = min(t.sliceEnd, t.image.Tick+shortSlice)
+	if g := img.group; len(g.queue)+len(g.dying) > 0 {
+		t.sliceEnd = min(t.sliceEnd, img.Tick+t.contendedSlice)
 	}
-	return runner.Roughly(t.sliceEnd - t.image.Tick)
+	if img.awaitsRings() { // the program may be spinning on one
+		t.sliceEnd = min(t.sliceEnd, img.Tick+shortSlice)
+	}
+	if img.contended() {
+		return runner.InSteps(t.sliceEnd-img.Tick, t.contendedSlice)
+	}
+	return runner.Roughly(t.sliceEnd - img.Tick)
 }
 
 func callOf(r trace.Record) syscalls.Call {

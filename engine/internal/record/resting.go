@@ -72,7 +72,7 @@ func (r *resting) called(c syscalls.Call) {
 	}
 }
 
-func (r *resting) calledFast(records []byte) {
+func (r *resting) calledFast(_ *image, records []byte) {
 	if len(r.loop.threads) > 1 {
 		for record := range trace.Records(records) {
 			if record.Kind() == trace.Syscall {

@@ -54,6 +54,7 @@ func (t *thread) acquireToDie() {
 	}
 	g := t.image.group
 	g.dying = append(g.dying, t)
+	g.shortenSlices()
 	t.rec.dispatch(g)
 	for !t.hasTurn && !t.hasStatus {
 		t.yield(struct{}{})

@@ -1,26 +1,37 @@
 package runner
 
 import (
+	"cmp"
+
 	"github.com/ttd/ttd/engine/internal/base"
 	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/translate"
 )
 
 // Budget says how long a run may be, in ticks.
-type Budget struct{ least, share uint64 }
+type Budget struct{ least, step uint64 }
 
 // Exactly is a budget of a number of ticks, which is at least one.
-func Exactly(ticks base.Tick) Budget { return Budget{uint64(ticks), translate.Share(uint64(ticks))} }
+func Exactly(ticks base.Tick) Budget { return Budget{least: uint64(ticks)} }
 
 // Roughly is a budget of a number of ticks, or up to Leeway times as many. It is cheaper: the first counter to run out
 // ends it, and each time that one runs out the processor has to start predicting a branch that it had ignored.
-func Roughly(ticks base.Tick) Budget { return Budget{uint64(ticks), uint64(ticks)} }
+func Roughly(ticks base.Tick) Budget { return InSteps(ticks, ticks) }
+
+// InSteps is a rough budget that is made of shorter ones, with no stop in between.
+func InSteps(ticks, step base.Tick) Budget { return Budget{uint64(ticks), uint64(min(ticks, step))} }
+
+// EndAfterStep cuts the budget of a thread that is running.
+func (r *Runner) EndAfterStep() {
+	_, _ = r.Mem.WriteMemory(layout.StopTick, make([]byte, 8)) // it fails only if the process has been killed
+}
 
 // Leeway is the factor by which a rough budget can be exceeded.
 const Leeway = layout.CounterWeight
 
 func (r *Runner) setBudget(budget Budget) {
-	share := budget.share
+	share := cmp.Or(budget.step, translate.Share(budget.least))
+	r.Context.Set(layout.Step, budget.step)
 	for i := range base.Addr(layout.CounterCount) {
 		r.Context.Set(layout.Counters+8*i, share)
 	}

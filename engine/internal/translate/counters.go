@@ -48,7 +48,7 @@ func EmitTick(a *asm.Asm, dst x86.Reg) {
 	a.DoMem(asm.Sub, dst, refunded)
 }
 
-// emitRefill emits the subroutine that shares out the ticks that are left, as Share does. It returns with rcx zero
+// emitRefill emits the subroutine that shares out the ticks that are left, as Share does, or by the Step word. It returns with rcx zero
 // if there are none, and keeps all else.
 func emitRefill(a *asm.Asm) uint64 {
 	var done asm.Label
@@ -66,6 +66,10 @@ func emitRefill(a *asm.Asm) uint64 {
 	shift := uint8(bits.TrailingZeros(layout.CounterWeight))
 	a.DoImm(asm.Add, rcx, layout.CounterWeight-1)
 	a.ShiftRight(rcx, shift)
+	a.DoMemImm(asm.Cmp, asm.Abs(layout.Step), 0)
+	exactly := a.SkipIf(x86.Equal)
+	a.Load(rcx, asm.Abs(layout.Step))
+	a.Land(exactly)
 	for i := range layout.CounterCount {
 		a.Store(counter(i), rcx)
 	}
