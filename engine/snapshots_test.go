@@ -96,6 +96,19 @@ func TestAShortRunHasNoSnapshots(t *testing.T) {
 	}
 }
 
+func TestARunThatTimesOutHasASnapshotNearItsEnd(t *testing.T) {
+	program := fixture.Build(t, "engine/churn.c")
+	// On a crowded machine a run may not compute for long enough to need one.
+	for limit := 1500 * time.Millisecond; limit < 5*time.Second; limit *= 2 {
+		k := recordRun(t, RecordOptions{Timeout: limit}, StatusTimedOut, program, "2000000000")
+		if len(filesIn(t, k.Path(), "snapshots", snapshotFiles)) > 0 {
+			k.verify(t, ReplayOptions{})
+			return
+		}
+	}
+	t.Error("it has none")
+}
+
 func flipByte(t *testing.T, path string) {
 	t.Helper()
 	data, err := os.ReadFile(path)

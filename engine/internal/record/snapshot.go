@@ -25,7 +25,16 @@ func (img *image) cpuTime() time.Duration {
 // considerSnapshot asks for one at the image's next stop, if it is due.
 func (img *image) considerSnapshot() {
 	r, p := img.rec, &img.rec.snapshots
-	if img.ended || !img.snapshots.due(img.cpuTime()-img.snapshots.ranAt) || !p.background.rested() {
+	if img.ended {
+		return
+	}
+	ran := img.cpuTime() - img.snapshots.ranAt
+	// A process that is killed cannot have one at its end, and questions about a hang are asked from just before that.
+	if ran >= timeoutGap && r.endsWithin(r.flushInterval()+timeoutMargin) && p.affords(img.snapshotCost(), time.Since(r.started)) {
+		img.snapshots.wanted = true
+		return
+	}
+	if !img.snapshots.due(ran) || !p.background.rested() {
 		return
 	}
 	size, elapsed := max(img.Mem.Resident(), img.snapshots.size), time.Since(r.started)

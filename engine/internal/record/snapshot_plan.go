@@ -15,6 +15,9 @@ const (
 	firstSnapshot = 5 * time.Second
 	// snapshotGap is how long it runs before a failure gets one, and at least from one to the next.
 	snapshotGap = 2 * time.Second
+	// timeoutGap is how long it runs before it gets one for a time limit that is about to end, at least timeoutMargin before.
+	timeoutGap    = 600 * time.Millisecond
+	timeoutMargin = 100 * time.Millisecond
 	// snapshotShare is the most of the recording's time that the program waits for snapshots before a failure.
 	snapshotShare = 0.03
 	// snapshotsOnDisk is their room, as a multiple of the program's memory.
