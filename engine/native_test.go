@@ -15,6 +15,7 @@ import (
 
 	. "github.com/ttd/ttd/engine"
 	"github.com/ttd/ttd/engine/internal/tracee"
+	"github.com/ttd/ttd/engine/internal/x86"
 	"github.com/ttd/ttd/testdata/fixture"
 )
 
@@ -160,6 +161,20 @@ func compareWithNative(t *testing.T, program string, seed uint64, copied bool) {
 			}
 			c.seek(image.End)
 			expect("running", len(want)-1)
+		}
+		// Conditions are tested in place, where some registers are not the program's.
+		for range 4 {
+			moment := want[random.IntN(len(want))]
+			b := Breakpoint{Addr: Addr(moment.Regs.Rip)}
+			for reg := range x86.NoReg {
+				b.When = append(b.When, Comparison{Operand: Operand{Register: reg, Size: 8}, Relation: Equal, Constant: *moment.Regs.At(reg)})
+			}
+			c.seek(image.Start)
+			c.run(RunOptions{Probes: Probes{Breakpoints: func([]Mapping) []Breakpoint { return []Breakpoint{b} }}})
+			expect("a condition", slices.IndexFunc(want, func(s state) bool {
+				s.Regs.Eflags, s.Regs.FSBase = moment.Regs.Eflags, moment.Regs.FSBase
+				return s.Regs == moment.Regs
+			}))
 		}
 	})
 }
