@@ -48,8 +48,8 @@ func EmitTick(a *asm.Asm, dst x86.Reg) {
 	a.DoMem(asm.Sub, dst, refunded)
 }
 
-// emitRefill emits the subroutine that shares out the ticks that are left, as Share does, or by the Step word. It returns with rcx zero
-// if there are none, and keeps all else.
+// emitRefill emits the subroutine that shares out the ticks that are left, as Share does, or by the Step word.
+// It returns with rcx zero if there are none, and keeps all else.
 func emitRefill(a *asm.Asm) uint64 {
 	var done asm.Label
 	start := a.Here()

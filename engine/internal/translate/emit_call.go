@@ -7,8 +7,8 @@ import (
 )
 
 // A call is a real call instruction on the program's stack, so that the processor's return predictor keeps working.
-// It carries the program's return address in the scratch register, and the callee's entry first puts that in place of what was pushed.
-// The thread cannot stop between the two, and no other is running.
+// It carries the program's return address in the scratch register, and the callee's entry first puts that in place of
+// what was pushed. The thread cannot stop between the two, and no other is running.
 
 // returnSlot is where a call that has just been made keeps its return address.
 var returnSlot = asm.At(rsp, 0)

@@ -6,7 +6,7 @@ import (
 	"github.com/ttd/ttd/engine/internal/x86/asm"
 )
 
-// scratch belongs to translated code, as spilling a register round each call and tick would cost most of its overhead.
+// scratch belongs to translated code, which would otherwise spill a register round each call and tick.
 // Compilers use this one least. The program's value is in the context between any two instructions: one that names
 // the register is preceded by a load, and followed by a store. Probes leave the register alone, as they come in between.
 const scratch = x86.R11
