@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ttd/ttd/engine/internal/base"
+	"github.com/ttd/ttd/engine/internal/layout"
 	"github.com/ttd/ttd/engine/internal/trace"
 	"github.com/ttd/ttd/engine/internal/tracee"
 )
@@ -173,7 +174,8 @@ func (t *thread) beginFork(parent *image, id base.ImageID, at base.EventNumber, 
 	img := t.rec.newImage(info, t, s, mem)
 	img.brk, img.undumpable, img.uncut = parent.brk, parent.undumpable, parent.uncut
 	img.remapping.shared = slices.Clone(parent.remapping.shared)
-	img.vdsoAt, img.hasClockData, img.ranNatively = parent.vdsoAt, parent.hasClockData, parent.ranNatively
+	img.vdsoAt, img.ranNatively = parent.vdsoAt, parent.ranNatively
+	img.Context.Set(layout.VDSO, parent.Context.Get(layout.VDSO))
 	if args.has(unix.CLONE_FILES) {
 		img.sharesFiles, parent.sharesFiles = true, true
 	}

@@ -85,7 +85,6 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 		info.ID = r.nextImage()
 	}
 	r.newImage(info, t, &space.Space{}, mem)
-	t.image.hasClockData = hasClockData
 	var ops []trace.MapOp
 	for i, a := range areas {
 		if a.name == vdsoName {
@@ -95,6 +94,9 @@ func (t *thread) beginProgram(info trace.ImageInfo) {
 		} else if !a.kernels() {
 			ops = append(ops, t.firstMapping(a, areas[max(i-1, 0)], info.Program))
 		}
+	}
+	if hasClockData && r.vdso.clockCode != nil {
+		t.image.Context.Set(layout.VDSO, uint64(t.image.vdsoAt.Addr))
 	}
 	e := t.begin(trace.Head{Kind: trace.Start, Args: [6]uint64{uint64(t.process.pid)}})
 	for _, op := range ops {

@@ -27,10 +27,9 @@ type image struct {
 	ended         bool
 	livesOn       bool // its process does, in another image or natively
 
-	sends        int // fast calls that have sent data since the last slice began
-	vdsoAt       base.Span
-	hasClockData bool // the kernel's, below layout.ClockCode
-	ranNatively  bool // its program began before ttd attached
+	sends       int // fast calls that have sent data since the last slice began, up to busySends
+	vdsoAt      base.Span
+	ranNatively bool // its program began before ttd attached
 
 	current     *thread // the one that the log has running
 	running     *thread // the one that is in translated code now

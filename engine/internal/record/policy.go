@@ -35,7 +35,7 @@ type policy interface {
 
 // schedState is what the policy keeps about a thread.
 type schedState struct {
-	contendedSlice base.Tick // how long its slice is once another thread waits
+	contendedSlice base.Tick // how long its slice is once another thread waits; zero in chaos mode
 	steps          int       // instructions to run after the slice's last tick
 	cause          chaos.Cause
 	woken          bool // and has not run since
@@ -75,7 +75,9 @@ func (fair) calledFast(img *image, records []byte) {
 		return
 	}
 	for r := range trace.Records(records) {
-		if r.Hash() != 0 { // it is that of the data
+		if img.sends >= busySends {
+			return
+		} else if r.Hash() != 0 { // it is that of the data
 			img.sends++
 		}
 	}

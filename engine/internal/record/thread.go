@@ -170,7 +170,6 @@ func (t *thread) advance() {
 	img.rewind()
 	t.bindFastPath()
 	img.prepareRemaps()
-	img.offerClocks()
 	img.followStores(base.Addr(t.regs.Rsp))
 
 	var stop runner.Stop

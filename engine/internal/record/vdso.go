@@ -144,10 +144,3 @@ func clockMoves(areas []area) (moves []tracee.Move) {
 	}
 	return moves
 }
-
-// offerClocks lets the fast path read the clocks, if it has all that it needs.
-func (img *image) offerClocks() {
-	if img.hasClockData && img.rec.vdso.clockCode != nil {
-		img.Context.Set(layout.VDSO, uint64(img.vdsoAt.Addr))
-	}
-}

@@ -25,8 +25,9 @@ func emitCountdown(a *asm.Asm, word x86.Mem) asm.Short {
 	return a.SkipIfRCXZero()
 }
 
-// emitTick counts a counter down, and starts a jump that must lead to where the cold code stood. It keeps the flags.
-func (t *translator) emitTick(counter x86.Mem, ranOut Exit) asm.Short {
+// emitParkedCountdown counts a tick with rcx in the scratch register, and starts a jump that must lead to where the
+// cold code stood. It keeps the flags.
+func (t *translator) emitParkedCountdown(counter x86.Mem, ranOut Exit) asm.Short {
 	a := &t.hot
 	a.Mov(scratch, rcx)
 	zero := emitCountdown(a, counter)

@@ -116,6 +116,6 @@ func (t *translator) emitTickingEntry(counter x86.Mem, ranOut Exit) offset {
 	a.Jump(t.cold.Here())
 	entry := offsetOf(a.Here())
 	t.emitTakeCall()
-	a.Aim(t.emitTick(counter, ranOut), stub)
+	a.Aim(t.emitParkedCountdown(counter, ranOut), stub)
 	return entry
 }

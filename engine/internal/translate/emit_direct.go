@@ -179,7 +179,7 @@ func (t *translator) emitCountBranch(s *step) {
 func (t *translator) emitTickingJump(s *step, to base.Addr) {
 	a := &t.hot
 	stub := t.cold.Here()
-	zero := t.emitTick(t.nextCounter(), Exit{Kind: LastTick, PC: s.pc, Size: 1})
+	zero := t.emitParkedCountdown(t.nextCounter(), Exit{Kind: LastTick, PC: s.pc, Size: 1})
 	if s.Flow == x86.CountBranch {
 		t.emitCountBranch(s)
 	} else {

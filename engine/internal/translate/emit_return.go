@@ -102,18 +102,21 @@ func emitReturnRoutines(a *asm.Asm, r *routines) {
 	a.Goto(&miss)
 	emitMiss(a, r, returnTable, returnedTo, &miss, &found, &stray)
 
+	begin := func() uint64 {
+		padTo(a, (a.Here()+cacheLine-1)&^(cacheLine-1))
+		start := a.Here()
+		a.Store(savedRCX, rcx)
+		return start
+	}
 	entries := func(lookUp func(*asm.Asm), counter x86.Mem, fallback uint64) (e returnEntries) {
-		for _, entry := range []*uint64{&e.ticking, &e.counted} {
-			padTo(a, (a.Here()+cacheLine-1)&^(cacheLine-1))
-			*entry = a.Here()
-			a.Store(savedRCX, rcx)
-			var ranOut asm.Short
-			if entry == &e.ticking {
-				ranOut = emitCountdown(a, counter)
-			}
-			lookUp(a)
-			emitDetour(a, fallback, ranOut)
-		}
+		e.ticking = begin()
+		ranOut := emitCountdown(a, counter)
+		lookUp(a)
+		emitDetour(a, fallback, ranOut)
+
+		e.counted = begin()
+		lookUp(a)
+		a.Jump(fallback)
 		return e
 	}
 	returns.byTable = entries(returns.emitByTable, counter(0), miss.Addr)

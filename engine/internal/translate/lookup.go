@@ -89,8 +89,8 @@ func emitSkipUnlessMarked(a *asm.Asm) asm.Short {
 }
 
 // emitMiss emits the routine, from start, that copies the translation of the address in the scratch register from its
-// module's index into a lookup table, and goes to done. If there is none it goes to absent, or leaves if that is nil. If rcx is zero a counter has run out, and
-// it leaves unless ticks are left. It keeps all but rcx.
+// module's index into a lookup table, and goes to done. If there is none it goes to absent, or leaves if that is nil.
+// If rcx is zero a counter has run out, and it leaves unless ticks are left. It keeps all but rcx.
 func emitMiss(a *asm.Asm, r *routines, table table, kind entryKind, start, done, absent *asm.Label) {
 	var search, out, none, nextModule, probe, found asm.Label
 	if absent == nil {

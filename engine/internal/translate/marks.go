@@ -94,13 +94,14 @@ func (v *View) Locate(rip CacheAddr) (Place, bool) {
 	if m.state&inScratch != 0 {
 		place.Parked = m.reg
 	}
-	for _, saved := range []struct {
-		when state
-		SavedReg
-	}{{raxSaved, SavedReg{rax, layout.RAX}}, {rcxSaved, SavedReg{rcx, layout.RCX}}, {inSpare, SavedReg{m.reg, layout.Spare}}} {
-		if m.state&saved.when != 0 {
-			place.Saved = append(place.Saved, saved.SavedReg)
-		}
+	if m.state&inSpare != 0 {
+		place.Saved = append(place.Saved, SavedReg{m.reg, layout.Spare})
+	}
+	if m.state&raxSaved != 0 {
+		place.Saved = append(place.Saved, SavedReg{rax, layout.RAX})
+	}
+	if m.state&rcxSaved != 0 {
+		place.Saved = append(place.Saved, SavedReg{rcx, layout.RCX})
 	}
 	return place, true
 }

@@ -1,6 +1,7 @@
 package x86
 
-// This file tells what an instruction does with one of r8 to r15, which nothing but syscall uses without naming it.
+// This file tells what an instruction does with a general register. The high ones are r8 to r15, which nothing but
+// syscall uses without naming them.
 
 // vectorOnly lists opcodes whose register fields never name a general register, under any scheme but XOP.
 var vectorOnly = func() (only [0x400]bool) {
@@ -19,6 +20,10 @@ var vectorOnly = func() (only [0x400]bool) {
 
 func (in *Inst) addressesBy(r Reg) bool { return in.Mem.Base == r || in.Mem.Index == r }
 
+func (in *Inst) fieldsWith(r Reg) (inReg, inRM bool) {
+	return Reg(in.RegField) == r, !in.HasMem && Reg(in.RMField) == r
+}
+
 func (in *Inst) mayOperateOn(r Reg) bool {
 	named := Reg(in.RegField&15) == r || Reg(in.RMField&15) == r || Reg(in.VField&15) == r
 	return named && (in.Scheme == XOP || int(in.Op) >= len(vectorOnly) || !vectorOnly[in.Op])
@@ -35,7 +40,7 @@ func (in *Inst) Replaces(r Reg) bool {
 	if in.Scheme != Legacy || in.Has66 || in.addressesBy(r) {
 		return false
 	}
-	inReg, inRM := Reg(in.RegField) == r, !in.HasMem && Reg(in.RMField) == r
+	inReg, inRM := in.fieldsWith(r)
 	switch in.Op {
 	case 0x63, 0x8b, 0x8d, 0x1b6, 0x1b7, 0x1be, 0x1bf: // movsx, mov, lea, movzx
 		return inReg && !inRM
@@ -45,4 +50,23 @@ func (in *Inst) Replaces(r Reg) bool {
 		return inReg && inRM
 	}
 	return (in.Op&^7 == 0xb8 || in.Op&^7 == 0x58) && inRM // mov, pop
+}
+
+// Keeps reports whether the instruction is sure to leave a general register as it is. It knows only the commonest.
+func (in *Inst) Keeps(r Reg) bool {
+	const cmp = 0x38
+	inReg, inRM := in.fieldsWith(r)
+	switch op := in.Op; {
+	case in.Scheme != Legacy:
+		return false
+	case in.Flow == Branch, in.IsNop(), op&^3 == cmp, op&^1 == 0x84, op == 0x88 && in.HasMem:
+		return true
+	case (op == 0x81 || op == 0x83) && in.Digit() == aluCMP:
+		return true
+	case op < 0x40 && op&7 == 1, op == 0x89, op&^7 == 0xb8, op == 0xc1, op == 0xc7, op == 0x81, op == 0x83:
+		return !inRM
+	case op < 0x40 && op&7 == 3, op == 0x8b, op == 0x8d, op == 0x63, op&^9 == 0x1b6, op&^15 == 0x140, op == 0x1af:
+		return !inReg
+	}
+	return false
 }
